@@ -40,8 +40,8 @@ INJECTIONS = ("fusion", "feature", "spatial", "temporal")
 
 
 class TruthShot:
-    def __init__(self, seed: int, length: int, folder: Path) -> None:
-        scene = Scene(seed, SIZE)
+    def __init__(self, seed: int, length: int, folder: Path, size: tuple[int, int] = SIZE) -> None:
+        scene = Scene(seed, size)
         frames = [scene.frame(index) for index in range(length)]
         self.names = [f"shape{index}" for index in range(len(scene.shapes))]
         self.path = folder / "shot.otio"

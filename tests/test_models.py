@@ -116,7 +116,7 @@ def scarce_memory(monkeypatch):
     return fail
 
 
-@pytest.mark.parametrize(("failures", "thrift"), [(1, "offload"), (2, "slice")])
+@pytest.mark.parametrize(("failures", "thrift"), [(1, "encoders"), (2, "offload"), (3, "slice")])
 def test_out_of_memory_it_offloads_and_slices(
     failures, thrift, scarce_memory, tmp_path, render, tiny_model
 ):
@@ -129,7 +129,7 @@ def test_out_of_memory_it_offloads_and_slices(
 
 
 def test_out_of_memory_for_good_it_says_what_to_lower(scarce_memory, tmp_path, tiny_model):
-    scarce_memory(3)
+    scarce_memory(4)
     job = prepare_job(Stage(tmp_path).shot(), tmp_path / "out", {"model": tiny_model})
     with pytest.raises(MvocError, match=r"--resolution \(now 64\) or --window \(now 8\)"):
         render_here(job, Reporter(print))

@@ -58,9 +58,10 @@ def _relit(
 
 def _lift(before: Pixels, after: Pixels, share: Pixels, soft: bool) -> Pixels:
     """Gain less 1, judged where this layer fills the model's pixels so that no other bleeds in."""
+    weight = np.square(np.square(share))
 
     def pooled(values: Pixels) -> Pixels:
-        weighted = values * share**4
+        weighted = values * weight
         own = blurred(weighted, _LIGHTING_BLUR * max(size_of(before))) if soft else weighted
         return own + _FILL_WEIGHT * blurred(weighted, _FILL_BLUR) + 1e-4 * values * share
 

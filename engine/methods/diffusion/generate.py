@@ -137,8 +137,10 @@ class _Run:
         guidance = self._guidance(text, self._first_frame(clips), first)
         x = noise = seeded_noise(path[CLEAN], settings.seed)
         steps = sample(backbone, stack, guidance, settings, noise, reference)
-        for done in np.linspace(0, 1, settings.steps - settings.skip_steps + 1)[1:]:
-            x = next(steps)
+        shares = np.linspace(0, 1, settings.steps - settings.skip_steps + 1)[1:]
+        # Run to its end, the sampler lets go of its features before the VAE needs the room.
+        for stepped, done in zip(steps, shares, strict=True):
+            x = stepped
             reached(done)
         # Taking the decoded paste away, not the paste itself, cancels the VAE's error.
         before = paste if settings.finish == "raw" else backbone.decode(path[CLEAN])

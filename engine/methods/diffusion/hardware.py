@@ -10,10 +10,12 @@ from mvoc.bridge.errors import MvocError
 
 class Thrift(IntEnum):
     NONE = 0
-    # The encoders, the VAE and recorded features wait in main memory.
-    OFFLOAD = 1
+    # The text and image encoders wait in main memory. They run a few times, so this costs little.
+    ENCODERS = 1
+    # So do the VAE and recorded features, which cross the bus on every step.
+    OFFLOAD = 2
     # So do the main network's layers; it works in slices, and the VAE in tiles.
-    SLICE = 2
+    SLICE = 3
 
 
 class Hardware(NamedTuple):

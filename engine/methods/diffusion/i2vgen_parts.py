@@ -57,7 +57,7 @@ def _read(folder: Path, hardware: Hardware) -> Parts:
         clip_input=json.loads((folder / "feature_extractor/preprocessor_config.json").read_bytes()),
         device=torch.device(hardware.device),
         dtype=dtype,
-        frugal=hardware.thrift > Thrift.NONE,
+        frugal=hardware.thrift >= Thrift.OFFLOAD,
     )
 
 
@@ -75,8 +75,8 @@ def _network(kind: Any, folder: Path, dtype: torch.dtype) -> Any:
 
 def _place(parts: Parts, hardware: Hardware) -> None:
     offloaded_from = {
-        parts.text_encoder: Thrift.OFFLOAD,
-        parts.image_encoder: Thrift.OFFLOAD,
+        parts.text_encoder: Thrift.ENCODERS,
+        parts.image_encoder: Thrift.ENCODERS,
         parts.vae: Thrift.OFFLOAD,
         parts.unet: Thrift.SLICE,
     }
@@ -87,4 +87,12 @@ def _place(parts: Parts, hardware: Hardware) -> None:
             network.to(parts.device)
     if hardware.thrift >= Thrift.SLICE:
         parts.vae.enable_tiling()
-        parts.unet.enable_forward_chunking(chunk_size=1, dim=0)
+        _slice_by_frame(parts.unet)
+
+
+def _slice_by_frame(unet: Any) -> None:
+    """diffusers' own switch slices all blocks along one axis, which for half of them is pixels."""
+    for name, block in unet.named_modules():
+        if hasattr(block, "set_chunk_feed_forward"):
+            in_time = "temp_attentions" in name or "transformer_in" in name
+            block.set_chunk_feed_forward(chunk_size=1, dim=int(in_time))
