@@ -21,6 +21,7 @@ setup(
     package_data={
         "mvoc.bridge": ["mini/*.json", "mini/*/*"],
         "mvoc.ui": ["demo_footage/*/*.exr", "demo_footage/*/*/*.exr"],
+        "mvoc.ui.host": ["entries/**/*.in"],
     },
     entry_points={"console_scripts": ["mvoc = mvoc.ui.cli:main"]},
     install_requires=[
@@ -34,6 +35,10 @@ setup(
         "opencv-python-headless>=5,<6",
         "OpenImageIO>=3.2,<4",
         "OpenTimelineIO>=0.18,<0.19",
+        "otio-aaf-adapter>=2,<3",
+        "otio-cmx3600-adapter>=1,<2",
+        "otio-fcp-adapter>=1,<2",
+        "otio-fcpx-xml-adapter>=1,<2",
         "pillow>=12,<14",
         "platformdirs>=4,<5",
         "pydantic>=2.11,<3",
@@ -47,6 +52,7 @@ setup(
     extras_require={
         "dev": [
             "build",
+            "fusionscript-stubs",
             "hypothesis",
             "import-linter",
             "mypy",
@@ -55,6 +61,7 @@ setup(
             "pytest-xdist",
             "ruff",
             "setuptools>=77",
+            "types-nuke",
         ],
     },
 )

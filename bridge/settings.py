@@ -22,6 +22,9 @@ class Settings(Value):
     format: Literal["exr", "dpx", "png", "prores"] | None = Field(
         default=None, description="The comp's format; the plate's own if not given."
     )
+    split: bool = Field(
+        default=False, description="Also write each element's own shadow, light and ungraded self."
+    )
     ocio: str | None = Field(
         default=None, min_length=1, description="The colour config; else $OCIO; else built-in ACES."
     )
@@ -110,7 +113,7 @@ class Settings(Value):
 
 
 # These hold for every method, and the others for diffusion alone.
-GENERAL = ("method", "format", "ocio", "view")
+GENERAL = ("method", "format", "split", "ocio", "view")
 # The others are advanced.
 EVERYDAY = (*GENERAL, "model", "preset", "prompt", "change", "strength", "finish", "steps", "seed")
 

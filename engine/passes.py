@@ -1,6 +1,6 @@
 """A frame's result as passes: comp = elements over (plate × shadow + light)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 
 import numpy as np
@@ -16,6 +16,9 @@ class Passes:
     shadow: Pixels
     light: Pixels
     elements: dict[str, Pixels]
+    # For `--split`, if the method knows: how strongly each element darkens and lights each pixel.
+    shadow_claims: dict[str, Pixels] = field(default_factory=dict)
+    light_claims: dict[str, Pixels] = field(default_factory=dict)
 
     @classmethod
     def pasted(cls, layers: Layers) -> "Passes":
@@ -49,9 +52,8 @@ class Passes:
         """With no shadow or light on what stands in front."""
         if holdout is None:
             return self
-        return Passes(
-            1 - (1 - self.shadow) * (1 - holdout), self.light * (1 - holdout), self.elements
-        )
+        shows = 1 - holdout
+        return replace(self, shadow=1 - (1 - self.shadow) * shows, light=self.light * shows)
 
     def plus(self, change: Pixels) -> "Passes":
         """Passes whose comp is higher by `change`: each layer that shows takes all of it."""
@@ -62,4 +64,4 @@ class Passes:
             )
             for name, rgba in self.elements.items()
         }
-        return Passes(self.shadow, self.light + change * (plate_shows > 0), elements)
+        return replace(self, light=self.light + change * (plate_shows > 0), elements=elements)

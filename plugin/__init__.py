@@ -1,1 +1,4 @@
-"""Code that runs inside a host: the standard library of Python 3.9 and the host's API only."""
+"""Code that runs inside a host, on the standard library of Python 3.9.
+
+`mvoc install` copies it into the host under another name, so its imports are relative.
+"""

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import PARITY_MODEL
+from support import PARITY_MODEL, unavailable
 
 from mvoc.bridge.checks import prepare_job
 from mvoc.bridge.client import private_engine
@@ -52,5 +52,5 @@ def tiny_model(tmp_path_factory):
 def shared_data():
     folder = Path(__file__).parents[2] / "shared" / "data"
     if not folder.is_dir():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs ../shared/data")
+        unavailable("needs ../shared/data")
     return folder

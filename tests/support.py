@@ -1,6 +1,7 @@
 """Makes footage and reads results without the product's own readers and writers."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,7 @@ import av
 import cv2
 import numpy as np
 import OpenImageIO as oiio
+import pytest
 from hypothesis import settings
 
 from mvoc.ui.cli import mvoc
@@ -26,6 +28,15 @@ _CODEC_OPTIONS = {
 }
 
 seeded = settings(derandomize=True, deadline=None, max_examples=60, database=None)
+
+
+def unavailable(reason):
+    """CI provides everything, so there a skip is a failure."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def provided(variable, what):
+    return os.environ.get(variable) or unavailable(f"needs {what}, named by ${variable}")
 
 
 def run(*args, **options):

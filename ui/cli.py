@@ -14,6 +14,8 @@ COMMANDS = {
     "new": "Line footage up into a shot.",
     "inspect": "Explain the shots in a timeline.",
     "render": "Make the whole shot follow its keys.",
+    "install": "Set the plugin up in Nuke, Hiero, Resolve or Blender.",
+    "doctor": "Check the install, and say how to test a host.",
     "models": "List the diffusion models, or fetch one.",
 }
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from typing import Any, TypeVar, get_args
 
 import click
 from pydantic.fields import FieldInfo
 
 from mvoc.bridge import models
+from mvoc.bridge.controls import choices_of
 from mvoc.bridge.errors import InputError
 from mvoc.bridge.frames import FrameRange
 from mvoc.bridge.settings import EVERYDAY, Choices, Settings, flag
@@ -57,10 +58,8 @@ def settings_options(command: F) -> F:
 def metavar(field: FieldInfo) -> str:
     if field.default_factory is dict:
         return "LAYER=N"
-    kinds = (field.annotation, *get_args(field.annotation))
-    if literal := next((kind for kind in kinds if get_origin(kind) is Literal), None):
-        return "|".join(get_args(literal))
-    return "TEXT" if str in kinds else "N"
+    is_text = str in (field.annotation, *get_args(field.annotation))
+    return "|".join(choices_of(field)) or ("TEXT" if is_text else "N")
 
 
 def chosen_settings(flags: dict[str, Any]) -> Choices:

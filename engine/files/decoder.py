@@ -86,12 +86,15 @@ class Decoder:
         return self._job.colours.convert(rgb, self._job.header(clip).space, self._job.working_space)
 
     def _alpha_varies(self, clip: Clip) -> bool:
-        """A grey matte may be saved with a solid or an empty alpha. One frame alone cannot tell."""
+        """A grey matte may have a solid or an empty alpha, or that of the card that it is on."""
         if self._job.header(clip).alpha == "none":
             return False
         frames = clip.frames.numbers[: clip.source_frames.count]
-        alphas = (self.values(clip, frame, self.window(clip, frame))[..., 3:] for frame in frames)
-        return any(alpha.min() < alpha.max() for alpha in alphas)
+        # One frame alone cannot tell.
+        for rgba in (self.values(clip, frame, self.window(clip, frame)) for frame in frames):
+            if rgba[..., 3].min() < rgba[..., 3].max():
+                return not _is_grey_card(rgba)
+        return False
 
     def _decode(self, clip: Clip, source_frame: int) -> Image:
         path, channel = clip.footage.file(source_frame), clip.reading.channel
@@ -101,3 +104,10 @@ class Decoder:
             self._movies[path] = MovieReader(path)
         image = self._movies[path].read(source_frame)
         return Image.plain(image.pixels[..., ["RGBA".index(channel)] * 3]) if channel else image
+
+
+def _is_grey_card(rgba: Pixels) -> bool:
+    """Solid black and solid white, and no colour: a host's bake of a grey matte that was moved."""
+    solid = rgba[rgba[..., 3] == 1, :3]
+    is_grey = len(solid) > 0 and np.ptp(solid, axis=1).max() < 0.01
+    return bool(is_grey and solid.min() < 0.001 and solid.max() > 0.999)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from mvoc.bridge.job import VERSION, Job
 
-# Where things lie and where they run do not change the picture.
-_PLACES_IN_SETTINGS = {"model", "device", "ocio"}
+# Where things lie and where they run do not change the picture, and nor do further passes.
+_NOT_THE_PICTURE = {"model", "device", "ocio", "split"}
 
 
 class Identity(NamedTuple):
@@ -35,7 +35,7 @@ def identify(job: Job, reached: Callable[[float], None]) -> Identity:
         "readings": [layer.clip.reading.model_dump() for layer in job.shot.layers()],
         "colour": (spaces, job.colours.fingerprint(spaces, job.working_space)),
         "placements": [element.placement.model_dump() for element in job.shot.elements],
-        "settings": job.settings.model_dump(exclude=_PLACES_IN_SETTINGS),
+        "settings": job.settings.model_dump(exclude=_NOT_THE_PICTURE),
         "model": job.model and (model, job.model.profile.model_dump()),
     }
     return Identity(_digest(facts), model)

@@ -9,32 +9,22 @@ import OpenImageIO as oiio
 from mvoc.bridge.footage import Movie, Sequence
 from mvoc.bridge.frames import FrameRange, runs
 from mvoc.bridge.job import Job
+from mvoc.bridge.passes import comp_files, pass_files, sequence_in
 from mvoc.bridge.shot import Clip
 from mvoc.engine.files.comp import clipped, comp_image, tag_colour
 from mvoc.engine.files.images import Image, to_stored, write_image
 from mvoc.engine.files.thumbnails import before_and_after
 from mvoc.engine.layers import Layers
 from mvoc.engine.passes import Passes
+from mvoc.engine.split import split
 
 
 class PassWriter:
     def __init__(self, job: Job, scratch: Path | None = None) -> None:
         self._job, self._scratch = job, scratch
-        elements = (f"element/{name}" for name in job.shot.element_names)
-        self._passes = {
-            name: self._sequence(name, ".exr") for name in ["shadow", "light", *elements, "effect"]
-        }
-        # Frames that only go into a movie are kept out of sight, so that a render can still resume.
-        self.comp = self._sequence(
-            ".mvoc/comp" if job.delivery.movie else "comp", job.delivery.suffix
-        )
-        self.review = self._sequence(".mvoc/review", ".jpg")
-
-    def _sequence(self, name: str, suffix: str) -> Sequence:
-        # Programs disagree on whether a minus sign counts as padding.
-        padding = 4 if self._job.shot.frames.first >= 0 else 0
-        folder = self._job.out / name
-        return Sequence(folder=folder, prefix=f"{folder.name}.", padding=padding, suffix=suffix)
+        self._passes = pass_files(job)
+        self.comp = comp_files(job)
+        self.review = sequence_in(job, ".mvoc/review", ".jpg")
 
     def has(self, frame: int) -> bool:
         return all(
@@ -63,6 +53,9 @@ class PassWriter:
         pixels = {"shadow": passes.shadow, "light": passes.light}
         pixels |= {f"element/{name}": element for name, element in passes.elements.items()}
         pixels["effect"] = passes.effect[..., None].astype(np.float32)
+        if self._job.settings.split:
+            for element, own in split(layers, passes).items():
+                pixels |= {f"split/{element}/{name}": each for name, each in own._asdict().items()}
         depth = np.dtype(np.float32 if plate.pixels.dtype == np.float32 else np.float16)
         spec = self._spec(plate)
         for name, values in pixels.items():

@@ -47,15 +47,16 @@ class Fit:
 
     def apply(self, layers: Layers, results: Results) -> Passes:
         keys = {frame: results(task).facts for frame, task in self._tasks.items()}
-        size, darknesses, elements = size_of(layers.plate), [], dict(layers.elements)
+        size, darknesses, elements = size_of(layers.plate), {}, dict(layers.elements)
         for name, rgba in layers.elements.items():
             weights = blend_weights([frame for frame in keys if name in keys[frame]], layers.frame)
             if weights:
                 looks = [(Look.from_facts(keys[frame][name]), weights[frame]) for frame in weights]
                 caster = Caster.of(layers.silhouette(name))
                 shadows = (darkness(caster, look.shadow, size) * weight for look, weight in looks)
-                darknesses.append(reduce(np.add, shadows))
+                darknesses[name] = reduce(np.add, shadows)
                 elements[name] = graded(
                     rgba, sum((look.grade * weight for look, weight in looks), np.zeros((3, 4)))
                 )
-        return Passes(shadow_pass(darknesses, size), np.zeros_like(layers.plate), elements)
+        shadow = shadow_pass(darknesses.values(), size)
+        return Passes(shadow, np.zeros_like(layers.plate), elements, shadow_claims=darknesses)

@@ -1,0 +1,27 @@
+"""Where a job's passes lie."""
+
+from mvoc.bridge.footage import Sequence
+from mvoc.bridge.job import Job
+
+SPLIT_PASSES = ("shadow", "light", "ungraded")
+
+
+def pass_files(job: Job) -> dict[str, Sequence]:
+    """All but the comp, by their folder within the render's."""
+    elements = job.shot.element_names
+    names = ["shadow", "light", *(f"element/{name}" for name in elements), "effect"]
+    if job.settings.split:
+        names += [f"split/{element}/{name}" for element in elements for name in SPLIT_PASSES]
+    return {name: sequence_in(job, name, ".exr") for name in names}
+
+
+def comp_files(job: Job) -> Sequence:
+    """Frames that only go into a movie are kept out of sight, so that a render can still resume."""
+    return sequence_in(job, ".mvoc/comp" if job.delivery.movie else "comp", job.delivery.suffix)
+
+
+def sequence_in(job: Job, name: str, suffix: str) -> Sequence:
+    # Programs disagree on whether a minus sign counts as padding.
+    padding = 4 if job.shot.frames.first >= 0 else 0
+    folder = job.out / name
+    return Sequence(folder=folder, prefix=f"{folder.name}.", padding=padding, suffix=suffix)

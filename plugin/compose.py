@@ -1,0 +1,135 @@
+"""One compose, from the selection to the placed result, in steps that never hold the host up."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from dataclasses import asdict, replace
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from . import installation, link
+from .bakes import bake
+from .host import Baker, ComposeError, Files, Host, Layer, Result, Selection, Status, safe_name
+
+T = TypeVar("T")
+
+POLL_INTERVAL_S = 0.1
+
+
+class Composed(NamedTuple):
+    result: Result
+    # The host's own render of it.
+    placed: Baker
+
+    def __str__(self) -> str:
+        done = "Previewed" if self.result.is_preview else f"Composed {self.result.version}"
+        return "\n".join([f"{done}: {self.result.folder}", *self.result.notices])
+
+
+class Task(Generic[T]):
+    """Work that the host's main thread moves on by calling `poll`, from a timer or a loop."""
+
+    def __init__(self, steps: Generator[Status, None, T]) -> None:
+        self._steps = steps
+        self.status = Status("starting", 0)
+        self.running = True
+        # When it has ended, one of these is set; or neither, if it was cancelled.
+        self.outcome: T | None = None
+        self.error: str | None = None
+
+    def poll(self) -> bool:
+        """Whether it is still running."""
+        if self.running:
+            # So that a fault which passes through here also ends it.
+            self.running = False
+            try:
+                self.status = next(self._steps)
+                self.running = True
+            except StopIteration as end:
+                self.outcome = end.value
+            except (ComposeError, OSError) as error:
+                self.error = str(error)
+        return self.running
+
+    def cancel(self) -> None:
+        self.running = False
+        self._steps.close()
+
+    def __str__(self) -> str:
+        return str(self.status if self.running else self.error or self.outcome or "Cancelled.")
+
+
+def compose(host: Host, preview: int | None = None) -> Generator[Status, None, Composed]:
+    """Make the next version of the selected shot; or with `preview`, just that frame."""
+    selection = _with_readable_footage(host.selection())
+    frames = selection.plate.frames if preview is None else _preview_span(selection, preview)
+    folder = selection.folder / safe_name(selection.name)
+    layers = []
+    for layer in _within(selection.layers, frames):
+        footage = layer.footage or (
+            yield from bake(layer.baker, layer.name, layer.frames, folder / "bakes", selection.size)
+        )
+        where = {"first": layer.frames[0], "last": layer.frames[-1]}
+        layers.append({"role": layer.role, "name": layer.name, "frames": where, **asdict(footage)})
+    order = {
+        "type": "compose",
+        "name": selection.name,
+        "folder": str(folder if preview is None else folder / "previews"),
+        "rate": selection.rate,
+        "layers": layers,
+        "settings": selection.settings,
+        "colour_config": selection.colour_config,
+        "fitted": selection.size is not None,
+        "split": selection.split,
+        "preview": preview,
+    }
+    answer = yield from link.ask(order, host.home)
+    result = _result(answer, frames if preview is None else range(preview, preview + 1))
+    result = replace(result, is_preview=preview is not None)
+    return Composed(result, host.place(result, selection))
+
+
+def _with_readable_footage(selection: Selection) -> Selection:
+    layers = [
+        layer
+        if layer.footage and installation.is_readable(layer.footage.path)
+        else replace(layer, footage=None)
+        for layer in selection.layers
+    ]
+    return replace(selection, layers=layers)
+
+
+def _preview_span(selection: Selection, frame: int) -> range:
+    """Only what lies between the frame and the keys has a bearing on it, and need be baked."""
+    plate = selection.plate.frames
+    if frame not in plate:
+        raise ComposeError(f"frame {frame} is outside the plate, {plate[0]}-{plate[-1]}.")
+    frames = [frame, *(layer.frames[0] for layer in selection.layers if layer.role == "key")]
+    return range(max(min(frames), plate.start), min(max(frames) + 1, plate.stop))
+
+
+def _within(layers: list[Layer], frames: range) -> Generator[Layer, None, None]:
+    for layer in layers:
+        kept = range(max(layer.frames.start, frames.start), min(layer.frames.stop, frames.stop))
+        if not kept:
+            raise ComposeError(
+                f"{layer.role} {layer.name} lies outside frames {frames[0]}-{frames[-1]}. "
+                "Move it, or leave it out."
+            )
+        skipped = kept.start - layer.frames.start
+        footage = layer.footage and replace(layer.footage, start=layer.footage.start + skipped)
+        yield replace(layer, frames=kept, footage=footage)
+
+
+def _result(answer: dict[str, Any], frames: range) -> Result:
+    passes = {name: Files(**fields) for name, fields in answer["passes"].items()}
+    return Result(
+        version=answer["version"],
+        folder=answer["folder"],
+        frames=frames,
+        numbers=range(answer["first_number"], answer["first_number"] + len(frames)),
+        comp=passes.pop("comp"),
+        passes=passes,
+        working_space=answer["working_space"],
+        elements=answer["elements"],
+        notices=answer["notices"],
+    )

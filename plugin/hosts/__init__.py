@@ -1,0 +1,1 @@
+"""One package for each host. Each only translates between its API and `host.py`."""

@@ -1,0 +1,116 @@
+"""Reads the sequencer's strips as clips."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ...host import Files, Footage, Size
+
+_ALPHAS: dict[str, Any] = {"STRAIGHT": "straight", "PREMUL": "premultiplied"}
+_COVERING_BLENDS = ("ALPHA_OVER", "REPLACE", "CROSS")
+
+
+def strips_of(container: Any) -> Any:
+    """Those of an editor or a meta strip. Before Blender 4.4 they were called sequences."""
+    return container.strips if hasattr(container, "strips") else container.sequences
+
+
+def frames_of(strip: Any) -> range:
+    return range(strip.frame_final_start, strip.frame_final_end)
+
+
+def frame_size(scene: Any) -> Size:
+    return scene.render.resolution_x, scene.render.resolution_y
+
+
+def rate_of(scene: Any) -> float:
+    return float(scene.render.fps / scene.render.fps_base)
+
+
+def inputs_of(strip: Any) -> list[Any]:
+    """What an effect strip works on."""
+    return [getattr(strip, f"input_{n + 1}") for n in range(getattr(strip, "input_count", 0))]
+
+
+def parts_of(strip: Any) -> Iterator[Any]:
+    """The strip, and all others that go into its picture."""
+    yield strip
+    nested = strips_of(strip) if strip.type == "META" else []
+    masks = [each.input_mask_strip for each in strip.modifiers if each.input_mask_strip]
+    for part in [*inputs_of(strip), *nested, *masks]:
+        if part.type != "SOUND":
+            yield from parts_of(part)
+
+
+def files_of(strip: Any) -> list[str]:
+    if strip.type == "MOVIE":
+        return [absolute(strip.filepath)]
+    names = [element.filename for element in strip.elements] if strip.type == "IMAGE" else []
+    return [f"{absolute(strip.directory)}/{name}" for name in names]
+
+
+def absolute(path: str) -> str:
+    return Path(os.path.normpath(bpy.path.abspath(path))).as_posix()
+
+
+def is_still(strip: Any) -> bool:
+    return bool(strip.type == "IMAGE" and len(strip.elements) == 1)
+
+
+def covers(strip: Any) -> bool:
+    """Whether it lies over what is below, as a layer does; not added to it or multiplied."""
+    return strip.blend_type in _COVERING_BLENDS
+
+
+def size_of(strip: Any) -> Size | None:
+    sizes = ((each.orig_width, each.orig_height) for each in getattr(strip, "elements", []))
+    return next((size for size in sizes if all(size)), None)
+
+
+def shown_size(strip: Any) -> Size | None:
+    """The part of the frame that it fills on the current frame; see `timeline.Clip.shown`."""
+    size, move, crop = size_of(strip), strip.transform, strip.crop
+    displaced = (move.offset_x, move.offset_y, move.rotation, strip.use_flip_x, strip.use_flip_y)
+    cropped = crop.min_x, crop.max_x, crop.min_y, crop.max_y
+    off_centre = tuple(move.origin) != (0.5, 0.5)
+    if not size or any(displaced) or any(cropped) or off_centre or move.scale_x != move.scale_y:
+        return None
+    return round(size[0] * move.scale_x), round(size[1] * move.scale_y)
+
+
+def is_see_through(strip: Any) -> bool:
+    """Whether, on the current frame, it shows less than its files hold."""
+    masked = any(each.type == "MASK" and not each.mute for each in strip.modifiers)
+    return bool(masked or strip.blend_alpha != 1 or strip.multiply_alpha)
+
+
+def footage_of(strip: Any, rate: float) -> Footage | None:
+    """Its files, if they play frame for frame."""
+    if strip.type not in ("IMAGE", "MOVIE") or strip.use_multiview or strip.use_deinterlace:
+        return None
+    retimed = len(strip.retiming_keys) > 0 or strip.use_reverse_frames or strip.strobe > 1
+    found = None if retimed else _first_frame(strip, rate)
+    if found is None:
+        return None
+    return Footage(*found, strip.colorspace_settings.name or None, _ALPHAS[strip.alpha_mode])
+
+
+def _first_frame(strip: Any, rate: float) -> tuple[str, int] | None:
+    files, frames = files_of(strip), frames_of(strip)
+    if is_still(strip):
+        return files[0], 0
+    held = strip.frame_offset_start < 0 or strip.frame_offset_end < 0
+    start = frames.start - round(strip.frame_start) + strip.animation_offset_start
+    if strip.type == "MOVIE":
+        plays_as_shot = abs(strip.fps - rate) < 0.005 and strip.stream_index == 0
+        return (files[0], start) if plays_as_shot and not held else None
+    shown = files[start : start + len(frames)]
+    found = None if held else Files.around(shown[0])
+    if found is None or shown != [found[0].file(found[1] + n) for n in range(len(frames))]:
+        return None
+    return found[0].hashes, found[1]

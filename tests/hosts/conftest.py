@@ -1,0 +1,45 @@
+from importlib import import_module
+
+import pytest
+from support import cli
+
+from mvoc.ui.host.self_test import write_known_shot
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    """An artist's own folders, which no other test shares."""
+    folder = tmp_path / "home é"
+    folder.mkdir()
+    for name in ("HOME", "APPDATA", "XDG_STATE_HOME", "XDG_CONFIG_HOME"):
+        monkeypatch.setenv(name, str(folder))
+    monkeypatch.setenv("BLENDER_USER_RESOURCES", str(folder / "blender"))
+    monkeypatch.delenv("OCIO", raising=False)
+    return folder
+
+
+@pytest.fixture
+def start_host(home):
+    """Install a host's plugin, and start the rig in `rig_HOST.py`."""
+    rigs = []
+
+    def start(host):
+        cli("install", host)
+        rigs.append(import_module(f"rig_{host}").start(home))
+        return rigs[-1]
+
+    yield start
+    for rig in rigs:
+        rig.close()
+
+
+@pytest.fixture
+def known(tmp_path):
+    return write_known_shot(tmp_path / "footage [1] é")
+
+
+@pytest.fixture
+def project(tmp_path):
+    folder = tmp_path / "show é"
+    folder.mkdir()
+    return folder

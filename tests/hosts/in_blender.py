@@ -1,0 +1,109 @@
+"""Runs inside Blender, and plays the artist for `rig_blender.py`."""
+
+import json
+import os
+import sys
+
+# Blender prints to standard output as it renders.
+answers = os.fdopen(os.dup(1), "w")
+os.dup2(2, 1)
+
+import bpy  # noqa: E402
+
+bpy.ops.preferences.addon_enable(module="mvoc_compose")
+
+from mvoc_compose.hosts.blender import addon, properties, staging  # noqa: E402
+from mvoc_compose.self_test import KnownShot  # noqa: E402
+
+
+def scene():
+    return bpy.context.scene
+
+
+def strips():
+    return scene().sequence_editor.strips
+
+
+def results():
+    return sorted((s for s in strips() if s.name.startswith("mvoc result")), key=lambda s: s.name)
+
+
+def build(shot, project):
+    staging.build(scene(), KnownShot.of(shot))
+    bpy.ops.wm.save_as_mainfile(filepath=f"{project}/edit.blend")
+    bpy.ops.ed.undo_push(message="built")
+
+
+def press(button):
+    getattr(bpy.ops.mvoc, button)()
+
+
+def tick():
+    return bpy.app.timers.is_registered(addon.poll) and addon.poll() is not None
+
+
+def message():
+    return str(addon.latest())
+
+
+def shown(folder, name="plate"):
+    """The whole edit, with the artist's own scene and colour settings."""
+    own, plate = scene().copy(), strips()[name]
+    own.frame_start, own.frame_end = plate.frame_final_start, plate.frame_final_end - 1
+    own.render.image_settings.file_format, own.render.filepath = "OPEN_EXR", f"{folder}/"
+    bpy.ops.render.render(animation=True, scene=own.name)
+    paths = [own.render.frame_path(frame=f) for f in range(own.frame_start, own.frame_end + 1)]
+    bpy.data.scenes.remove(own)
+    return paths
+
+
+def versions():
+    return [strip.name.split()[2] for strip in results()]
+
+
+def snapshot():
+    every = sorted(strips(), key=lambda strip: strip.name)
+    edit = [(s.name, s.mute, s.channel, s.frame_final_start, s.blend_alpha) for s in every]
+    settings = properties.state(scene().render), scene().sequencer_colorspace_settings.name
+    return repr((edit, settings, scene().frame_current, bpy.data.scenes.keys()))
+
+
+def undo():
+    bpy.ops.ed.undo()
+
+
+def move_element(pixels):
+    strips()["moved"].transform.offset_x = pixels
+
+
+def set_mix(value):
+    results()[-1].blend_alpha = value
+
+
+def mix():
+    return results()[-1].blend_alpha
+
+
+def choose(setting, value):
+    setattr(scene().mvoc, setting, value)
+
+
+def reopen():
+    path = bpy.data.filepath
+    bpy.ops.wm.save_mainfile()
+    bpy.ops.wm.read_homefile()
+    bpy.ops.wm.open_mainfile(filepath=path)
+
+
+def do(code):
+    """For tests of Blender alone."""
+    exec(code, globals())
+
+
+def ask(expression):
+    return eval(expression)
+
+
+for line in sys.stdin:
+    name, *arguments = json.loads(line)
+    print(json.dumps(globals()[name](*arguments)), file=answers, flush=True)

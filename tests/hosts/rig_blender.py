@@ -1,0 +1,42 @@
+"""Real Blender, as the `bpy` module in the Python that $MVOC_TEST_BLENDER names."""
+
+import json
+import subprocess
+from functools import partial
+from pathlib import Path
+
+from support import provided
+
+
+class RemoteRig:
+    """Each call goes to the function of that name in `in_blender.py`."""
+
+    has_undo = reuses_bakes = True
+
+    def __init__(self, python, log):
+        self._log = log
+        with log.open("w") as output:
+            self._blender = subprocess.Popen(
+                [python, Path(__file__).with_name("in_blender.py")],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=output,
+                text=True,
+            )
+
+    def __getattr__(self, name):
+        return partial(self._call, name)
+
+    def _call(self, name, *arguments):
+        print(json.dumps([name, *arguments]), file=self._blender.stdin, flush=True)
+        answer = self._blender.stdout.readline()
+        assert answer, self._log.read_text()[-3000:]
+        return json.loads(answer)
+
+    def close(self):
+        self._blender.kill()
+        self._blender.communicate()
+
+
+def start(home):
+    return RemoteRig(provided("MVOC_TEST_BLENDER", "a Python with bpy"), home / "blender.log")

@@ -1,0 +1,1 @@
+"""Our side of the host plugins: installing them, and answering them."""

@@ -1,0 +1,111 @@
+"""Copies the plugin into a host's folder, and takes it out again.
+
+`installation.json`, inside the copy, lists what was written. No other file is ever changed.
+"""
+
+import json
+import shutil
+import sys
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+from string import Template
+from typing import Any
+
+from mvoc.bridge import atomic
+from mvoc.bridge.controls import controls
+from mvoc.bridge.errors import InputError
+from mvoc.bridge.footage import IMAGE_EXTENSIONS, MOVIE_EXTENSIONS
+from mvoc.ui.host.sites import SITES
+
+# Isolated, so that nothing of the host's Python is imported in its place.
+COMMAND = [sys.executable, "-I", "-m", "mvoc.ui.host"]
+
+_PLUGIN = Path(__file__).parents[2] / "plugin"
+_ENTRIES = Path(__file__).with_name("entries")
+_RECORD = "installation.json"
+
+
+def install_plugin(host: str, root: Path) -> None:
+    files, before = _files(host, root), _record(host, root)
+    for name in files:
+        if (root / name).exists() and name not in before.get("files", []):
+            raise InputError(f"{root / name}: is not ours. Nothing was changed; move it away.")
+    folders = {parent for name in files for parent in (root / name).parents if not parent.exists()}
+    made = {folder.relative_to(root).as_posix() for folder in folders if root in folder.parents}
+    ours = sorted({*before.get("folders", []), *made})
+    record = _describe(host, root) | {"command": COMMAND, "folders": ours}
+    _remove_files(root, set(before.get("files", [])) - set(files))
+    # The record goes first, so that an install which is cut short can be run again.
+    atomic.write_text(root / SITES[host].package / _RECORD, json.dumps(record, indent=2))
+    for name, text in files.items():
+        atomic.write_text(root / name, text)
+
+
+def remove_plugin(host: str, root: Path) -> bool:
+    """Whether it was there."""
+    record = _record(host, root)
+    if record:
+        _remove_files(root, {*record["files"], f"{SITES[host].package}/{_RECORD}"})
+        for folder in sorted(record["folders"], reverse=True):
+            shutil.rmtree(root / folder / "__pycache__", ignore_errors=True)
+            # One that the artist has put files in stays.
+            with suppress(OSError):
+                (root / folder).rmdir()
+    return bool(record)
+
+
+def is_installed(host: str, root: Path) -> bool:
+    return bool(_record(host, root))
+
+
+def is_current(host: str, root: Path) -> bool:
+    """Whether it is what this mvoc would install."""
+    record = _record(host, root)
+    # An environment has its interpreter under several names.
+    same_python = Path(record["command"][0]).parent == Path(sys.executable).parent
+    same_files = all(
+        (root / name).is_file() and (root / name).read_text(encoding="utf-8") == text
+        for name, text in _files(host, root).items()
+    )
+    return same_python and same_files and record == record | _describe(host, root)
+
+
+def _describe(host: str, root: Path) -> dict[str, Any]:
+    return {
+        "version": version("mvoc"),
+        "formats": [*IMAGE_EXTENSIONS, *MOVIE_EXTENSIONS],
+        "controls": controls(),
+        "files": sorted(_files(host, root)),
+    }
+
+
+def _files(host: str, root: Path) -> dict[str, str]:
+    """The text of each, by its path within `root`."""
+    package = SITES[host].package
+    own = _PLUGIN / "hosts" / host
+    sources = [*_PLUGIN.glob("*.py"), own.with_name("__init__.py"), *own.glob("*.py")]
+    files = {
+        f"{package}/{path.relative_to(_PLUGIN).as_posix()}": path.read_text(encoding="utf-8")
+        for path in sources
+    }
+    for path in (_ENTRIES / host).rglob("*.in"):
+        template = Template(path.read_text(encoding="utf-8"))
+        name = path.relative_to(_ENTRIES / host).with_suffix("").as_posix()
+        files[name] = template.substitute(package_folder=ascii(str((root / package).parent)))
+    return files
+
+
+def _record(host: str, root: Path) -> dict[str, Any]:
+    path = root / SITES[host].package / _RECORD
+    try:
+        return dict(json.loads(path.read_bytes())) if path.is_file() else {}
+    except (ValueError, TypeError):
+        raise InputError(f"{path}: is damaged. Delete its folder and install again.") from None
+
+
+def _remove_files(root: Path, names: set[str]) -> None:
+    for path in (root / name for name in names):
+        path.unlink(missing_ok=True)
+        for compiled in path.parent.glob(f"__pycache__/{path.stem}.*.pyc"):
+            compiled.unlink()
