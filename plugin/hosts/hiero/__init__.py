@@ -1,0 +1,1 @@
+"""The timeline of Nuke Studio and Hiero."""

@@ -1,0 +1,137 @@
+"""Puts a result on a track of its own, dressed like the plate and mixed like the one before."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from hiero import core
+
+from ... import timeline
+from ...host import ComposeError, Result
+from . import effects, paths
+from .items import is_result
+from .spans import frames_of, shared, showing
+
+_BIN = "mvoc"
+# It tells the copies of the plate's grade from effects that the artist adds to a result.
+_GRADE_LABEL = "mvoc: the plate's grade"
+
+
+class Room(NamedTuple):
+    # The results that show on these frames now, from the bottom up.
+    earlier: list[Any]
+    # Tracks that must stay above the result, as a title or an effect on them acts on the shot.
+    above: list[Any]
+
+
+def find_room(items: list[Any]) -> Room:
+    """For a result made of these, the plate first."""
+    frames, tracks = frames_of(items[0]), list(items[0].parentSequence().videoTracks())
+    shown = [item for track in tracks for item in showing(track.items(), frames)]
+    earlier = [item for item in shown if is_result(item) and item.parentTrack().isEnabled()]
+    above = tracks[max(item.parentTrack().trackIndex() for item in [*items, *earlier]) + 1 :]
+    while above and not (showing(above[0].items(), frames) or effects.on_track(above[0], frames)):
+        above.pop(0)
+    for track in [*(item.parentTrack() for item in earlier), *above]:
+        if track.isLocked():
+            raise ComposeError(f"{track.name()} is locked, and in the result's way. Unlock it.")
+    for item in filter(effects.dissolves, earlier):
+        raise ComposeError(
+            f"{item.name()} has a dissolve, which a new version cannot take over. "
+            "Switch it off, compose, and dissolve the new result."
+        )
+    return Room(earlier, above)
+
+
+def place(result: Result, items: list[Any], baked_space: str | None) -> Any:
+    """Returns the new track item. `baked_space` is None if the plate went by path."""
+    plate, room = items[0], find_room(items)
+    timeline.check_frames(plate.name(), frames_of(plate), result)
+    sequence, name = plate.parentSequence(), timeline.result_name(plate.name(), result)
+    with _one_undo_step(plate.project(), result):
+        clip = _bin_of(plate.project()).createClip(paths.for_knob(result.comp.printf))
+        clip.setName(name)
+        # An image sequence takes the project's default rate, which need not be this sequence's.
+        clip.setFramerate(sequence.framerate())
+        clip.setSourceMediaColourTransform(baked_space or plate.sourceMediaColourTransform())
+        item = _new_track(sequence, name, room.above).addTrackItem(clip, result.frames[0])
+        item.setName(name)
+        timeline.check_frames(name, frames_of(item), result)
+        if baked_space is None:
+            _copy_reformat(plate.reformatState(), item.reformatState())
+        for effect in effects.grade_of(plate):
+            _copy_effect(effect, item).node()["label"].setValue(_GRADE_LABEL)
+        if room.earlier:
+            _copy_mix(room.earlier[-1], item)
+        for each in room.earlier:
+            each.setEnabled(False)
+        sequence.editFinished()
+    return item
+
+
+@contextmanager
+def _one_undo_step(project: Any, result: Result) -> Iterator[None]:
+    project.beginUndo(f"mvoc {result.version}")
+    try:
+        yield
+    except RuntimeError as error:
+        project.cancelUndo()
+        raise ComposeError(
+            f"the timeline refused the result ({error}), so nothing was added. "
+            f"It is in {result.folder}."
+        ) from None
+    except BaseException:
+        project.cancelUndo()
+        raise
+    project.endUndo()
+
+
+def _bin_of(project: Any) -> Any:
+    found = [each for each in project.clipsBin().bins() if each.name() == _BIN]
+    return found[0] if found else project.clipsBin().addItem(core.Bin(_BIN))
+
+
+def _new_track(sequence: Any, name: str, above: list[Any]) -> Any:
+    """Hiero adds tracks only on top, so those that belong above are taken off and put back."""
+    track = core.VideoTrack(name)
+    for each in above:
+        sequence.removeTrack(each)
+    for each in [track, *above]:
+        sequence.addTrack(each)
+    return track
+
+
+def _copy_reformat(source: Any, target: Any) -> None:
+    target.setType(source.type())
+    if source.type() == "to format":
+        target.setResizeType(source.resizeType())
+        target.setResizeCenter(source.resizeCenter())
+
+
+def _copy_effect(effect: Any, item: Any) -> Any:
+    """On top of those that the item has, and for as long as the original lies on its frames."""
+    track, frames = item.parentTrack(), shared(effect, frames_of(item))
+    whole = frames == frames_of(item)
+    where = {"trackItem": item} if whole else {"timelineIn": frames[0], "timelineOut": frames[-1]}
+    index = len(effects.on_item(item))
+    return track.createEffect(copyFrom=effect, subTrackIndex=index, **where)
+
+
+def _copy_mix(earlier: Any, item: Any) -> None:
+    """Hiero has no opacity: a mix is the track's blend, and the artist's own effects and fades."""
+    source, track = earlier.parentTrack(), item.parentTrack()
+    if source.isBlendEnabled():
+        track.setBlendEnabled(True)
+        track.setBlendMode(source.blendMode())
+        track.setBlendMaskEnabled(source.isBlendMaskEnabled())
+    for effect in showing(effects.on_item(earlier), frames_of(item)):
+        if effect.node()["label"].value() != _GRADE_LABEL:
+            _copy_effect(effect, item)
+    for fade in effects.transitions(earlier):
+        length = min(fade.duration(), item.duration())
+        if fade.alignment() == core.Transition.kFadeIn:
+            track.addTransition(core.Transition.createFadeInTransition(item, length))
+        else:
+            track.addTransition(core.Transition.createFadeOutTransition(item, length))
