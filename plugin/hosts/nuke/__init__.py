@@ -1,0 +1,1 @@
+"""The mvoc node for Nuke, 14 and later."""

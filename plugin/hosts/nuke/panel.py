@@ -1,0 +1,124 @@
+"""The mvoc node's knobs. They are ordinary user knobs, so the script keeps them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import nuke
+
+from ... import installation
+from ...host import ComposeError
+from ...installation import Control
+from . import inputs, script
+from .text import as_html
+
+MIXES = ("shadow", "light", "grade")
+# A Group has knobs of its own, such as `window`.
+_SETTING = "mvoc_{}"
+_BUTTONS = {
+    "key_this_frame": ("Key this frame", "Take the key input on this frame as the look to follow."),
+    "preview_this_frame": ("Preview this frame", "Compose only this frame."),
+    "compose": ("Compose", "Render the next version of the whole shot."),
+    "cancel": ("Cancel", "Stop, and add nothing."),
+    "self_test": ("Self-test", "Check the plugin on a small known shot. It takes a minute."),
+}
+
+
+def add_knobs(node: Any) -> None:
+    """Runs when the node is made or loaded. One from an older mvoc gains the settings it lacks."""
+    controls = installation.controls()
+    for knob in _knobs(controls):
+        if node.knob(knob.name()) is None:
+            node.addKnob(knob)
+    for control in (each for each in controls if each.kind == "choice"):
+        menu = node[_SETTING.format(control.name)]
+        if added := [each for each in control.choices if each not in menu.values()]:
+            menu.setValues([*menu.values(), *added])
+
+
+def settings(node: Any) -> dict[str, Any]:
+    return {each.name: _value(node, each) for each in installation.controls()}
+
+
+def key_frames(node: Any) -> list[int]:
+    text = node["key_frames"].getText()
+    try:
+        return sorted({int(word) for word in text.replace(",", " ").split()})
+    except ValueError:
+        raise ComposeError(f"key frames '{text}': write them like 1001 1040.") from None
+
+
+def chosen_frames(node: Any) -> range | None:
+    text = node["shot_frames"].getText().strip()
+    ends = re.fullmatch(r"(-?\d+)\s*-\s*(-?\d+)", text)
+    frames = ends and range(int(ends[1]), int(ends[2]) + 1)
+    if text and not frames:
+        raise ComposeError(f"frames '{text}': write them like 1001-1100, or leave them empty.")
+    return frames or None
+
+
+def show(node: Any, text: str) -> None:
+    with script.unrecorded():
+        node["status"].setValue(as_html(text))
+
+
+def _value(node: Any, control: Control) -> Any:
+    knob = node[_SETTING.format(control.name)]
+    # `value` would run a prompt's brackets as TCL.
+    return knob.getText() if control.kind == "text" else knob.value()
+
+
+def _knobs(controls: list[Control]) -> Iterator[Any]:
+    yield nuke.Tab_Knob("mvoc_tab", "mvoc")
+    yield _line(nuke.String_Knob("key_frames", "key frames"), "Where the key input looks right.")
+    yield _line(nuke.String_Knob("shot_frames", "frames"), "Like 1001-1100. Empty: the plate's.")
+    yield _line(nuke.File_Knob("results", "results"), "A folder. Empty: mvoc, beside the script.")
+    yield from (_setting(each) for each in controls if not each.advanced)
+    yield from _buttons()
+    yield _line(nuke.Text_Knob("status", "", " "), "What mvoc did last.")
+    yield nuke.Tab_Knob("mix_tab", "mix")
+    yield _line(nuke.Int_Knob("shown_version", "version"), "The one to show. 0: the plate.")
+    yield _line(nuke.Boolean_Knob("show_preview", "show preview"), "On its own frame only.")
+    for slot in inputs.SLOTS:
+        yield from (_mix(part, slot) for part in MIXES)
+    # Last, as knobs can only be added at the end.
+    yield nuke.Tab_Knob("advanced_tab", "advanced")
+    yield from (_setting(each) for each in controls if each.advanced)
+
+
+def _line(knob: Any, tooltip: str) -> Any:
+    knob.setTooltip(as_html(tooltip))
+    knob.setFlag(nuke.STARTLINE)
+    return knob
+
+
+def _buttons() -> Iterator[Any]:
+    for name, (label, tooltip) in _BUTTONS.items():
+        command = f"from {__package__} import buttons\nbuttons.press({name!r}, nuke.thisNode())"
+        button = _line(nuke.PyScript_Knob(name, label, command), tooltip)
+        if name not in ("key_this_frame", "compose"):
+            button.clearFlag(nuke.STARTLINE)
+        yield button
+
+
+def _mix(part: str, slot: int) -> Any:
+    knob = nuke.Double_Knob(f"{part}{slot}", f"element{slot} {part}")
+    knob.setRange(0, 1)
+    knob.setValue(1)
+    return _line(knob, f"How much of this element's {part} is kept, in every version.")
+
+
+def _setting(control: Control) -> Any:
+    name = _SETTING.format(control.name)
+    if control.kind == "choice":
+        knob = nuke.Enumeration_Knob(name, control.label, list(control.choices))
+    else:
+        numbers = {"int": nuke.Int_Knob, "float": nuke.Double_Knob, "bool": nuke.Boolean_Knob}
+        knob = numbers.get(control.kind, nuke.String_Knob)(name, control.label)
+    if control.kind == "float":
+        knob.setRange(control.lowest, control.highest)
+    knob.setValue(control.default)
+    knob.setFlag(nuke.NO_ANIMATION)
+    return _line(knob, control.tooltip)

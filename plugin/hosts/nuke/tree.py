@@ -1,0 +1,141 @@
+"""Builds a result inside the mvoc node, from stock nodes, so that it renders without mvoc.
+
+Each result is a column on a backdrop. A row of Switches below passes on the one that is chosen.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+import nuke
+
+from ...host import ComposeError, Files, Result
+from . import colour, script
+from .text import as_html
+
+_STEP_X, _STEP_Y = 130, 110
+_COLUMN_X = 4 * _STEP_X
+_PREVIEW = "preview"
+_VERSION_SWITCH = re.compile(r"v(\d+)_switch")
+
+
+def add(node: Any, result: Result, slots: list[int]) -> None:
+    """`slots` has the input that each of the result's elements came from."""
+    plate, output = node.node("plate"), script.output_of(node)
+    if plate is None or output is None:
+        raise ComposeError(
+            f"{node.name()} has lost its plate input or its output. Make a new mvoc node. "
+            f"The result is in {result.folder}."
+        )
+    _remove_preview(node, output)
+    earlier = _versions(node)
+    # Numbers on disk start again when the node is renamed or the script moves.
+    number = max(int(result.version[1:]), max(earlier, default=0) + 1)
+    name = _PREVIEW if result.is_preview else f"v{number:03d}"
+    chosen = "parent.show_preview" if result.is_preview else f"parent.shown_version == {number}"
+    with node:
+        column = _Column(name, result, (len(earlier) + 1) * _COLUMN_X)
+        comp = column.rebuild(plate, slots)
+        switch = script.make("Switch", output.input(0), comp, name=f"{name}_switch")
+    # Beyond its frames the passes would freeze, so there the plate goes through.
+    within = f"frame >= {result.frames[0]} && frame <= {result.frames[-1]}"
+    switch["which"].setExpression(f"{chosen} && {within}")
+    bottom = max(comp.ypos() + 2 * _STEP_Y, output.ypos() - _STEP_Y)
+    switch.setXYpos(comp.xpos(), bottom)
+    output.setInput(0, switch)
+    output.setXYpos(comp.xpos(), bottom + _STEP_Y)
+    node["show_preview"].setValue(result.is_preview)
+    if not result.is_preview:
+        node["shown_version"].setValue(number)
+
+
+def pass_read(files: Files, numbers: range, start: int) -> Any:
+    """Raw, so that the values come in just as they were written."""
+    first, last = numbers[0], numbers[-1]
+    read = script.make("Read", raw=True, postage_stamp=False)
+    script.set_file(read, files.printf)
+    timing = {"first": first, "last": last, "origfirst": first, "origlast": last, "origset": True}
+    for name, value in {**timing, "frame_mode": "start at", "frame": str(start)}.items():
+        read[name].setValue(value)
+    return read
+
+
+def _versions(node: Any) -> list[int]:
+    found = (_VERSION_SWITCH.fullmatch(each.name()) for each in node.nodes())
+    return [int(match[1]) for match in found if match]
+
+
+def _remove_preview(node: Any, output: Any) -> None:
+    """There is at most one, and whatever comes next replaces it."""
+    switch = node.node(f"{_PREVIEW}_switch")
+    if switch is not None and output.input(0) == switch:
+        output.setInput(0, switch.input(0))
+    for each in node.nodes():
+        if each.name().startswith(f"{_PREVIEW}_"):
+            nuke.delete(each)
+
+
+class _Column:
+    """The plate runs down its right side, and the passes come in from the left."""
+
+    def __init__(self, name: str, result: Result, x: int) -> None:
+        self._name, self._result, self._x, self._y = name, result, x, 0
+
+    def rebuild(self, plate: Any, slots: list[int]) -> Any:
+        """Elements over (plate × shadows + lights)."""
+        nukes, ours = colour.working_space(), self._result.working_space
+        elements = list(zip(slots, self._result.elements))
+        comp = self._down(script.make("NoOp", plate), "plate")
+        comp = self._convert(comp, nukes, ours, "to_passes")
+        for part, operation in (("shadow", "multiply"), ("light", "plus")):
+            for slot, element in elements:
+                layer = self._read(f"split/{element}/{part}", f"{part}{slot}_pass", 1)
+                comp = self._merge(comp, layer, operation, f"{part}{slot}", element)
+                comp["mix"].setExpression(f"parent.{part}{slot}")
+        for slot, element in elements:
+            comp = self._merge(comp, self._graded(slot, element), "over", f"over{slot}", element)
+        comp = self._convert(comp, ours, nukes, "from_passes")
+        self._backdrop()
+        return comp
+
+    def _graded(self, slot: int, element: str) -> Any:
+        ungraded = self._read(f"split/{element}/ungraded", f"ungraded{slot}_pass", 2)
+        graded = self._read(f"element/{element}", f"graded{slot}_pass", 1)
+        self._y += _STEP_Y
+        dissolve = script.make("Dissolve", ungraded, graded, channels="rgba")
+        dissolve["which"].setExpression(f"parent.grade{slot}")
+        return self._put(dissolve, f"grade{slot}", 1)
+
+    def _read(self, folder: str, name: str, left: int) -> Any:
+        result = self._result
+        return self._put(
+            pass_read(result.passes[folder], result.numbers, result.frames[0]), name, left
+        )
+
+    def _merge(self, below: Any, above: Any, operation: str, name: str, element: str) -> Any:
+        """The plate keeps its alpha, its other layers and its bounding box."""
+        values = {"operation": operation, "output": "rgb", "bbox": "B", "label": as_html(element)}
+        return self._down(script.make("Merge2", below, above, **values), name)
+
+    def _convert(self, comp: Any, source: str, target: str, name: str) -> Any:
+        if source == target:
+            return comp
+        spaces = {"in_colorspace": source, "out_colorspace": target}
+        return self._down(script.make("OCIOColorSpace", comp, **spaces), name)
+
+    def _backdrop(self) -> None:
+        label = as_html(f"{self._name}\n{self._result.folder}")
+        size = {"bdwidth": _COLUMN_X - _STEP_X // 2, "bdheight": self._y + _STEP_Y}
+        backdrop = script.make("BackdropNode", name=f"{self._name}_backdrop", label=label, **size)
+        backdrop.setXYpos(self._x - 2 * _STEP_X - _STEP_X // 4, -_STEP_Y)
+
+    def _down(self, node: Any, name: str) -> Any:
+        self._put(node, name, 0)
+        self._y += _STEP_Y
+        return node
+
+    def _put(self, node: Any, name: str, left: int) -> Any:
+        node["name"].setValue(f"{self._name}_{name}")
+        node.setXYpos(self._x - left * _STEP_X, self._y)
+        return node
