@@ -1,0 +1,116 @@
+"""Studio's windows. The free edition has none, and asking for one blocks every later call."""
+
+from __future__ import annotations
+
+import html
+import time
+from collections.abc import Callable
+from typing import Any
+
+from ...compose import POLL_INTERVAL_S
+from ...host import ComposeError
+from ...installation import Control
+from . import settings
+
+
+class Window:
+    """It is stepped by our own loop, because timers do not fire for Python in every version."""
+
+    def __init__(self, ui: Any, bmd: Any, title: str, size: list[int], rows: list[Any]) -> None:
+        self._dispatcher = bmd.UIDispatcher(ui)
+        frame = {"ID": "mvoc", "WindowTitle": title, "Geometry": [300, 200, *size]}
+        self._window = self._dispatcher.AddWindow(frame, ui.VGroup(rows))
+        self.widgets = self._window.GetItems()
+        self.dismissed = False
+        self._window.On["mvoc"].Close = self._dismiss
+        self._window.On["dismiss"].Clicked = self._dismiss
+        self._window.Show()
+
+    def on_click(self, button: str, action: Callable[[], None]) -> None:
+        self._window.On[button].Clicked = lambda _event: action()
+
+    def say(self, text: str) -> None:
+        # A label guesses whether it was given markup, and a path could look like it.
+        self.widgets["message"].Text = "<p>" + html.escape(text).replace("\n", "<br>") + "</p>"
+
+    def step(self) -> None:
+        self._dispatcher.StepLoop()
+
+    def wait(self) -> None:
+        """Until it is dismissed."""
+        while not self.dismissed:
+            self.step()
+            time.sleep(POLL_INTERVAL_S / 5)
+
+    def close(self) -> None:
+        self._window.Hide()
+
+    def _dismiss(self, _event: Any) -> None:
+        self.dismissed = True
+
+
+def progress_window(ui: Any, bmd: Any) -> Window:
+    rows = [_message(ui), ui.Button({"ID": "dismiss", "Text": "Cancel", "Weight": 0})]
+    return Window(ui, bmd, "mvoc", [520, 160], rows)
+
+
+def ask_settings(
+    ui: Any, bmd: Any, texts: dict[str, str], save: Callable[[dict[str, str]], None]
+) -> None:
+    """It stays open, and says why, for as long as `save` refuses."""
+    controls = settings.controls()
+    columns = [
+        ui.VGroup([_row(ui, each) for each in controls if each.advanced == advanced])
+        for advanced in (False, True)
+    ]
+    buttons = [
+        ui.Button({"ID": "dismiss", "Text": "Cancel"}),
+        ui.Button({"ID": "save", "Text": "Save"}),
+    ]
+    rows = [ui.HGroup(columns), _message(ui), ui.HGroup({"Weight": 0}, buttons)]
+    window = Window(ui, bmd, "mvoc settings", [860, 680], rows)
+
+    def try_to_save() -> None:
+        try:
+            save({each.name: _text_of(window.widgets[each.name], each) for each in controls})
+            window.dismissed = True
+        except ComposeError as error:
+            window.say(str(error))
+
+    try:
+        for each in controls:
+            text = texts.get(each.name) or settings.spelled(each.default)
+            _fill(window.widgets[each.name], each, text)
+        window.on_click("save", try_to_save)
+        window.wait()
+    finally:
+        window.close()
+
+
+def _message(ui: Any) -> Any:
+    return ui.Label({"ID": "message", "Text": "", "WordWrap": True})
+
+
+def _row(ui: Any, control: Control) -> Any:
+    make = {"choice": ui.ComboBox, "bool": ui.CheckBox}.get(control.kind, ui.LineEdit)
+    label = ui.Label({"Text": control.label, "ToolTip": control.tooltip, "Weight": 1})
+    widget = make({"ID": control.name, "ToolTip": control.tooltip, "Weight": 2})
+    return ui.HGroup({"Weight": 0}, [label, widget])
+
+
+def _fill(widget: Any, control: Control, text: str) -> None:
+    if control.kind == "choice":
+        choices = list(control.choices)
+        for choice in choices:
+            widget.AddItem(choice)
+        widget.CurrentIndex = choices.index(text.lower()) if text.lower() in choices else 0
+    elif control.kind == "bool":
+        widget.Checked = text.lower() in ("on", "true")
+    else:
+        widget.Text = text
+
+
+def _text_of(widget: Any, control: Control) -> str:
+    if control.kind == "choice":
+        return control.choices[int(widget.CurrentIndex)]
+    return settings.spelled(bool(widget.Checked)) if control.kind == "bool" else widget.Text.strip()
