@@ -5,9 +5,9 @@ from pathlib import Path
 
 from mvoc.bridge import models, settings
 from mvoc.bridge.colour import LINEAR_REC709, Colours
-from mvoc.bridge.declare import Declarations, declare
+from mvoc.bridge.declare import Declarations
 from mvoc.bridge.delivery import choose_delivery
-from mvoc.bridge.errors import InputError, Problems
+from mvoc.bridge.errors import Problems
 from mvoc.bridge.footage import absolute
 from mvoc.bridge.frames import FrameRange, name_frames
 from mvoc.bridge.headers import Header
@@ -16,8 +16,9 @@ from mvoc.bridge.outputs import occupied
 from mvoc.bridge.probe import probe_shot
 from mvoc.bridge.settings import Choices, Settings
 from mvoc.bridge.shot import PLATE, Clip, Element, Shot
-from mvoc.bridge.timeline.document import load_timeline, to_text
-from mvoc.bridge.timeline.read import read_shots
+from mvoc.bridge.timeline.cut import Cut
+from mvoc.bridge.timeline.document import to_text
+from mvoc.bridge.timeline.read import Edit, open_edit
 
 
 def prepare_job(
@@ -27,16 +28,17 @@ def prepare_job(
     frames: FrameRange | None = None,
     declarations: Declarations | None = None,
 ) -> Job:
-    """The job that renders the shot in the timeline at `path`."""
-    timeline = load_timeline(path)
-    if (returned := out / "shot.otio").is_file() and returned.samefile(path):
+    """The job that renders the one shot in the timeline at `path`."""
+    edit = open_edit(path, declarations)
+    return prepare_cut(edit, edit.cut(None), out, flags, frames)
+
+
+def prepare_cut(
+    edit: Edit, cut: Cut, out: Path, flags: Choices, frames: FrameRange | None = None
+) -> Job:
+    if (returned := out / "shot.otio").is_file() and returned.samefile(edit.path):
         raise occupied(out, "the input timeline, which the result would replace")
-    cuts = read_shots(timeline, path)
-    if len(cuts) > 1:
-        names = ", ".join(cut.shot.name for cut in cuts[:12])
-        raise InputError(f"{path}: holds {len(cuts)} shots ({names}). Export one at a time.")
-    shot, offset = declare(cuts[0].shot, declarations or Declarations()), cuts[0].offset
-    problems = Problems()
+    shot, problems = cut.shot, Problems(cut.faults)
     chosen, model = _choose(with_studio_config(settings.override(shot.settings, flags)), problems)
     colours = Colours(chosen.ocio)
     headers = check_footage(shot, colours, problems)
@@ -56,8 +58,8 @@ def prepare_job(
         delivery=choose_delivery(chosen.format, shot.plate, plate, colours),
         frames=frames or shot.frames,
         out=absolute(out),
-        timeline=to_text(timeline),
-        timeline_offset=offset,
+        timeline=to_text(edit.timeline),
+        seat=cut.seat,
     )
 
 
@@ -126,7 +128,7 @@ def _check_request(shot: Shot, chosen: Settings, frames: FrameRange, problems: P
     if not shot.frames.covers(frames):
         problems.add(f"--frames {frames}: the shot has {name_frames(shot.frames.numbers)}.")
     if not shot.elements:
-        problems.add("the shot has no element. Put one on a track named 'mvoc element'.")
+        problems.add("the shot has no element. Name its track 'mvoc element', or give --role.")
     if chosen.method != "paste" and not shot.keys and not chosen.change:
         problems.add(
             f"{chosen.method} needs a key: one frame that looks right. Render with --method paste, "

@@ -1,23 +1,28 @@
-"""Says by flag what an editor's timeline does not: how to read each layer, and where it is now."""
+"""Says by flag what an editor's timeline does not: roles, readings, and where files are now."""
 
-import re
-from pathlib import Path
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any
 
 from mvoc.bridge.errors import InputError, validating
-from mvoc.bridge.footage import Footage, Sequence, absolute
 from mvoc.bridge.shot import Clip, Layer, Reading, Shot
+from mvoc.bridge.timeline.urls import PathMap
 
 
-class Declarations(NamedTuple):
+@dataclass(frozen=True)
+class Declarations:
     # By layer, fields of its `Reading`.
-    readings: dict[str, dict[str, Any]] = {}  # noqa: RUF012
-    # Pairs of the start of a path as the timeline has it, and as it is here.
-    path_map: tuple[tuple[str, str], ...] = ()
+    readings: dict[str, dict[str, Any]] = field(default_factory=dict)
+    path_map: PathMap = ()
+    # By track.
+    roles: dict[str, str] = field(default_factory=dict)
+    # An EDL's rate.
+    fps: float | None = None
+    handles: int = 0
 
 
-def declare(shot: Shot, declarations: Declarations) -> Shot:
-    known = {address: None for layer in shot.layers() for address in layer.addresses}
+def declare(shots: list[Shot], declarations: Declarations) -> list[Shot]:
+    layers = (layer for shot in shots for layer in shot.layers())
+    known = {address: None for layer in layers for address in layer.addresses}
     for stranger in set(declarations.readings) - set(known):
         raise InputError(f"there is no layer '{stranger}'. Choose one of {', '.join(known)}.")
 
@@ -26,23 +31,6 @@ def declare(shot: Shot, declarations: Declarations) -> Shot:
         for address in layer.addresses:
             fields |= declarations.readings.get(address, {})
         with validating(layer.addresses[-1]):
-            reading = Reading.model_validate(fields)
-        footage = _mapped(layer.clip.footage, declarations.path_map)
-        return layer.clip.model_copy(update={"reading": reading, "footage": footage})
+            return layer.clip.model_copy(update={"reading": Reading.model_validate(fields)})
 
-    return shot.with_clips(declared)
-
-
-def _mapped(footage: Footage, path_map: tuple[tuple[str, str], ...]) -> Footage:
-    field = "folder" if isinstance(footage, Sequence) else "path"
-    path = _comparable(str(getattr(footage, field)))
-    for old, new in sorted(path_map, key=lambda pair: -len(pair[0])):
-        start = _comparable(old)
-        if f"{path}/".casefold().startswith(f"{start}/".casefold()):
-            return footage.model_copy(update={field: absolute(new) / Path(path[len(start) + 1 :])})
-    return footage
-
-
-def _comparable(path: str) -> str:
-    """One spelling for the paths of every system: `/C:/a\\b/` becomes `C:/a/b`."""
-    return re.sub(r"^/(?=[A-Za-z]:)", "", path.replace("\\", "/")).rstrip("/")
+    return [shot.with_clips(declared) for shot in shots]

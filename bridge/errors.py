@@ -1,6 +1,6 @@
 """Failures that are explained to the artist, and how to gather several into one message."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from pydantic import ValidationError
@@ -21,8 +21,8 @@ class InputError(MvocError):
 class Problems:
     """Gathers input errors, so that the artist can fix them all before trying again."""
 
-    def __init__(self) -> None:
-        self._found: dict[str, None] = {}
+    def __init__(self, found: Iterable[str] = ()) -> None:
+        self._found = dict.fromkeys(found)
 
     def add(self, problem: str) -> None:
         self._found[problem] = None

@@ -17,7 +17,11 @@ MOVIE_EXTENSIONS = (".mov", ".mp4", ".m4v", ".mkv", ".mxf", ".avi", ".webm")
 
 # A dash is a minus sign only where it cannot be a separator: `a.-001.exr`, but not `a-001.exr`.
 _NUMBERED = re.compile(r"(.*?)((?:(?<![^._])-)?\d+)(\.[^.]+)", re.ASCII | re.DOTALL)
-_PATTERN = re.compile(r"(.*?)(?:#+|%\d*d|\[(-?\d+--?\d+)\])(\.[^.]+)", re.DOTALL)
+_PATTERN = re.compile(
+    r"(?P<prefix>.*?)(?:(?P<hashes>#+)|%(?P<width>\d*)d|\[(?P<range>(?P<first>-?\d+)--?\d+)\])"
+    r"(?P<suffix>\.[^.]+)",
+    re.DOTALL,
+)
 
 
 class Still(Value):
@@ -51,7 +55,24 @@ class Sequence(Value):
         return self.folder / f"{self.prefix}{source_frame:0{self.padding}d}{self.suffix}"
 
 
-Footage = Annotated[Still | Movie | Sequence, Field(discriminator="kind")]
+class Offline(Value):
+    """A title, a generator, or a clip that a timeline links to no file."""
+
+    kind: Literal["offline"] = "offline"
+    name: str
+
+    @property
+    def path(self) -> Path:
+        return Path(self.name)
+
+    def file(self, source_frame: int) -> Path:
+        raise InputError(
+            f"clip '{self.name}' is linked to no file. "
+            "Link it with --map NAME=FILE, or bake it to footage."
+        )
+
+
+Footage = Annotated[Still | Movie | Sequence | Offline, Field(discriminator="kind")]
 
 
 class Found(NamedTuple):
@@ -77,16 +98,13 @@ def find(spelling: str) -> Found:
     if path.is_dir():
         return _in_folder(path)
     if path.is_file():
-        return Found(single_file(path))
-    return from_pattern(path)
+        refuse_unknown_format(path)
+        is_movie = path.suffix.lower() in MOVIE_EXTENSIONS
+        return Found(Movie(path=path) if is_movie else Still(path=path))
+    return _from_pattern(path)
 
 
-def single_file(path: Path) -> Still | Movie:
-    _refuse_unknown_format(path)
-    return Movie(path=path) if path.suffix.lower() in MOVIE_EXTENSIONS else Still(path=path)
-
-
-def _refuse_unknown_format(path: Path) -> None:
+def refuse_unknown_format(path: Path) -> None:
     known = IMAGE_EXTENSIONS + MOVIE_EXTENSIONS
     if path.suffix.lower() not in known:
         raise InputError(f"{path}: mvoc does not read this format. Use one of {', '.join(known)}.")
@@ -102,12 +120,34 @@ def frame_in_name(path: Path) -> int | None:
     )
 
 
-def from_pattern(path: Path) -> Found:
+def sequence_of(path: Path) -> tuple[Sequence, int] | None:
+    """The sequence that a numbered file would belong to, and its number."""
+    match, number = _NUMBERED.fullmatch(path.name), frame_in_name(path)
+    if match is None or number is None:
+        return None
+    padding = len(match[2])
+    return Sequence(folder=path.parent, prefix=match[1], padding=padding, suffix=match[3]), number
+
+
+def pattern(path: Path) -> Found | None:
+    """The sequence that a frame pattern spells, with no look at the disk."""
+    match = _PATTERN.fullmatch(path.name)
+    if match is None:
+        return None
+    padding = int(match["width"] or 0) or len(match["hashes"] or match["first"] or "")
+    prefix, suffix = match.group("prefix", "suffix")
+    numbers = FrameRange.parse(match["range"]) if match["range"] else None
+    return Found(
+        Sequence(folder=path.parent, prefix=prefix, padding=padding, suffix=suffix), numbers
+    )
+
+
+def _from_pattern(path: Path) -> Found:
     match = _PATTERN.fullmatch(path.name)
     if not match or not path.parent.is_dir():
         raise InputError(f"{path}: no such file or folder. Check the path.")
-    prefix, asked, suffix = match.groups()
-    _refuse_unknown_format(path)
+    prefix, asked, suffix = match.group("prefix", "range", "suffix")
+    refuse_unknown_format(path)
     digits = _numbered(_images(path.parent)).get((prefix, suffix))
     if not digits:
         raise InputError(f"{path}: no files match. Check the name, or give the folder.")

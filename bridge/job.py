@@ -4,11 +4,13 @@ from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 
+from mvoc.bridge import timecode
 from mvoc.bridge.colour import Colours, Encoding
 from mvoc.bridge.delivery import Delivery
 from mvoc.bridge.frames import FrameRange
 from mvoc.bridge.headers import Header
 from mvoc.bridge.models import Model
+from mvoc.bridge.seat import Seat
 from mvoc.bridge.settings import Settings
 from mvoc.bridge.shot import Clip, Shot
 from mvoc.bridge.value import Value
@@ -25,9 +27,9 @@ class Job(Value):
     delivery: Delivery
     frames: FrameRange
     out: Path
-    # The input timeline as OTIO text, for adding the results to; and where in it the shot starts.
+    # The input timeline as OTIO text, for adding the results to.
     timeline: str
-    timeline_offset: int
+    seat: Seat
 
     def header(self, clip: Clip) -> Header:
         return self.headers[clip.source]
@@ -40,6 +42,13 @@ class Job(Value):
     def display(self) -> Encoding:
         plate = self.header(self.shot.plate).space
         return self.colours.display(plate, self.working_space, self.settings.view)
+
+    def timecode(self, frame: int) -> str | None:
+        """Counted on from the plate's, a frame at a time even if that is retimed."""
+        clip, header = self.shot.plate, self.header(self.shot.plate)
+        start = clip.source_frames.first if header.movie_frames else 0
+        later = start + frame - clip.frames.first
+        return header.timecode and timecode.later(header.timecode, later, self.shot.rate)
 
     def input_files(self) -> list[Path]:
         footage = [path for layer in self.shot.layers() for path in layer.clip.files()]

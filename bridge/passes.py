@@ -1,7 +1,9 @@
 """Where a job's passes lie."""
 
-from mvoc.bridge.footage import Sequence
+from mvoc.bridge.footage import Movie, Sequence
+from mvoc.bridge.frames import FrameRange
 from mvoc.bridge.job import Job
+from mvoc.bridge.shot import Clip
 
 SPLIT_PASSES = ("shadow", "light", "ungraded")
 
@@ -18,6 +20,12 @@ def pass_files(job: Job) -> dict[str, Sequence]:
 def comp_files(job: Job) -> Sequence:
     """Frames that only go into a movie are kept out of sight, so that a render can still resume."""
     return sequence_in(job, ".mvoc/comp" if job.delivery.movie else "comp", job.delivery.suffix)
+
+
+def comp_clip(job: Job, frames: FrameRange) -> Clip:
+    if job.delivery.movie:
+        return Clip(footage=Movie(path=job.out / "comp" / "comp.mov"), frames=frames)
+    return Clip(footage=comp_files(job), frames=frames, source_start=frames.first)
 
 
 def sequence_in(job: Job, name: str, suffix: str) -> Sequence:

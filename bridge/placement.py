@@ -33,10 +33,10 @@ class Placement(Value):
 
     def at(self, frame: float) -> Pose:
         return Pose(
-            x=_sample(self.x, frame, 0),
-            y=_sample(self.y, frame, 0),
-            scale=_sample(self.scale, frame, 1),
-            rotate=_sample(self.rotate, frame, 0),
+            x=sample(self.x, frame, 0),
+            y=sample(self.y, frame, 0),
+            scale=sample(self.scale, frame, 1),
+            rotate=sample(self.rotate, frame, 0),
         )
 
 
@@ -52,6 +52,8 @@ def blend_weights(keyed: list[int], frame: float) -> dict[int, float]:
     return {before: 1 - share, after: share}
 
 
-def _sample(curve: dict[int, float], frame: float, rest: float) -> float:
+def sample(curve: dict[int, float], frame: float, rest: float) -> float:
+    if frame in curve:
+        return curve[int(frame)]
     weights = blend_weights(list(curve), frame)
     return sum(curve[key] * weight for key, weight in weights.items()) if curve else rest

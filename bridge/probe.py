@@ -5,7 +5,7 @@ from operator import attrgetter
 
 from mvoc.bridge.colour import LINEAR_REC709, SRGB, Colours
 from mvoc.bridge.errors import InputError, Problems
-from mvoc.bridge.footage import Footage, Movie, Sequence
+from mvoc.bridge.footage import Footage, Movie, Sequence, refuse_unknown_format
 from mvoc.bridge.frames import name_frames
 from mvoc.bridge.headers import Header
 from mvoc.bridge.image_header import read_image_header
@@ -15,6 +15,7 @@ from mvoc.bridge.shot import Clip, Layer, Shot
 
 def read_header(footage: Footage, source_frame: int, channel: str | None) -> Header:
     path = footage.file(source_frame)
+    refuse_unknown_format(path)
     if not path.is_file():
         raise InputError(f"{path}: no such file. Restore it, or relink it with --map.")
     if not isinstance(footage, Movie):
@@ -82,7 +83,7 @@ def _probe_clip(clip: Clip, problems: Problems) -> Header | None:
 
 
 def _probe_sequence(clip: Clip, problems: Problems) -> Header | None:
-    footage, numbers = clip.footage, clip.source_frames.numbers
+    footage, numbers = clip.footage, clip.source_numbers
     missing = {number for number in numbers if not footage.file(number).is_file()}
     if missing:
         problems.add(

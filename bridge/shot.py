@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from mvoc.bridge.footage import Footage, Still
 from mvoc.bridge.frames import FrameRange
+from mvoc.bridge.framing import Framing
 from mvoc.bridge.limits import MAX_ELEMENTS, MAX_FRAMES, MAX_KEYS
 from mvoc.bridge.placement import Placement
 from mvoc.bridge.settings import Choices
@@ -20,6 +21,7 @@ Alpha = Literal["none", "straight", "premultiplied"]
 
 # The plate's name wherever a setting names a layer.
 PLATE = "plate"
+_ROLE_NAMES = (PLATE, "holdout", "key")
 
 # An element's name becomes a folder and a file name on any system, and sits beside a frame pattern.
 _UNSAFE = re.compile(r'[\x00-\x1f/\\:*?"<>|#%]|^[. ]|[. ]$')
@@ -32,10 +34,10 @@ def _checked_name(name: str) -> str:
     return name
 
 
-def free_name(wanted: str, taken: list[str]) -> str:
+def free_name(wanted: str, taken: list[str], reserved: tuple[str, ...] = _ROLE_NAMES) -> str:
     """`wanted` made safe for a file, and unlike the taken names even where case is ignored."""
     stem = _UNSAFE.sub("_", wanted[: _LONGEST_NAME - 4]) or "element"
-    used = {name.casefold() for name in [PLATE, "holdout", "key", *taken]}
+    used = {name.casefold() for name in [*reserved, *taken]}
     choices = [stem, *(f"{stem}_{number}" for number in range(2, len(used) + 2))]
     return next(name for name in choices if name.casefold() not in used)
 
@@ -66,6 +68,8 @@ class Clip(Value):
     footage: Footage
     frames: FrameRange
     source_start: int = 0
+    # The source frame on each of `frames`, unless they simply count up from `source_start`.
+    retime: tuple[int, ...] = ()
     reading: Reading = Reading()
 
     @property
@@ -77,26 +81,33 @@ class Clip(Value):
         """A file number, or a movie's frame counted from 0. A still has only frame 0."""
         if isinstance(self.footage, Still):
             return 0
-        return self.source_start + frame - self.frames.first - self.reading.offset
+        index = frame - self.frames.first - self.reading.offset
+        if self.retime:
+            return self.retime[min(max(index, 0), len(self.retime) - 1)]
+        return self.source_start + index
+
+    @property
+    def source_numbers(self) -> list[int]:
+        """The source frames that show, lowest first."""
+        return sorted({self.source_frame(frame) for frame in self.frames.numbers})
 
     @property
     def source_frames(self) -> FrameRange:
-        first, last = self.source_frame(self.frames.first), self.source_frame(self.frames.last)
-        return FrameRange(first=first, last=last)
+        ends = self.frames.first, self.frames.last
+        shown = self.source_numbers if self.retime else [*map(self.source_frame, ends)]
+        return FrameRange(first=shown[0], last=shown[-1])
 
     def files(self) -> list[Path]:
-        return list(dict.fromkeys(map(self.footage.file, self.source_frames.numbers)))
+        return list(dict.fromkeys(map(self.footage.file, self.source_numbers)))
 
     def trimmed(self, frames: FrameRange) -> "Clip | None":
         kept = self.frames.overlap(frames)
         if kept is None:
             return None
-        start = (
-            0
-            if isinstance(self.footage, Still)
-            else self.source_start + kept.first - self.frames.first
-        )
-        return self.model_copy(update={"frames": kept, "source_start": start})
+        skipped = kept.first - self.frames.first
+        start = 0 if isinstance(self.footage, Still) else self.source_start + skipped
+        retime = self.retime[skipped : skipped + kept.count]
+        return self.model_copy(update={"frames": kept, "source_start": start, "retime": retime})
 
 
 class Element(Value):
@@ -104,6 +115,8 @@ class Element(Value):
     clip: Clip
     matte: Clip | None = None
     placement: Placement = Placement()
+    # An editor's, from the clip outwards.
+    framings: tuple[Framing, ...] = ()
 
 
 class Layer(NamedTuple):
@@ -130,6 +143,8 @@ class Shot(Value):
     name: str
     rate: Fraction = Field(gt=0)
     plate: Clip
+    # The plate's own in an editor. They are taken off the elements, and put back on the result.
+    framings: tuple[Framing, ...] = ()
     elements: tuple[Element, ...] = ()
     holdouts: tuple[Clip, ...] = ()
     keys: tuple[Clip, ...] = ()

@@ -27,15 +27,24 @@ def is_timecode(text: str) -> bool:
     return bool(_TIMECODE.fullmatch(text))
 
 
-def later(timecode: str, frames: int, rate: Fraction) -> str:
+def count(timecode: str, rate: Fraction) -> int:
+    """Frames since midnight."""
     hours, minutes, seconds, frame = map(int, re.findall(r"\d\d", timecode))
+    per_second, per_minute, skipped = _counting(timecode, rate)
+    minutes += hours * 60
+    return minutes * per_minute + minutes // 10 * skipped + seconds * per_second + frame
+
+
+def _counting(timecode: str, rate: Fraction) -> tuple[int, int, int]:
     per_second = max(round(rate), 1)
     # Drop-frame skips the first numbers of every minute but each tenth.
     skipped = per_second // 15 if timecode[8] != ":" else 0
-    per_minute = per_second * 60 - skipped
-    minutes += hours * 60
-    count = minutes * per_minute + minutes // 10 * skipped + seconds * per_second + frame + frames
-    tens, rest = divmod(count, per_minute * 10 + skipped)
+    return per_second, per_second * 60 - skipped, skipped
+
+
+def later(timecode: str, frames: int, rate: Fraction) -> str:
+    per_second, per_minute, skipped = _counting(timecode, rate)
+    tens, rest = divmod(count(timecode, rate) + frames, per_minute * 10 + skipped)
     minutes = max(rest - skipped, 0) // per_minute
     seconds, frame = divmod(rest - minutes * per_minute, per_second)
     hours, minutes = divmod(tens * 10 + minutes, 60)

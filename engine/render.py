@@ -7,7 +7,7 @@ import cv2
 
 from mvoc.bridge.job import Job
 from mvoc.bridge.protocol import Done
-from mvoc.bridge.timeline.write import result_timeline
+from mvoc.bridge.timeline.results import result_timeline
 from mvoc.engine.files.cache import DiskCache
 from mvoc.engine.files.encoder import write_prores, write_review
 from mvoc.engine.files.folder import RenderFolder, claim_folder
@@ -44,7 +44,7 @@ def render(job: Job, reporter: Reporter) -> Done:
                 write_prores(job, writer, folder.scratch, reached)
         with reporter.stage("review movie") as reached:
             write_review(job, writer, folder.scratch, reached)
-        folder.write_text("shot.otio", result_timeline(job, writer.clips()))
+        folder.write_text("shot.otio", result_timeline([(job, writer.clips())]))
         write_report(job, folder, method.tasks(), writer.finished(), reporter)
     return Done(rendered=len(frames), reused=job.frames.count - len(frames))
 

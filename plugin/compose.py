@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import traceback
 from collections.abc import Generator
 from dataclasses import asdict, replace
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from . import installation, link
+from . import link
 from .bakes import bake
 from .host import Baker, ComposeError, Files, Host, Layer, Result, Selection, Status, safe_name
 
@@ -39,15 +40,16 @@ class Task(Generic[T]):
     def poll(self) -> bool:
         """Whether it is still running."""
         if self.running:
-            # So that a fault which passes through here also ends it.
-            self.running = False
             try:
                 self.status = next(self._steps)
-                self.running = True
             except StopIteration as end:
-                self.outcome = end.value
+                self.running, self.outcome = False, end.value
             except (ComposeError, OSError) as error:
-                self.error = str(error)
+                self.running, self.error = False, str(error)
+            # A host's timer would swallow it, and leave the progress bar standing.
+            except Exception as error:
+                traceback.print_exc()
+                self.running, self.error = False, f"{error!r}. This is a fault in mvoc's plugin."
         return self.running
 
     def cancel(self) -> None:
@@ -60,7 +62,7 @@ class Task(Generic[T]):
 
 def compose(host: Host, preview: int | None = None) -> Generator[Status, None, Composed]:
     """Make the next version of the selected shot; or with `preview`, just that frame."""
-    selection = _with_readable_footage(host.selection())
+    selection = host.selection()
     frames = selection.plate.frames if preview is None else _preview_span(selection, preview)
     folder = selection.folder / safe_name(selection.name)
     layers = []
@@ -88,22 +90,14 @@ def compose(host: Host, preview: int | None = None) -> Generator[Status, None, C
     return Composed(result, host.place(result, selection))
 
 
-def _with_readable_footage(selection: Selection) -> Selection:
-    layers = [
-        layer
-        if layer.footage and installation.is_readable(layer.footage.path)
-        else replace(layer, footage=None)
-        for layer in selection.layers
-    ]
-    return replace(selection, layers=layers)
-
-
 def _preview_span(selection: Selection, frame: int) -> range:
-    """Only what lies between the frame and the keys has a bearing on it, and need be baked."""
+    """Only the frame and the keys have a bearing on it, so little more need be baked."""
     plate = selection.plate.frames
     if frame not in plate:
         raise ComposeError(f"frame {frame} is outside the plate, {plate[0]}-{plate[-1]}.")
-    frames = [frame, *(layer.frames[0] for layer in selection.layers if layer.role == "key")]
+    # Each layer's nearest frame, so that the shot still has them all.
+    spans = (layer.frames for layer in selection.layers if layer.frames)
+    frames = [frame, *(min(max(frame, span[0]), span[-1]) for span in spans)]
     return range(max(min(frames), plate.start), min(max(frames) + 1, plate.stop))
 
 

@@ -41,6 +41,8 @@ class Footage:
     # By its name in the host's colour config. None leaves it to the file.
     colour_space: str | None = None
     alpha: Literal["none", "straight", "premultiplied"] | None = None
+    # For a matte. None leaves it to the file: its alpha if that varies, else its grey.
+    channel: str | None = None
 
 
 class Baker(Protocol):

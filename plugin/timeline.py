@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import cast
 
+from . import installation
 from .host import Baker, ComposeError, Footage, Layer, Result, Role, Size
 
 _ROLE_IN_NAME = re.compile(r"\s*mvoc[ _-]+(element|matte|holdout|key|result)", re.IGNORECASE)
@@ -46,7 +47,9 @@ class Stack:
 
 def choose_layers(clips: list[Clip], playhead: int, frame_size: Size) -> Stack:
     """The selected clips; or, short of two, those on named tracks over the plate."""
-    inputs = sorted((clip for clip in clips if clip.named_role != "result"), key=_stacking)
+    inputs = sorted(
+        (_as_read(clip) for clip in clips if clip.named_role != "result"), key=_stacking
+    )
     chosen = [clip for clip in inputs if clip.selected]
     if len(chosen) < 2:
         chosen = _on_named_tracks(inputs, chosen[0].frames[0] if chosen else playhead)
@@ -84,6 +87,11 @@ def check_frames(what: str, found: range, result: Result) -> None:
             f"{what} lies on frames {found.start}-{found.stop - 1}, not {wanted[0]}-{wanted[-1]}, "
             f"so nothing was added. The result is in {result.folder}."
         )
+
+
+def _as_read(clip: Clip) -> Clip:
+    readable = clip.footage and installation.is_readable(clip.footage.path)
+    return clip if readable else replace(clip, footage=None)
 
 
 def _stacking(clip: Clip) -> tuple[int, int]:

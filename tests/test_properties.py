@@ -12,14 +12,16 @@ from opentimelineio.opentime import RationalTime, to_timecode
 from support import seeded, write
 
 from mvoc.bridge import protocol, timecode
+from mvoc.bridge.declare import Declarations
 from mvoc.bridge.errors import MvocError
 from mvoc.bridge.footage import Movie, Sequence, Still
 from mvoc.bridge.frames import FrameRange, runs
 from mvoc.bridge.lineup import Loose, LooseElement, LooseShot, line_up
 from mvoc.bridge.placement import Placement
 from mvoc.bridge.shot import Clip, Element, Shot, free_name
-from mvoc.bridge.timeline.document import from_text, url_to_path
-from mvoc.bridge.timeline.read import read_shots
+from mvoc.bridge.timeline.document import from_text
+from mvoc.bridge.timeline.read import read_edit
+from mvoc.bridge.timeline.urls import url_to_path
 from mvoc.bridge.timeline.write import shot_timeline
 from mvoc.engine.geometry import placement_matrix, warped
 from mvoc.engine.layers import Layers
@@ -129,9 +131,9 @@ def test_a_shot_reads_back_from_its_timeline(frames, data, name, rate):
         keys=(Clip(footage=Still(path=folder / "k.png"), frames=FrameRange.starting(last, 1)),),
         settings={"prompt": name, "strength": {"a": 0.5}},
     )
-    assert read_shots(from_text(shot_timeline(shot, Path("/elsewhere"))), Path("s.otio")) == [
-        (shot, 0)
-    ]
+    timeline = from_text(shot_timeline(shot, Path("/elsewhere")))
+    (cut,) = read_edit(timeline, Path("s.otio"), Declarations()).cuts
+    assert (cut.shot, cut.seat.position, cut.faults) == (shot, 0, [])
 
 
 @seeded

@@ -6,33 +6,13 @@ from pathlib import Path
 import numpy as np
 import opentimelineio as otio
 import pytest
-from opentimelineio.opentime import RationalTime, TimeRange
+from editing import TIMECODE, clip, span, transition
+from opentimelineio.opentime import RationalTime
 from support import Stage, read_pass
 
 from mvoc.bridge.errors import InputError
 from mvoc.bridge.frames import FrameRange
-from mvoc.bridge.timeline.document import load_timeline
-from mvoc.bridge.timeline.read import read_shots
-
-TIMECODE = 86400
-
-
-def span(start, count):
-    return TimeRange(RationalTime(start, 24), RationalTime(count, 24))
-
-
-def clip(stage, name, skip, count):
-    reference = otio.schema.ImageSequenceReference(
-        (stage.folder / name).as_uri(),
-        f"{name}.",
-        ".exr",
-        1001,
-        1,
-        24,
-        4,
-        available_range=span(TIMECODE, 6),
-    )
-    return otio.schema.Clip(name, reference, span(TIMECODE + skip, count))
+from mvoc.bridge.timeline.read import open_edit
 
 
 @pytest.fixture
@@ -66,21 +46,22 @@ def test_an_editors_timeline_comes_back_whole_with_results_on_the_right_frames(e
     np.testing.assert_array_equal(read_pass(out, "comp", 1003), stage.plate(1003))
     np.testing.assert_allclose(read_pass(out, "comp", 1004), stage.paste(1004), rtol=1e-3)
     returned = otio.adapters.read_from_file(str(out / "shot.otio"))
-    results = list(returned.tracks)[4:]
+    # The title stays on top.
+    results = list(returned.tracks)[3:-1]
     assert [track.enabled for track in results] == [False] * 4 + [True]
     for track in results:
         (result,) = track.find_clips()
         assert result.range_in_parent() == span(10, 4)
         assert Path(result.media_reference.target_url_for_image_number(0)).match("*.1003.exr")
         assert Path(result.media_reference.target_url_for_image_number(3)).is_file()
-    del returned.tracks[4:]
+    del returned.tracks[3:-1]
     assert returned.is_equivalent_to(timeline)
 
 
 def test_results_are_never_inputs(tmp_path, render):
     shot = Stage(tmp_path).shot()
     returned = render(shot, method="paste") / "shot.otio"
-    assert read_shots(load_timeline(returned), returned) == read_shots(load_timeline(shot), shot)
+    assert open_edit(returned).cuts == open_edit(shot).cuts
     with pytest.raises(InputError, match="holds the input timeline"):
         render(returned, returned.parent, method="paste")
 
@@ -88,18 +69,15 @@ def test_results_are_never_inputs(tmp_path, render):
 def test_a_track_trimmed_at_its_tail_ends_there(edit):
     _, timeline, save = edit
     timeline.tracks[2].source_range = span(0, 13)
-    ((shot, _),) = read_shots(load_timeline(save()), save())
+    shot = open_edit(save()).cut(None).shot
     assert shot.elements[0].clip.frames == FrameRange(first=1004, last=1005)
 
 
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (
-            lambda t: t.tracks[2][1].effects.append(otio.schema.LinearTimeWarp(time_scalar=2)),
-            "LinearTimeWarp",
-        ),
-        (lambda t: t.tracks[2].insert(1, otio.schema.Transition()), "transition"),
+        (lambda t: t.tracks[2][1].effects.append(otio.schema.Effect("", "Blur")), "box0.*Blur"),
+        (lambda t: t.tracks[2].insert(1, transition(0, 2, "Wipe")), "box0.*Wipe"),
         (lambda t: setattr(t.tracks[3], "name", "mvoc holdout"), "linked to no file"),
         (lambda t: t.tracks[1].append(t.tracks[1][1].clone()), "2 shots"),
         (lambda t: t.metadata.update({"mvoc": {"format": 2}}), "format 2.*Upgrade"),
@@ -144,7 +122,7 @@ def test_a_shot_folder_can_be_moved_and_saved_by_notepad(tmp_path, render):
 
 def test_a_stored_format_1_shot_opens_whole():
     path = Path(__file__).parent / "stored" / "format_1.otio"
-    ((shot, _),) = read_shots(load_timeline(path), path)
+    shot = open_edit(path).cut(None).shot
     (element,) = shot.elements
     assert shot.frames == FrameRange(first=1002, last=1004)
     assert shot.plate.footage.file(1002) == path.parent / "plate" / "plate.1002.exr"

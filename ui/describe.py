@@ -3,37 +3,51 @@
 from collections.abc import Iterator
 from typing import Any
 
-from mvoc.bridge.footage import Movie, Still
-from mvoc.bridge.frames import name_frames
+from mvoc.bridge.footage import Offline, Sequence, Still
+from mvoc.bridge.frames import FrameRange, name_frames
+from mvoc.bridge.framing import Framing
 from mvoc.bridge.headers import Header
 from mvoc.bridge.placement import Placement
 from mvoc.bridge.settings import resolve
 from mvoc.bridge.shot import Layer, Shot
+from mvoc.bridge.timeline.cut import Cut
 
 
-def shot_json(shot: Shot) -> dict[str, Any]:
-    layers = [
-        {
-            "name": name,
-            "role": role,
-            "path": str(clip.footage.path),
-            "source_frames": [clip.source_frames.first, clip.source_frames.last],
-        }
-        for name, role, clip in shot.layers()
-    ]
-    return {"name": shot.name, "frames": [shot.frames.first, shot.frames.last], "layers": layers}
+def cut_json(cut: Cut) -> dict[str, Any]:
+    """Its frames and source frames are those of the cut, without handles."""
+    whole, shown = cut.shot.frames, cut.seat.cut
+    return {
+        "name": cut.shot.name,
+        "frames": [shown.first, shown.last],
+        "handles": [shown.first - whole.first, whole.last - shown.last],
+        "layers": [_layer_json(layer, shown) for layer in cut.shot.layers()],
+        "refused": cut.faults,
+    }
+
+
+def _layer_json(layer: Layer, shown: FrameRange) -> dict[str, Any]:
+    footage, used = layer.clip.footage, (layer.clip.trimmed(shown) or layer.clip).source_frames
+    return {
+        "name": layer.name,
+        "role": layer.role,
+        "path": None if isinstance(footage, Offline) else str(footage.path),
+        "source_frames": [used.first, used.last],
+    }
 
 
 def shot_text(shot: Shot, headers: dict[str, Header]) -> str:
     timing = f"{name_frames(shot.frames.numbers)} at {float(shot.rate):.5g} fps"
     lines = [f"{shot.name}: {timing}, method {resolve(shot.settings).method}"]
-    placements = {element.name: element.placement for element in shot.elements}
+    elements = {element.name: element for element in shot.elements}
     for layer in shot.layers():
         details = [_timing(layer)]
         if header := headers.get(layer.clip.source):
             details += _format(layer, header)
         if layer.role == "element":
-            details += _placement(placements[layer.name])
+            details += _placement(elements[layer.name].placement)
+            details += _framing(elements[layer.name].framings)
+        elif layer.role == "plate":
+            details += _framing(shot.framings)
         title = "plate" if layer.role == "plate" else f"{layer.role} {layer.name}"
         lines += [f"  {title}: {layer.clip.footage.path}", f"      {'; '.join(details)}"]
     lines += [f"  setting {name}: {value}" for name, value in shot.settings.items()]
@@ -44,8 +58,8 @@ def _timing(layer: Layer) -> str:
     clip = layer.clip
     if isinstance(clip.footage, Still):
         return f"one still on {clip.frames}"
-    source = "movie frames" if isinstance(clip.footage, Movie) else "files"
-    return f"{source} {clip.source_frames} on {clip.frames}"
+    source = "files" if isinstance(clip.footage, Sequence) else "movie frames"
+    return f"{source} {clip.source_frames} {'retimed onto' if clip.retime else 'on'} {clip.frames}"
 
 
 def _format(layer: Layer, header: Header) -> Iterator[str]:
@@ -75,3 +89,9 @@ def _placement(placement: Placement) -> Iterator[str]:
             yield f"{name} {next(iter(curve.values())):g}"
         elif curve:
             yield f"{name} animated on {name_frames(curve)}"
+
+
+def _framing(framings: tuple[Framing, ...]) -> Iterator[str]:
+    for name, curve in (pair for framing in framings for pair in framing.curves.items()):
+        value = "animated" if len(curve) > 1 else f"{next(iter(curve.values())):g}"
+        yield f"{name.replace('_', ' ')} {value}"

@@ -7,6 +7,7 @@ import click
 
 from mvoc.bridge.declare import Declarations
 from mvoc.bridge.errors import InputError
+from mvoc.bridge.limits import MAX_HANDLES
 from mvoc.bridge.lineup import Loose, LooseElement, LooseKey, LooseShot
 from mvoc.bridge.settings import flag
 from mvoc.bridge.shot import Reading
@@ -31,10 +32,26 @@ def reading_options(value_prefix: str) -> Callable[[F], F]:
 
 
 def declaration_options(command: F) -> F:
-    relink = click.option(
-        "--map", multiple=True, metavar="FROM=TO", help="Relink paths that start so."
-    )
-    return reading_options("LAYER=")(relink(command))
+    options = [
+        click.option(
+            "--handles",
+            type=click.IntRange(0, MAX_HANDLES),
+            default=0,
+            metavar="N",
+            help="Add this many frames before and after each cut.",
+        ),
+        click.option(
+            "--role", multiple=True, metavar="TRACK=ROLE", help="Such as V2=element or V3=key."
+        ),
+        click.option("--map", multiple=True, metavar="FROM=TO", help="Relink paths that start so."),
+        click.option(
+            "--fps", type=click.FloatRange(1, 1000), metavar="N", help="An EDL's rate. [24]"
+        ),
+        reading_options("LAYER="),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
 
 
 def take_declarations(flags: dict[str, Any]) -> Declarations:
@@ -44,8 +61,13 @@ def take_declarations(flags: dict[str, Any]) -> Declarations:
         for text in flags.pop(name):
             layer, value = _pair(name, text, f"plate={text}")
             readings.setdefault(layer, {})[name] = value
+    roles = (_pair("role", text, "V2=element") for text in flags.pop("role"))
     return Declarations(
-        readings, tuple(_pair("map", text, "Z:/show=/mnt/show") for text in flags.pop("map"))
+        readings=readings,
+        path_map=tuple(_pair("map", text, "Z:/show=/mnt/show") for text in flags.pop("map")),
+        roles={track: role.lower() for track, role in roles},
+        fps=flags.pop("fps"),
+        handles=flags.pop("handles"),
     )
 
 

@@ -5,40 +5,41 @@ import re
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 import opentimelineio as otio
 
 from mvoc.bridge.errors import InputError
-from mvoc.bridge.footage import absolute
 from mvoc.bridge.limits import MAX_TIMELINE_BYTES, MAX_TIMELINE_DEPTH
+from mvoc.bridge.timeline.bundle import read_bundle
+from mvoc.bridge.timeline.urls import anchored
 
 # The version of what we keep under `metadata["mvoc"]`.
 FORMAT = 1
 
 _REMEDY = "Export it again, or make a new shot with `mvoc new`."
-_OTHER_SYSTEM = re.compile(r"[A-Za-z]:[/\\]|\\\\|[A-Za-z][\w+.-]+://")
+# These may hold footage, and so be of any size.
+_CONTAINERS = (".otioz", ".aaf")
 
 
-def load_timeline(path: Path) -> Any:
+def load_timeline(path: Path, fps: float | None = None) -> Any:
     """The timeline, with its relative paths made absolute so that it can be saved elsewhere."""
     if not path.is_file():
         raise InputError(f"{path}: no such timeline. Check the path, or make one with `mvoc new`.")
-    if path.stat().st_size > MAX_TIMELINE_BYTES:
+    if path.stat().st_size > MAX_TIMELINE_BYTES and path.suffix.lower() not in _CONTAINERS:
         raise InputError(
             f"{path}: passes the limit of {MAX_TIMELINE_BYTES >> 20} MB for a timeline."
         )
     try:
-        text = path.read_text(encoding="utf-8-sig")
-        _refuse_deep_nesting(text, path)
-        timeline = from_text(text)
-    except (ValueError, LookupError, TypeError, RuntimeError, otio.exceptions.OTIOError) as error:
+        root, folder = _read(path, fps)
+    except (InputError, PermissionError):
+        raise
+    # Adapters meet a damaged file with whatever exception comes to hand.
+    except Exception as error:
         reason = " ".join(str(error).split())[:200].rstrip(".")
-        raise InputError(f"{path}: is not a readable OTIO timeline ({reason}). {_REMEDY}") from None
-    if not isinstance(timeline, otio.schema.Timeline):
-        raise InputError(f"{path}: holds a {type(timeline).__name__}, not a timeline. {_REMEDY}")
-    _anchor_paths(timeline, home_folder(path))
+        remedy = "If it is not at 24 fps, give --fps." if path.suffix.lower() == ".edl" else _REMEDY
+        raise InputError(f"{path}: is not a readable timeline ({reason}). {remedy}") from None
+    timeline = _only_timeline(root, path)
+    _anchor_paths(timeline, folder)
     return timeline
 
 
@@ -55,18 +56,43 @@ def to_text(timeline: Any) -> str:
     return str(otio.core.serialize_json_to_string(timeline, indent=2))
 
 
+def metadata_entry(item: Any, name: str) -> dict[str, Any]:
+    """One entry of an item's metadata, as plain Python values."""
+    entry = json.loads(to_text(item.metadata[name])) if name in item.metadata else None
+    return entry if isinstance(entry, dict) else {}
+
+
 def our_metadata(item: Any) -> dict[str, Any]:
-    """What an item keeps under `metadata["mvoc"]`, as plain Python values."""
-    ours = json.loads(to_text(item.metadata.get("mvoc")))
-    return ours if isinstance(ours, dict) else {}
+    return metadata_entry(item, "mvoc")
 
 
-def url_to_path(url: str) -> Path:
-    """Editors write bare paths or file URLs. Only a URL is percent-encoded."""
-    if not url.lower().startswith("file:"):
-        return Path(url)
-    _, host, path, _, _ = urlsplit(url.replace("?", "%3F"), allow_fragments=False)
-    return Path(url2pathname(path if host in ("", "localhost") else f"//{host}{path}"))
+def _read(path: Path, fps: float | None) -> tuple[Any, Path]:
+    """What the file holds, and the folder that its relative paths start from."""
+    suffix = path.suffix.lower()
+    if suffix == ".otioz":
+        text, folder = read_bundle(path)
+        return _parse(text, path), folder
+    if suffix in (".edl", ".aaf", ".xml", ".fcpxml"):
+        from mvoc.bridge.timeline.adapters import read_aaf, read_edl, read_xml
+
+        read = {".edl": read_edl, ".aaf": read_aaf}.get(suffix, read_xml)
+        return read(path, fps), home_folder(path)
+    return _parse(path.read_text(encoding="utf-8-sig"), path), home_folder(path)
+
+
+def _parse(text: str, path: Path) -> Any:
+    _refuse_deep_nesting(text, path)
+    if '"Marker.3"' in text:
+        text = json.dumps(json.loads(text, object_hook=_older_marker))
+    return from_text(text)
+
+
+def _older_marker(fields: dict[str, Any]) -> dict[str, Any]:
+    """Newer OpenTimelineIO gives a marker a colour object, which ours cannot read."""
+    if fields.get("OTIO_SCHEMA") != "Marker.3":
+        return fields
+    colour = (fields.get("color") or {}).get("name") or "GREEN"
+    return fields | {"OTIO_SCHEMA": "Marker.2", "color": colour.upper()}
 
 
 def _refuse_deep_nesting(text: str, path: Path) -> None:
@@ -79,16 +105,29 @@ def _refuse_deep_nesting(text: str, path: Path) -> None:
         raise InputError(f"{path}: is nested past the limit of {MAX_TIMELINE_DEPTH} levels.")
 
 
+def _only_timeline(root: Any, path: Path) -> Any:
+    """Pipelines also save a lone clip, track or stack, and editors a bin."""
+    if isinstance(root, otio.schema.SerializableCollection):
+        found = list(root.find_children(descended_from_type=otio.schema.Timeline))
+        if len(found) != 1:
+            names = ", ".join(each.name for each in found[:12]) or "none"
+            raise InputError(f"{path}: holds {len(found)} timelines ({names}). Export one.")
+        root = found[0]
+    if isinstance(root, otio.schema.Clip):
+        root = otio.schema.Track(children=[root])
+    if isinstance(root, otio.core.Composition):
+        timeline = otio.schema.Timeline(root.name)
+        timeline.tracks = root if type(root) is otio.schema.Stack else otio.schema.Stack("", [root])
+        return timeline
+    if not isinstance(root, otio.schema.Timeline) or root.tracks is None:
+        raise InputError(f"{path}: holds a {type(root).__name__}, not a timeline. {_REMEDY}")
+    return root
+
+
 def _anchor_paths(timeline: Any, folder: Path) -> None:
     for clip in timeline.find_clips():
         for reference in clip.media_references().values():
             if isinstance(reference, otio.schema.ImageSequenceReference):
-                reference.target_url_base = _anchored(reference.target_url_base, folder)
+                reference.target_url_base = anchored(reference.target_url_base, folder)
             elif isinstance(reference, otio.schema.ExternalReference) and reference.target_url:
-                reference.target_url = _anchored(reference.target_url, folder)
-
-
-def _anchored(url: str, folder: Path) -> str:
-    if _OTHER_SYSTEM.match(url) or url_to_path(url).is_absolute():
-        return url
-    return absolute(url_to_path(url), folder).as_posix()
+                reference.target_url = anchored(reference.target_url, folder)

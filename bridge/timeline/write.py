@@ -1,4 +1,4 @@
-"""Writes a shot as a timeline, and a render's results as tracks on top of one."""
+"""Writes a shot as a timeline."""
 
 from pathlib import Path
 from typing import Any
@@ -6,9 +6,8 @@ from typing import Any
 import opentimelineio as otio
 
 from mvoc.bridge.footage import Sequence
-from mvoc.bridge.job import Job
 from mvoc.bridge.shot import Clip, Shot
-from mvoc.bridge.timeline.document import FORMAT, from_text, to_text
+from mvoc.bridge.timeline.document import FORMAT, to_text
 
 
 def shot_timeline(shot: Shot, folder: Path) -> str:
@@ -20,7 +19,7 @@ def shot_timeline(shot: Shot, folder: Path) -> str:
     timeline.global_start_time = otio.opentime.RationalTime(shot.frames.first, rate)
     placements = {element.name: element.placement for element in shot.elements}
     for name, role, clip in shot.layers():
-        item = _clip(shot.name if role == "plate" else name, clip, rate, folder)
+        item = clip_item(shot.name if role == "plate" else name, clip, rate, folder)
         ours = item.metadata["mvoc"]
         ours["reading"] = clip.reading.model_dump(exclude_defaults=True)
         if role == "element":
@@ -28,38 +27,25 @@ def shot_timeline(shot: Shot, folder: Path) -> str:
         if role == "plate" and not isinstance(clip.footage, Sequence):
             ours["first_frame"] = shot.frames.first
         title = "plate" if role == "plate" else f"mvoc {role} {name}"
-        timeline.tracks.append(_track(title, role, {clip.frames.first - shot.frames.first: item}))
+        timeline.tracks.append(track_of(title, role, {clip.frames.first - shot.frames.first: item}))
     return to_text(timeline)
 
 
-def result_timeline(job: Job, passes: dict[str, list[Clip]]) -> str:
-    """The job's timeline with a track for each pass. The comp lies on top, and only it is on."""
-    timeline = from_text(job.timeline)
-    rate = float(job.shot.rate)
-    start = job.timeline_offset - job.shot.frames.first
-    for name, clips in sorted(passes.items(), key=lambda named: named[0] == "comp"):
-        items = {start + clip.frames.first: _clip(name, clip, rate) for clip in clips}
-        track = _track(f"mvoc result {name}", "result", items)
-        track.enabled = name == "comp"
-        timeline.tracks.append(track)
-    return to_text(timeline)
-
-
-def _track(name: str, role: str, clips: dict[int, Any]) -> Any:
+def track_of(name: str, role: str, clips: dict[int, Any]) -> Any:
     """A track with each clip at its position, counted in frames from the timeline's start."""
     track = otio.schema.Track(name, metadata={"mvoc": {"role": role}})
     end = 0
-    for position, clip in clips.items():
+    for position, clip in sorted(clips.items()):
         if position > end:
             track.append(
-                otio.schema.Gap(source_range=_range(0, position - end, clip.duration().rate))
+                otio.schema.Gap(source_range=time_range(0, position - end, clip.duration().rate))
             )
         track.append(clip)
         end = position + round(clip.duration().value)
     return track
 
 
-def _clip(name: str, clip: Clip, rate: float, folder: Path | None = None) -> Any:
+def clip_item(name: str, clip: Clip, rate: float, folder: Path | None = None) -> Any:
     footage, used = clip.footage, clip.source_frames
     if isinstance(footage, Sequence):
         reference = otio.schema.ImageSequenceReference(
@@ -69,14 +55,14 @@ def _clip(name: str, clip: Clip, rate: float, folder: Path | None = None) -> Any
             start_frame=used.first,
             frame_zero_padding=footage.padding,
             rate=rate,
-            available_range=_range(used.first, used.count, rate),
+            available_range=time_range(used.first, used.count, rate),
         )
     else:
         reference = otio.schema.ExternalReference(
-            _url(footage.path, folder), _range(0, used.last + 1, rate)
+            _url(footage.path, folder), time_range(0, used.last + 1, rate)
         )
     return otio.schema.Clip(
-        name, reference, _range(used.first, clip.frames.count, rate), {"mvoc": {}}
+        name, reference, time_range(used.first, clip.frames.count, rate), {"mvoc": {}}
     )
 
 
@@ -87,6 +73,6 @@ def _url(path: Path, folder: Path | None) -> str:
     return path.as_posix()
 
 
-def _range(start: int, count: int, rate: float) -> Any:
+def time_range(start: int, count: int, rate: float) -> Any:
     time = otio.opentime.RationalTime
     return otio.opentime.TimeRange(time(start, rate), time(count, rate))

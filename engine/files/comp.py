@@ -52,17 +52,6 @@ def clipped(job: Job, passes: Passes, plate: Pixels) -> Passes:
     return passes.plus(excess)
 
 
-def frame_timecode(job: Job, frame: int, plate: Any = None) -> str | None:
-    """The one in the plate file's own header, else counted from the start of the plate."""
-    clip = job.shot.plate
-    header = job.header(clip)
-    own = plate and clip.source_frames.count > 1 and image_timecode(plate)
-    if own or not header.timecode:
-        return own or None
-    count = clip.source_frame(frame) if header.movie_frames else frame - clip.frames.first
-    return timecode.later(header.timecode, count, job.shot.rate)
-
-
 def tag_colour(spec: Any, job: Job, space: str) -> None:
     spec.erase_attribute(
         "chromaticities|colorInteropID|oiio:ColorSpace|oiio:Gamma|CICP|ICCProfile.*"
@@ -98,7 +87,9 @@ def _header(job: Job, frame: int, plate: Image) -> Any:
     overruled = job.header(job.shot.plate).colour_from in ("declared", "file rule")
     if not job.delivery.like_plate or (overruled and spec.getattribute("colorInteropID")):
         tag_colour(spec, job, job.delivery.colour_space)
-    stamp = frame_timecode(job, frame, plate.spec)
+    clip = job.shot.plate
+    own = clip.source_frames.count > 1 and not clip.retime and image_timecode(plate.spec)
+    stamp = own or job.timecode(frame)
     if stamp and job.delivery.suffix == ".png":
         spec.attribute("TimeCode", stamp)
     elif stamp and (stamp != image_timecode(spec) or spec.getattribute("smpte:TimeCode") is None):

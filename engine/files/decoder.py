@@ -89,7 +89,7 @@ class Decoder:
         """A grey matte may have a solid or an empty alpha, or that of the card that it is on."""
         if self._job.header(clip).alpha == "none":
             return False
-        frames = clip.frames.numbers[: clip.source_frames.count]
+        frames = {clip.source_frame(frame): frame for frame in clip.frames.numbers}.values()
         # One frame alone cannot tell.
         for rgba in (self.values(clip, frame, self.window(clip, frame)) for frame in frames):
             if rgba[..., 3].min() < rgba[..., 3].max():

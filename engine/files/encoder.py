@@ -11,7 +11,6 @@ from av.video.reformatter import ColorRange, Colorspace
 
 from mvoc.bridge.atomic import whole
 from mvoc.bridge.job import Job
-from mvoc.engine.files.comp import frame_timecode
 from mvoc.engine.files.images import read_image, to_stored
 from mvoc.engine.files.movies import LIMITED_WHITE
 from mvoc.engine.files.thumbnails import labelled
@@ -84,7 +83,7 @@ def _encode(
     with av.open(str(path), "w") as movie:
         stream = movie.add_stream(codec.name, job.shot.rate, codec.options)
         assert isinstance(stream, av.VideoStream)
-        if stamp := frame_timecode(job, first):
+        if stamp := job.timecode(first):
             stream.metadata["timecode"] = stamp
         for count, rgb in enumerate(pictures):
             if count == 0:

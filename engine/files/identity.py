@@ -34,6 +34,10 @@ def identify(job: Job, reached: Callable[[float], None]) -> Identity:
         "layers": layers,
         "readings": [layer.clip.reading.model_dump() for layer in job.shot.layers()],
         "colour": (spaces, job.colours.fingerprint(spaces, job.working_space)),
+        "retimes": [layer.clip.retime for layer in job.shot.layers()],
+        "framings": [
+            each.model_dump(include={"framings"}) for each in (job.shot, *job.shot.elements)
+        ],
         "placements": [element.placement.model_dump() for element in job.shot.elements],
         "settings": job.settings.model_dump(exclude=_NOT_THE_PICTURE),
         "model": job.model and (model, job.model.profile.model_dump()),

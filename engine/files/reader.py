@@ -11,6 +11,7 @@ from mvoc.bridge.shot import Clip, Element
 from mvoc.engine.files.decoder import Decoder
 from mvoc.engine.files.images import Image
 from mvoc.engine.files.keys import Key
+from mvoc.engine.framing import faded, framed
 from mvoc.engine.geometry import Box, placement_matrix
 from mvoc.engine.layers import Layers, Matrix, Size, resized
 from mvoc.engine.placing import placed
@@ -52,8 +53,17 @@ class ShotReader:
 
     def placement(self, element: str, frame: float) -> Matrix:
         own, plate = self._elements[element], self._job.header(self._job.shot.plate)
-        height = self._job.header(own.clip).height
-        return placement_matrix(own.placement, frame, height, plate.height, plate.pixel_aspect)
+        header = self._job.header(own.clip)
+        matrix = placement_matrix(
+            own.placement, frame, header.height, plate.height, plate.pixel_aspect
+        )
+        if not own.framings and not self._job.shot.framings:
+            return matrix
+        to_frame = framed(self._job.shot.framings, frame, plate, plate, np.eye(3))
+        # Rounded, so that an element that is framed as the plate is need not be resampled.
+        return (
+            np.linalg.pinv(to_frame) @ framed(own.framings, frame, header, plate, matrix)
+        ).round(9)
 
     def _key(self, layers: Layers) -> Key:
         clip = self._keys[layers.frame]
@@ -69,7 +79,9 @@ class ShotReader:
         def matrix_at(time: float) -> Matrix:
             return self.placement(element.name, frame + time)
 
-        return placed(*cut, matrix_at, element.placement.shutter, self.size)
+        rgba, box = cut
+        rgba = faded(rgba, box, element.framings, frame, self._job.header(element.clip))
+        return placed(rgba, box, matrix_at, element.placement.shutter, self.size)
 
     def _cut_out(self, element: Element, frame: int) -> tuple[Pixels, Box] | None:
         """Only the part of its footage in which there is something, overscan included."""

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import OpenImageIO as oiio
 
-from mvoc.bridge.footage import Movie, Sequence
+from mvoc.bridge.footage import Sequence
 from mvoc.bridge.frames import FrameRange, runs
 from mvoc.bridge.job import Job
-from mvoc.bridge.passes import comp_files, pass_files, sequence_in
+from mvoc.bridge.passes import comp_clip, comp_files, pass_files, sequence_in
 from mvoc.bridge.shot import Clip
 from mvoc.engine.files.comp import clipped, comp_image, tag_colour
 from mvoc.engine.files.images import Image, to_stored, write_image
@@ -37,7 +37,7 @@ class PassWriter:
     def comp_movie(self) -> Clip:
         """A movie has no gaps, so it holds the finished stretch that this job's frames are in."""
         frames = next(run for run in self.finished() if run.covers(self._job.frames))
-        return Clip(footage=Movie(path=self._job.out / "comp" / "comp.mov"), frames=frames)
+        return comp_clip(self._job, frames)
 
     def clips(self) -> dict[str, list[Clip]]:
         """What there is of each pass, for the timeline."""

@@ -74,7 +74,7 @@ def test_each_mix_changes_only_its_part_and_the_script_renders_without_mvoc(rig,
     # This key gives no light and one shadow, so the other passes are given something to mix.
     for name, value in (("plain/light", -0.05), ("move/light", 0.1), ("move/shadow", 0.8)):
         (path,) = project.glob(f"mvoc/*/v001/split/{name}/*.{KEY_NUMBER}.exr")
-        write(path, np.full((144, 256, 3), value))
+        write(path, np.full((256, 256, 3), value))
     whole = rig.picture(KEY_FRAME)
     for mix in ("shadow1", "shadow2", "light1", "light2", "grade1"):
         rig.node[mix].setValueAt(0, KEY_FRAME)
@@ -88,7 +88,7 @@ def test_each_mix_changes_only_its_part_and_the_script_renders_without_mvoc(rig,
 
 
 def test_the_key_button_builds_the_engines_own_paste_to_paint_on(rig, tmp_path, project):
-    grey, solid = np.zeros((144, 256, 3)), np.ones((144, 256, 4)) * [1, 0, 0, 0]
+    grey, solid = np.zeros((256, 256, 3)), np.ones((256, 256, 4)) * [1, 0, 0, 0]
     grey[30:60], solid[:, 140:150, 3] = 0.75, 1
     write(tmp_path / "grey.exr", grey)
     write(tmp_path / "holdout.exr", solid)

@@ -178,20 +178,20 @@ def test_a_bake_is_alone_and_ungraded_and_spares_grades_that_are_shared(rig, lay
 def test_a_bake_has_the_pixels_of_a_plate_that_is_larger_than_the_timeline(
     rig, layers, bake, known
 ):
-    rig.project._settings.update(timelineResolutionWidth="128", timelineResolutionHeight="72")
-    stripes = np.ones((144, 256, 4))
+    rig.project._settings.update(timelineResolutionWidth="128", timelineResolutionHeight="128")
+    stripes = np.ones((256, 256, 4))
     stripes[:, ::2] = 0
     write(Path(known["moved"]["folder"], "moved.1003.exr"), stripes)
     found = layers()
     assert found["plate"].footage
-    np.testing.assert_array_equal(bake(found["moved"], (256, 144))[0][0, :, 32:], stripes[:, 32:])
+    np.testing.assert_array_equal(bake(found["moved"], (256, 256))[0][0, :, 32:], stripes[:, 32:])
 
 
 @pytest.mark.parametrize(("scaling", "by_path"), [(0, True), (3, True), (1, False)])
 def test_footage_of_another_size_goes_by_path_only_if_it_fills_the_frame(
     scaling, by_path, rig, layers
 ):
-    rig.project._settings.update(timelineResolutionWidth="512", timelineResolutionHeight="288")
+    rig.project._settings.update(timelineResolutionWidth="512", timelineResolutionHeight="512")
     rig.item("plain").SetProperty("Scaling", scaling)
     assert bool(layers()["plain"].footage) == by_path
 

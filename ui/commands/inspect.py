@@ -1,6 +1,7 @@
 """`mvoc inspect`."""
 
 import json
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -8,34 +9,34 @@ import click
 
 from mvoc.bridge.checks import check_footage, with_studio_config
 from mvoc.bridge.colour import Colours
-from mvoc.bridge.declare import declare
 from mvoc.bridge.errors import InputError, Problems
 from mvoc.bridge.settings import Settings
-from mvoc.bridge.timeline.document import load_timeline
-from mvoc.bridge.timeline.read import read_shots
-from mvoc.ui.describe import shot_json, shot_text
+from mvoc.bridge.timeline.read import open_edit
+from mvoc.ui.describe import cut_json, shot_text
 from mvoc.ui.layer_flags import declaration_options, take_declarations
 from mvoc.ui.options import chosen_settings
 
 
 @click.command()
 @click.argument("timeline", type=click.Path(path_type=Path))
-@click.option("--json", "as_json", is_flag=True, help="For programs. Opens no footage.")
+@click.option("--json", "as_json", is_flag=True, help="For programs. Needs no footage.")
+@click.option("--shot", metavar="NAME", help="Only this one.")
 @click.option("--ocio", metavar="CONFIG", help=Settings.model_fields["ocio"].description)
 @declaration_options
-def inspect(timeline: Path, as_json: bool, **flags: Any) -> None:
+def inspect(timeline: Path, as_json: bool, shot: str | None, **flags: Any) -> None:
     """Explain the shots in TIMELINE: their layers, how they line up, and what is wrong."""
-    declarations = take_declarations(flags)
-    shots = [
-        declare(cut.shot, declarations) for cut in read_shots(load_timeline(timeline), timeline)
-    ]
+    edit = open_edit(timeline, take_declarations(flags), unpack=not as_json)
+    cuts = edit.cuts if shot is None else [edit.cut(shot)]
     if as_json:
-        click.echo(json.dumps({"shots": [shot_json(shot) for shot in shots]}, indent=2))
+        click.echo(json.dumps({"shots": [cut_json(cut) for cut in cuts]}, indent=2))
         return
-    for shot in shots:
-        problems = Problems()
-        colours = Colours(with_studio_config(shot.settings | chosen_settings(flags))["ocio"])
-        click.echo(shot_text(shot, check_footage(shot, colours, problems)))
+    colours = cache(Colours)
+    for cut in cuts:
+        problems = Problems(cut.faults)
+        config = with_studio_config(cut.shot.settings | chosen_settings(flags))["ocio"]
+        click.echo(shot_text(cut.shot, check_footage(cut.shot, colours(config), problems)))
+        for note in cut.notes:
+            click.echo(f"Note: {note}")
         try:
             problems.refuse()
         except InputError as error:

@@ -26,6 +26,7 @@ class HostLayer(Value):
     start: int
     colour_space: str | None
     alpha: Alpha | None
+    channel: str | None
 
     def clip(self, shift: int) -> Clip:
         footage = find(self.path).footage
@@ -35,7 +36,7 @@ class HostLayer(Value):
             footage=footage,
             frames=self.frames.shifted(shift),
             source_start=0 if isinstance(footage, Still) else self.start,
-            reading=Reading(colour_space=space, alpha=self.alpha),
+            reading=Reading(colour_space=space, alpha=self.alpha, channel=self.channel),
         )
 
 

@@ -18,7 +18,8 @@ from mvoc.bridge.colour import Pixels
 from mvoc.bridge.footage import Sequence, find
 from mvoc.ui.host.compose import files_fields
 
-SIZE = 256, 144
+# Resolve may take no smaller timeline.
+SIZE = 256, 256
 NUMBERS, USED, KEY_NUMBER = range(1001, 1009), range(1003, 1008), 1004
 SHIFT = 32
 # A tenth of the least that a slip of one frame changes.

@@ -7,7 +7,7 @@ from typing import Any
 
 from hiero import core
 
-from ... import installation, timeline
+from ... import timeline
 from ...host import Footage, Size
 from . import colour, effects, paths
 from .baking import ItemBaker, size_of
@@ -59,7 +59,7 @@ def _is_plain(item: Any) -> bool:
     if not isinstance(source, core.Clip) or not item.isMediaPresent():
         return False
     # Hiero skips the colour transform of raw data, but still names it.
-    readable = installation.is_readable(paths.path_of(source)) and not _is_raw(source)
+    readable = not _is_raw(source)
     altered = effects.shaping(item) or effects.transitions(item)
     return readable and not altered and (is_still(item) or _plays_frame_for_frame(item))
 

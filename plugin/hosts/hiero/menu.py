@@ -52,16 +52,11 @@ class Menu:
     def _poll(self, task: Task[Any]) -> None:
         if not task.running:
             return
-        try:
-            # One shot at a time, as Hiero runs timers in the middle of a slow call.
-            if task.poll():
-                timer = qt.module("QtCore").QTimer
-                timer.singleShot(round(1000 * POLL_INTERVAL_S), lambda: self._poll(task))
-        except Exception as error:
-            task.error = f"mvoc stopped on {error!r}. The Script Editor has the details."
-            raise
-        finally:
-            self._report(task)
+        # One shot at a time, as Hiero runs timers in the middle of a slow call.
+        if task.poll():
+            timer = qt.module("QtCore").QTimer
+            timer.singleShot(round(1000 * POLL_INTERVAL_S), lambda: self._poll(task))
+        self._report(task)
 
     def _report(self, task: Task[Any]) -> None:
         self._progress().report(str(task), task.status.done if task.running else None)

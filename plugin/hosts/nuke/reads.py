@@ -8,6 +8,7 @@ from typing import Any
 
 import nuke
 
+from ... import installation
 from ...host import Footage, Role
 from . import colour, script
 from .text import FRAME_PATTERN, varies_with_time
@@ -35,6 +36,10 @@ def footage_of(source: Any, role: Role, frames: range) -> Footage | None:
     start, space = _start(read, path, frames), colour.space_of(read)
     if start is None or space is None or _curve_bends_coverage(read, role, path):
         return None
+    if not installation.is_readable(path):
+        return None
+    if role in ("matte", "holdout") and script.has_alpha(read):
+        return Footage(path, start, channel="A")
     # Nuke's plates and keys are their RGB, whatever lies in alpha.
     return Footage(path, start, space, "none" if role in ("plate", "key") else "premultiplied")
 

@@ -1,0 +1,86 @@
+"""EDL, FCP XML and AAF through OpenTimelineIO's adapters, with what they lose put back."""
+
+import logging
+import re
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import opentimelineio as otio
+
+from mvoc.bridge.timeline.fcpxml import FinalCutReader
+
+# Its module imports only by way of OpenTimelineIO's plugin loader.
+FCP7XMLParser: Any = otio.adapters.from_name("fcp_xml").module().FCP7XMLParser
+
+_TIMECODE = r"\d\d:\d\d:\d\d[:;]\d\d"
+_DROP_FRAME = re.compile(r"^FCM:\s*DROP", re.MULTILINE | re.IGNORECASE)
+
+
+def read_edl(path: Path, fps: float | None) -> Any:
+    """An EDL states no rate. Only its names and comments hold more than ASCII."""
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    drops_frames = _DROP_FRAME.search(text)
+    # Each part is an event with its comments.
+    parts = re.split(r"(?m)^(?=\d+\s)", text)
+    text = "".join(_for_adapter(part, bool(drops_frames)) for part in parts)
+    rate = fps or (30000 / 1001 if drops_frames else 24)
+    timeline = otio.adapters.read_from_string(text, "cmx_3600", rate=rate)
+    for clip in timeline.find_clips():
+        _start_at_lowest_frame(clip)
+    return timeline
+
+
+def read_aaf(path: Path, _fps: float | None) -> Any:
+    # The AAF library remarks on every empty fraction that Premiere writes.
+    logging.disable(logging.WARNING)
+    try:
+        return otio.adapters.read_from_file(str(path), "AAF")
+    finally:
+        logging.disable(logging.NOTSET)
+
+
+def read_xml(path: Path, _fps: float | None) -> Any:
+    """Final Cut's two formats share an extension, so the root decides."""
+    root = ElementTree.parse(path).getroot()
+    if root.tag == "fcpxml":
+        return FinalCutReader(ElementTree.tostring(root, "unicode")).to_otio()
+    return otio.schema.SerializableCollection(children=_XmemlReader(root).top_level_sequences())
+
+
+class _XmemlReader(FCP7XMLParser):
+    def stack_for_element(self, element: Any, context: Any) -> Any:
+        """The adapter looks for a nested sequence's tracks one level too high, and finds none."""
+        stack = super().stack_for_element(element, context)
+        if element.tag == "sequence" and (media := element.find("media")) is not None:
+            inner = super().stack_for_element(media, context.context_pushing_element(element))
+            stack.extend(track.clone() for track in inner)
+        return stack
+
+    def track_for_element(self, element: Any, kind: Any, context: Any) -> Any:
+        track = super().track_for_element(element, kind, context)
+        track.name = track.name or element.get("MZ.TrackName", "")
+        for item in (track, *track):
+            if str(item.metadata.get("fcp_xml", {}).get("enabled")).upper() == "FALSE":
+                item.enabled = False
+        return track
+
+
+def _for_adapter(event: str, drops_frames: bool) -> str:
+    line, newline, comments = event.partition("\n")
+    if re.search(r"(?m)^M2\s", comments):
+        # The adapter ignores a speed unless the two durations differ, and so a plain reverse.
+        line = re.sub(rf"({_TIMECODE})\s+{_TIMECODE}", r"\1 \1", line, count=1)
+        comments = re.sub(r"(?m)^(M2\s.*);(\d\d)\s*?$", r"\1:\2", comments)
+    if drops_frames:
+        line = re.sub(r"(\d\d:\d\d:\d\d):", r"\1;", line)
+    return line + newline + comments
+
+
+def _start_at_lowest_frame(clip: Any) -> None:
+    """An EDL gives the frame that a reversed clip plays first; other timelines give its lowest."""
+    for effect in clip.effects:
+        if getattr(effect, "time_scalar", 1) < 0:
+            start, length = clip.source_range.start_time, clip.source_range.duration
+            back = otio.opentime.RationalTime((length.value - 1) * effect.time_scalar, length.rate)
+            clip.source_range = otio.opentime.TimeRange(start + back, length)

@@ -1,0 +1,48 @@
+"""`.otioz` bundles: a timeline and its footage in one zip file."""
+
+import hashlib
+import shutil
+import tempfile
+import zipfile
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+from mvoc.bridge.errors import InputError
+from mvoc.bridge.limits import MAX_TIMELINE_BYTES
+
+TIMELINE = "content.otio"
+
+
+def read_bundle(path: Path) -> tuple[str, Path]:
+    """Its timeline's text, and the folder that `unpack` puts its footage in."""
+    with zipfile.ZipFile(path) as bundle:
+        if bundle.getinfo(TIMELINE).file_size > MAX_TIMELINE_BYTES:
+            raise InputError(f"{path}: its timeline passes {MAX_TIMELINE_BYTES >> 20} MB.")
+        return bundle.read(TIMELINE).decode("utf-8-sig"), _folder(bundle)
+
+
+def unpack(path: Path) -> None:
+    """Not into a cache, since the returned timeline goes on pointing to this footage."""
+    with zipfile.ZipFile(path) as bundle:
+        folder = _folder(bundle)
+        if folder.exists():
+            return
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        size = sum(member.file_size for member in bundle.infolist())
+        if size > shutil.disk_usage(folder.parent).free:
+            raise InputError(f"{path}: its {size >> 20:,} MB do not fit in {folder.parent}.")
+        with tempfile.TemporaryDirectory(prefix=".draft-", dir=folder.parent) as draft:
+            try:
+                bundle.extractall(Path(draft, "footage"))
+            except zipfile.BadZipFile as error:
+                raise InputError(f"{path}: is damaged ({error}). Export it again.") from None
+            # Another render may have unpacked it meanwhile.
+            if not folder.exists():
+                Path(draft, "footage").rename(folder)
+
+
+def _folder(bundle: zipfile.ZipFile) -> Path:
+    contents = [(member.filename, member.file_size, member.CRC) for member in bundle.infolist()]
+    digest = hashlib.sha256(repr(contents).encode()).hexdigest()[:16]
+    return user_data_path("mvoc") / "bundles" / digest

@@ -1,0 +1,219 @@
+"""Gathers what lies above one plate clip into a shot, and renumbers it to the shot's frames."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+from mvoc.bridge.declare import Declarations
+from mvoc.bridge.footage import Sequence, Still
+from mvoc.bridge.frames import DEFAULT_FIRST_FRAME, FrameRange
+from mvoc.bridge.framing import CROPS, Framing
+from mvoc.bridge.placement import Placement
+from mvoc.bridge.seat import Seat
+from mvoc.bridge.settings import Choices
+from mvoc.bridge.shot import Clip, Element, Reading, Shot, free_name
+from mvoc.bridge.timeline import effects
+from mvoc.bridge.timeline.clock import overlap
+from mvoc.bridge.timeline.document import metadata_entry, our_metadata, to_text
+from mvoc.bridge.timeline.lanes import LAYER_ROLES, NESTED_ABOVE, Join, Lane, Piece
+from mvoc.bridge.timeline.media import Media
+
+_BAKE = "Remove it, or bake it to footage."
+
+
+@dataclass(frozen=True)
+class Cut:
+    """A shot as it lies in a timeline."""
+
+    shot: Shot
+    seat: Seat
+    # What cannot be honoured. A shot with any can be inspected, but not rendered.
+    faults: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+class CutReader:
+    def __init__(self, plate: Piece, rate: Fraction, declarations: Declarations) -> None:
+        self._plate, self._rate, self._declarations = plate, rate, declarations
+        self._faults: list[str] = []
+        self._notes: list[str] = []
+        media, handles = self._media(plate), declarations.handles
+        first = int(str(our_metadata(plate.node).get("first_frame", DEFAULT_FIRST_FRAME)))
+        if isinstance(media.footage, Sequence):
+            first = media.source_frames(plate.span[:1])[0]
+        # From the timeline's frames to the shot's.
+        self._shift = first - plate.span.start
+        before, after = plate.span.start - handles, plate.span.stop + handles
+        wanted = range(min(before, plate.reach.start), max(after, plate.reach.stop))
+        self._span = self._extended(media, plate.span, wanted)
+
+    def read(self, name: str, lanes: list[Lane], own: Lane, settings: Choices) -> Cut:
+        above = [(lane, self._above(lane)) for lane in lanes]
+        layers = [(lane, pieces) for lane, pieces in above if lane.role in LAYER_ROLES]
+        framings = self._plate_framings()
+        shot = Shot(
+            name=name,
+            rate=self._rate,
+            plate=self._clip(self._plate, self._span),
+            framings=framings,
+            elements=self._elements(layers),
+            holdouts=tuple(self._beside_plate(layers, "holdout")),
+            keys=tuple(self._beside_plate(layers, "key")),
+            settings=settings,
+        )
+        for lane, pieces in above:
+            if lane.role == NESTED_ABOVE and lane.track == own.track and pieces:
+                self._refuse(pieces[0], "lies over the plate in a nested timeline, with no role")
+        top = max([own.track, *(lane.track for lane, pieces in layers if pieces)])
+        titles = [lane.track for lane, pieces in above if lane.track > top and pieces]
+        seat = self._seat(min(titles, default=None))
+        return Cut(shot, seat, list(dict.fromkeys(self._faults)), self._notes)
+
+    def _seat(self, below_track: int | None) -> Seat:
+        plate = self._plate
+        return Seat(
+            position=plate.span.start,
+            cut=self._numbered(plate.span),
+            below_track=below_track,
+            head=plate.head and to_text(plate.head.node),
+            tail=plate.tail and to_text(plate.tail.node),
+            effects=tuple(map(to_text, effects.transforms(plate.node))),
+            cdl=metadata_entry(plate.node, "cdl"),
+        )
+
+    def _above(self, lane: Lane) -> list[Piece]:
+        if lane.role == "key":
+            return [piece for piece in lane.pieces if piece.span.start in self._plate.span]
+        return [piece for piece in lane.pieces if overlap(piece.span, self._plate.span)]
+
+    def _plate_framings(self) -> tuple[Framing, ...]:
+        """The result takes the plate's transform, so the elements go into the plate's own frame."""
+        framings = self._framings(self._plate)
+        if any(name in each.curves for each in framings for name in (*CROPS, "opacity")):
+            self._refuse(self._plate, "is the plate, and is cropped or faded")
+        if any(framing.fit is None for framing in framings):
+            self._refuse(self._plate, "is the plate, in a nested timeline that is transformed")
+        return tuple(framing for framing in framings if framing.curves)
+
+    def _elements(self, layers: list[tuple[Lane, list[Piece]]]) -> tuple[Element, ...]:
+        elements: list[tuple[Piece, Element]] = []
+        nearest = 0
+        for lane, pieces in layers:
+            if lane.role == "element" and pieces:
+                nearest = len(elements)
+                for piece in pieces:
+                    elements.append((piece, self._element(piece, [e.name for _, e in elements])))
+            for piece in pieces if lane.role == "matte" else ():
+                elements[nearest:] = self._matted(elements[nearest:], piece)
+        return tuple(element for _, element in elements)
+
+    def _element(self, piece: Piece, taken: list[str]) -> Element:
+        return Element(
+            name=free_name(piece.node.name, taken),
+            clip=self._clip(piece, self._frames_of(piece)),
+            placement=Placement.model_validate(our_metadata(piece.node).get("placement", {})),
+            framings=(*self._framings(piece), *self._fades(piece)),
+        )
+
+    def _matted(
+        self, elements: list[tuple[Piece, Element]], matte: Piece
+    ) -> list[tuple[Piece, Element]]:
+        owners = [(piece, each) for piece, each in elements if overlap(piece.span, matte.span)]
+        if not owners or any(each.matte for _, each in owners):
+            self._faults.append(f"matte '{matte.node.name}' needs an element of its own below it.")
+        matted = []
+        for piece, element in elements:
+            if overlap(piece.span, matte.span):
+                self._check_follows(matte, piece)
+                frames = self._extended(
+                    self._media(matte), overlap(matte.span, self._span), self._frames_of(piece)
+                )
+                element = element.model_copy(update={"matte": self._clip(matte, frames)})
+            matted.append((piece, element))
+        return matted
+
+    def _beside_plate(self, layers: list[tuple[Lane, list[Piece]]], role: str) -> Iterator[Clip]:
+        for piece in (piece for lane, pieces in layers if lane.role == role for piece in pieces):
+            self._check_follows(piece, self._plate)
+            if role == "holdout" and (piece.head or piece.tail):
+                self._refuse(piece, "is a holdout, and has a transition")
+            yield self._clip(piece, piece.span[:1] if role == "key" else self._frames_of(piece))
+
+    def _check_follows(self, piece: Piece, leader: Piece) -> None:
+        """It lies pixel on pixel with its leader, and goes wherever that does."""
+        own, led = (
+            [each.curves for each in self._framings(p) if each.curves] for p in (piece, leader)
+        )
+        if own and own != led:
+            self._refuse(piece, f"is transformed, but not as '{leader.node.name}' is")
+
+    def _framings(self, piece: Piece) -> tuple[Framing, ...]:
+        return effects.framings(piece, self._span, self._shift)
+
+    def _fades(self, piece: Piece) -> Iterator[Framing]:
+        for join, rises in ((piece.head, True), (piece.tail, False)):
+            if join and (join.is_shared or not effects.is_dissolve(join)):
+                name = join.node.name or join.node.transition_type
+                self._refuse(piece, f"has a transition ({name}) other than a dissolve with a gap")
+            elif join:
+                yield Framing(curves={"opacity": self._ramp(join, rises)})
+
+    def _ramp(self, join: Join, rises: bool) -> dict[int, float]:
+        frames = range(join.frames.start - 1, join.frames.stop + 1)
+        shares = (min(max((index - 0.5) / len(join.frames), 0), 1) for index in range(len(frames)))
+        return {
+            frame + self._shift: share if rises else 1 - share
+            for frame, share in zip(frames, shares, strict=True)
+        }
+
+    def _frames_of(self, piece: Piece) -> range:
+        """A layer that reaches a cut goes on into the handles, unless it fades there."""
+        plate, wanted = self._plate.span, piece.reach
+        if not piece.head and piece.span.start <= plate.start:
+            wanted = range(self._span.start, wanted.stop)
+        if not piece.tail and piece.span.stop >= plate.stop:
+            wanted = range(wanted.start, self._span.stop)
+        shown = overlap(piece.span, self._span)
+        return self._extended(self._media(piece), shown, overlap(wanted, self._span))
+
+    def _extended(self, media: Media, frames: range, wanted: range) -> range:
+        """As much of `wanted` as the footage has."""
+        start, stop = frames.start, frames.stop
+        while start > wanted.start and media.has(start - 1):
+            start -= 1
+        while stop < wanted.stop and media.has(stop):
+            stop += 1
+        if start > wanted.start or stop < wanted.stop:
+            note = (
+                f"'{media.piece.node.name}' has footage for frames "
+                f"{self._numbered(range(start, stop))} only, of the {self._numbered(wanted)} "
+                "that handles and transitions ask for."
+            )
+            self._notes += [] if note in self._notes else [note]
+        return range(start, stop)
+
+    def _clip(self, piece: Piece, frames: range) -> Clip:
+        media = self._media(piece)
+        for name in effects.unknown_effects(piece):
+            self._refuse(piece, f"has an effect ({name})")
+        shown = self._numbered(frames)
+        source = (
+            range(len(frames)) if isinstance(media.footage, Still) else media.source_frames(frames)
+        )
+        plain = list(source) == list(range(source[0], source[0] + len(frames)))
+        return Clip(
+            footage=media.footage,
+            frames=shown,
+            source_start=source[0],
+            retime=() if plain else tuple(source),
+            reading=Reading.model_validate(our_metadata(piece.node).get("reading", {})),
+        )
+
+    def _media(self, piece: Piece) -> Media:
+        return Media.of(piece, self._declarations.path_map)
+
+    def _numbered(self, frames: range) -> FrameRange:
+        return FrameRange.starting(frames.start + self._shift, len(frames))
+
+    def _refuse(self, piece: Piece, fault: str) -> None:
+        self._faults.append(f"'{piece.node.name}' {fault}. {_BAKE}")

@@ -1,0 +1,76 @@
+"""Returns a timeline with tracks for the results of its shots."""
+
+from collections import defaultdict
+from itertools import accumulate
+from typing import Any
+
+import opentimelineio as otio
+
+from mvoc.bridge import timecode
+from mvoc.bridge.footage import Movie
+from mvoc.bridge.job import Job
+from mvoc.bridge.shot import Clip
+from mvoc.bridge.timeline.document import from_text, to_text
+from mvoc.bridge.timeline.keyframes import keyed_earlier
+from mvoc.bridge.timeline.write import clip_item, time_range, track_of
+
+# The formats whose timecode editors read.
+_TIMED = (".exr", ".dpx")
+
+
+def result_timeline(renders: list[tuple[Job, dict[str, list[Clip]]]]) -> str:
+    """The jobs' timeline with a track for each pass. The comp lies on top, and only it is on."""
+    timeline = from_text(renders[0][0].timeline)
+    items: dict[str, dict[int, Any]] = defaultdict(dict)
+    joins: dict[int, Any] = {}
+    for job, passes in renders:
+        for name, clips in passes.items():
+            items[name].update(filter(None, (_seated(job, name, clip) for clip in clips)))
+        joins |= _joins(job, passes["comp"])
+    titles = [job.seat.below_track for job, _ in renders if job.seat.below_track is not None]
+    index = max(titles, default=len(timeline.tracks))
+    for name in sorted(items, key=lambda name: name == "comp"):
+        track = track_of(f"mvoc result {name}", "result", items[name])
+        if name == "comp":
+            _add_transitions(track, joins)
+        track.enabled = name == "comp"
+        timeline.tracks.insert(index, track)
+        index += 1
+    return to_text(timeline)
+
+
+def _seated(job: Job, name: str, clip: Clip) -> tuple[int, Any] | None:
+    """The clip cut as the plate is, with the rest as its handles; and its position."""
+    seat, rate = job.seat, float(job.shot.rate)
+    shown = clip.frames.overlap(seat.cut)
+    if shown is None:
+        return None
+    item = clip_item(name, clip, rate)
+    # Editors measure a cut from the footage's own timecode, or from 0 if it has none.
+    has_timecode = isinstance(clip.footage, Movie) or clip.footage.path.suffix in _TIMED
+    stamp = job.timecode(clip.frames.first) if name == "comp" and has_timecode else None
+    origin = timecode.count(stamp, job.shot.rate) if stamp else 0
+    item.media_reference.available_range = time_range(origin, clip.frames.count, rate)
+    item.source_range = time_range(origin + shown.first - clip.frames.first, shown.count, rate)
+    item.effects.extend(keyed_earlier(text, shown.first - seat.cut.first) for text in seat.effects)
+    if seat.cdl and name == "comp":
+        item.metadata["cdl"] = seat.cdl
+    return seat.position + shown.first - seat.cut.first, item
+
+
+def _joins(job: Job, comp: list[Clip]) -> dict[int, Any]:
+    """The plate's transitions by their position, once the whole shot is there."""
+    seat = job.seat
+    whole = any(clip.frames == job.shot.frames for clip in comp)
+    ends = {seat.position: seat.head, seat.position + seat.cut.count: seat.tail}
+    return {position: from_text(text) for position, text in ends.items() if text and whole}
+
+
+def _add_transitions(track: Any, joins: dict[int, Any]) -> None:
+    ends = [0, *accumulate(round(item.duration().value) for item in track)]
+    for position in sorted(joins, reverse=True):
+        transition = joins[position]
+        # Beyond the cut it needs something to go to.
+        if position == ends[-1] and transition.out_offset.value:
+            track.append(otio.schema.Gap(duration=transition.out_offset))
+        track.insert(ends.index(position), transition)
