@@ -204,3 +204,34 @@ def test_a_bad_shot_holds_up_no_other(stage, tmp_path):
     with pytest.raises(InputError, match=r"shot a: .*Blur"):
         cli("render", edit, "-o", tmp_path / "out", "--all", "--method", "paste")
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["all.otio", "b"]
+
+
+def test_plates_may_lie_on_several_tracks_and_each_comp_goes_below_its_own_title(stage, tmp_path):
+    title = otio.schema.Clip("title", source_range=span(0, 2))
+    edit = save(
+        tmp_path / "a.otio",
+        ("V1", clip(stage, "plate", 0, 2, title="a")),
+        ("V2", gap(2), clip(stage, "plate", 0, 2, title="b")),
+        ("mvoc element 1", clip(stage, "box0", 0, 2), gap(4), clip(stage, "box0", 0, 2, title="x")),
+        ("titles", title),
+        ("mvoc element 2", gap(2), clip(stage, "box0", 0, 2)),
+    )
+    assert open_edit(edit).notes == ["element 'x' lies over no plate, and is in no shot."]
+    cli("render", edit, "-o", tmp_path / "out", "--all", "--method", "paste")
+    returned = otio.adapters.read_from_file(str(tmp_path / "out/all.otio")).tracks
+    assert [list(files_shown(returned[index])) for index in (3, 6)] == [[0, 1], [2, 3]]
+
+
+def test_a_fade_reaches_across_a_cut_and_a_matte_bounds_the_handles(stage, tmp_path):
+    matte = clip(stage, "box0", 2, 3)
+    matte.media_reference.available_range = span(86400, 6)
+    edit = save(
+        tmp_path / "a.otio",
+        ("V1", clip(stage, "plate", 0, 3, title="a"), clip(stage, "plate", 3, 3, title="b")),
+        ("mvoc element", gap(3), transition(2, 2), clip(stage, "box0", 2, 3)),
+    )
+    assert sources(open_edit(edit).cut("a").shot.elements[0].clip) == [1001, 1002]
+    layers = [("V1", clip(stage, "plate", 2, 3)), ("mvoc element", clip(stage, "box0", 2, 3))]
+    edit = save(tmp_path / "b.otio", *layers, ("mvoc matte", matte))
+    (element,) = open_edit(edit, Declarations(handles=2)).cut(None).shot.elements
+    assert str(element.clip.frames) == str(element.matte.frames) == "1001-1006"

@@ -179,8 +179,9 @@ def test_a_real_export_is_written_back_whole(name, shared_data, stage, tmp_path)
     again = open_edit(tmp_path / "back.otio").cuts
     assert [cut.shot for cut in again] == [cut.shot for cut in edit.cuts]
     frames = [cut.seat.position + n for cut in edit.cuts for n in range(cut.seat.cut.count)]
-    assert list(files_shown(comp_track(tmp_path / "back.otio"))) == frames
     returned = otio.adapters.read_from_file(str(tmp_path / "back.otio"))
+    comps = [track for track in returned.tracks if track.name == "mvoc result comp"]
+    assert sorted(frame for track in comps for frame in files_shown(track)) == frames
     returned.tracks[:] = [t.clone() for t in returned.tracks if t.name != "mvoc result comp"]
     if path.suffix != ".otio":
         assert returned.is_equivalent_to(edit.timeline)

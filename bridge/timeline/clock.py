@@ -1,7 +1,10 @@
 """Exact time: from the timeline's frames to seconds within a clip or a nested timeline."""
 
 import math
+from bisect import bisect_left
+from collections.abc import Iterable
 from fractions import Fraction
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import opentimelineio as otio
@@ -61,3 +64,16 @@ def speed_of(item: Any) -> Fraction:
 
 def overlap(one: range, other: range) -> range:
     return range(max(one.start, other.start), min(one.stop, other.stop))
+
+
+class FrameSet:
+    """The frames of many spans, quick to ask about in a long reel."""
+
+    def __init__(self, spans: Iterable[range]) -> None:
+        ordered = sorted(spans, key=lambda span: span.start)
+        self._starts = [span.start for span in ordered]
+        self._farthest = list(accumulate((span.stop for span in ordered), max))
+
+    def meets(self, span: range) -> bool:
+        begun = bisect_left(self._starts, span.stop)
+        return begun > 0 and self._farthest[begun - 1] > span.start

@@ -67,6 +67,10 @@ class CutReader:
         top = max([own.track, *(lane.track for lane, pieces in layers if pieces)])
         titles = [lane.track for lane, pieces in above if lane.track > top and pieces]
         seat = self._seat(min(titles, default=None))
+        for lane, pieces in above:
+            if lane.role is None and own.track < lane.track < top and pieces:
+                hidden = pieces[0].node.name
+                self._notes.append(f"'{hidden}' lies among the layers, so the comp will hide it.")
         return Cut(shot, seat, list(dict.fromkeys(self._faults)), self._notes)
 
     def _seat(self, below_track: int | None) -> Seat:
@@ -84,7 +88,7 @@ class CutReader:
     def _above(self, lane: Lane) -> list[Piece]:
         if lane.role == "key":
             return [piece for piece in lane.pieces if piece.span.start in self._plate.span]
-        return [piece for piece in lane.pieces if overlap(piece.span, self._plate.span)]
+        return [piece for piece in lane.pieces if overlap(piece.reach, self._plate.span)]
 
     def _plate_framings(self) -> tuple[Framing, ...]:
         """The result takes the plate's transform, so the elements go into the plate's own frame."""
@@ -108,6 +112,8 @@ class CutReader:
         return tuple(element for _, element in elements)
 
     def _element(self, piece: Piece, taken: list[str]) -> Element:
+        if "cdl" in piece.node.metadata:
+            self._notes.append(f"'{piece.node.name}' goes without its CDL; the key sets its grade.")
         return Element(
             name=free_name(piece.node.name, taken),
             clip=self._clip(piece, self._frames_of(piece)),
@@ -118,19 +124,29 @@ class CutReader:
     def _matted(
         self, elements: list[tuple[Piece, Element]], matte: Piece
     ) -> list[tuple[Piece, Element]]:
-        owners = [(piece, each) for piece, each in elements if overlap(piece.span, matte.span)]
-        if not owners or any(each.matte for _, each in owners):
-            self._faults.append(f"matte '{matte.node.name}' needs an element of its own below it.")
-        matted = []
-        for piece, element in elements:
-            if overlap(piece.span, matte.span):
-                self._check_follows(matte, piece)
-                frames = self._extended(
-                    self._media(matte), overlap(matte.span, self._span), self._frames_of(piece)
-                )
-                element = element.model_copy(update={"matte": self._clip(matte, frames)})
-            matted.append((piece, element))
-        return matted
+        if not any(overlap(piece.span, matte.span) for piece, _ in elements):
+            self._faults.append(f"matte '{matte.node.name}' needs an element below it.")
+        return [
+            (
+                piece,
+                self._with_matte(each, piece, matte) if overlap(piece.span, matte.span) else each,
+            )
+            for piece, each in elements
+        ]
+
+    def _with_matte(self, element: Element, piece: Piece, matte: Piece) -> Element:
+        if element.matte:
+            self._refuse(piece, "has more than one matte clip over it")
+        if (matte.head and not piece.head) or (matte.tail and not piece.tail):
+            self._refuse(matte, "is a matte, and has a transition that its element lacks")
+        self._check_follows(matte, piece)
+        wanted = self._frames_of(piece)
+        frames = self._extended(self._media(matte), self._shown(matte), wanted)
+        # In the handles the element goes only as far as its matte does.
+        cut = overlap(wanted, self._plate.span)
+        kept = overlap(wanted, range(min(frames.start, cut.start), max(frames.stop, cut.stop)))
+        clips = {"clip": self._clip(piece, kept), "matte": self._clip(matte, frames)}
+        return element.model_copy(update=clips)
 
     def _beside_plate(self, layers: list[tuple[Lane, list[Piece]]], role: str) -> Iterator[Clip]:
         for piece in (piece for lane, pieces in layers if lane.role == role for piece in pieces):
@@ -152,10 +168,12 @@ class CutReader:
 
     def _fades(self, piece: Piece) -> Iterator[Framing]:
         for join, rises in ((piece.head, True), (piece.tail, False)):
-            if join and (join.is_shared or not effects.is_dissolve(join)):
+            if join is None or not overlap(join.frames, self._span):
+                continue
+            if join.is_shared or not effects.is_dissolve(join):
                 name = join.node.name or join.node.transition_type
                 self._refuse(piece, f"has a transition ({name}) other than a dissolve with a gap")
-            elif join:
+            else:
                 yield Framing(curves={"opacity": self._ramp(join, rises)})
 
     def _ramp(self, join: Join, rises: bool) -> dict[int, float]:
@@ -173,8 +191,11 @@ class CutReader:
             wanted = range(self._span.start, wanted.stop)
         if not piece.tail and piece.span.stop >= plate.stop:
             wanted = range(wanted.start, self._span.stop)
-        shown = overlap(piece.span, self._span)
-        return self._extended(self._media(piece), shown, overlap(wanted, self._span))
+        return self._extended(self._media(piece), self._shown(piece), overlap(wanted, self._span))
+
+    def _shown(self, piece: Piece) -> range:
+        """Only a fade may reach into the shot, from a clip that lies beside it."""
+        return overlap(piece.span, self._span) or overlap(piece.reach, self._span)
 
     def _extended(self, media: Media, frames: range, wanted: range) -> range:
         """As much of `wanted` as the footage has."""

@@ -45,6 +45,8 @@ def time_warps(clip: Any) -> list[list[float]]:
 def unknown_effects(piece: Piece) -> Iterator[str]:
     """The names of those that neither `framings` nor the clip's timing accounts for."""
     for depth, (node, _) in enumerate(piece.levels):
+        if (blend := node.metadata.get("fcp_xml", {}).get("compositemode") or "normal") != "normal":
+            yield f"composite mode {blend}"
         for effect in (each for each in node.effects if each.enabled):
             warp = depth == 0 and effect.metadata.get("lookup")
             if not warp and not isinstance(effect, otio.schema.LinearTimeWarp):

@@ -44,13 +44,21 @@ class FinalCutReader(FcpxXml):
     def _build_composable(self, element: Any, default_format: str) -> Any:
         item = super()._build_composable(element, default_format)
         clip = self._timing_clip(element)
-        item.enabled = clip.get("enabled") != "0"
+        item.enabled = "0" not in (clip.get("enabled"), element.get("enabled"))
+        own = [*clip]
+        if element is not clip:
+            # The footage lies somewhere in the clip's own time.
+            slip = _seconds(element.get("start")) - _seconds(element.get("offset"))
+            start, length = item.source_range.start_time, item.source_range.duration
+            later = otio.opentime.RationalTime(round(slip * start.rate, 6), start.rate)
+            item.source_range = otio.opentime.TimeRange(start + later, length)
+            own += element
         siblings = list(self.child_parent_map[clip])
         place = siblings.index(clip)
         joins = [
             each for each in siblings[max(place - 1, 0) : place + 2] if each.tag == "transition"
         ]
-        for each in [*(child for child in clip if child.tag in _EFFECTS), *joins]:
+        for each in [*(child for child in own if child.tag in _EFFECTS), *joins]:
             effect = otio.schema.Effect(each.get("name", ""), each.get("name") or each.tag)
             effect.enabled = each.get("enabled") != "0"
             item.effects.append(effect)

@@ -13,6 +13,7 @@ from mvoc.bridge import footage as spelled
 from mvoc.bridge import timecode
 from mvoc.bridge.errors import InputError
 from mvoc.bridge.footage import Footage, Movie, Offline, Sequence, Still
+from mvoc.bridge.limits import MAX_FRAMES
 from mvoc.bridge.probe import read_header
 from mvoc.bridge.timecode import exact_rate
 from mvoc.bridge.timeline.clock import SLACK_FRAMES, seconds
@@ -137,8 +138,15 @@ def _link_by_path(path: Path, length: int) -> _Link:
         return _Link(found.footage, found.numbers.first if found.numbers else None)
     if path.suffix.lower() not in spelled.IMAGE_EXTENSIONS:
         return _Link(Movie(path=path))
-    # FCP XML names a sequence by its first file, just as it names a still.
     numbered = spelled.sequence_of(path)
-    if numbered and length > 1 and numbered[0].file(numbered[1] + length - 1).is_file():
+    if numbered and length > 1 and _starts_sequence(*numbered, length):
         return _Link(*numbered)
     return _Link(Still(path=path))
+
+
+def _starts_sequence(sequence: Sequence, number: int, length: int) -> bool:
+    """FCP XML names a sequence by its first file, just as it names a still that lasts a while."""
+    if length > MAX_FRAMES:
+        return False
+    is_lone = sequence.file(number).is_file() and not sequence.file(number + 1).is_file()
+    return not is_lone or sequence.suffix.lower() in (".exr", ".dpx")

@@ -14,9 +14,10 @@ from mvoc.bridge.frames import FrameRange
 from mvoc.bridge.settings import Choices
 from mvoc.bridge.timecode import exact_rate
 from mvoc.bridge.timeline import bundle
+from mvoc.bridge.timeline.clock import FrameSet
 from mvoc.bridge.timeline.cut import Cut, CutReader
 from mvoc.bridge.timeline.document import FORMAT, home_folder, load_timeline, our_metadata
-from mvoc.bridge.timeline.lanes import LAYER_ROLES, Lane, flatten
+from mvoc.bridge.timeline.lanes import LAYER_ROLES, Lane, Piece, flatten
 
 _MOST_LISTED = 40
 
@@ -28,6 +29,7 @@ class Edit:
     path: Path
     timeline: Any
     cuts: list[Cut]
+    notes: list[str]
 
     def cut(self, name: str | None) -> Cut:
         named = [cut for cut in self.cuts if name in (None, cut.shot.name)]
@@ -55,7 +57,7 @@ def open_edit(path: Path, declarations: Declarations | None = None, unpack: bool
 def read_edit(timeline: Any, path: Path, declarations: Declarations) -> Edit:
     try:
         with validating("a value is wrong"):
-            cuts = _read_cuts(timeline, home_folder(path), declarations)
+            edit = _read_edit(timeline, path, declarations)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except (
@@ -66,31 +68,37 @@ def read_edit(timeline: Any, path: Path, declarations: Declarations) -> Edit:
         TypeError,
     ) as error:
         raise InputError(f"{path}: is damaged ({error}). Export it again.") from None
-    shots = declare([cut.shot for cut in cuts], declarations)
-    return Edit(path, timeline, [replace(c, shot=s) for c, s in zip(cuts, shots, strict=True)])
+    shots = declare([cut.shot for cut in edit.cuts], declarations)
+    return replace(edit, cuts=[replace(c, shot=s) for c, s in zip(edit.cuts, shots, strict=True)])
 
 
 def _summary(cut: Cut) -> str:
     return f"{cut.shot.name}: {cut.seat.cut}, {', '.join(cut.shot.element_names) or 'no element'}"
 
 
-def _read_cuts(timeline: Any, folder: Path, declarations: Declarations) -> list[Cut]:
-    stored, rate = _stored_settings(timeline, folder), _rate(timeline)
+def _read_edit(timeline: Any, path: Path, declarations: Declarations) -> Edit:
+    stored, rate = _stored_settings(timeline, home_folder(path)), _rate(timeline)
     lanes = flatten(timeline, rate, declarations.roles)
-    plates = _plate_lane(lanes)
-    for key in (piece for lane in lanes if lane.role == "key" for piece in lane.pieces):
-        if not any(key.span.start in plate.span for plate in plates.pieces):
+    plates = _plates(lanes)
+    covered = FrameSet(plate.span for _, plate in plates)
+    notes = []
+    for role, piece in ((lane.role, piece) for lane in lanes for piece in lane.pieces):
+        if role == "key" and not covered.meets(piece.span[:1]):
             raise InputError(
-                f"key '{key.node.name}' starts outside the plate. Move it to its frame."
+                f"key '{piece.node.name}' starts outside the plate. Move it to its frame."
             )
-    others = [lane for lane in lanes if lane is not plates]
+        if role == "element" and not covered.meets(piece.span):
+            notes.append(f"element '{piece.node.name}' lies over no plate, and is in no shot.")
     cuts: dict[str, Cut] = {}
-    for plate in plates.pieces:
+    for own, plate in plates:
         # Before any work on each of its frames.
         FrameRange.starting(0, len(plate.reach))
-        name = _distinct(plate.node.name or "shot", cuts)
-        cuts[name] = CutReader(plate, rate, declarations).read(name, others, plates, stored)
-    return list(cuts.values())
+        name, others = (
+            _distinct(plate.node.name or "shot", cuts),
+            [x for x in lanes if x is not own],
+        )
+        cuts[name] = CutReader(plate, rate, declarations).read(name, others, own, stored)
+    return Edit(path, timeline, list(cuts.values()), notes)
 
 
 def _distinct(name: str, taken: dict[str, Cut]) -> str:
@@ -119,16 +127,24 @@ def _stored_settings(timeline: Any, folder: Path) -> Choices:
     return models.anchored(stored, folder)
 
 
-def _plate_lane(lanes: list[Lane]) -> Lane:
-    """The track marked as the plate; else the nearest below our layers; else the lowest."""
+def _plates(lanes: list[Lane]) -> list[tuple[Lane, Piece]]:
+    """The clips on tracks marked as the plate; else on the nearest below our layers, or the lowest.
+
+    An element that lies over none of those has the clips nearest below it as plates.
+    """
     lowest_layer = next((i for i, lane in enumerate(lanes) if lane.role in LAYER_ROLES), 0)
+    unnamed = [lane for lane in lanes if lane.role is None and lane.pieces]
+    below = [lane for lane in reversed(lanes[:lowest_layer]) if lane.role is None and lane.pieces]
     marked = [lane for lane in lanes if lane.role == "plate"]
-    others = [i for i, lane in enumerate(lanes) if lane.role is None and lane.pieces]
-    if marked and marked[0].pieces:
-        return marked[0]
-    if marked or not others:
+    plates = [(lane, p) for lane in marked or below[:1] or unnamed[:1] for p in lane.pieces]
+    if not plates:
         raise InputError(
             "has no plate that is switched on. Put the background on a video track below the "
             "elements."
         )
-    return lanes[max((i for i in others if i < lowest_layer), default=others[0])]
+    elements = [piece.span for lane in lanes if lane.role == "element" for piece in lane.pieces]
+    for lane in [] if marked else below[1:]:
+        covered = FrameSet(plate.span for _, plate in plates)
+        bare = FrameSet(span for span in elements if not covered.meets(span))
+        plates += [(lane, piece) for piece in lane.pieces if bare.meets(piece.span)]
+    return sorted(plates, key=lambda pair: pair[1].span.start)

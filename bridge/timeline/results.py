@@ -18,25 +18,36 @@ from mvoc.bridge.timeline.write import clip_item, time_range, track_of
 _TIMED = (".exr", ".dpx")
 
 
-def result_timeline(renders: list[tuple[Job, dict[str, list[Clip]]]]) -> str:
-    """The jobs' timeline with a track for each pass. The comp lies on top, and only it is on."""
+Renders = list[tuple[Job, dict[str, list[Clip]]]]
+
+
+def result_timeline(renders: Renders) -> str:
+    """The jobs' timeline with a track for each pass: on top, or below titles it would hide."""
     timeline = from_text(renders[0][0].timeline)
+    by_place: dict[int, Renders] = defaultdict(list)
+    for job, passes in renders:
+        below = job.seat.below_track
+        by_place[len(timeline.tracks) if below is None else below].append((job, passes))
+    for index in sorted(by_place, reverse=True):
+        for track in reversed(_tracks(by_place[index])):
+            timeline.tracks.insert(index, track)
+    return to_text(timeline)
+
+
+def _tracks(renders: Renders) -> list[Any]:
+    """The comp is the last, and only it is on."""
     items: dict[str, dict[int, Any]] = defaultdict(dict)
     joins: dict[int, Any] = {}
     for job, passes in renders:
         for name, clips in passes.items():
             items[name].update(filter(None, (_seated(job, name, clip) for clip in clips)))
         joins |= _joins(job, passes["comp"])
-    titles = [job.seat.below_track for job, _ in renders if job.seat.below_track is not None]
-    index = max(titles, default=len(timeline.tracks))
-    for name in sorted(items, key=lambda name: name == "comp"):
-        track = track_of(f"mvoc result {name}", "result", items[name])
-        if name == "comp":
-            _add_transitions(track, joins)
-        track.enabled = name == "comp"
-        timeline.tracks.insert(index, track)
-        index += 1
-    return to_text(timeline)
+    names = sorted(items, key=lambda name: name == "comp")
+    *others, comp = (track_of(f"mvoc result {name}", "result", items[name]) for name in names)
+    for track in others:
+        track.enabled = False
+    _add_transitions(comp, joins)
+    return [*others, comp]
 
 
 def _seated(job: Job, name: str, clip: Clip) -> tuple[int, Any] | None:

@@ -31,6 +31,8 @@ def inspect(timeline: Path, as_json: bool, shot: str | None, **flags: Any) -> No
         click.echo(json.dumps({"shots": [cut_json(cut) for cut in cuts]}, indent=2))
         return
     colours = cache(Colours)
+    for note in edit.notes:
+        click.echo(f"Note: {note}")
     for cut in cuts:
         problems = Problems(cut.faults)
         config = with_studio_config(cut.shot.settings | chosen_settings(flags))["ocio"]
