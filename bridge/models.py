@@ -1,6 +1,7 @@
 """Finds a model by name or folder. Nothing is downloaded except by `fetch`."""
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,12 +15,13 @@ from mvoc.bridge.value import Value
 # The folders that hold weights, for each kind of diffusers pipeline that has a backbone.
 _WEIGHTED_PARTS = {"I2VGenXLPipeline": ("unet", "vae", "text_encoder", "image_encoder")}
 _FULL_SIZE_VAE = 512
+TRACKER_WEIGHTS = "model.safetensors"
 
 
 class HubModel(NamedTuple):
     repository: str
     files: tuple[str, ...]
-    gigabytes: int
+    gigabytes: float
     licence: str
 
 
@@ -32,6 +34,18 @@ HUB_MODELS = {
     ),
 }
 
+# For `mvoc matte`. They make no pictures, so a render's --model does not take them.
+TRACKERS = {
+    f"sam2.1-{size}": HubModel(
+        repository=f"facebook/sam2.1-hiera-{size}",
+        files=("config.json", TRACKER_WEIGHTS),
+        gigabytes=gigabytes,
+        licence="SAM 2.1 is under the Apache 2.0 licence",
+    )
+    for size, gigabytes in (("tiny", 0.16), ("large", 0.9))
+}
+DEFAULT_TRACKER = "sam2.1-tiny"
+FETCHABLE = HUB_MODELS | TRACKERS
 
 MINI = "mini"
 NAMES = (*HUB_MODELS, MINI)
@@ -72,24 +86,29 @@ def anchored(chosen: Choices, base: Path) -> Choices:
 
 def locate(name: str) -> Model:
     if name in HUB_MODELS:
-        folder = _cached(name)
+        folder = _cached(name, "model_index.json")
     elif name == MINI:
         folder = Path(__file__).with_name(MINI)
-    elif Path(name).is_dir():
-        folder = absolute(name)
     else:
-        raise InputError(
-            f"unknown model '{Path(name).name}': it is not one of {', '.join(NAMES)}, "
-            f"and there is no folder {absolute(name)}."
-        )
+        folder = _own_folder(name, NAMES)
     _check_contents(folder)
     return Model(name=name, folder=folder, profile=_profile(folder, name))
+
+
+def locate_tracker(name: str) -> Path:
+    folder = _cached(name, TRACKER_WEIGHTS) if name in TRACKERS else _own_folder(name, TRACKERS)
+    kind = _config_entry(folder / "config.json", "model_type", "SAM 2.1")
+    if kind != "sam2_video":
+        raise InputError(f"{folder}: holds a {kind} model. Mattes need SAM 2.1, as sam2_video.")
+    if not (folder / TRACKER_WEIGHTS).is_file():
+        raise InputError(f"{folder}: has no {TRACKER_WEIGHTS}. Download it again.")
+    return folder
 
 
 def fetch(name: str) -> Path:
     from huggingface_hub import snapshot_download
 
-    hub = HUB_MODELS[name]
+    hub = FETCHABLE[name]
     try:
         return Path(snapshot_download(hub.repository, allow_patterns=list(hub.files)))
     except OSError as error:
@@ -100,24 +119,34 @@ def fetch(name: str) -> Path:
         ) from None
 
 
-def _cached(name: str) -> Path:
+def _own_folder(name: str, known: Iterable[str]) -> Path:
+    if not Path(name).is_dir():
+        raise InputError(
+            f"unknown model '{Path(name).name}': it is not one of {', '.join(known)}, "
+            f"and there is no folder {absolute(name)}."
+        )
+    return absolute(name)
+
+
+def _cached(name: str, file: str) -> Path:
     from huggingface_hub import try_to_load_from_cache
 
-    index = try_to_load_from_cache(HUB_MODELS[name].repository, "model_index.json")
-    if not isinstance(index, str):
+    hub = FETCHABLE[name]
+    found = try_to_load_from_cache(hub.repository, file)
+    if not isinstance(found, str):
         raise InputError(
             f"model {name} is not on this machine. `mvoc models --fetch {name}` downloads it "
-            f"(about {HUB_MODELS[name].gigabytes} GB; {HUB_MODELS[name].licence})."
+            f"(about {hub.gigabytes:g} GB; {hub.licence})."
         )
-    return Path(index).parent
+    return Path(found).parent
 
 
-def _config_entry(path: Path, entry: str) -> Any:
+def _config_entry(path: Path, entry: str, kind: str = "diffusers") -> Any:
     try:
         return json.loads(path.read_bytes())[entry]
     except (OSError, ValueError, LookupError, TypeError):
         raise InputError(
-            f"{path}: is missing or damaged. --model takes the top folder of a diffusers model."
+            f"{path}: is missing or damaged. --model takes the top folder of a {kind} model."
         ) from None
 
 

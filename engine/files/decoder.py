@@ -3,22 +3,38 @@
 from collections.abc import Callable
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 
-from mvoc.bridge.colour import Pixels
+from mvoc.bridge.colour import Colours, Pixels
 from mvoc.bridge.footage import Movie
-from mvoc.bridge.job import Job
-from mvoc.bridge.shot import Clip
+from mvoc.bridge.headers import Header
+from mvoc.bridge.shot import Clip, Shot
 from mvoc.engine.files.images import Image, read_image, to_float
 from mvoc.engine.files.movies import MovieReader
 from mvoc.engine.geometry import Box, reframed
 
 
+class Probed(Protocol):
+    """The part of a job that decoding needs: a shot whose footage has passed the checks."""
+
+    @property
+    def shot(self) -> Shot: ...
+
+    @property
+    def working_space(self) -> str: ...
+
+    @property
+    def colours(self) -> Colours: ...
+
+    def header(self, clip: Clip) -> Header: ...
+
+
 class Decoder:
     """Windows are counted from the corner of the display window, which is the default one."""
 
-    def __init__(self, job: Job, notice: Callable[[str], None]) -> None:
+    def __init__(self, job: Probed, notice: Callable[[str], None]) -> None:
         self._job, self._notice = job, notice
         self._movies: dict[Path, MovieReader] = {}
         # One frame's worth, for stills and for elements that are cut from the plate's own footage.

@@ -1,0 +1,34 @@
+"""The picture on which a matte is judged, and from which a correction's place is read."""
+
+import cv2
+import numpy as np
+
+from mvoc.bridge.colour import Pixels
+from mvoc.bridge.matting import MatteOrder, Prompt
+from mvoc.engine.files.images import to_stored
+from mvoc.engine.files.thumbnails import labelled
+
+_TINT = np.array([0.1, 0.25, 0.7], np.float32)
+_MARKS = {"click": (60, 255, 60), "exclude": (255, 50, 50), "box": (255, 220, 0)}
+
+
+def review_picture(order: MatteOrder, frame: int, shown: Pixels, matte: Pixels) -> np.ndarray:
+    """The footage at its own size, tinted outside the matte, with the frame's prompts."""
+    veil = 0.6 * (1 - matte[..., None])
+    picture = to_stored(shown + veil * (_TINT - shown), np.dtype(np.uint8))
+    for prompt in order.prompts_on(frame):
+        _mark(picture, prompt)
+    return labelled(picture, f"{frame} | {order.shot.name}")
+
+
+def _mark(picture: np.ndarray, prompt: Prompt) -> None:
+    height, width = picture.shape[:2]
+    pen, colour = max(width // 640, 1), _MARKS[prompt.kind]
+    places = [
+        (round(np.clip(x, 0, width)), round(np.clip(height - y, 0, height)))
+        for x, y in prompt.points
+    ]
+    if prompt.kind == "box":
+        cv2.rectangle(picture, places[0], places[1], colour, pen)
+    else:
+        cv2.circle(picture, places[0], 3 * pen, colour, cv2.FILLED, cv2.LINE_AA)

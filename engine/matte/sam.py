@@ -1,0 +1,157 @@
+"""SAM 2.1, shown one frame after another. Backwards is the same with the frames reversed."""
+
+import hashlib
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from safetensors import SafetensorError
+from transformers import Sam2VideoInferenceSession, Sam2VideoModel
+
+from mvoc.bridge.colour import Pixels
+from mvoc.bridge.errors import InputError
+from mvoc.bridge.models import TRACKER_WEIGHTS
+from mvoc.engine.files.cache import DiskCache
+from mvoc.engine.matte.correction import corrected
+from mvoc.engine.matte.points import Points, has_box
+
+# ImageNet's, which the model was trained with.
+_MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+# All that later frames need of this one, and its mask.
+_KEPT = ("pred_masks", "object_pointer", "maskmem_features", "maskmem_pos_enc")
+_OBJECT = 0
+_PROMPTED, _TRACKED = "cond_frame_outputs", "non_cond_frame_outputs"
+
+State = dict[str, np.ndarray]
+
+
+class Sam(NamedTuple):
+    network: Any
+    # Of all but the pictures and the prompts that can change a mask.
+    identity: str
+
+
+def load_sam(folder: Path, device: str) -> Sam:
+    try:
+        network, loading = Sam2VideoModel.from_pretrained(
+            folder,
+            dtype=torch.float32,
+            use_safetensors=True,
+            local_files_only=True,
+            output_loading_info=True,
+        )
+    except (OSError, SafetensorError):
+        loading = None
+    if loading is None or loading["missing_keys"]:
+        raise InputError(f"{folder}: the model is damaged. Download it again.")
+    digest = hashlib.sha256(f"{device} {version('mvoc')} {version('transformers')}".encode())
+    for name in ("config.json", TRACKER_WEIGHTS):
+        with (folder / name).open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return Sam(network.to(device).eval(), digest.hexdigest())
+
+
+class Sighting(NamedTuple):
+    # A small square grid over the whole picture: above 0 on the object.
+    logits: Pixels
+    was_cached: bool
+
+
+class Track:
+    """One run away from the first prompt.
+
+    A frame is cached under a digest of all that led up to it, so a cancelled run resumes, and a
+    correction costs only the frames from there on.
+    """
+
+    def __init__(self, sam: Sam, cache: DiskCache) -> None:
+        self._network, self._cache = sam.network, cache
+        self._history = hashlib.sha256(sam.identity.encode())
+        device = self._network.device
+        self._session = Sam2VideoInferenceSession(
+            inference_device=device, inference_state_device=device, dtype=torch.float32
+        )
+        self._session.obj_id_to_idx(_OBJECT)
+        self._memory = self._session.output_dict_per_obj[_OBJECT]
+        self._step = 0
+
+    def see(self, shown: Pixels, points: Points) -> Sighting:
+        """The next frame, through the view, and what the artist marked on it."""
+        self._history.update(f"{shown.shape} {points}".encode())
+        self._history.update(np.ascontiguousarray(shown).data)
+        key = self._history.hexdigest()
+        state = cached = self._cache.get(key)
+        if state is None:
+            state = self._infer(shown, points)
+            self._cache.put(key, state)
+        self._remember(state, prompted=bool(points))
+        return Sighting(_logits(state), cached is not None)
+
+    @torch.inference_mode()
+    def _infer(self, shown: Pixels, points: Points) -> State:
+        frame = self._as_input(shown)
+        if not points:
+            return self._run(frame, _TRACKED)
+        if not self._step or has_box(points):
+            return self._from_points(frame, points)
+        logits = corrected(
+            _logits(self._run(frame, _TRACKED)),
+            points,
+            lambda picking: _logits(self._from_points(frame, picking)),
+        )
+        return self._from_mask(frame, logits)
+
+    def _from_points(self, frame: torch.Tensor, points: Points) -> State:
+        places = torch.tensor([[[(point.x, point.y) for point in points]]], dtype=torch.float32)
+        inputs = {
+            "point_coords": places * self._network.config.image_size,
+            "point_labels": torch.tensor([[[int(point.label) for point in points]]]),
+        }
+        self._session.add_point_inputs(_OBJECT, self._step, inputs)
+        return self._run(frame, _PROMPTED)
+
+    def _from_mask(self, frame: torch.Tensor, logits: Pixels) -> State:
+        coarse = torch.from_numpy(logits)[None, None]
+        self._session.add_mask_inputs(_OBJECT, self._step, self._squared(coarse) > 0)
+        return self._run(frame, _PROMPTED) | {"pred_masks": logits[None, None]}
+
+    def _run(self, frame: torch.Tensor, kind: str) -> State:
+        """Leaves no trace in the session, so that a frame may be run in several ways."""
+        session, step = self._session, self._step
+        session.obj_with_new_inputs = [_OBJECT] if kind == _PROMPTED else []
+        self._network(session, frame_idx=step, frame=frame)
+        session.processed_frames.clear()
+        session.frames_tracked_per_obj[_OBJECT].clear()
+        session.remove_point_inputs(_OBJECT, step)
+        session.remove_mask_inputs(_OBJECT, step)
+        outputs = self._memory[kind].pop(step)
+        return {name: outputs[name].float().contiguous().cpu().numpy() for name in _KEPT}
+
+    def _remember(self, state: State, prompted: bool) -> None:
+        device, config = self._network.device, self._network.config
+        # The memory of the frames before a correction would bring the fault straight back.
+        restarts = prompted and (not self._step or _logits(state).max() > 0)
+        if restarts:
+            self._memory[_PROMPTED].clear()
+            self._memory[_TRACKED].clear()
+        self._memory[_PROMPTED if restarts else _TRACKED][self._step] = {
+            name: torch.tensor(values, device=device) for name, values in state.items()
+        }
+        # The model looks no further back, but its session would keep every frame.
+        reach = max(config.num_maskmem, config.max_object_pointers_in_encoder)
+        self._memory[_TRACKED].pop(self._step - reach, None)
+        self._step += 1
+
+    def _as_input(self, shown: Pixels) -> torch.Tensor:
+        mean, deviation = (torch.tensor(each)[:, None, None] for each in (_MEAN, _DEVIATION))
+        return (self._squared(torch.from_numpy(shown).permute(2, 0, 1)[None]) - mean) / deviation
+
+    def _squared(self, planes: torch.Tensor) -> torch.Tensor:
+        side = self._network.config.image_size
+        return torch.nn.functional.interpolate(planes, side, mode="bilinear", antialias=True)
+
+
+def _logits(state: State) -> Pixels:
+    return np.asarray(state["pred_masks"][0, 0])
