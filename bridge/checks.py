@@ -7,13 +7,16 @@ from mvoc.bridge import models, settings
 from mvoc.bridge.colour import LINEAR_REC709, Colours
 from mvoc.bridge.declare import Declarations
 from mvoc.bridge.delivery import choose_delivery
-from mvoc.bridge.errors import Problems
+from mvoc.bridge.errors import InputError, Problems
 from mvoc.bridge.footage import absolute
 from mvoc.bridge.frames import FrameRange, name_frames
 from mvoc.bridge.headers import Header
 from mvoc.bridge.job import Job
+from mvoc.bridge.look import Look, load_lookbook, split_target
 from mvoc.bridge.outputs import occupied
-from mvoc.bridge.probe import probe_shot
+from mvoc.bridge.passes import comp_files, pass_files
+from mvoc.bridge.patch import load_patch
+from mvoc.bridge.probe import probe_shot, read_header
 from mvoc.bridge.settings import Choices, Settings
 from mvoc.bridge.shot import PLATE, Clip, Element, Shot
 from mvoc.bridge.timeline.cut import Cut
@@ -40,7 +43,11 @@ def prepare_cut(
         raise occupied(out, "the input timeline, which the result would replace")
     shot, problems = cut.shot, Problems(cut.faults)
     chosen, model = _choose(with_studio_config(settings.override(shot.settings, flags)), problems)
-    colours = Colours(chosen.ocio)
+    colours, look = Colours(chosen.ocio), None
+    if chosen.look:
+        shot = shot.model_copy(update={"keys": ()})
+        with problems.gathered():
+            look = load_lookbook(Path(chosen.look)).for_elements(shot.element_names)
     headers = check_footage(shot, colours, problems)
     check_layer_names(shot, chosen, problems)
     _check_request(shot, chosen, frames or shot.frames, problems)
@@ -49,18 +56,48 @@ def prepare_cut(
             colours.view(colours.named(LINEAR_REC709), chosen.view)
     problems.refuse()
     plate = headers[shot.plate.source]
+    working_space = colours.working_space(plate.space)
+    if look and look.working_space != working_space:
+        raise InputError(
+            f"{chosen.look}: its look was made in {look.working_space}, and this plate works in "
+            f"{working_space}. Give this shot a key of its own."
+        )
     return Job(
         shot=shot,
         settings=chosen,
         model=model,
         headers=headers,
-        working_space=colours.working_space(plate.space),
+        working_space=working_space,
         delivery=choose_delivery(chosen.format, shot.plate, plate, colours),
         frames=frames or shot.frames,
         out=absolute(out),
         timeline=to_text(edit.timeline),
         seat=cut.seat,
+        look=look,
     )
+
+
+def as_patch(job: Job, earlier: Path) -> Job:
+    """The job that renders its frames into a copy of the whole of an earlier version."""
+    shot, earlier = job.shot, absolute(earlier)
+    if job.out.exists() and earlier.exists() and job.out.samefile(earlier):
+        raise occupied(job.out, "the version to patch")
+    facts: dict[str, object] = {
+        "frames": [[shot.frames.first, shot.frames.last]],
+        "elements": shot.element_names,
+        "colour": {"working": job.working_space, "comp": job.delivery.colour_space},
+    }
+    patch = load_patch(earlier, job.frames, facts)
+    for files in (comp_files(job), *pass_files(job).values()):
+        theirs = files.model_copy(update={"folder": earlier / files.folder.relative_to(job.out)})
+        if gone := [frame for frame in shot.frames.numbers if not theirs.file(frame).is_file()]:
+            raise InputError(
+                f"{theirs.path}: {name_frames(gone)} missing. Patch a whole render, and give the "
+                "--format and --split that it had."
+            )
+        if read_header(theirs, shot.frames.first, None).size != job.header(shot.plate).size:
+            raise InputError(f"{theirs.path}: is not the plate's size. Render the whole shot.")
+    return job.model_copy(update={"patch": patch, "frames": shot.frames})
 
 
 def with_studio_config(chosen: Choices) -> Choices:
@@ -89,6 +126,11 @@ def check_layer_names(shot: Shot, chosen: Settings, problems: Problems) -> None:
     for setting, names in allowed.items():
         for stranger in sorted(set(getattr(chosen, setting)) - set(names)):
             problems.add(f"{settings.flag(setting)} {stranger}: choose one of {', '.join(names)}.")
+    for target, value in chosen.adjust.items():
+        with problems.gathered():
+            if (owner := split_target(target)[0]) and owner not in shot.element_names:
+                problems.add(f"--adjust {target}: choose one of {', '.join(shot.element_names)}.")
+            Look().adjusted(owner, {target: value})
 
 
 def _choose(choices: Choices, problems: Problems) -> tuple[Settings, models.Model | None]:
@@ -105,7 +147,10 @@ def _check_matte(element: Element, headers: dict[str, Header], problems: Problem
     if matte is None:
         header = headers.get(clip.source)
         if header and header.alpha == "none":
-            problems.add(f"{clip.footage.path}: has no alpha. Give this element a --matte.")
+            problems.add(
+                f"{clip.footage.path}: has no alpha. Give this element a --matte, or a clip on a "
+                "track named 'mvoc matte'. If it is a key, name its track 'mvoc key'."
+            )
         return
     if bare := [frame for frame in clip.frames.numbers if frame not in matte.frames]:
         problems.add(
@@ -129,10 +174,12 @@ def _check_request(shot: Shot, chosen: Settings, frames: FrameRange, problems: P
         problems.add(f"--frames {frames}: the shot has {name_frames(shot.frames.numbers)}.")
     if not shot.elements:
         problems.add("the shot has no element. Name its track 'mvoc element', or give --role.")
-    if chosen.method != "paste" and not shot.keys and not chosen.change:
+    has_look = shot.keys or chosen.look or chosen.auto_key or chosen.change
+    if chosen.method in ("fit", "diffusion") and not has_look:
         problems.add(
-            f"{chosen.method} needs a key: one frame that looks right. Render with --method paste, "
-            "paint on a frame of that comp, and give it to `mvoc new --key`."
+            f"{chosen.method} needs a key: one frame that looks right. `mvoc key` exports a frame "
+            "to paint on, adds a painted one, or proposes one. Or render with --look and an "
+            "earlier render's folder, or with --auto-key."
         )
     if chosen.method == "diffusion" and not chosen.model:
         problems.add(f"diffusion needs --model: {', '.join(models.NAMES)} or a folder.")

@@ -53,7 +53,7 @@ def _control(name: str, field: FieldInfo) -> dict[str, Any]:
         options = list(dict.fromkeys([AUTO, *choices]))
         return control | {"kind": "choice", "default": AUTO, "choices": options}
     if field.annotation not in _KINDS:
-        hint = " Write it like robot=0.5, plate=1." if field.default_factory is dict else ""
+        hint = " Write NAME=0.5, with commas between." if field.default_factory is dict else ""
         return control | {"kind": "text", "default": "", "tooltip": f"{field.description}{hint}"}
     lowest = next((rule.ge for rule in field.metadata if hasattr(rule, "ge")), 0)
     highest = next((rule.le for rule in field.metadata if hasattr(rule, "le")), _LARGEST)

@@ -9,7 +9,9 @@ from mvoc.bridge.colour import Colours, Encoding
 from mvoc.bridge.delivery import Delivery
 from mvoc.bridge.frames import FrameRange
 from mvoc.bridge.headers import Header
+from mvoc.bridge.look import Lookbook
 from mvoc.bridge.models import Model
+from mvoc.bridge.patch import Patch
 from mvoc.bridge.seat import Seat
 from mvoc.bridge.settings import Settings
 from mvoc.bridge.shot import Clip, Shot
@@ -30,6 +32,19 @@ class Job(Value):
     # The input timeline as OTIO text, for adding the results to.
     timeline: str
     seat: Seat
+    # An earlier render's, for this shot's elements. The shot then has no keys.
+    look: Lookbook | None = None
+    patch: Patch | None = None
+
+    @property
+    def key_frames(self) -> list[int]:
+        """Those of the shot's keys, or of the keys that are to be made from a look."""
+        if self.shot.keys or not (self.look or self.settings.auto_key):
+            return self.shot.key_frames
+        keyed = self.look.keys if self.look else {}
+        return sorted(frame for frame in keyed if frame in self.shot.frames) or [
+            self.shot.frames.first
+        ]
 
     def header(self, clip: Clip) -> Header:
         return self.headers[clip.source]

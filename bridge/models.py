@@ -75,10 +75,12 @@ class Model(Value):
 
 
 def anchored(chosen: Choices, base: Path) -> Choices:
-    """The same settings, with a model's folder and a colour config's file made absolute."""
+    """The same settings, with the paths of a model, a look and a colour config made absolute."""
     paths = {}
     if chosen.get("model") and chosen["model"] not in NAMES:
         paths["model"] = str(absolute(chosen["model"], base))
+    if chosen.get("look"):
+        paths["look"] = str(absolute(chosen["look"], base))
     if chosen.get("ocio") and not chosen["ocio"].startswith("ocio://"):
         paths["ocio"] = str(absolute(chosen["ocio"], base))
     return chosen | paths

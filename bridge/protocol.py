@@ -7,7 +7,10 @@ from typing import Annotated, Literal, TypeVar
 from pydantic import Field, TypeAdapter
 
 from mvoc.bridge.errors import InputError, MvocError, validating
+from mvoc.bridge.inpainting import InpaintOrder
 from mvoc.bridge.job import Job
+from mvoc.bridge.matting import MatteOrder
+from mvoc.bridge.scoring import ScoreOrder
 from mvoc.bridge.value import Value
 
 # Versioned apart from the package. It is sent as a part of its own, so any release can read it.
@@ -31,6 +34,21 @@ class ContactSheet(Message):
     type: Literal["contact_sheet"] = "contact_sheet"
     rows: dict[str, Job] = Field(min_length=1)
     path: Path
+
+
+class TrackMatte(Message):
+    type: Literal["matte"] = "matte"
+    order: MatteOrder
+
+
+class Inpaint(Message):
+    type: Literal["inpaint"] = "inpaint"
+    order: InpaintOrder
+
+
+class Score(Message):
+    type: Literal["score"] = "score"
+    order: ScoreOrder
 
 
 class Cancel(Message):
@@ -63,6 +81,7 @@ class Done(Message):
     type: Literal["done"] = "done"
     rendered: int = 0
     reused: int = 0
+    figures: dict[str, float] = Field(default_factory=dict)
 
 
 class Cancelled(Message):
@@ -82,7 +101,7 @@ class Failed(Message):
         return (InputError if self.bad_input else MvocError)(self.message)
 
 
-Work = Render | ContactSheet
+Work = Render | ContactSheet | TrackMatte | Inpaint | Score
 Request = Work | Cancel | Ping
 Outcome = Done | Cancelled | Failed
 Reply = Pong | Progress | Notice | Outcome

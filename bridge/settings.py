@@ -16,8 +16,18 @@ Choices = dict[str, Any]
 
 
 class Settings(Value):
-    method: Literal["fit", "paste", "diffusion"] = Field(
+    method: Literal["fit", "diffusion", "paste", "poisson"] = Field(
         default="fit", description="How keys reach the other frames. A model selects diffusion."
+    )
+    look: str | None = Field(
+        default=None, min_length=1, description="An earlier render, whose look stands in for keys."
+    )
+    auto_key: bool = Field(
+        default=False, description="With no key: the plate's own light and a soft contact shadow."
+    )
+    adjust: dict[str, float] = Field(
+        default_factory=dict,
+        description="Overrule a value of the look, such as shadow.length or robot.shadow.length.",
     )
     format: Literal["exr", "dpx", "png", "prores"] | None = Field(
         default=None, description="The comp's format; the plate's own if not given."
@@ -113,7 +123,7 @@ class Settings(Value):
 
 
 # These hold for every method, and the others for diffusion alone.
-GENERAL = ("method", "format", "split", "ocio", "view")
+GENERAL = ("method", "look", "auto_key", "adjust", "format", "split", "ocio", "view")
 # The others are advanced.
 EVERYDAY = (*GENERAL, "model", "preset", "prompt", "change", "strength", "finish", "steps", "seed")
 

@@ -43,6 +43,9 @@ class Box(NamedTuple):
         shared = Box(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
         return shared if min(shared.size) > 0 else None
 
+    def grown(self, by: int) -> "Box":
+        return Box(self.left - by, self.top - by, self.right + by, self.bottom + by)
+
     def moved(self, x: int, y: int) -> "Box":
         return Box(self.left + x, self.top + y, self.right + x, self.bottom + y)
 

@@ -29,6 +29,12 @@ class Layers:
         uncut = {name: rgba[..., 3].copy() for name, rgba in self.elements.items()}
         return Layers(self.frame, self.plate, cut, holdout, uncut)
 
+    def cropped(self, part: tuple[slice, slice]) -> "Layers":
+        elements = {name: rgba[part] for name, rgba in self.elements.items()}
+        uncut = {name: alpha[part] for name, alpha in self._uncut.items()}
+        holdout = None if self.holdout is None else self.holdout[part]
+        return Layers(self.frame, self.plate[part], elements, holdout, uncut)
+
     def silhouette(self, element: str) -> Pixels:
         """Its whole alpha: it casts a shadow from behind a holdout too."""
         return self._uncut.get(element, self.elements[element][..., 3])

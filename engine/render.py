@@ -6,9 +6,11 @@ from contextlib import closing
 import cv2
 
 from mvoc.bridge.job import Job
+from mvoc.bridge.look import LOOK_FILE
 from mvoc.bridge.protocol import Done
 from mvoc.bridge.timeline.results import result_timeline
 from mvoc.engine.files.cache import DiskCache
+from mvoc.engine.files.earlier import Earlier
 from mvoc.engine.files.encoder import write_prores, write_review
 from mvoc.engine.files.folder import RenderFolder, claim_folder
 from mvoc.engine.files.identity import identify
@@ -34,7 +36,7 @@ def render(job: Job, reporter: Reporter) -> Done:
         method = choose_method(Workspace(job, reader, DiskCache(), identity.model, folder.threads))
         writer = PassWriter(job, folder.scratch)
         frames = [frame for frame in job.frames.numbers if not writer.has(frame)]
-        _analyse(_needed(method, frames), folder, reporter)
+        _analyse(_needed(method, [f for f in frames if _new_share(job, f)]), folder, reporter)
         with reporter.stage("rendering frames") as reached:
             for count, frame in enumerate(frames, 1):
                 _render_frame(job, method, folder, reader, writer, frame)
@@ -45,6 +47,8 @@ def render(job: Job, reporter: Reporter) -> Done:
         with reporter.stage("review movie") as reached:
             write_review(job, writer, folder.scratch, reached)
         folder.write_text("shot.otio", result_timeline([(job, writer.clips())]))
+        if book := method.look(folder.result):
+            folder.write_text(LOOK_FILE, book.model_dump_json(indent=2) + "\n")
         write_report(job, folder, method.tasks(), writer.finished(), reporter)
     return Done(rendered=len(frames), reused=job.frames.count - len(frames))
 
@@ -57,12 +61,23 @@ def _render_frame(
     writer: PassWriter,
     frame: int,
 ) -> None:
+    earlier = job.patch and Earlier(job, job.patch.earlier, writer, folder.scratch)
+    share = _new_share(job, frame)
+    if earlier and not share:
+        earlier.copy(frame)
+        return
     layers = reader.layers(frame)
     passes = method.apply(layers, folder.result)
     # A change to the whole frame, such as a sunset, reaches the foreground too.
     if job.settings.finish not in ("frame", "raw"):
         passes = passes.behind(layers.holdout)
+    if earlier and share < 1:
+        passes = earlier.blended(frame, passes, share)
     writer.write(layers, passes, reader.plate_image(frame))
+
+
+def _new_share(job: Job, frame: int) -> float:
+    return job.patch.share(frame, job.shot.frames) if job.patch else 1
 
 
 def _needed(method: Method, frames: Iterable[int]) -> list[Task]:

@@ -6,7 +6,18 @@ import traceback
 from mvoc.bridge.atomic import discard_unfinished
 from mvoc.bridge.errors import explain
 from mvoc.bridge.process import Parent
-from mvoc.bridge.protocol import REQUESTS, ContactSheet, Done, Failed, Render, Reply, Request
+from mvoc.bridge.protocol import (
+    REQUESTS,
+    ContactSheet,
+    Done,
+    Failed,
+    Inpaint,
+    Render,
+    Reply,
+    Request,
+    Score,
+    TrackMatte,
+)
 from mvoc.engine.progress import Reporter
 
 
@@ -19,13 +30,27 @@ def _leave() -> None:
 
 
 def _work(request: Request, reporter: Reporter) -> Done:
-    # Imported once the lifeline is watched, as these take a second to load.
-    from mvoc.engine.files.contact_sheet import write_contact_sheet
+    """Each is imported once the lifeline is watched, and only if used, as they take seconds."""
+    match request:
+        case ContactSheet():
+            from mvoc.engine.files.contact_sheet import write_contact_sheet
+
+            write_contact_sheet(request.rows, request.path)
+            return Done()
+        case TrackMatte():
+            from mvoc.engine.matte.track import track_matte
+
+            return track_matte(request.order, reporter)
+        case Inpaint():
+            from mvoc.engine.inpaint import inpaint
+
+            return inpaint(request.order, reporter)
+        case Score():
+            from mvoc.engine.score import score
+
+            return score(request.order, reporter)
     from mvoc.engine.render import render
 
-    if isinstance(request, ContactSheet):
-        write_contact_sheet(request.rows, request.path)
-        return Done()
     assert isinstance(request, Render)
     return render(request.job, reporter)
 

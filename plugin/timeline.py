@@ -31,6 +31,8 @@ class Clip:
     size: Size | None = None
     # The part of the frame that it fills, about the centre. None if it is moved, turned or cropped.
     shown: Size | None = None
+    # Why it cannot be a layer, and the way out.
+    fault: str | None = None
 
     @property
     def named_role(self) -> str | None:
@@ -54,10 +56,7 @@ def choose_layers(clips: list[Clip], playhead: int, frame_size: Size) -> Stack:
     if len(chosen) < 2:
         chosen = _on_named_tracks(inputs, chosen[0].frames[0] if chosen else playhead)
     plate, *above = chosen
-    if twin := next((clip for clip in above if clip.track == plate.track), None):
-        raise ComposeError(f"{plate.name} and {twin.name} are two plates. Select one at a time.")
-    if plate.named_role:
-        raise ComposeError(f"{plate.name} is no plate. Select the background clip as well.")
+    _check_stack(chosen, inputs)
     # Bakes show the whole frame, so beside a bake only what fills the frame can go by path.
     alike = plate.shown and all(clip.footage and clip.shown == plate.shown for clip in above)
     shown = plate.shown if alike and plate.footage else frame_size
@@ -79,6 +78,12 @@ def is_result(name: str) -> bool:
     return bool(named and named[1].lower() == "result")
 
 
+def is_version_of(result: range, plate: range) -> bool:
+    """The plate may have been trimmed since. A neighbour's result only laps over its end."""
+    shared = min(result.stop, plate.stop) - max(result.start, plate.start)
+    return 2 * shared > len(result)
+
+
 def check_frames(what: str, found: range, result: Result) -> None:
     """For the plate before a result is placed on it, and for the result as it is read back."""
     if found != result.frames:
@@ -87,6 +92,25 @@ def check_frames(what: str, found: range, result: Result) -> None:
             f"{what} lies on frames {found.start}-{found.stop - 1}, not {wanted[0]}-{wanted[-1]}, "
             f"so nothing was added. The result is in {result.folder}."
         )
+
+
+def _check_stack(chosen: list[Clip], every: list[Clip]) -> None:
+    plate, *above = chosen
+    if twin := next((clip for clip in above if clip.track == plate.track), None):
+        raise ComposeError(f"{plate.name} and {twin.name} are two plates. Select one at a time.")
+    if plate.named_role:
+        raise ComposeError(f"{plate.name} is no plate. Select the background clip as well.")
+    for clip in every:
+        between = plate.track < clip.track < above[-1].track and _overlaps(
+            clip.frames, plate.frames
+        )
+        if clip in chosen and clip.fault:
+            raise ComposeError(f"{clip.name} {clip.fault}")
+        if between and clip not in chosen:
+            raise ComposeError(
+                f"{clip.name} lies among the layers, where the comp would hide it. "
+                "Make it an element, move it above them, or switch it off."
+            )
 
 
 def _as_read(clip: Clip) -> Clip:

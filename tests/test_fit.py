@@ -72,3 +72,52 @@ def test_an_element_that_is_off_screen_on_the_key_is_pasted_and_reported(tmp_pat
     )
     np.testing.assert_allclose(read_pass(out, "comp", 1003), stage.paste(1003), rtol=1e-3)
     assert "box0 does not show on frame 1001" in report(out)["notices"][0]
+
+
+def test_differences_far_from_the_element_are_ignored_and_reported(tmp_path, render):
+    stage = Stage(tmp_path, size=(192, 128))
+    key = stage.truth(1001)
+    key[:20, 150:] *= 0.8
+    out = render(stage.shot(keys={1001: key}))
+    assert not read_pass(out, "effect", 1001)[:30].any()
+    assert not read_pass(out, "light", 1001).any()
+    assert "away from the elements, over 4." in report(out)["notices"][0]
+
+
+def test_a_fitted_value_can_be_overruled_in_the_shot(tmp_path, render):
+    stage = Stage(tmp_path, elements=2)
+    flags = "--adjust", "shadow.density=0", "--adjust", "box1.shadow.density.blue=0.5"
+    out = render(
+        stage.shot(*flags, "--adjust", "contact.ambient=0", "--adjust", "contact.density=0")
+    )
+    assert read_pass(out, "shadow", 1002).min(axis=(0, 1)) == pytest.approx([1, 1, 0.5], abs=0.06)
+    fitted = report(out)["analysis"]["key_1001"]["box0"]
+    assert fitted["grade"]["gain"] == pytest.approx(stage.GRADE, abs=0.08)
+
+
+@pytest.mark.parametrize(
+    ("target", "value", "message"),
+    [
+        ("shadow.lenght", 1, "shadow.length"),
+        ("cat.shadow.length", 1, "choose one of box0"),
+        ("shadow.length.red", 1, "no such value"),
+        ("density", 1, r"shadow\.\*"),
+        ("shadow.density", 2, "less than or equal to 1"),
+    ],
+)
+def test_a_wrong_adjustment_is_named(target, value, message, tmp_path, render):
+    with pytest.raises(InputError, match=message):
+        render(Stage(tmp_path).shot(), adjust={target: value})
+
+
+def test_with_no_key_it_names_the_choices_and_auto_key_grounds_the_element(tmp_path, render):
+    stage = Stage(tmp_path, size=(192, 128))
+    shot = stage.shot(keys={})
+    with pytest.raises(InputError, match=r"mvoc key.*--look.*--auto-key"):
+        render(shot)
+    out = render(shot, auto_key=True)
+    left, _, right, foot = stage.box("box0", 1003)
+    shadow = read_pass(out, "shadow", 1003)[:, (left + right) // 2, 1]
+    assert shadow[foot] < 0.8 < shadow[foot + 6] < shadow[-1] == 1
+    red, _, blue, _ = read_pass(out, "element/box0", 1003)[foot - 2, right - 2]
+    assert red / blue < 0.8 * 0.75 / 0.25

@@ -13,10 +13,13 @@ COMMANDS = {
     "demo": "Render the shot that ships with mvoc.",
     "new": "Line footage up into a shot.",
     "inspect": "Explain the shots in a timeline.",
+    "matte": "Track an object through a clip, from clicks or a box.",
+    "key": "Export a frame to paint on, add a painted one, or propose one.",
     "render": "Make the whole shot follow its keys.",
+    "score": "Measure how steady a render is from frame to frame.",
     "install": "Set the plugin up in Nuke, Hiero, Resolve or Blender.",
     "doctor": "Check the install, and say how to test a host.",
-    "models": "List the diffusion models, or fetch one.",
+    "models": "List the models, or fetch one.",
 }
 
 

@@ -57,7 +57,7 @@ def settings_options(command: F) -> F:
 
 def metavar(field: FieldInfo) -> str:
     if field.default_factory is dict:
-        return "LAYER=N"
+        return "NAME=N"
     is_text = str in (field.annotation, *get_args(field.annotation))
     return "|".join(choices_of(field)) or ("TEXT" if is_text else "N")
 
@@ -75,7 +75,7 @@ def _per_layer(setting: str, text: str) -> tuple[str, str]:
     layer, equals, value = text.rpartition("=")
     if not equals:
         raise InputError(
-            f"{flag(setting)} {text}: name the layer, as in {flag(setting)} robot={text}."
+            f"{flag(setting)} {text}: say what it is for, as in {flag(setting)} robot={text}."
         )
     return layer, value
 

@@ -8,9 +8,19 @@ from rich.console import Console
 from rich.progress import BarColumn, TaskID, TaskProgressColumn, TextColumn
 from rich.progress import Progress as Bars
 
-from mvoc.bridge.protocol import Notice, Progress
+from mvoc.bridge.client import RESUME, Client
+from mvoc.bridge.errors import MvocError
+from mvoc.bridge.protocol import Done, Notice, Progress, Work
 
 LOG_INTERVAL_S = 5
+
+
+def follow(engine: Client, work: Work) -> Done:
+    try:
+        with ProgressDisplay() as display:
+            return engine.run(work, display.show)
+    except KeyboardInterrupt:
+        raise MvocError(f"cancelled. {RESUME}") from None
 
 
 class ProgressDisplay:

@@ -1,4 +1,4 @@
-"""The inversions that are kept between renders. When it is full, the least recently used go."""
+"""Costly arrays that are kept between runs. When it is full, the least recently used go."""
 
 import math
 import os

@@ -6,7 +6,7 @@ import numpy as np
 import OpenImageIO as oiio
 
 from mvoc.bridge import timecode
-from mvoc.bridge.colour import Pixels
+from mvoc.bridge.colour import Colours, Pixels
 from mvoc.bridge.image_header import CHROMATICITIES, image_timecode
 from mvoc.bridge.job import Job
 from mvoc.engine.files.images import Image, to_float, to_stored
@@ -52,12 +52,14 @@ def clipped(job: Job, passes: Passes, plate: Pixels) -> Passes:
     return passes.plus(excess)
 
 
-def tag_colour(spec: Any, job: Job, space: str) -> None:
+def tag_colour(spec: Any, colours: Colours, space: str) -> None:
     spec.erase_attribute(
         "chromaticities|colorInteropID|oiio:ColorSpace|oiio:Gamma|CICP|ICCProfile.*"
     )
-    if name := job.colours.interop_id(space):
+    if name := colours.interop_id(space):
         spec.attribute("oiio:ColorSpace", name)
+        # OpenImageIO writes this by itself for the common gamuts, but not for a camera's.
+        spec.attribute("colorInteropID", name)
         if name in CHROMATICITIES:
             spec.attribute("chromaticities", "float[8]", CHROMATICITIES[name])
 
@@ -86,7 +88,7 @@ def _header(job: Job, frame: int, plate: Image) -> Any:
     # A tag that the artist overruled must not live on in the comp.
     overruled = job.header(job.shot.plate).colour_from in ("declared", "file rule")
     if not job.delivery.like_plate or (overruled and spec.getattribute("colorInteropID")):
-        tag_colour(spec, job, job.delivery.colour_space)
+        tag_colour(spec, job.colours, job.delivery.colour_space)
     clip = job.shot.plate
     own = clip.source_frames.count > 1 and not clip.retime and image_timecode(plate.spec)
     stamp = own or job.timecode(frame)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from mvoc.bridge.job import VERSION, Job
 
 # Where things lie and where they run do not change the picture, and nor do further passes.
-_NOT_THE_PICTURE = {"model", "device", "ocio", "split"}
+_NOT_THE_PICTURE = {"model", "device", "ocio", "look", "split"}
 
 
 class Identity(NamedTuple):
@@ -40,6 +40,8 @@ def identify(job: Job, reached: Callable[[float], None]) -> Identity:
         ],
         "placements": [element.placement.model_dump() for element in job.shot.elements],
         "settings": job.settings.model_dump(exclude=_NOT_THE_PICTURE),
+        "look": job.look and job.look.model_dump(),
+        "patch": job.patch and job.patch.model_dump(exclude={"earlier"}),
         "model": job.model and (model, job.model.profile.model_dump()),
     }
     return Identity(_digest(facts), model)

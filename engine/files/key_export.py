@@ -19,9 +19,6 @@ def export_key(job: Job, path: Path, picture: Pixels) -> None:
     image.spec.attribute("PixelAspectRatio", plate.pixel_aspect)
     if is_exr:
         tag_colour(image.spec, job.colours, space)
-        # OpenImageIO writes this by itself for the common gamuts, but not for a camera's.
-        if tag := job.colours.interop_id(space):
-            image.spec.attribute("colorInteropID", tag)
     write_image(path, image)
 
 

@@ -47,6 +47,7 @@ def write_report(
         "frames": [[run.first, run.last] for run in finished],
         "colour": {"working": job.working_space, "comp": job.delivery.colour_space},
         "settings": job.settings.model_dump(include=None if job.model else {*GENERAL}),
+        "patch": job.patch and job.patch.model_dump(mode="json"),
         "analysis": facts,
         "notices": reporter.notices,
         "versions": {

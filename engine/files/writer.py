@@ -22,14 +22,15 @@ from mvoc.engine.split import split
 class PassWriter:
     def __init__(self, job: Job, scratch: Path | None = None) -> None:
         self._job, self._scratch = job, scratch
-        self._passes = pass_files(job)
+        self.passes = pass_files(job)
         self.comp = comp_files(job)
         self.review = sequence_in(job, ".mvoc/review", ".jpg")
 
     def has(self, frame: int) -> bool:
-        return all(
-            each.file(frame).exists() for each in (*self._passes.values(), self.review, self.comp)
-        )
+        return all(path.exists() for path in self.files(frame))
+
+    def files(self, frame: int) -> list[Path]:
+        return [each.file(frame) for each in (*self.passes.values(), self.review, self.comp)]
 
     def finished(self) -> list[FrameRange]:
         return runs(filter(self.has, self._job.shot.frames.numbers))
@@ -44,7 +45,7 @@ class PassWriter:
         finished = self.finished()
         clips = {
             name: [Clip(footage=sequence, frames=run, source_start=run.first) for run in finished]
-            for name, sequence in (self._passes | {"comp": self.comp}).items()
+            for name, sequence in (self.passes | {"comp": self.comp}).items()
         }
         return clips | ({"comp": [self.comp_movie()]} if self._job.delivery.movie else {})
 
@@ -59,7 +60,7 @@ class PassWriter:
         depth = np.dtype(np.float32 if plate.pixels.dtype == np.float32 else np.float16)
         spec = self._spec(plate)
         for name, values in pixels.items():
-            self._save(self._passes[name], layers.frame, Image(to_stored(values, depth), spec))
+            self._save(self.passes[name], layers.frame, Image(to_stored(values, depth), spec))
         self._save(
             self.review, layers.frame, Image.plain(before_and_after(self._job, layers, passes))
         )
@@ -75,5 +76,5 @@ class PassWriter:
     def _spec(self, plate: Image) -> Any:
         spec = oiio.ImageSpec(plate.spec.roi_full, "half")
         spec.attribute("PixelAspectRatio", self._job.header(self._job.shot.plate).pixel_aspect)
-        tag_colour(spec, self._job, self._job.working_space)
+        tag_colour(spec, self._job.colours, self._job.working_space)
         return spec

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -12,7 +12,6 @@ import OpenImageIO as oiio
 from mvoc.bridge.colour import Pixels
 from mvoc.bridge.errors import InputError
 from mvoc.bridge.frames import name_frames
-from mvoc.bridge.job import Job
 from mvoc.bridge.matting import MatteOrder
 from mvoc.bridge.protocol import Done
 from mvoc.engine.files.cache import DiskCache
@@ -94,8 +93,7 @@ def _write(order: MatteOrder, tracked: _Tracked, matte: Pixels) -> None:
         spec = oiio.ImageSpec(tracked.source.spec.roi_full, "half")
         spec.attribute("PixelAspectRatio", order.footage_header.pixel_aspect)
         if space:
-            # It asks the job for nothing but its colours.
-            tag_colour(spec, cast(Job, order), space)
+            tag_colour(spec, order.colours, space)
         write_image(path, Image(to_stored(pixels, depth), spec))
 
     frame = tracked.frame

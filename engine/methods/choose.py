@@ -9,6 +9,10 @@ def choose_method(workspace: Workspace) -> Method:
             from mvoc.engine.methods.paste import Paste
 
             return Paste()
+        case "poisson":
+            from mvoc.engine.methods.poisson import Poisson
+
+            return Poisson(workspace)
         case "fit":
             from mvoc.engine.methods.fit.method import Fit
 

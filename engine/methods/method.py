@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from mvoc.bridge.job import Job
+from mvoc.bridge.look import Lookbook
 from mvoc.engine.layers import Footage, Layers
 from mvoc.engine.passes import Passes
 
@@ -42,6 +43,9 @@ class Method(Protocol):
         """The tasks whose results `apply` reads on this frame."""
 
     def apply(self, layers: Layers, results: Results) -> Passes: ...
+
+    def look(self, results: Results) -> Lookbook | None:
+        """What another render can take over, once any frame's tasks are done."""
 
 
 class Cache(Protocol):

@@ -14,3 +14,6 @@ class Paste:
 
     def apply(self, layers: Layers, results: Results) -> Passes:
         return Passes.pasted(layers)
+
+    def look(self, results: Results) -> None:
+        return None

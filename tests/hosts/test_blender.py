@@ -42,6 +42,10 @@ plain.use_reverse_frames = True
 for frame, opacity in ((13, 1), (17, 0.2)):
     moved.blend_alpha = opacity
     moved.keyframe_insert('blend_alpha', frame=frame)
+for frame, off in ((13, True), (15, False)):
+    plain.mute = off
+    plain.keyframe_insert('mute', frame=frame)
+scene().frame_set(13)
 effect = strips().new_effect('slide', 'TRANSFORM', 5, 13, frame_end=18, input1=moved)
 effect.translate_start_y, effect.blend_type, effect.select = 10, 'ALPHA_OVER', False
 """)
@@ -115,6 +119,17 @@ def test_a_cancelled_version_is_resumed_and_new_footage_is_baked_again(rig, know
         ("strips()['plain'].blend_type = 'ADD'", "plain has the blend mode ADD"),
         ("for s in strips(): s.select = False", "select a plate"),
         ("scene().mvoc.strength = 'half'", "robot=0.5"),
+        (
+            "strips()['moved'].channel = 4\n"
+            "strips().new_effect('look', 'ADJUSTMENT', 3, 13, frame_end=18).select = False",
+            "look lies among the layers",
+        ),
+        (
+            "after = strips().new_effect('next', 'COLOR', 6, 16, frame_end=30)\n"
+            "join = strips().new_effect('join', 'CROSS', 7, 16, input1=strips()['plate'], "
+            "input2=after)\nafter.select = join.select = False",
+            "plate has the transition join",
+        ),
     ],
 )
 def test_what_cannot_be_honoured_is_named(change, message, rig):
@@ -128,3 +143,17 @@ def test_a_plate_that_moves_meanwhile_gets_no_result(rig):
     rig.do("strips()['plate'].frame_start += 1")
     assert "nothing was added" in wait(rig)
     assert rig.versions() == []
+
+
+def test_a_channel_muted_inside_a_meta_strip_is_a_change(rig, project):
+    rig.do("""
+meta = strips().new_meta('group', 5, 13)
+strips()['moved'].move_to_meta(meta)
+meta.frame_final_end, meta.blend_type, meta.select = 18, 'ALPHA_OVER', True
+""")
+    composed(rig)
+    rig.do("meta.channels[meta.strips[0].channel].mute = True")
+    assert "v002" in composed(rig)
+    first, second = (read(next(project.rglob(f"{v}/*/group/*.1004.exr"))) for v in ("v001", "v002"))
+    assert (first.any(), second.any()) == (True, False)
+    assert rig.ask("results()[-1].directory").startswith("//mvoc/")

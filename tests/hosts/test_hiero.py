@@ -177,6 +177,8 @@ def test_named_tracks_need_only_the_playhead(rig):
     rig.select()
     assert "put the playhead on the plate" in composed(rig)
     rig.application.viewer._time = FRAMES[-1]
+    assert "moved lies among the layers" in composed(rig)
+    rig.item("moved").setEnabled(False)
     assert [each.name for each in host(rig).selection().layers] == ["plate", "plain", "key"]
 
 
@@ -224,7 +226,7 @@ def test_a_plate_that_fills_the_frame_keeps_its_own_size_and_others_are_baked(ri
     assert baked(rig, "moved", tmp_path)[0].shape == (256, 256, 4)
     rig.item("plain").reformatState().setType("disabled")
     assert layer(rig, "plain").footage is None
-    rig.sequence.setFormat(Format(256, 200, 1.0, "tall"))
+    rig.sequence.setFormat(Format(256, 320, 1.0, "tall"))
     assert layer(rig, "plate").footage is None
     assert baked(rig, "plate", tmp_path)[0][[0, 100], 0, 3].tolist() == [0, 1]
 

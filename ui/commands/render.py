@@ -1,32 +1,40 @@
 """`mvoc render`."""
 
 import csv
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
-from mvoc.bridge.checks import prepare_cut
-from mvoc.bridge.client import RESUME, Client, private_engine
-from mvoc.bridge.errors import InputError, MvocError, Problems
+from mvoc.bridge.checks import as_patch, prepare_cut
+from mvoc.bridge.client import Client, private_engine
+from mvoc.bridge.errors import InputError, Problems
 from mvoc.bridge.footage import absolute
 from mvoc.bridge.frames import FrameRange, name_frames
 from mvoc.bridge.job import Job
-from mvoc.bridge.protocol import ContactSheet, Done, Render, Work
-from mvoc.bridge.reel import shot_folders, write_reel
+from mvoc.bridge.protocol import ContactSheet, Render
+from mvoc.bridge.reel import REEL, shot_folders, write_reel
 from mvoc.bridge.settings import GENERAL, Choices, flag
+from mvoc.bridge.timeline.cut import Cut
 from mvoc.bridge.timeline.read import Edit, open_edit
 from mvoc.bridge.wedge import SHEET, prepare_wedge
 from mvoc.ui.layer_flags import declaration_options, take_declarations
 from mvoc.ui.options import SettingsCommand, chosen_settings, frames_option, settings_options
-from mvoc.ui.progress import ProgressDisplay
+from mvoc.ui.progress import follow
 
 
 @click.command(cls=SettingsCommand)
 @click.argument("timeline", metavar="SHOT", type=click.Path(path_type=Path))
 @click.option("-o", "--out", required=True, type=Path, metavar="FOLDER", help="For the results.")
 @frames_option("Render only these frames.")
+@click.option(
+    "--patch",
+    type=Path,
+    metavar="FOLDER",
+    help="Keep this earlier render, and blend --frames into a copy of it.",
+)
 @click.option("--shot", metavar="NAME", help="Which shot, if the timeline holds several.")
 @click.option("--all", "every", is_flag=True, help="Each shot with elements, into FOLDER/NAME.")
 @click.option(
@@ -40,6 +48,7 @@ def render(
     timeline: Path,
     out: Path,
     frames: FrameRange | None,
+    patch: Path | None,
     shot: str | None,
     every: bool,
     wedge: str | None,
@@ -51,17 +60,19 @@ def render(
     """
     if every and (shot or frames or wedge):
         raise InputError("--all renders whole shots. Leave out --shot, --frames and --wedge.")
+    if patch and (wedge or not frames):
+        raise InputError("--patch needs --frames, the range to replace; and takes no --wedge.")
     edit, chosen = open_edit(timeline, take_declarations(flags)), chosen_settings(flags)
+    _note(*edit.notes)
     if every:
         _render_all(edit, out, chosen)
         return
     cut = edit.cut(shot)
     prepare = partial(prepare_cut, edit, cut, frames=frames)
     if wedge is None:
-        jobs = {"": prepare(out, chosen)}
-        method, model = jobs[""].settings.method, jobs[""].model
-        if not model and (idle := [flag(name) for name in chosen if name not in GENERAL]):
-            _note(f"{method} does not use {', '.join(idle)}.")
+        job = prepare(out, chosen)
+        jobs = {out.name: as_patch(job, patch) if patch else job}
+        _note(*_unused(job, cut, chosen))
     else:
         jobs = prepare_wedge(prepare, out, chosen, *_wedge_values(wedge))
     _note(*cut.notes)
@@ -69,7 +80,7 @@ def render(
         for job in jobs.values():
             render_job(engine, job)
         if wedge:
-            _follow(engine, ContactSheet(rows=jobs, path=absolute(out / SHEET)))
+            follow(engine, ContactSheet(rows=jobs, path=absolute(out / SHEET)))
             click.echo(f"Compare them in {out / SHEET}")
 
 
@@ -87,9 +98,17 @@ def _render_all(edit: Edit, out: Path, chosen: Choices) -> None:
             except InputError as error:
                 problems.add(f"shot {cut.shot.name}: {error}")
                 _note(f"shot {cut.shot.name} is left out; the reason follows at the end.")
-    if done:
+    # One from an earlier run is not replaced by one that holds less.
+    if done and (len(done) == len(folders) or not (out / REEL).exists()):
         click.echo(f"The timeline with {len(done)} of {len(folders)} is {write_reel(done, out)}")
     problems.refuse()
+
+
+def _unused(job: Job, cut: Cut, chosen: Choices) -> Iterator[str]:
+    if not job.model and (idle := [flag(name) for name in chosen if name not in GENERAL]):
+        yield f"{job.settings.method} does not use {', '.join(idle)}."
+    if job.look and cut.shot.keys:
+        yield f"the look of {job.settings.look} stands in for the shot's keys."
 
 
 def _note(*notes: str) -> None:
@@ -98,18 +117,13 @@ def _note(*notes: str) -> None:
 
 
 def render_job(engine: Client, job: Job) -> None:
-    done = _follow(engine, Render(job=job))
+    done = follow(engine, Render(job=job))
     method = f"{job.settings.method} ({job.model.name})" if job.model else job.settings.method
     kept = f" ({done.reused} kept from before)" if done.reused else ""
-    click.echo(f"Rendered {name_frames(job.frames.numbers)} with {method} into {job.out}{kept}")
-
-
-def _follow(engine: Client, work: Work) -> Done:
-    try:
-        with ProgressDisplay() as display:
-            return engine.run(work, display.show)
-    except KeyboardInterrupt:
-        raise MvocError(f"cancelled. {RESUME}") from None
+    frames, over = (
+        (job.patch.frames, f" over {job.patch.earlier}") if job.patch else (job.frames, "")
+    )
+    click.echo(f"Rendered {name_frames(frames.numbers)} with {method}{over} into {job.out}{kept}")
 
 
 def _wedge_values(text: str) -> tuple[str, list[str]]:

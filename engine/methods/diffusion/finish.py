@@ -21,8 +21,7 @@ def finish(
     layers: Layers, crop: Box, change: Pixels, keep: Pixels, view: Encoding, mode: str
 ) -> Passes:
     """`change` is in display values, at the model's size; `keep` weights it, at the crop's."""
-    elements = {name: rgba[crop.slices] for name, rgba in layers.elements.items()}
-    cropped = Layers(layers.frame, layers.plate[crop.slices], elements)
+    cropped = layers.cropped(crop.slices)
     shown = view.encode(resized(cropped.paste(), size_of(change)))
     before, after = view.decode(shown), view.decode((shown + change).clip(0, 1))
     passes, explained = _relit(cropped, before, after, keep, soft=mode == "light")

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d
 
 from mvoc.bridge.colour import Pixels
+from mvoc.bridge.job import Job
 from mvoc.bridge.shot import Shot
 from mvoc.engine.geometry import Box
 from mvoc.engine.layers import Footage, Layers, Matrix, Size, blurred
@@ -89,13 +90,14 @@ class Framing:
 
 
 def frame_shot(
-    shot: Shot, footage: Footage, least_pixels: float, reached: Callable[[float], None]
+    job: Job, footage: Footage, least_pixels: float, reached: Callable[[float], None]
 ) -> Framing:
     """The crop has the plate's shape, and at least `least_pixels` unless the plate has fewer."""
+    shot = job.shot
     tracks = _track_elements(shot, footage, reached)
     margins: dict[str, list[Matrix]] = {name: [] for name in tracks}
     wanted = []
-    for frame in shot.key_frames:
+    for frame in job.key_frames:
         edit = _display_edit(footage, footage.layers(frame))
         wanted += [box] if (box := Box.around(abs(edit).max(axis=2) > _NOTICEABLE)) else []
         patches = _local_patches(edit)

@@ -75,7 +75,7 @@ class _Run:
     def __init__(self, workspace: Workspace, hardware: Hardware, order: Order) -> None:
         job = workspace.job
         self._shot, self._settings = job.shot, job.settings
-        self._order, self._hardware = order, hardware
+        self._order, self._hardware, self._has_keys = order, hardware, bool(job.key_frames)
         self._backbone = load_backbone(workspace, hardware)
         self._maker = ClipMaker(job, workspace.footage, order.crop, self._backbone.cell)
         circumstances = repr((workspace.model_digest, hardware, workspace.threads, job.shot.rate))
@@ -149,7 +149,7 @@ class _Run:
     def _first_frame(self, clips: Clips) -> Pixels:
         order, paste = self._order, clips.paste[0]
         if order.carried is None:
-            return self._maker.key(order.key) if self._shot.keys else paste
+            return self._maker.key(order.key) if self._has_keys else paste
         # What text changes is not in the key, and holding to the key would undo it.
         if self._settings.change:
             return (paste + order.carried).clip(0, 1)

@@ -2,16 +2,19 @@
 
 import math
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mvoc.engine.layers import Layers, size_of
+from mvoc.bridge.look import Lookbook
+from mvoc.engine.layers import Footage, Layers, size_of
 from mvoc.engine.methods.diffusion.clips import Order, model_pixels
 from mvoc.engine.methods.diffusion.finish import finish
 from mvoc.engine.methods.diffusion.framing import Framing, frame_shot
+from mvoc.engine.methods.diffusion.made_keys import WithMadeKeys
 from mvoc.engine.methods.diffusion.windows import Window, plan_windows, window_weights
+from mvoc.engine.methods.fit.looks import Looks
 from mvoc.engine.methods.method import Analysis, Results, Task, Workspace
 from mvoc.engine.passes import Passes
 
@@ -28,7 +31,9 @@ class Diffusion:
         self._workspace, self._shot, self._settings = workspace, job.shot, job.settings
         self._length = job.settings.window or job.model.profile.window
         # An edit by text alone starts from the pasted first frame.
-        keys = job.shot.key_frames or [job.shot.frames.first]
+        keys = job.key_frames or [job.shot.frames.first]
+        self._looks = Looks(workspace) if job.key_frames else None
+        self._generator: Generator | None = None
         self._windows = plan_windows(job.shot.frames, keys, self._length)
         self._weights = window_weights(self._windows)
 
@@ -41,7 +46,9 @@ class Diffusion:
             )
             for each in self._windows
         ]
-        return [Task(FRAMING, self._frame, cost=0.01 * len(windows)), *windows]
+        looks = self._looks.tasks() if self._looks else []
+        framing = Task(FRAMING, self._frame, [task.name for task in looks], 0.01 * len(windows))
+        return [*(task._replace(cost=0.01 * task.cost) for task in looks), framing, *windows]
 
     def needs(self, frame: int) -> list[str]:
         return [FRAMING, *self._weights[frame]]
@@ -60,27 +67,38 @@ class Diffusion:
             layers, crop, np.sum(changes, axis=0), keep, self._workspace.footage.view, mode
         )
 
-    @cached_property
-    def _generator(self) -> "Generator":
+    def look(self, results: Results) -> Lookbook | None:
+        return self._looks.book(results) if self._looks else None
+
+    def _footage(self, results: Results) -> Footage:
+        if self._shot.keys or not self._looks:
+            return self._workspace.footage
+        return WithMadeKeys(self._workspace.footage, partial(self._looks.painted, results=results))
+
+    def _generator_for(self, results: Results) -> "Generator":
         # Finishing frames from stored windows needs no torch.
         from mvoc.engine.methods.diffusion.generate import Generator
 
-        return Generator(self._workspace)
+        workspace = self._workspace._replace(footage=self._footage(results))
+        self._generator = self._generator or Generator(workspace)
+        return self._generator
 
-    def _frame(self, _: Results, reached: Callable[[float], None]) -> Analysis:
+    def _frame(self, results: Results, reached: Callable[[float], None]) -> Analysis:
         settings = self._settings
         # The authors do not crop; a layer's inversion must not depend on where elements are put.
         uncropped = (
             settings.preset == "paper" or settings.sources == "layers" or settings.finish == "frame"
         )
         least_pixels = math.inf if uncropped else model_pixels(self._workspace.job)
-        return frame_shot(self._shot, self._workspace.footage, least_pixels, reached).to_analysis()
+        return frame_shot(
+            self._workspace.job, self._footage(results), least_pixels, reached
+        ).to_analysis()
 
     def _generate(
         self, window: Window, results: Results, reached: Callable[[float], None]
     ) -> Analysis:
         missing = 0 if self._settings.preset == "paper" else self._length - len(window.frames)
-        return self._generator.generate(
+        return self._generator_for(results).generate(
             Order(
                 key=window.key,
                 frames=window.frames,

@@ -68,9 +68,13 @@ class StripBaker:
             # Animation would put back the grade and the switches that are taken off below.
             scene.frame_set(frame)
             scene.animation_data_clear()
-            for strip in strips.strips_of(scene.sequence_editor):
-                strip.mute = strip.name != self.strip_name
-            _ungrade(strips.strips_of(scene.sequence_editor)[self.strip_name])
+            every = strips.strips_of(scene.sequence_editor)
+            own = every[self.strip_name]
+            # With every strip muted, Blender would render the 3D scene instead.
+            own.blend_alpha *= not own.mute
+            for strip in every:
+                strip.mute = strip != own
+            _ungrade(own)
             _set_output(scene, size)
             yield scene
         finally:
@@ -84,9 +88,12 @@ def grade_modifiers(strip: Any) -> list[Any]:
 def _picture_state(part: Any, strip: Any) -> list[Any]:
     # Blender notes a frame's size only once it has shown it.
     found = [pair for pair in properties.values(part) if not pair[1].startswith("orig_")]
-    return [part != strip and part.mute, part != strip and part.channel] + [
-        properties.read(owner, name) for owner, name in found if name != "filename"
-    ]
+    font = getattr(part, "font", None)
+    return [
+        part.mute,
+        part != strip and part.channel,
+        font and file_stamp(strips.absolute(font.filepath)),
+    ] + [properties.read(owner, name) for owner, name in found if name != "filename"]
 
 
 def _ungrade(strip: Any) -> None:

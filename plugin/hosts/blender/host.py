@@ -54,9 +54,14 @@ class BlenderHost:
         timeline.check_frames(plate.name, strips.frames_of(plate), result)
         every = strips.strips_of(scene.sequence_editor)
         beside = [each for each in every if set(strips.frames_of(each)) & set(result.frames)]
-        earlier = [each for each in beside if timeline.is_result(each.name)]
+        results = [each for each in beside if timeline.is_result(each.name)]
+        earlier = [
+            each
+            for each in results
+            if timeline.is_version_of(strips.frames_of(each), result.frames)
+        ]
         layers = {layer.name for layer in selection.layers}
-        top = max(each.channel for each in beside if each in earlier or each.name in layers)
+        top = max(each.channel for each in beside if each in results or each.name in layers)
         channel = _free_channel(scene, {each.channel for each in beside}, top)
         strip = _new_strip(every, timeline.result_name(plate.name, result), channel, result)
         try:
@@ -75,15 +80,39 @@ def _bundled_config() -> str:
 
 
 def _clips(scene: Any) -> list[timeline.Clip]:
-    """A strip with an effect on it is stood in for by the effect, as that is what shows."""
+    """A strip with an effect on all of it is stood in for by the effect, as that is what shows."""
     editor = scene.sequence_editor
-    shown = [
+    pictures = [
         strip
         for strip in (strips.strips_of(editor) if editor else [])
-        if strip.type != "SOUND" and not strip.mute and not editor.channels[strip.channel].mute
+        if strip.type != "SOUND" and not editor.channels[strip.channel].mute
     ]
-    covered = [each for strip in shown for each in strips.inputs_of(strip)]
-    return [_clip(scene, strip) for strip in shown if strip not in covered]
+    # Reading a strip steps through its frames, so the rest of the edit is left alone.
+    anchors = [s for s in pictures if s.select or scene.frame_current in strips.frames_of(s)]
+    near = {frame for strip in anchors for frame in strips.frames_of(strip)}
+    shown = [s for s in pictures if near.intersection(strips.frames_of(s)) and _is_on(scene, s)]
+    joins = [strip for strip in shown if _is_transition(strip)]
+    covered = [each for strip in shown if strip not in joins for each in strips.inputs_of(strip)]
+    faults = {
+        each.name: f"has the transition {join.name}. Mute that, compose, and join the result."
+        for join in joins
+        for each in strips.inputs_of(join)
+    }
+    return [
+        replace(_clip(scene, strip), fault=faults.get(strip.name))
+        for strip in shown
+        if strip not in covered + joins
+    ]
+
+
+def _is_on(scene: Any, strip: Any) -> bool:
+    with properties.visiting(scene, strips.frames_of(strip)) as frames:
+        return not all(strip.mute for _ in frames)
+
+
+def _is_transition(strip: Any) -> bool:
+    inputs = strips.inputs_of(strip)
+    return len(inputs) > 1 and any(strips.frames_of(e) != strips.frames_of(strip) for e in inputs)
 
 
 def _clip(scene: Any, strip: Any) -> timeline.Clip:
@@ -137,6 +166,9 @@ def _new_strip(every: Any, name: str, channel: int, result: Result) -> Any:
     for number in later:
         strip.elements.append(result.comp.name(number))
     strip.select = False
+    # Results lie beside the .blend file, and should move with it.
+    if bpy.data.filepath and Path(path).is_relative_to(Path(bpy.data.filepath).parent):
+        strip.directory = bpy.path.relpath(strip.directory).rstrip("/\\") + "/"
     return strip
 
 

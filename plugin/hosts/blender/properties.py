@@ -9,15 +9,15 @@ from typing import Any
 import bpy
 
 # These change how a strip is drawn in the editor, or where it is stacked; not its picture.
-_COSMETIC = ("rna_type", "name", "select", "lock", "color_tag", "show_", "channel", "mute")
+_COSMETIC = ("rna_type", "name", "select", "lock", "color_tag", "show_")
+_STACKING = ("channel", "mute")
 
 
 def values(struct: Any) -> Iterator[tuple[Any, str]]:
     """Each plain value within a struct, as its owner and its name. Other strips are left out."""
     for declared in struct.bl_rna.properties:
         name = declared.identifier
-        is_modifiers_switch = name == "mute" and not hasattr(struct, "channel")
-        if name.startswith(_COSMETIC) and not is_modifiers_switch:
+        if name.startswith(_COSMETIC) or (name in _STACKING and _is_strip(struct)):
             continue
         if declared.type not in ("POINTER", "COLLECTION"):
             yield struct, name

@@ -86,7 +86,7 @@ def shown_size(strip: Any) -> Size | None:
 def is_see_through(strip: Any) -> bool:
     """Whether, on the current frame, it shows less than its files hold."""
     masked = any(each.type == "MASK" and not each.mute for each in strip.modifiers)
-    return bool(masked or strip.blend_alpha != 1 or strip.multiply_alpha)
+    return bool(masked or strip.mute or strip.blend_alpha != 1 or strip.multiply_alpha)
 
 
 def footage_of(strip: Any, rate: float) -> Footage | None:

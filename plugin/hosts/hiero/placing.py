@@ -30,8 +30,9 @@ def find_room(items: list[Any]) -> Room:
     """For a result made of these, the plate first."""
     frames, tracks = frames_of(items[0]), list(items[0].parentSequence().videoTracks())
     shown = [item for track in tracks for item in showing(track.items(), frames)]
-    earlier = [item for item in shown if is_result(item) and item.parentTrack().isEnabled()]
-    above = tracks[max(item.parentTrack().trackIndex() for item in [*items, *earlier]) + 1 :]
+    results = [item for item in shown if is_result(item) and item.parentTrack().isEnabled()]
+    earlier = [each for each in results if timeline.is_version_of(frames_of(each), frames)]
+    above = tracks[max(item.parentTrack().trackIndex() for item in [*items, *results]) + 1 :]
     while above and not (showing(above[0].items(), frames) or effects.on_track(above[0], frames)):
         above.pop(0)
     for track in [*(item.parentTrack() for item in earlier), *above]:

@@ -34,7 +34,9 @@ def place(edit: Edit, result: Result, name: str, layers: list[Item], plate_was_b
         # A bake is the whole frame already.
         _set(handle, "Scaling", STRETCH if plate_was_baked else plate.inspector.get("Scaling", 0))
         _copy_grade(plate, handle, result)
-        _take_over(handle, [item for item in beside if item.is_result and item.is_on], result, undo)
+        showing = (item for item in beside if item.is_result and item.is_on)
+        earlier = [item for item in showing if shared.is_version_of(item.frames, result.frames)]
+        _take_over(handle, earlier, result, undo)
         placed = find(read_items(edit), handle.GetUniqueId(), name)
         undo.pop_all()
     return placed

@@ -1,0 +1,27 @@
+"""Keys for the model where the artist gave none: frames that `fit` paints from a look."""
+
+from collections.abc import Callable
+
+from mvoc.bridge.colour import Pixels
+from mvoc.engine.layers import Footage, Layers, Matrix
+from mvoc.engine.passes import Passes
+
+
+class WithMadeKeys:
+    def __init__(self, footage: Footage, paint: Callable[[Layers], Passes]) -> None:
+        self._footage, self._paint = footage, paint
+        self.size, self.view = footage.size, footage.view
+
+    def key(self, layers: Layers) -> Pixels:
+        return self._paint(layers).behind(layers.holdout).comp(layers.plate)
+
+    painted = key
+
+    def layers(self, frame: int) -> Layers:
+        return self._footage.layers(frame)
+
+    def as_shot(self, element: str, frame: int) -> Pixels:
+        return self._footage.as_shot(element, frame)
+
+    def placement(self, element: str, frame: float) -> Matrix:
+        return self._footage.placement(element, frame)

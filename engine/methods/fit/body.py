@@ -1,0 +1,90 @@
+"""An element's matte, blown up into a rounded body, so that it can be lit and can cast shadows."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import spsolve
+
+from mvoc.bridge.colour import Pixels
+from mvoc.engine.geometry import Box
+from mvoc.engine.layers import Size, resized, size_of
+
+# Less than this, in pixels, is a speck.
+_SMALLEST_AREA = 4
+# The share of an element's area that may hang below its foot, so that a stray pixel is no foot.
+_BELOW_FOOT = 0.004
+# Its thickness is worked out where it is this many cells in size.
+_SOLVED_SIZE = 56
+
+
+@dataclass(frozen=True)
+class Body:
+    """In the frame's pixels."""
+
+    matte: Pixels
+    box: Box
+    frame: Size
+    # The square root of its area.
+    size: float
+    foot: tuple[float, float]
+
+    @classmethod
+    def of(cls, alpha: Pixels) -> "Body | None":
+        tight, frame = Box.around(alpha > 0.01), Box(0, 0, *size_of(alpha))
+        area = float(alpha[tight.slices].clip(0, 1).sum(dtype=np.float64)) if tight else 0
+        if tight is None or area < _SMALLEST_AREA:
+            return None
+        # Where the frame cuts it there is no margin, and so no edge.
+        box = tight.grown(2 + math.ceil(0.3 * math.sqrt(area))).within(frame) or tight
+        matte = alpha[box.slices].clip(0, 1)
+        columns, rows = matte.sum(axis=0, dtype=np.float64), matte.sum(axis=1, dtype=np.float64)
+        x = np.average(np.arange(len(columns)) + 0.5, weights=columns)
+        y = np.interp((1 - _BELOW_FOOT) * rows.sum(), np.cumsum(rows), np.arange(len(rows)) + 1)
+        return cls(matte, box, frame.size, math.sqrt(area), (box.left + x, box.top + y))
+
+    def grid(self, cells: float) -> Size:
+        """The box's size on a grid where the body is at most this many cells in size."""
+        zoom = min(cells / self.size, 1)
+        return math.ceil(self.box.size[0] * zoom), math.ceil(self.box.size[1] * zoom)
+
+    @cached_property
+    def thickness(self) -> Pixels:
+        """From its middle to its front, in pixels, on a small grid. A limb comes out round."""
+        matte = resized(self.matte, self.grid(_SOLVED_SIZE))
+        return _inflated(matte) * np.float32(self.box.size[0] / matte.shape[1])
+
+    def stance(self) -> float:
+        """The slope of the line that it stands on, as when a car's far wheel is higher in frame."""
+        matte = resized(self.matte, self.grid(_SOLVED_SIZE))
+        lowest = np.maximum.accumulate(matte[::-1], axis=0).sum(axis=0)
+        weight = matte.sum(axis=0)
+        x = np.arange(len(lowest)) - np.average(np.arange(len(lowest)), weights=weight)
+        # The line that rests on it from below, and leaves the least room under its weight.
+        slopes = np.linspace(-1, 1, 81)[:, None]
+        room = np.where(weight > 0.5, lowest - slopes * x, -np.inf).max(axis=1, initial=0)
+        likely = np.exp((room.min() - room) / (0.01 * math.sqrt(weight.sum())))
+        return float(np.average(slopes[:, 0], weights=likely))
+
+
+def _inflated(matte: Pixels) -> Pixels:
+    """Solves ∇²h = −1 inside it; √2h is then a circle across any strip."""
+    inside = matte > 0.01
+    index = np.full(matte.shape, -1)
+    index[inside] = np.arange(inside.sum())
+    neighbours = np.full(matte.shape, 4.0)
+    neighbours[[0, -1]] -= 1
+    neighbours[:, [0, -1]] -= 1
+    # A soft edge holds it down in proportion, so that nothing pops as the matte moves.
+    held = neighbours[inside] + 4 * (1 - matte[inside]) / matte[inside] + 1 / matte.size
+    pairs = np.hstack(
+        [[index[:, 1:].ravel(), index[:, :-1].ravel()], [index[1:].ravel(), index[:-1].ravel()]]
+    )
+    one, other = pairs[:, pairs.min(axis=0) >= 0]
+    links = sparse.coo_matrix((np.ones(len(one)), (one, other)), shape=(len(held),) * 2)
+    height = np.zeros(matte.shape, np.float32)
+    if len(held):
+        height[inside] = spsolve((sparse.diags(held) - links - links.T).tocsc(), np.ones(len(held)))
+    return np.asarray(np.sqrt(2 * np.maximum(height, 0)))

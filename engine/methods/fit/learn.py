@@ -1,0 +1,171 @@
+"""Learns each element's look from one key."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from mvoc.bridge.colour import Pixels
+from mvoc.bridge.look import Blend, Light, Look
+from mvoc.engine.geometry import Box, reframed
+from mvoc.engine.layers import Layers, over, visibility
+from mvoc.engine.methods.fit.blend import blended, fit_grain, fit_wrap, wrap_of
+from mvoc.engine.methods.fit.body import Body
+from mvoc.engine.methods.fit.filters import visibility_of_error
+from mvoc.engine.methods.fit.floor import Backdrop, Figure, Floor, draw_floor
+from mvoc.engine.methods.fit.floor_search import Evidence, FloorSearch
+from mvoc.engine.methods.fit.paint import paint
+from mvoc.engine.methods.fit.relight import fit_light, light_shapes, relit
+from mvoc.engine.methods.fit.track import Stance
+
+# An element needs this many visible pixels on a key for the key to say anything about it.
+_LEAST_VISIBLE = 4
+# At first each element trusts what lies nearer to another this much.
+_OTHERS_TRUST = 0.4
+
+
+def visible_bodies(layers: Layers) -> dict[str, Body]:
+    _, unhidden = visibility(layers.elements)
+    return {
+        name: body
+        for name, rgba in layers.elements.items()
+        if np.sum(rgba[..., 3:] * unhidden[name]) >= _LEAST_VISIBLE
+        and (body := Body.of(layers.silhouette(name)))
+    }
+
+
+def learn_looks(
+    layers: Layers, key: Pixels, stances: dict[str, Stance], reached: Callable[[float], None]
+) -> dict[str, Look]:
+    """For each element that shows. Its reflection needs its colour, and its edges the floor's."""
+    bodies = visible_bodies(layers)
+    floors = _with_floors(layers, key, bodies, stances, reached)
+    mixes = {name: [(floors[name], 1.0, stances[name])] for name in bodies}
+    ground = layers.plate * paint(layers, mixes).behind(layers.holdout).shadow
+    looks, _ = _learn_colours(layers, key, ground, bodies, floors)
+    return {name: looks[name] for name in bodies}
+
+
+def _with_floors(
+    layers: Layers,
+    key: Pixels,
+    bodies: dict[str, Body],
+    stances: dict[str, Stance],
+    reached: Callable[[float], None],
+) -> dict[str, Look]:
+    _, relit_parts = _learn_colours(layers, key, layers.plate, bodies, {})
+    figures = {
+        name: Figure(body, stances[name], relit_parts[name]) for name, body in bodies.items()
+    }
+    shows = np.broadcast_to(layers.ground(), (*key.shape[:2], 1))
+    evidence = Evidence(key, layers.paste(), layers.plate, shows)
+    looks = _learn_floors(figures, evidence, reached)
+    return {name: _with_merge(look, figures[name], evidence) for name, look in looks.items()}
+
+
+def _learn_colours(
+    layers: Layers, key: Pixels, ground: Pixels, bodies: dict[str, Body], floors: dict[str, Look]
+) -> tuple[dict[str, Look], dict[str, Pixels]]:
+    """Each look, and its element relit. Front to back, as each is seen through those above."""
+    _, unhidden = visibility(layers.elements)
+    looks: dict[str, Look] = {}
+    parts: dict[str, Pixels] = {}
+
+    def as_learned(name: str, box: Box) -> Pixels:
+        known = name in parts
+        return (
+            reframed(parts[name], bodies[name].box, box)
+            if known
+            else layers.elements[name][box.slices]
+        )
+
+    for name, body in reversed(bodies.items()):
+        box = body.box.slices
+        shows = np.broadcast_to(unhidden[name], (*key.shape[:2], 1))[box]
+        elements = {each: as_learned(each, body.box) for each in layers.elements}
+        miss = key[box] - over(elements, ground[box])
+        colour, parts[name] = _learn_colour(
+            elements[name], body, shows, miss, key[box], layers.plate[box]
+        )
+        looks[name] = floors.get(name, Look()).model_copy(update=colour)
+    return looks, parts
+
+
+def _learn_colour(
+    rgba: Pixels, body: Body, shows: Pixels, miss: Pixels, key: Pixels, plate: Pixels
+) -> tuple[dict[str, object], Pixels]:
+    shapes, cover = light_shapes(rgba, body), rgba[..., 3:] * shows
+
+    def left(result: Pixels) -> Pixels:
+        return miss - (result - rgba)[..., :3] * shows
+
+    def fitted(blend: Blend) -> tuple[float, dict[str, object], Pixels]:
+        wrap = blend.wrap * cover * wrap_of(plate, body, blend.wrap_width)
+        grade, light = fit_light(rgba, shapes, shows, miss - wrap, key)
+        result = blended(relit(rgba, shapes, grade, light), plate, body, blend, (0, ""))
+        grainy = fit_grain(blend, key - left(result), key, cover)
+        error = float(np.sum(abs(left(result)) * cover**2))
+        return error, {"grade": grade, "light": light, "blend": grainy}, result
+
+    plain = relit(rgba, None, fit_light(rgba, shapes * 0, shows, miss, key)[0], Light())
+    wrap = fit_wrap(left(plain), key, plate, body, cover)
+    choices = [fitted(blend) for blend in {Blend(): None, wrap: None}]
+    # A rim light can pass for a wrap, so a wrap must do clearly better.
+    _, colour, result = choices[-1] if choices[-1][0] < 0.9 * choices[0][0] else choices[0]
+    return colour, result
+
+
+def _learn_floors(
+    figures: dict[str, Figure], evidence: Evidence, reached: Callable[[float], None]
+) -> dict[str, Look]:
+    """Each first explains what lies nearest to it, and then whatever the others leave."""
+    searches = {name: FloorSearch(figure, evidence) for name, figure in figures.items()}
+    looks: dict[str, Look] = {}
+
+    def others(name: str) -> Floor:
+        return searches[name].floor((figures[each], looks[each]) for each in looks if each != name)
+
+    largest_first = sorted(figures, key=lambda name: -figures[name].body.size)
+    for name in largest_first:
+        looks[name] = searches[name].find(others(name), _trust(name, figures, searches[name]))
+        reached(0.7 * len(looks) / len(figures))
+    for name in largest_first if len(figures) > 1 else ():
+        # They stand in one light, so another's may suit it better than its own first guess.
+        hints = [looks[name], *(look for each, look in looks.items() if each != name)]
+        looks[name] = searches[name].find(others(name), 1, hints[:4])
+    return looks
+
+
+def _with_merge(look: Look, figure: Figure, evidence: Evidence) -> Look:
+    """If the key darkens what looks like the plate's own shadow, that is only a pattern."""
+    doubled = look.model_copy(update={"shadow": look.shadow.model_copy(update={"merge": 0})})
+    merged_floor, doubled_floor = (
+        draw_floor(
+            figure.body, figure.rgba, [(each, 1, figure.stance)], Backdrop.of(evidence.plate)
+        )
+        for each in (look, doubled)
+    )
+    if merged_floor is None or doubled_floor is None:
+        return look
+    box = merged_floor.box.slices
+    differ = (doubled_floor.sun - merged_floor.sun > 0.05) & (evidence.open[box] > 0.99)
+    key, before = evidence.key[box][differ], evidence.before[box][differ]
+    merged_miss, doubled_miss = (
+        np.sum(
+            (
+                (key - before * each.shadow[differ] - each.light[differ])
+                * visibility_of_error(before)
+            )
+            ** 2
+        )
+        for each in (merged_floor, doubled_floor)
+    )
+    return doubled if doubled_miss < 0.95 * merged_miss else look
+
+
+def _trust(name: str, figures: dict[str, Figure], search: FloorSearch) -> Pixels:
+    width, height = search.canvas.box.size
+    x, y = np.arange(width, dtype=np.float32), np.arange(height, dtype=np.float32)[:, None]
+    feet = {each: search.canvas.view @ (*figure.body.foot, 1) for each, figure in figures.items()}
+    distances = {each: np.hypot(x - foot[0], y - foot[1]) for each, foot in feet.items()}
+    nearest = distances[name] <= np.min(list(distances.values()), axis=0)
+    return np.where(nearest, 1, _OTHERS_TRUST).astype(np.float32)[..., None]

@@ -1,0 +1,140 @@
+"""Where a shot's looks come from: its keys, an earlier render, or the plate alone."""
+
+from collections.abc import Callable
+from functools import partial
+
+from mvoc.bridge.colour import Pixels
+from mvoc.bridge.errors import Problems
+from mvoc.bridge.look import Look, Lookbook
+from mvoc.bridge.placement import blend_weights
+from mvoc.engine.layers import Layers
+from mvoc.engine.methods.fit.body import Body
+from mvoc.engine.methods.fit.floor import Mix
+from mvoc.engine.methods.fit.guess import guess_look
+from mvoc.engine.methods.fit.key_checks import has_other_pose, overall_gain, stray_share
+from mvoc.engine.methods.fit.learn import learn_looks, visible_bodies
+from mvoc.engine.methods.fit.paint import paint
+from mvoc.engine.methods.fit.track import Stance, clearest_index, stance_on, track_shot
+from mvoc.engine.methods.method import Analysis, Results, Task, Workspace
+from mvoc.engine.passes import Passes
+
+CHECK, TRACK, GUESS = "poses", "track", "auto_key"
+_NOTABLE_GAIN = 0.03
+_NOTABLE_STRAYS = 0.001
+
+
+class Looks:
+    def __init__(self, workspace: Workspace) -> None:
+        self._job, self._footage = workspace.job, workspace.footage
+        self._frames = self._job.shot.frames
+        self._keys = {frame: f"key_{frame}" for frame in self._job.shot.key_frames}
+        self._guesses = not self._keys and not self._job.look
+        # What the keys hold beyond a look is lost on `fit` alone.
+        self._is_all = self._job.settings.method == "fit"
+
+    def tasks(self) -> list[Task]:
+        keys = [
+            Task(name, partial(self._learn, frame), [TRACK]) for frame, name in self._keys.items()
+        ]
+        track = Task(TRACK, self._track, cost=self._frames.count / 24)
+        # A key that cannot be used is found before the whole shot is read.
+        check = Task(CHECK, self._check, cost=0.1 * len(keys) + 0.01)
+        return [check, track, *keys, *([Task(GUESS, self._guess, [TRACK])] * self._guesses)]
+
+    def book(self, results: Results) -> Lookbook:
+        """With the artist's adjustments."""
+        if self._job.look:
+            keys = self._job.look.keys
+        else:
+            tasks = {self._frames.first: GUESS} if self._guesses else self._keys
+            keys = {
+                frame: {
+                    name: Look.model_validate(each) for name, each in results(task).facts.items()
+                }
+                for frame, task in tasks.items()
+            }
+        adjust = self._job.settings.adjust
+        adjusted = {
+            frame: {name: look.adjusted(name, adjust) for name, look in looks.items()}
+            for frame, looks in keys.items()
+        }
+        return Lookbook(working_space=self._job.working_space, keys=adjusted)
+
+    def painted(self, layers: Layers, results: Results) -> Passes:
+        keys = self.book(results).keys
+        mixes: dict[str, Mix] = {}
+        for name in layers.elements:
+            # The nearest keys may not show an element, so a farther one may count.
+            weights = blend_weights([frame for frame in keys if name in keys[frame]], layers.frame)
+            mix: Mix = [
+                (keys[frame][name], weight, self._stance(results, name, layers.frame, frame))
+                for frame, weight in weights.items()
+            ]
+            mixes |= {name: mix} if mix else {}
+        return paint(layers, mixes)
+
+    def _stance(self, results: Results, name: str, frame: int, key: int) -> Stance:
+        """With the camera's move since the key, or since the shot's nearer end."""
+        last = self._frames.count - 1
+        now, then = (
+            stance_on(results(TRACK), name, min(max(each - self._frames.first, 0), last))
+            for each in (frame, key)
+        )
+        return now._replace(pan=now.pan - then.pan, tilt=now.tilt - then.tilt)
+
+    def _track(self, _: Results, reached: Callable[[float], None]) -> Analysis:
+        return track_shot(self._footage, self._frames, reached)
+
+    def _check(self, _: Results, _reached: Callable[[float], None]) -> Analysis:
+        problems = Problems()
+        for frame in self._keys:
+            layers, key, _gain = self._key(frame)
+            bodies = visible_bodies(layers).items()
+            if moved := [name for name, body in bodies if has_other_pose(layers, key, name, body)]:
+                problems.add(
+                    f"the key on frame {frame} shows {' and '.join(moved)} in another pose or "
+                    "place. If it was painted on an earlier version, render with --look and that "
+                    "version's folder. Otherwise check its frame, or paint it again."
+                )
+        problems.refuse()
+        return Analysis()
+
+    def _key(self, frame: int) -> tuple[Layers, Pixels, Pixels]:
+        """The key without its grade of the whole frame, and that grade."""
+        layers = self._footage.layers(frame)
+        key = self._footage.key(layers)
+        gain = overall_gain(layers, key)
+        return layers, key / gain, gain
+
+    def _learn(self, frame: int, results: Results, reached: Callable[[float], None]) -> Analysis:
+        layers, key, gain = self._key(frame)
+        stances = {name: self._stance(results, name, frame, frame) for name in layers.elements}
+        looks = learn_looks(layers, key, stances, reached)
+        facts = {name: look.model_dump(mode="json") for name, look in looks.items()}
+        if not self._is_all:
+            return Analysis(facts)
+        passes = paint(layers, {name: [(look, 1, stances[name])] for name, look in looks.items()})
+        notices = [
+            f"{name} does not show on frame {frame}, so that key does not affect it."
+            for name in layers.elements
+            if name not in looks
+        ]
+        if abs(gain - 1).max() > _NOTABLE_GAIN:
+            notices.append(
+                f"the key on frame {frame} also grades the whole plate, by "
+                f"{', '.join(f'{each:.2f}' for each in gain)}; fit leaves that out."
+            )
+        if (strays := stray_share(key, layers.plate, passes.effect)) > _NOTABLE_STRAYS:
+            notices.append(
+                f"the key on frame {frame} also differs from the plate away from the elements, "
+                f"over {strays:.1%} of the frame; fit ignores that."
+            )
+        return Analysis(facts, notices=notices)
+
+    def _guess(self, results: Results, _: Callable[[float], None]) -> Analysis:
+        looks = {}
+        for name in self._job.shot.element_names:
+            layers = self._footage.layers(self._frames.first + clearest_index(results(TRACK), name))
+            if body := Body.of(layers.silhouette(name)):
+                looks[name] = guess_look(layers, name, body).model_dump(mode="json")
+        return Analysis(looks)

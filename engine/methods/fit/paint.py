@@ -1,0 +1,60 @@
+"""Paints looks onto one frame's layers."""
+
+from dataclasses import replace
+from functools import reduce
+
+import cv2
+import numpy as np
+
+from mvoc.bridge.colour import Pixels
+from mvoc.bridge.look import Light
+from mvoc.engine.geometry import Box, reframed
+from mvoc.engine.layers import Layers
+from mvoc.engine.methods.fit.blend import blended
+from mvoc.engine.methods.fit.body import Body
+from mvoc.engine.methods.fit.floor import Backdrop, Floor, Mix, draw_floor
+from mvoc.engine.methods.fit.relight import light_shapes, relit
+from mvoc.engine.passes import Passes
+
+_NOTHING = np.zeros(4)
+
+
+def paint(layers: Layers, mixes: dict[str, Mix]) -> Passes:
+    elements, backdrop, floors = dict(layers.elements), Backdrop.of(layers.plate), {}
+    for name, mix in mixes.items():
+        body = Body.of(layers.silhouette(name))
+        elements[name] = _painted(layers, name, body, mix)
+        if body and (floor := draw_floor(body, elements[name][body.box.slices], mix, backdrop)):
+            floors[name] = floor
+    if not floors:
+        return replace(Passes.pasted(layers), elements=elements)
+    total, shadow = reduce(Floor.under, floors.values()), np.ones_like(layers.plate)
+    shadow[total.box.slices] = total.shadow
+    return Passes(
+        shadow,
+        reframed(total.light, total.box, backdrop.box),
+        elements,
+        {name: reframed(each.darkness, each.box, backdrop.box) for name, each in floors.items()},
+        {name: reframed(abs(each.light), each.box, backdrop.box) for name, each in floors.items()},
+    )
+
+
+def _painted(layers: Layers, name: str, body: Body | None, mix: Mix) -> Pixels:
+    rgba = layers.elements[name]
+    result = np.zeros(rgba.shape, np.float32)
+    # Glows and specks lie outside the body, and take the grade alone.
+    if box := Box.around(cv2.inRange(rgba, _NOTHING, _NOTHING) == 0):
+        graded = (relit(rgba[box.slices], None, look.grade, Light()) * w for look, w, _ in mix)
+        result[box.slices] = np.dstack([reduce(np.add, graded)[..., :3], rgba[box.slices][..., 3]])
+    if body and any(
+        look.light != Light() or look.blend.wrap or look.blend.grain for look, *_ in mix
+    ):
+        own, plate = rgba[body.box.slices], layers.plate[body.box.slices]
+        shapes, seed = light_shapes(own, body), (layers.frame, name)
+        lit = (
+            blended(relit(own, shapes, look.grade, look.light), plate, body, look.blend, seed)
+            * weight
+            for look, weight, _ in mix
+        )
+        result[body.box.slices][..., :3] = reduce(np.add, lit)[..., :3]
+    return result

@@ -1,0 +1,179 @@
+"""Follows the camera and each element through the shot, to tell where the ground is under it."""
+
+from collections.abc import Callable
+from itertools import pairwise
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+from scipy.signal import savgol_filter
+
+from mvoc.bridge.frames import FrameRange, runs
+from mvoc.engine.layers import Footage, Layers, Matrix, resized
+from mvoc.engine.methods.fit.body import Body
+from mvoc.engine.methods.fit.filters import GAMMA, ramp
+from mvoc.engine.methods.method import Analysis
+
+_CAMERA_WIDTH = 480
+_STRIDE_FRAMES, _MOST_SWAY = 11, 0.1
+_CAMERA = ".camera"
+# In the element's size. A path on the ground bends less from frame to frame than a fall does.
+_LEAST_PULL = 0.0025
+# In its height. Less is a stride.
+_LOWEST_JUMP = 0.12, 0.2
+# The camera stands at most about this many of the element's heights above the ground.
+_HIGHEST_CAMERA = 4
+
+
+class Stance(NamedTuple):
+    """How an element stands on one frame."""
+
+    # From its foot down to the ground, in its size.
+    lift: float = 0
+    slope: float = 0
+    # How far the picture has slid right and down since the first frame, in frame widths.
+    pan: float = 0
+    tilt: float = 0
+
+
+def track_shot(footage: Footage, frames: FrameRange, reached: Callable[[float], None]) -> Analysis:
+    camera = _Camera()
+    measured: dict[str, Matrix] = {}
+    for count, frame in enumerate(frames.numbers):
+        layers = footage.layers(frame)
+        camera.follow(layers)
+        for name in layers.elements:
+            rows = measured.setdefault(name, np.full((frames.count, 4), np.nan))
+            if body := Body.of(layers.silhouette(name)):
+                rows[count] = _measure(body, camera.to_first)
+        reached((count + 1) / frames.count)
+    arrays = {name: _stances(rows) for name, rows in measured.items()}
+    airborne = {name: frames.first + np.flatnonzero(each[:, 3]) for name, each in arrays.items()}
+    facts = {"jumps": {name: [*map(str, runs(map(int, each)))] for name, each in airborne.items()}}
+    return Analysis(facts, arrays | {_CAMERA: np.array(camera.slides)})
+
+
+def stance_on(track: Analysis, element: str, index: int) -> Stance:
+    """`index` counts frames from the shot's first."""
+    lift, slope, *_ = track.arrays[element][index].tolist()
+    return Stance(lift, slope, *track.arrays[_CAMERA][index].tolist())
+
+
+def clearest_index(track: Analysis, element: str) -> int:
+    """The frame on which the element is largest."""
+    return int(np.argmax(track.arrays[element][:, 2]))
+
+
+class _Camera:
+    def __init__(self) -> None:
+        # From this frame's pixels to the first frame's.
+        self.to_first: Matrix = np.eye(3)
+        self.slides: list[Matrix] = []
+        self._before: np.ndarray | None = None
+
+    def follow(self, layers: Layers) -> None:
+        height, width = layers.plate.shape[:2]
+        zoom = min(_CAMERA_WIDTH / width, 1)
+        size = max(round(width * zoom), 1), max(round(height * zoom), 1)
+        grey = resized(layers.plate, size).mean(axis=2).clip(0, 1) ** (1 / GAMMA)
+        now = np.rint(grey * 255).astype(np.uint8)
+        if self._before is not None:
+            # The plate of a flattened comp holds the elements too.
+            clear = (
+                resized(np.broadcast_to(layers.ground(), (height, width, 1)).copy(), size) > 0.99
+            )
+            back = _motion(now, self._before, cv2.erode(clear.astype(np.uint8), np.ones((9, 9))))
+            back[:2, 2] /= zoom
+            self.to_first = self.to_first @ back
+        self._before = now
+        centre = np.array([width / 2, height / 2, 1])
+        self.slides.append((centre - self.to_first @ centre)[:2] / width)
+
+
+def _motion(one: np.ndarray, other: np.ndarray, clear: np.ndarray) -> Matrix:
+    """None is assumed where the plate has too little detail to tell."""
+    points = cv2.goodFeaturesToTrack(one, 200, 0.02, 6, mask=clear)
+    if points is None or len(points) < 12:
+        return np.eye(3)
+    moved, found, _ = cv2.calcOpticalFlowPyrLK(one, other, points, points.copy())
+    pairs = points[found > 0], moved[found > 0]
+    if len(pairs[0]) < 12 or np.median(abs(pairs[1] - pairs[0]).max(axis=-1)) < 0.05:
+        return np.eye(3)
+    matrix, agree = cv2.estimateAffinePartial2D(*pairs, ransacReprojThreshold=1)
+    sure = matrix is not None and agree.sum() > len(points) / 3
+    return np.vstack([matrix, [0, 0, 1]]) if sure else np.eye(3)
+
+
+def _measure(body: Body, to_first: Matrix) -> tuple[float, float, float, float]:
+    """Its foot's row, size and height as the first frame would show them, and its slope."""
+    zoom = np.sqrt(abs(np.linalg.det(to_first)))
+    rows = body.matte.sum(axis=1)
+    spread = np.sqrt(np.cov(np.arange(len(rows)), aweights=rows, bias=True) * 12 + 1)
+    out_of_sight = rows[-1] > 0.5 and body.box.bottom == body.frame[1]
+    row = np.nan if out_of_sight else (to_first @ (*body.foot, 1))[1]
+    return row, body.size * zoom, spread * zoom, 0 if out_of_sight else body.stance()
+
+
+def _stances(measured: Matrix) -> Matrix:
+    """For each frame: lift, slope, size, and whether it is in the air."""
+    rows, sizes, heights, slopes = measured.T
+    lifts, jumps = np.zeros((2, len(rows)))
+    for run in runs(np.flatnonzero(~np.isnan(rows)).tolist()):
+        part = slice(run.first, run.last + 1)
+        jumps[part] = _lifts(rows[part], sizes[part], heights[part])
+        sway = _sway(rows[part] + jumps[part]) / sizes[part]
+        lifts[part] = jumps[part] / sizes[part] - sway.clip(-_MOST_SWAY, _MOST_SWAY)
+    # A steep line is a chin and an ear, not two wheels.
+    slopes = gaussian_filter1d(np.nan_to_num(slopes * ramp(abs(slopes), 0.6, 0.4)), 1)
+    return np.column_stack([lifts, slopes, np.nan_to_num(sizes), jumps > 0])
+
+
+def _sway(ground: Matrix) -> Matrix:
+    """A walker's lowest point is now the near foot and now the far one; its path is smooth."""
+    window = min(_STRIDE_FRAMES, len(ground) - 1 | 1)
+    return np.asarray(ground - savgol_filter(ground, window, 2)) if window > 3 else 0 * ground
+
+
+def _lifts(rows: Matrix, sizes: Matrix, heights: Matrix) -> Matrix:
+    """An element that rises has jumped if it falls back as things do, and did not shrink."""
+    size, time = float(np.median(sizes)), np.arange(len(rows))
+    lifts = np.zeros(len(rows))
+    for start, end in pairwise(_upper_hull(rows - _LEAST_PULL * size * time**2 / 2)):
+        part = slice(start, end + 1)
+        # At a steady pace it crosses more of the picture when it is nearer, and so taller.
+        steady = np.linspace(0, 1, end + 1 - start)
+        share = steady / (steady + (1 - steady) * heights[end] / heights[start])
+        ground = np.interp(share, (0, 1), _ends_on_ground(rows, heights, start, end))
+        gap = np.maximum(ground - rows[part], 0)
+        shrink = np.interp(share, (0, 1), heights[[start, end]]) - heights[part]
+        receded = np.sum(gap * shrink) * _HIGHEST_CAMERA / max(np.sum(gap * gap), 1e-9)
+        sure = ramp(gap.max() / np.median(heights[part]), *_LOWEST_JUMP) * ramp(receded, 1.5, 1)
+        lifts[part] = np.maximum(lifts[part], gap * sure * (end - start > 2))
+    return lifts
+
+
+def _ends_on_ground(rows: Matrix, heights: Matrix, start: int, end: int) -> tuple[float, float]:
+    """The shot may begin or end in mid-air."""
+
+    def ground(own: int, other: int) -> float:
+        receded = max(heights[other] - heights[own], 0) * _HIGHEST_CAMERA
+        unexplained = rows[other] - receded - rows[own]
+        in_air = own in (0, len(rows) - 1) and unexplained > 0.4 * heights[own]
+        return float(rows[own] + unexplained * in_air)
+
+    return ground(start, end), ground(end, start)
+
+
+def _upper_hull(values: Matrix) -> list[int]:
+    hull: list[int] = []
+    for now, value in enumerate(values):
+        while len(hull) > 1:
+            first, middle = hull[-2:]
+            if (values[middle] - values[first]) * (now - first) >= (value - values[first]) * (
+                middle - first
+            ):
+                break
+            hull.pop()
+        hull.append(now)
+    return hull
