@@ -85,9 +85,11 @@ class Contact(Value):
 class Reflection(Value):
     strength: Density = _NONE
     darkening: Density = _NONE
+    sheen: Share = 0
     glare: Share = 0
     offset: Offset = 0
     underside: Share = 0
+    hug: Share = 0
     stretch: Annotated[float, Field(ge=0.1, le=4)] = 1
     softness: Blur = 0.03
     fade: Annotated[float, Field(ge=0, le=10)] = 0.2

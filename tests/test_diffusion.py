@@ -132,7 +132,8 @@ def test_moving_an_element_needs_no_new_inversion_of_its_layers(tmp_path, render
     stage = Stage(tmp_path, size=(90, 62))
     flags = {"model": tiny_model, "sources": "layers"}
     first = render(stage.shot(), "first", **flags)
-    moved = render(stage.shot("--move", "30,-9", "--rotate", "20", name="moved"), "moved", **flags)
+    placed = stage.shot("--move", "30,-9", "--rotate", "20", name="moved")
+    moved = render(placed, "moved", look=str(first), **flags)
     assert [window_facts(out)[0]["inversion_passes"] for out in (first, moved)] == [4, 0]
 
 

@@ -74,7 +74,11 @@ def test_a_cached_inversion_gives_the_same_bits_and_other_footage_misses(
     assert report(cached)["model_passes"] == report(fresh)["model_passes"] - 2
     np.testing.assert_array_equal(read_pass(cached, "comp", 1003), read_pass(fresh, "comp", 1003))
     for name, other, flags in [
-        ("moved", stage.shot("--move", "0,3", name="moved"), {"model": tiny_model}),
+        (
+            "moved",
+            stage.shot("--move", "0,3", name="moved"),
+            {"model": tiny_model, "look": str(fresh)},
+        ),
         ("worded", shot, {"source_prompt": "grass"}),
     ]:
         assert report(render(other, name, **flags))["model_passes"] == report(fresh)["model_passes"]

@@ -109,7 +109,7 @@ def test_a_truncated_frame_is_named_and_does_not_spoil_the_folder(tmp_path, rend
         ({"method": "diffusion"}, "needs --model"),
         ({"preset": "paper"}, "needs --model"),
         ({"method": "paste", "model": "mini"}, "uses no model"),
-        ({"method": "poison"}, "'fit', 'paste' or 'diffusion'"),
+        ({"method": "poison"}, "'fit', 'diffusion', 'paste' or 'poisson'"),
         ({"model": "mini", "finish": "raw"}, "needs --preset paper"),
         ({"method": "paste", "frames": FrameRange.starting(1, 3)}, "shot has frames 1001-1004"),
     ],

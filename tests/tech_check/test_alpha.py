@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from PIL import Image
-from support import DISC, WHITE, Stage, assert_passes_rebuild, read_pass, write
+from support import DISC, WHITE, Stage, assert_passes_rebuild, over, read_pass, write
 
 
 @pytest.mark.parametrize(
@@ -95,7 +95,11 @@ def test_elements_may_be_absent_off_screen_or_crossing(key_frame, tmp_path, rend
         "1001:-70,0",
         "--move",
         "1006:0,0",
-        keys={key_frame: stage.truth(1006) if key_frame == 1006 else stage.plate(1001)},
+        keys={
+            key_frame: stage.truth(1006)
+            if key_frame == 1006
+            else over(stage.element("box1", 1001), stage.plate(1001))
+        },
     )
     out = render(shot, **method)
     for frame in stage.frames:

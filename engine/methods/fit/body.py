@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 from scipy import sparse
+from scipy.ndimage import gaussian_filter1d
 from scipy.sparse.linalg import spsolve
 
 from mvoc.bridge.colour import Pixels
@@ -56,10 +57,23 @@ class Body:
         matte = resized(self.matte, self.grid(_SOLVED_SIZE))
         return _inflated(matte) * np.float32(self.box.size[0] / matte.shape[1])
 
+    def waterline(self, x: np.ndarray) -> np.ndarray:
+        """The row of its lower outline at these columns, as if it lay in water."""
+        return np.asarray(np.interp(x, *self._lower_outline))
+
+    @cached_property
+    def _lower_outline(self) -> tuple[np.ndarray, np.ndarray]:
+        matte = resized(self.matte, self.grid(_SOLVED_SIZE))
+        cell, lowest = self.box.size[0] / matte.shape[1], _lowest(matte)
+        reach = max(0.05 * self.size / cell, 0.5)
+        weight = gaussian_filter1d(matte.max(axis=0), reach) + 1e-6
+        rows = gaussian_filter1d(lowest, reach) / weight * self.box.size[1] / len(matte)
+        return self.box.left + (np.arange(len(rows)) + 0.5) * cell, self.box.top + rows
+
     def stance(self) -> float:
         """The slope of the line that it stands on, as when a car's far wheel is higher in frame."""
         matte = resized(self.matte, self.grid(_SOLVED_SIZE))
-        lowest = np.maximum.accumulate(matte[::-1], axis=0).sum(axis=0)
+        lowest = _lowest(matte)
         weight = matte.sum(axis=0)
         x = np.arange(len(lowest)) - np.average(np.arange(len(lowest)), weights=weight)
         # The line that rests on it from below, and leaves the least room under its weight.
@@ -67,6 +81,11 @@ class Body:
         room = np.where(weight > 0.5, lowest - slopes * x, -np.inf).max(axis=1, initial=0)
         likely = np.exp((room.min() - room) / (0.01 * math.sqrt(weight.sum())))
         return float(np.average(slopes[:, 0], weights=likely))
+
+
+def _lowest(matte: Pixels) -> Pixels:
+    """How far down each column it reaches; 0 where there is none of it."""
+    return np.asarray(np.maximum.accumulate(matte[::-1], axis=0).sum(axis=0))
 
 
 def _inflated(matte: Pixels) -> Pixels:

@@ -170,7 +170,7 @@ def _laid_down(cover: Pixels, matrix: Matrix, within: Box, rows_a_cell: float) -
     seen = points[:, points[2] > _NEAREST]
     if not seen.size:
         return None
-    points, slack = seen[:2] / seen[2], 2 * abs(matrix[:2, :2]).sum(axis=1) + 1
+    points, slack = seen[:2] / seen[2], 2 * abs(matrix[:2, :2]).sum(axis=1) + 2
     box = Box.covering(*(points.min(axis=1) - slack), *(points.max(axis=1) + slack)).within(within)
     if box is None:
         return None
@@ -179,5 +179,6 @@ def _laid_down(cover: Pixels, matrix: Matrix, within: Box, rows_a_cell: float) -
     to_box = stretch(1, rows_a_pixel) @ shift(-box.left, -box.top) @ matrix
     by_index = shift(-0.5, -0.5) @ to_box @ shift(0.5, 0.5)
     tall = cv2.warpPerspective(cover, by_index, (box.size[0], box.size[1] * rows_a_pixel))
-    laid = resized(np.asarray(tall, np.float32), box.size)
+    # No lens draws an edge within a single pixel.
+    laid = soft(resized(np.asarray(tall, np.float32), box.size), 0.4)
     return Patch(box, ((laid - _TAIL) / np.float32(1 - _TAIL)).clip(0, 1)[..., None])

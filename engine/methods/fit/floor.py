@@ -20,6 +20,7 @@ from mvoc.engine.methods.fit.track import Stance
 
 # The body's size in points: enough for a sharp shadow of a limb, and for a soft one.
 SHARP_CELLS, SOFT_CELLS = 110, 20
+_DEEP = 0.85
 _DEPTHS = {"sun": 3, "sky": 3, "hidden": 3, "mirror": 1, "light": 3}
 
 # An element's looks on one frame, each with its weight and the stance that it is taken in.
@@ -95,7 +96,12 @@ class Floor:
 
     @property
     def shadow(self) -> Pixels:
-        return np.maximum(1 - self.darkness, 0)
+        """Where they add up to nearly black they are eased together, lest one channel be left."""
+        darkness = self.darkness
+        deepest = np.maximum(np.maximum(darkness[..., 0], darkness[..., 1]), darkness[..., 2])
+        eased = _DEEP + (1 - _DEEP) * np.tanh((deepest - _DEEP) / (1 - _DEEP)) * 0.8
+        ease = np.divide(eased, deepest, out=np.ones_like(deepest), where=deepest > _DEEP)
+        return np.asarray(1 - darkness * ease[..., None])
 
     def within(self, box: Box) -> "Floor":
         return Floor(box, *(reframed(getattr(self, part), self.box, box) for part in _DEPTHS))
@@ -146,12 +152,13 @@ def _strokes(
             yield "sky", standing.sky(canvas), look.contact.ambient
         yield "sky", standing.touch(canvas), look.contact.density
     mirror = look.reflection
-    shows = any(mirror.darkening + mirror.strength)
+    shows = any((*mirror.strength, *mirror.darkening, mirror.sheen))
     if shows and (patch := mirrored(rgba, body, mirror, look.ground, stance, canvas)):
         rgb, alpha = np.split(patch.pixels, [3], axis=2)
         even, glare = backdrop.sheen(patch.box)
         yield "light", Patch(patch.box, rgb), mirror.strength
-        yield "hidden", Patch(patch.box, alpha * even), mirror.darkening
+        yield "hidden", Patch(patch.box, alpha), mirror.darkening
+        yield "hidden", Patch(patch.box, alpha * even), mirror.sheen
         yield "hidden", Patch(patch.box, alpha * glare), mirror.glare
         yield "mirror", Patch(patch.box, alpha), 1
 

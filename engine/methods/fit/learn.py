@@ -19,7 +19,7 @@ from mvoc.engine.methods.fit.track import Stance
 
 # An element needs this many visible pixels on a key for the key to say anything about it.
 _LEAST_VISIBLE = 4
-# At first each element trusts what lies nearer to another this much.
+# Each element trusts what lies nearer to another this much.
 _OTHERS_TRUST = 0.4
 
 
@@ -119,6 +119,7 @@ def _learn_floors(
 ) -> dict[str, Look]:
     """Each first explains what lies nearest to it, and then whatever the others leave."""
     searches = {name: FloorSearch(figure, evidence) for name, figure in figures.items()}
+    trust = {name: _trust(name, figures, search) for name, search in searches.items()}
     looks: dict[str, Look] = {}
 
     def others(name: str) -> Floor:
@@ -126,12 +127,12 @@ def _learn_floors(
 
     largest_first = sorted(figures, key=lambda name: -figures[name].body.size)
     for name in largest_first:
-        looks[name] = searches[name].find(others(name), _trust(name, figures, searches[name]))
+        looks[name] = searches[name].find(others(name), trust[name])
         reached(0.7 * len(looks) / len(figures))
     for name in largest_first if len(figures) > 1 else ():
         # They stand in one light, so another's may suit it better than its own first guess.
         hints = [looks[name], *(look for each, look in looks.items() if each != name)]
-        looks[name] = searches[name].find(others(name), 1, hints[:4])
+        looks[name] = searches[name].find(others(name), trust[name], hints[:4])
     return looks
 
 

@@ -8,14 +8,15 @@ from scipy.ndimage import median_filter
 
 from mvoc.bridge.colour import Pixels
 from mvoc.bridge.look import Ground, Reflection
-from mvoc.engine.geometry import Box, corners, shift, warped
-from mvoc.engine.layers import resized, size_of
+from mvoc.engine.geometry import Box, corners, shift
+from mvoc.engine.layers import Matrix, resized, size_of
 from mvoc.engine.methods.fit.body import Body
 from mvoc.engine.methods.fit.cast import Canvas, Patch
 from mvoc.engine.methods.fit.filters import BLACK, ramp, soft
 from mvoc.engine.methods.fit.track import Stance
 
 _TAIL = 0.002
+_MOST_HUG = 0.5
 _TONE_WIDTH = 48
 # Times the floor's usual tone.
 _HIGHLIGHT = 1.5
@@ -27,34 +28,44 @@ def mirrored(
     rgba: Pixels, body: Body, look: Reflection, ground: Ground, stance: Stance, canvas: Canvas
 ) -> Patch | None:
     """Premultiplied RGBA. `rgba` fills the body's box, at any resolution."""
-    lift, zoom = stance.lift * ground.jumps * body.size, canvas.view[0, 0]
-    level = shift(body.foot[0], body.foot[1] + lift) @ np.array(
-        [[1, 0, 0], [stance.slope, 1, 0], [0, 0, 1]]
-    )
-    turn = shift(0, look.offset * body.size) @ np.diag([1, -look.stretch, 1])
-    to_frame = shift(*body.box[:2]) @ np.diag([*np.divide(body.box.size, rgba.shape[1::-1]), 1])
-    matrix = canvas.view @ level @ turn @ np.linalg.inv(level) @ to_frame
-    sigma = look.softness * body.size * zoom
-    points = corners(Box(0, 0, *rgba.shape[1::-1]), matrix)
-    box = Box.covering(*points.min(axis=1), *points.max(axis=1)).grown(round(4 * sigma))
-    underside = look.underside * body.size * zoom
-    box = box.joined(box.moved(0, -math.ceil(underside)))
-    shown = box.within(canvas.box)
+    unit, lift = body.size * canvas.view[0, 0], stance.lift * ground.jumps * body.size
+    shown = _box(body, look, lift, unit, canvas)
     if shown is None:
         return None
-    sharp = warped(rgba, shift(-shown.left, -shown.top) @ matrix, shown.size).copy()
-    sharp[..., 3] = _swept_up(sharp[..., 3], underside)
-    below = np.linalg.inv(canvas.view @ level)[1] / body.size
-    x, y = (
-        np.arange(shown.left, shown.right) + 0.5,
-        np.arange(shown.top, shown.bottom)[:, None] + 0.5,
-    )
-    distance = (below[0] * x + below[1] * y + below[2] - look.offset).astype(np.float32)[..., None]
-    far = ramp(distance, 0, 1)
-    picture = soft(sharp, sigma * 2 / (1 + _SMEAR)) * (1 - far)
-    picture += soft(sharp, sigma * 2 * _SMEAR / (1 + _SMEAR)) * far
-    picture *= np.exp(-look.fade * np.maximum(distance, 0))
+    to_frame = np.linalg.inv(canvas.view) @ shift(shown.left + 0.5, shown.top + 0.5)
+    x = np.arange(shown.size[0]) * to_frame[0, 0] + to_frame[0, 2]
+    y = np.arange(shown.size[1])[:, None] * to_frame[1, 1] + to_frame[1, 2]
+    line = body.foot[1] + stance.slope * (x - body.foot[0])
+    line += lift - look.hug * (line - body.waterline(x)).clip(0, _MOST_HUG * body.size)
+    below = y - line - look.offset * body.size
+    sharp = _sampled(rgba, body.box, x, line - below / look.stretch, look.stretch)
+    sharp[..., 3] = _swept_up(sharp[..., 3], look.underside * unit)
+    distance = np.maximum(below / body.size, 0).astype(np.float32)[..., None]
+    far, sigma = ramp(distance, 0, 1), 2 * look.softness * unit / (1 + _SMEAR)
+    picture = soft(sharp, sigma) * (1 - far) + soft(sharp, sigma * _SMEAR) * far
+    picture *= np.exp(-look.fade * distance)
     return Patch(shown, picture * ramp(picture[..., 3:], _TAIL, 2 * _TAIL))
+
+
+def _box(body: Body, look: Reflection, lift: float, unit: float, canvas: Canvas) -> Box | None:
+    """Generous, since the line that it is turned about may slope and bend."""
+    left, top, right, _ = body.box
+    line, slack = body.foot[1] + lift + look.offset * body.size, 0.6 * (right - left)
+    bottom = line + (body.foot[1] + lift - top) * look.stretch + slack
+    highest = line - (look.underside + _MOST_HUG) * body.size - slack / 2
+    points = corners(Box.covering(left, highest, right, bottom), canvas.view)
+    box = Box.covering(*points.min(axis=1), *points.max(axis=1))
+    return box.grown(round(4 * look.softness * unit)).within(canvas.box)
+
+
+def _sampled(rgba: Pixels, box: Box, x: Matrix, y: Matrix, stretch: float) -> Pixels:
+    """At these places in the frame. What is squashed is averaged first."""
+    width, height = size_of(rgba)
+    rgba = resized(rgba, (width, max(round(height * min(stretch, 1)), 1)))
+    columns = np.broadcast_to((x - box.left) * width / box.size[0] - 0.5, y.shape)
+    rows = (y - box.top) * len(rgba) / box.size[1] - 0.5
+    maps = (each.astype(np.float32) for each in (columns, rows))
+    return np.asarray(cv2.remap(rgba, next(maps), next(maps), cv2.INTER_LINEAR), np.float32)
 
 
 def _swept_up(alpha: Pixels, rows: float) -> Pixels:

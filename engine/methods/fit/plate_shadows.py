@@ -30,8 +30,8 @@ def already_shaded(plate: Pixels, cover: Patch, density: Pixels) -> Pixels:
 
     near, far = (shaded_against(_lit(plate, cover, reach * share)) for share in (0.15, 1.5))
     # A wide shadow has no lit ground near it. Only its colour tells it from a darker floor.
-    coloured = float(ramp(np.linalg.norm(tint, keepdims=True), 0.15, 0.3)[0])
-    return np.maximum(near, far * coloured)[..., None]
+    coloured = ramp(np.sqrt(tint @ tint), 0.15, 0.3)
+    return np.asarray(np.maximum(near, far * coloured), np.float32)[..., None]
 
 
 def _stops(pixels: Pixels) -> Pixels:

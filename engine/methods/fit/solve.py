@@ -15,7 +15,8 @@ _MOST_DENSITY = 0.95
 # An effect is left out if it changes a display by less than this at its strongest, or explains
 # less than this share of what is left to explain where it lies.
 FAINTEST = 0.008
-REFLECTION = "hidden", "glare", "mirror"
+SHADOWS = "sun", "sky", "touch"
+REFLECTION = "hidden", "sheen", "glare", "mirror"
 _LEAST_SHARES = {("sun",): 0.2, ("sky",): 0.02, ("touch",): 0.02, REFLECTION: 0.02}
 # One frame cannot tell many shapes apart, so those that a real light would cast are preferred.
 _STRANGENESS_COST = 0.02
@@ -27,6 +28,8 @@ class Guess(NamedTuple):
     usual: Sequence[float]
     spread: Sequence[float]
     step: Sequence[float]
+    # How many times its strangeness a shape's gain must outweigh, in a noisy key.
+    caution: float = 1
 
 
 def _amounts(columns: np.ndarray, wanted: np.ndarray) -> Matrix:
@@ -41,24 +44,29 @@ def _amounts(columns: np.ndarray, wanted: np.ndarray) -> Matrix:
 
 
 def left_over(terms: list[Pixels], wanted: Pixels) -> Pixels:
-    columns = np.array(terms)
+    """Flat: what is wanted, less the best amounts of the terms."""
+    columns, wanted = np.array(terms).reshape(len(terms), -1), wanted.ravel()
     return np.asarray(wanted - _amounts(columns, wanted).astype(np.float32) @ columns)
 
 
 def best_shape(
-    misfit: Callable[[Matrix], Pixels], guess: Guess, starts: list[Matrix], kept: int, rounds: int
+    misfit: Callable[[Matrix], Pixels],
+    guess: Guess,
+    starts: list[Matrix],
+    without: Pixels,
+    kept: int,
+    rounds: int,
 ) -> Matrix:
-    """Refines the best few starts. Strangeness costs in proportion to what cannot be explained."""
+    """Refines the best few starts. `without` is the misfit with no such effect at all."""
 
     def residuals(values: Matrix) -> Matrix:
         miss, off = misfit(values), (values - guess.usual) / guess.spread
-        # A key's own noise, which lies everywhere, says nothing against a shape.
-        unexplained = max(
-            float(miss @ miss) - len(miss) * _noise(miss) ** 2, 0.1 * float(miss @ miss)
-        )
+        # A close fit may be strange. So may one in a key that differs a little everywhere.
+        left = float(miss @ miss)
+        doubt = min(left, guess.caution * max(float(without @ without) - left, 0) + 1e-3 * left)
         # Painted shadows can be very strange, so the cost levels off.
         strangeness = np.sign(off) * np.sqrt(4 * np.log1p(off**2 / 4))
-        return np.concatenate([miss, math.sqrt(_STRANGENESS_COST * unexplained) * strangeness])
+        return np.concatenate([miss, math.sqrt(_STRANGENESS_COST * doubt) * strangeness])
 
     def cost(values: Matrix) -> float:
         return float(np.sum(residuals(values) ** 2))
@@ -83,10 +91,6 @@ def best_shape(
 
     ranked = sorted(starts, key=cost) if len(starts) > kept else starts
     return min(map(refined, ranked[:kept]), key=cost)
-
-
-def _noise(miss: Pixels) -> float:
-    return 2 * float(np.median(abs(miss[::5])))
 
 
 def supported(terms: dict[str, Pixels], wanted: Pixels) -> dict[str, Pixels]:
@@ -139,7 +143,9 @@ def coloured(terms: dict[str, Pixels], wanted: Pixels) -> dict[str, Rgb]:
     for channel in range(3):
         own = columns[..., channel]
         gram = own @ own.T
-        stiffness = [50 if name == "glare" else 0.03 if name == "sun" else 0.5 for name in terms]
+        stiffness = [
+            50 if name in ("sheen", "glare") else 0.03 if name == "sun" else 0.5 for name in terms
+        ]
         miss = wanted[..., channel].ravel() - grey @ own
         tint = np.linalg.solve(gram + np.diag(np.diag(gram) * stiffness + 1e-9), own @ miss)
         channels.append((grey + tint).clip(0, _MOST_DENSITY).round(4))
