@@ -20,7 +20,6 @@ from mvoc.engine.methods.fit.track import Stance
 
 # The body's size in points: enough for a sharp shadow of a limb, and for a soft one.
 SHARP_CELLS, SOFT_CELLS = 110, 20
-_DEEP = 0.85
 _DEPTHS = {"sun": 3, "sky": 3, "hidden": 3, "mirror": 1, "light": 3}
 
 # An element's looks on one frame, each with its weight and the stance that it is taken in.
@@ -91,17 +90,12 @@ class Floor:
         return cls(box, *(np.zeros((*box.size[::-1], n), np.float32) for n in _DEPTHS.values()))
 
     @property
-    def darkness(self) -> Pixels:
-        return self.sun + self.sky + self.hidden
-
-    @property
     def shadow(self) -> Pixels:
-        """Where they add up to nearly black they are eased together, lest one channel be left."""
-        darkness = self.darkness
-        deepest = np.maximum(np.maximum(darkness[..., 0], darkness[..., 1]), darkness[..., 2])
-        eased = _DEEP + (1 - _DEEP) * np.tanh((deepest - _DEEP) / (1 - _DEEP)) * 0.8
-        ease = np.divide(eased, deepest, out=np.ones_like(deepest), where=deepest > _DEEP)
-        return np.asarray(1 - darkness * ease[..., None])
+        return (
+            np.maximum(1 - self.sun, 0)
+            * np.maximum(1 - self.sky, 0)
+            * np.maximum(1 - self.hidden, 0)
+        )
 
     def within(self, box: Box) -> "Floor":
         return Floor(box, *(reframed(getattr(self, part), self.box, box) for part in _DEPTHS))

@@ -20,6 +20,7 @@ from mvoc.engine.methods.fit.solve import (
     FAINTEST,
     REFLECTION,
     SHADOWS,
+    amounts_of,
     best_shape,
     coloured,
     left_over,
@@ -174,10 +175,26 @@ class FloorSearch:
         # A dark element shows as an outline only, which must do far better than any shadow.
         return has_picture or none - picture > max(0.2 * none, 0.03 * whole)
 
+    def _starts_at_foot(self, terms: dict[str, Pixels]) -> bool:
+        """A long shadow can reach for another's, or for a stain. Then its near part is not there."""
+        x, y, _ = self.canvas.view @ (*self._figure.body.foot, 1)
+        rows, columns, _ = np.ogrid[: len(self._shows), : self._shows.shape[1], :1]
+        distance, energy = np.hypot(columns - x, rows - y), terms["sun"] ** 2
+        is_near = distance * energy.sum() < 0.6 * np.sum(distance * energy)
+        if np.sum(energy * is_near) <= 0.01 * energy.sum():
+            return True
+        others = [term for name, term in terms.items() if name in REFLECTION]
+        near, far = amounts_of(
+            [terms["sun"] * is_near, terms["sun"] * ~is_near, *others], self._wanted
+        )[:2]
+        return bool(near > 0.4 * far)
+
     def _with_densities(self, look: Look, mirror: list[Pixels]) -> Look:
         names = SHADOWS + REFLECTION
         terms = dict(zip(names, self._shadow_terms(look) + mirror, strict=False))
-        amounts = coloured(supported(terms, self._wanted), self._wanted)
+        if not self._starts_at_foot(terms):
+            del terms["sun"]
+        amounts = coloured(supported(terms, self._wanted), self._wanted, self._darkening)
         sun, sky, touch, hidden, sheen, glare, light = (
             amounts.get(name, (0, 0, 0)) for name in names
         )

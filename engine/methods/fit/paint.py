@@ -34,7 +34,7 @@ def paint(layers: Layers, mixes: dict[str, Mix]) -> Passes:
         shadow,
         reframed(total.light, total.box, backdrop.box),
         elements,
-        {name: reframed(each.darkness, each.box, backdrop.box) for name, each in floors.items()},
+        {name: reframed(1 - each.shadow, each.box, backdrop.box) for name, each in floors.items()},
         {name: reframed(abs(each.light), each.box, backdrop.box) for name, each in floors.items()},
     )
 

@@ -18,6 +18,9 @@ FAINTEST = 0.008
 SHADOWS = "sun", "sky", "touch"
 REFLECTION = "hidden", "sheen", "glare", "mirror"
 _LEAST_SHARES = {("sun",): 0.2, ("sky",): 0.02, ("touch",): 0.02, REFLECTION: 0.02}
+_LAYERS = ("sun",), ("sky", "touch"), ("hidden", "sheen", "glare")
+_TINT_STIFFNESS = {"sun": 0.03, "sheen": 50, "glare": 50}
+_MOST_TINT_STOPS = 0.7
 # One frame cannot tell many shapes apart, so those that a real light would cast are preferred.
 _STRANGENESS_COST = 0.02
 
@@ -41,6 +44,10 @@ def _amounts(columns: np.ndarray, wanted: np.ndarray) -> Matrix:
     if amounts.max() > _MOST_DENSITY:
         amounts = lsq_linear(root, target, (0, _MOST_DENSITY), method="bvls").x
     return np.asarray(amounts)
+
+
+def amounts_of(terms: list[Pixels], wanted: Pixels) -> Matrix:
+    return _amounts(np.array(terms).reshape(len(terms), -1), wanted.ravel())
 
 
 def left_over(terms: list[Pixels], wanted: Pixels) -> Pixels:
@@ -133,20 +140,40 @@ def supported(terms: dict[str, Pixels], wanted: Pixels) -> dict[str, Pixels]:
     return {name: terms[name] for name in kept}
 
 
-def coloured(terms: dict[str, Pixels], wanted: Pixels) -> dict[str, Rgb]:
-    """Each term's amount by channel, which leans to grey where the terms are hard to tell apart."""
-    if not terms:
-        return {}
+def coloured(terms: dict[str, Pixels], wanted: Pixels, darkening: Pixels) -> dict[str, Rgb]:
+    """Each term's amount by channel. The layers of `_LAYERS` multiply, which takes a few rounds.
+
+    `darkening` is the term of an effect that takes all of the plate's light away.
+    """
+    amounts = {name: np.zeros(3) for name in terms}
+    scale = np.divide(1, darkening, out=np.zeros_like(darkening), where=darkening != 0)
+    for _ in range(4 * bool(terms)):
+        parts = {name: term * amounts[name] for name, term in terms.items()}
+        clear = {
+            layer: np.maximum(1 - scale * sum(parts.get(name, 0) for name in layer), 0.02)
+            for layer in _LAYERS
+        }
+        through = np.prod(list(clear.values()), axis=0)
+        slopes = {
+            name: term * next((through / clear[each] for each in _LAYERS if name in each), 1)
+            for name, term in terms.items()
+        }
+        miss = wanted - darkening * (1 - through) - parts.get("mirror", 0)
+        amounts = _tinted(slopes, miss + sum(slopes[name] * amounts[name] for name in terms))
+    return {name: tuple(amount.round(4).tolist()) for name, amount in amounts.items()}
+
+
+def _tinted(terms: dict[str, Pixels], wanted: np.ndarray) -> dict[str, Matrix]:
+    """They lean to grey where the terms are hard to tell apart."""
     columns = np.array([term.reshape(-1, 3) for term in terms.values()])
     grey = _amounts(columns.reshape(len(terms), -1), wanted.ravel())
-    channels = []
+    stiffness = [_TINT_STIFFNESS.get(name, 0.5) for name in terms]
+    tints = []
     for channel in range(3):
         own = columns[..., channel]
-        gram = own @ own.T
-        stiffness = [
-            50 if name in ("sheen", "glare") else 0.03 if name == "sun" else 0.5 for name in terms
-        ]
-        miss = wanted[..., channel].ravel() - grey @ own
-        tint = np.linalg.solve(gram + np.diag(np.diag(gram) * stiffness + 1e-9), own @ miss)
-        channels.append((grey + tint).clip(0, _MOST_DENSITY).round(4))
-    return dict(zip(terms, map(tuple, np.transpose(channels).tolist()), strict=True))
+        gram, miss = own @ own.T, wanted[..., channel].ravel() - grey @ own
+        tints.append(np.linalg.solve(gram + np.diag(np.diag(gram) * stiffness + 1e-9), own @ miss))
+    # What a shadow lets through is no more colourful than a low sun makes it.
+    room = (1 - grey) * np.array([[1 - 2**_MOST_TINT_STOPS], [1 - 2**-_MOST_TINT_STOPS]])
+    amounts = (grey + np.clip(tints, *room)).clip(0, _MOST_DENSITY)
+    return dict(zip(terms, amounts.T, strict=True))
