@@ -91,11 +91,8 @@ class Floor:
 
     @property
     def shadow(self) -> Pixels:
-        return (
-            np.maximum(1 - self.sun, 0)
-            * np.maximum(1 - self.sky, 0)
-            * np.maximum(1 - self.hidden, 0)
-        )
+        sun, sky, hidden = (np.maximum(1 - each, 0) for each in (self.sun, self.sky, self.hidden))
+        return np.asarray(sun * sky * hidden)
 
     def within(self, box: Box) -> "Floor":
         return Floor(box, *(reframed(getattr(self, part), self.box, box) for part in _DEPTHS))

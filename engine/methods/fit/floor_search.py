@@ -176,7 +176,7 @@ class FloorSearch:
         return has_picture or none - picture > max(0.2 * none, 0.03 * whole)
 
     def _starts_at_foot(self, terms: dict[str, Pixels]) -> bool:
-        """A long shadow can reach for another's, or for a stain. Then its near part is not there."""
+        """A long shadow can reach for another's, or a stain. Then its near part is missing."""
         x, y, _ = self.canvas.view @ (*self._figure.body.foot, 1)
         rows, columns, _ = np.ogrid[: len(self._shows), : self._shows.shape[1], :1]
         distance, energy = np.hypot(columns - x, rows - y), terms["sun"] ** 2

@@ -160,7 +160,8 @@ def coloured(terms: dict[str, Pixels], wanted: Pixels, darkening: Pixels) -> dic
         }
         miss = wanted - darkening * (1 - through) - parts.get("mirror", 0)
         amounts = _tinted(slopes, miss + sum(slopes[name] * amounts[name] for name in terms))
-    return {name: tuple(amount.round(4).tolist()) for name, amount in amounts.items()}
+    rounded = {name: amount.round(4).tolist() for name, amount in amounts.items()}
+    return {name: (red, green, blue) for name, (red, green, blue) in rounded.items()}
 
 
 def _tinted(terms: dict[str, Pixels], wanted: np.ndarray) -> dict[str, Matrix]:
