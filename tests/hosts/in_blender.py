@@ -95,6 +95,34 @@ def reopen():
     bpy.ops.wm.open_mainfile(filepath=path)
 
 
+class Layout:
+    """With no window there is no real one, so calls are checked against its declaration."""
+
+    def __init__(self, calls):
+        vars(self)["calls"] = calls
+
+    def __setattr__(self, name, value):
+        assert name in bpy.types.UILayout.bl_rna.properties
+
+    def __getattr__(self, name):
+        declared = bpy.types.UILayout.bl_rna.functions[name].parameters
+
+        def call(*arguments, **named):
+            assert set(named) <= set(declared.keys())
+            self.calls.append(f"{name} {named.get('text') or (arguments or [''])[-1]}")
+            return self
+
+        return call
+
+
+def drawn():
+    calls = []
+    for kind in (addon.MVOC_PT_compose, addon.MVOC_PT_advanced):
+        members = {"layout": Layout(calls), "draw_settings": kind.draw_settings}
+        kind.draw(type("Panel", (), members)(), bpy.context)
+    return calls
+
+
 def do(code):
     """For tests of Blender alone."""
     exec(code, globals())

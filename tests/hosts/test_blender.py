@@ -157,3 +157,12 @@ meta.frame_final_end, meta.blend_type, meta.select = 18, 'ALPHA_OVER', True
     first, second = (read(next(project.rglob(f"{v}/*/group/*.1004.exr"))) for v in ("v001", "v002"))
     assert (first.any(), second.any()) == (True, False)
     assert rig.ask("results()[-1].directory").startswith("//mvoc/")
+
+
+def test_the_tab_shows_progress_then_the_outcome_and_every_setting(rig):
+    rig.press("compose")
+    assert rig.drawn()[:2] == ["progress baking moved 0%", "operator mvoc.cancel"]
+    wait(rig)
+    drawn = rig.drawn()
+    assert any(call.startswith("label Composed v001") for call in drawn)
+    assert {"prop method", "prop look", "prop guidance", "operator mvoc.self_test"} <= set(drawn)
