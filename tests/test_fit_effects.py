@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 from support import cli, encode, over, read_pass, report, write
 
+from mvoc.bridge.errors import InputError
+
 WIDTH, HEIGHT, RADIUS, GROUND = 200, 130, 14, 92
 Y, X = np.mgrid[:HEIGHT, :WIDTH] + 0.5
 
@@ -64,6 +66,8 @@ def shadowed(plate, x, rgba):
 def test_a_shadow_stays_on_the_ground_under_a_jump(scene):
     heights = [0, 17, 28, 32, 28, 17, 0]
     balls = [ball(50 + 8 * n, GROUND - RADIUS - height) for n, height in enumerate(heights)]
+    # Its matte drops out for a frame.
+    balls[4] *= 0
     scene.fit([cobbles()] * 7, shadowed(cobbles(), 50, balls[0]), ball=balls)
     assert report(scene.out)["analysis"]["track"]["jumps"] == {"ball": ["1002-1006"]}
     assert scene.shadow_row(3) == pytest.approx(scene.shadow_row(0), abs=8)
@@ -152,3 +156,25 @@ def test_grain_is_matched_and_is_new_on_every_frame(scene):
     first, second = (scene.read("element/card", n)[35:85, 45:115, :3].ravel() for n in (0, 1))
     assert second.std() == pytest.approx(0.015, rel=0.15)
     assert abs(np.corrcoef(first, second)[0, 1]) < 0.1
+
+
+def test_a_dirty_or_thin_matte_keeps_its_shadow_and_a_fade_fades_it(scene):
+    balls = [ball(50, GROUND - RADIUS) * opacity for opacity in (1, 0.98, 1, 1, 0.3, 1)]
+    balls[2][120:122, 60:63] = 1
+    scene.fit([cobbles()] * 6, shadowed(cobbles(), 50, balls[0]), ball=balls)
+    darkness = [np.sum(1 - scene.read("shadow", n)) for n in range(5)]
+    assert np.divide(darkness, darkness[0]) == pytest.approx([1, 0.98, 1, 1, 0.3], abs=0.04)
+    assert scene.shadow_row(2) == pytest.approx(scene.shadow_row(0), abs=0.2)
+
+
+def test_a_key_that_sinks_an_element_in_foam_is_no_older_pose(scene):
+    whole = ball(50, GROUND - RADIUS)
+    key = over(whole * (Y < GROUND - 7)[..., None], cobbles())
+    key[GROUND - 7 : GROUND - 2, 25:37] = 0.9
+    assert "ball" in scene.fit([cobbles()], key, ball=[whole])
+
+
+def test_a_key_from_another_frame_of_a_pan_is_refused(scene):
+    wide, held = cobbles(shape=(HEIGHT, WIDTH + 6)), ball(50, 60)
+    with pytest.raises(InputError, match="as another frame would"):
+        scene.fit([wide[:, :WIDTH]], over(held, wide[:, 6:]), ball=[held])

@@ -4,17 +4,21 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
+import cv2
 import numpy as np
 from scipy import sparse
 from scipy.ndimage import gaussian_filter1d
 from scipy.sparse.linalg import spsolve
 
 from mvoc.bridge.colour import Pixels
-from mvoc.engine.geometry import Box
+from mvoc.engine.geometry import Box, reframed
 from mvoc.engine.layers import Size, resized, size_of
 
 # Less than this, in pixels, is a speck.
 _SMALLEST_AREA = 4
+_FAINT = 0.01
+# A separate part is dirt on the matte if it is smaller than this share of the largest.
+_SMALLEST_PART = 0.02
 # The share of an element's area that may hang below its foot, so that a stray pixel is no foot.
 _BELOW_FOOT = 0.004
 # Its thickness is worked out where it is this many cells in size.
@@ -25,26 +29,32 @@ _SOLVED_SIZE = 56
 class Body:
     """In the frame's pixels."""
 
+    # Its shape: solid within, however much of the plate shows through it.
     matte: Pixels
     box: Box
     frame: Size
     # The square root of its area.
     size: float
     foot: tuple[float, float]
+    opacity: float
 
     @classmethod
     def of(cls, alpha: Pixels) -> "Body | None":
-        tight, frame = Box.around(alpha > 0.01), Box(0, 0, *size_of(alpha))
-        area = float(alpha[tight.slices].clip(0, 1).sum(dtype=np.float64)) if tight else 0
+        everything, frame = Box.around(alpha > _FAINT), Box(0, 0, *size_of(alpha))
+        if everything is None:
+            return None
+        shape, opacity = _shape(alpha[everything.slices].clip(0, 1))
+        area, tight = float(shape.sum(dtype=np.float64)), Box.around(shape > 0)
         if tight is None or area < _SMALLEST_AREA:
             return None
         # Where the frame cuts it there is no margin, and so no edge.
-        box = tight.grown(2 + math.ceil(0.3 * math.sqrt(area))).within(frame) or tight
-        matte = alpha[box.slices].clip(0, 1)
+        box = tight.moved(*everything[:2]).grown(2 + math.ceil(0.3 * math.sqrt(area)))
+        box = box.within(frame) or frame
+        matte = reframed(shape, everything, box)
         columns, rows = matte.sum(axis=0, dtype=np.float64), matte.sum(axis=1, dtype=np.float64)
         x = np.average(np.arange(len(columns)) + 0.5, weights=columns)
         y = np.interp((1 - _BELOW_FOOT) * rows.sum(), np.cumsum(rows), np.arange(len(rows)) + 1)
-        return cls(matte, box, frame.size, math.sqrt(area), (box.left + x, box.top + y))
+        return cls(matte, box, frame.size, math.sqrt(area), (box.left + x, box.top + y), opacity)
 
     def grid(self, cells: float) -> Size:
         """The box's size on a grid where the body is at most this many cells in size."""
@@ -81,6 +91,16 @@ class Body:
         room = np.where(weight > 0.5, lowest - slopes * x, -np.inf).max(axis=1, initial=0)
         likely = np.exp((room.min() - room) / (0.01 * math.sqrt(weight.sum())))
         return float(np.average(slopes[:, 0], weights=likely))
+
+
+def _shape(alpha: Pixels) -> tuple[Pixels, float]:
+    """A clean matte with a solid core, and the opacity that the core had."""
+    _, parts = cv2.connectedComponents((alpha > _FAINT).astype(np.uint8))
+    areas = np.bincount(parts.ravel(), alpha.ravel())
+    areas[0] = 0
+    kept = (areas >= _SMALLEST_PART * areas.max())[parts]
+    opacity = float(np.quantile(alpha[kept], 0.9))
+    return np.minimum(alpha * kept / np.float32(0.93 * opacity), 1), opacity
 
 
 def _lowest(matte: Pixels) -> Pixels:

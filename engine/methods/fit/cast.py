@@ -19,6 +19,8 @@ from mvoc.engine.methods.fit.filters import soft
 from mvoc.engine.methods.fit.track import Stance
 
 _BANDS = 5
+# Where two bands of unlike blur meet, their sum dips to this, which must still be full shadow.
+_SEAM = 0.94
 # The faint end of a blur is cut off, so that the plate beyond it is left exactly as it is.
 _TAIL = 0.004
 _WIDEST_BLUR_CELLS = 7
@@ -119,6 +121,7 @@ class Standing:
         cover, to_light = _seen_from_light(across, along, blur, weight[used], self._cloud.step)
         to_ground = np.array([[-sin, cos * slant, 0], [cos, sin * slant, 0], [0, 0, 1]])
         matrix = canvas.view @ self._to_frame @ to_ground @ to_light
+        cover = np.minimum(cover / _SEAM, 1) * self._cloud.body.opacity
         return _laid_down(
             cover, matrix, canvas.box, to_light[0, 0] * canvas.view[1, 1] * self._squash
         )

@@ -64,6 +64,9 @@ class FloorSearch:
         )
         self._figure = figure._replace(rgba=resized(figure.rgba, body.grid(_SEARCH_SIZE)))
         self._clouds = Cloud.of(body, _SEARCH_SIZE), Cloud.of(body, SOFT_CELLS * 0.7)
+        foot, (rows, columns, _) = self.canvas.view @ (x, y, 1), np.ogrid[: size[1], : size[0], :1]
+        # In the element's size.
+        self._from_foot = np.hypot(columns - foot[0], rows - foot[1]) / (body.size * zoom)
         self._broad = 0.12 * body.size * zoom
         self._shown_nearby = np.maximum(soft(self._shows, self._broad), 0.05)
         self._blank = shapes.blank_look(row=(y + figure.stance.lift * body.size) / body.frame[1])
@@ -177,9 +180,7 @@ class FloorSearch:
 
     def _starts_at_foot(self, terms: dict[str, Pixels]) -> bool:
         """A long shadow can reach for another's, or a stain. Then its near part is missing."""
-        x, y, _ = self.canvas.view @ (*self._figure.body.foot, 1)
-        rows, columns, _ = np.ogrid[: len(self._shows), : self._shows.shape[1], :1]
-        distance, energy = np.hypot(columns - x, rows - y), terms["sun"] ** 2
+        distance, energy = self._from_foot, terms["sun"] ** 2
         is_near = distance * energy.sum() < 0.6 * np.sum(distance * energy)
         if np.sum(energy * is_near) <= 0.01 * energy.sum():
             return True

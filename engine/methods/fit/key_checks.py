@@ -7,12 +7,15 @@ from mvoc.bridge.colour import Pixels
 from mvoc.engine.geometry import Box, reframed
 from mvoc.engine.layers import Layers, resized, size_of, visibility
 from mvoc.engine.methods.fit.body import Body
+from mvoc.engine.methods.fit.camera import Camera
 from mvoc.engine.methods.fit.filters import BLACK, GAMMA, soft
 
 # Poses are compared where the element is about this many pixels in size.
 _POSE_SIZE = 96
 # On a display: colours that are plainly different, and a difference that can just be seen.
 _DISTINCT, _VISIBLE = 0.1, 0.012
+# In frame widths. An image model may move a picture a little.
+_MOST_SLIDE = 0.005
 # The shares of an element that may be missing from a key, without and with a double beside it.
 _MOST_MISSING, _MOST_MOVED = 0.3, 0.04
 
@@ -43,6 +46,16 @@ def has_other_pose(layers: Layers, key: Pixels, name: str, body: Body) -> bool:
     )
 
 
+def has_other_view(layers: Layers, key: Pixels) -> bool:
+    """Whether the camera stood elsewhere, as it did on another frame."""
+    camera, ground = Camera(), layers.ground()
+    for picture in (layers.plate, key):
+        camera.follow(picture, ground)
+    return bool(
+        np.hypot(*camera.slides[-1]) * size_of(key)[0] > max(_MOST_SLIDE * size_of(key)[0], 2)
+    )
+
+
 def stray_share(painted: Pixels, ours: Pixels, near: np.ndarray) -> float:
     """The share of the frame that the key changes outside `near`, where we change nothing."""
     step = max(len(near) // 540, 1)
@@ -61,14 +74,23 @@ def _is_missing(
     """The key shows the bare plate, grain for grain, where the element now stands out from it."""
     stands_out, change = (abs(each - plate).max(axis=2) for each in (paste, key))
     bare = cv2.boxFilter((change < _VISIBLE).astype(np.float32), -1, (3, 3)) > 0.5
-    missing = np.sum(solid & bare & (change < _VISIBLE) & (stands_out > _DISTINCT)) / solid.sum()
+    gone = solid & bare & (change < _VISIBLE) & (stands_out > _DISTINCT)
+    dry = slice(_waterline(gone, solid & (stands_out > _DISTINCT)))
+    missing = np.sum(gone[dry]) / solid.sum()
     # A shadow keeps the ground's hue, and does not brighten it.
     ratio = (key + 0.05) / (plate + 0.05)
     solid_thing = (change > _DISTINCT) & (
         (ratio.max(axis=2) > 1.15) | (np.ptp(ratio, axis=2) > 0.3)
     )
-    double = np.sum(clear & solid_thing) / solid.sum()
+    double = np.sum((clear & solid_thing)[dry]) / solid.sum()
     return bool(missing > _MOST_MISSING or min(missing, 2 * double) > _MOST_MOVED)
+
+
+def _waterline(gone: np.ndarray, solid: np.ndarray) -> int:
+    """The row below which an element is all painted out, as in water; at most half of it is."""
+    widths = solid.sum(axis=1)
+    shows = (gone.sum(axis=1) < 0.6 * widths) | (np.cumsum(widths) < widths.sum() / 2)
+    return int(np.flatnonzero(shows).max(initial=0)) + 1
 
 
 def _has_slipped(paste: Pixels, key: Pixels, own: Pixels, reach: int) -> bool:

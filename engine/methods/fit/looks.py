@@ -11,7 +11,12 @@ from mvoc.engine.layers import Layers
 from mvoc.engine.methods.fit.body import Body
 from mvoc.engine.methods.fit.floor import Mix
 from mvoc.engine.methods.fit.guess import guess_look
-from mvoc.engine.methods.fit.key_checks import has_other_pose, overall_gain, stray_share
+from mvoc.engine.methods.fit.key_checks import (
+    has_other_pose,
+    has_other_view,
+    overall_gain,
+    stray_share,
+)
 from mvoc.engine.methods.fit.learn import learn_looks, visible_bodies
 from mvoc.engine.methods.fit.paint import paint
 from mvoc.engine.methods.fit.track import Stance, clearest_index, stance_on, track_shot
@@ -90,7 +95,15 @@ class Looks:
         for frame in self._keys:
             layers, key, _gain = self._key(frame)
             bodies = visible_bodies(layers).items()
-            if moved := [name for name, body in bodies if has_other_pose(layers, key, name, body)]:
+            if has_other_view(layers, key):
+                problems.add(
+                    f"the key on frame {frame} shows the plate in another place, as another frame "
+                    "would. Check its frame; or if the plate has changed, render with --look and "
+                    "the earlier version's folder."
+                )
+            elif moved := [
+                name for name, body in bodies if has_other_pose(layers, key, name, body)
+            ]:
                 problems.add(
                     f"the key on frame {frame} shows {' and '.join(moved)} in another pose or "
                     "place. If it was painted on an earlier version, render with --look and that "

@@ -4,18 +4,18 @@ from collections.abc import Callable
 from itertools import pairwise
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.signal import savgol_filter
 
 from mvoc.bridge.frames import FrameRange, runs
-from mvoc.engine.layers import Footage, Layers, Matrix, resized
+from mvoc.engine.layers import Footage, Matrix
 from mvoc.engine.methods.fit.body import Body
-from mvoc.engine.methods.fit.filters import GAMMA, ramp
+from mvoc.engine.methods.fit.camera import Camera
+from mvoc.engine.methods.fit.filters import ramp
 from mvoc.engine.methods.method import Analysis
 
-_CAMERA_WIDTH = 480
+_LONGEST_DROPOUT = 3
 _STRIDE_FRAMES, _MOST_SWAY = 11, 0.1
 _CAMERA = ".camera"
 # In the element's size. A path on the ground bends less from frame to frame than a fall does.
@@ -38,11 +38,11 @@ class Stance(NamedTuple):
 
 
 def track_shot(footage: Footage, frames: FrameRange, reached: Callable[[float], None]) -> Analysis:
-    camera = _Camera()
+    camera = Camera()
     measured: dict[str, Matrix] = {}
     for count, frame in enumerate(frames.numbers):
         layers = footage.layers(frame)
-        camera.follow(layers)
+        camera.follow(layers.plate, layers.ground())
         for name in layers.elements:
             rows = measured.setdefault(name, np.full((frames.count, 4), np.nan))
             if body := Body.of(layers.silhouette(name)):
@@ -65,59 +65,17 @@ def clearest_index(track: Analysis, element: str) -> int:
     return int(np.argmax(track.arrays[element][:, 2]))
 
 
-class _Camera:
-    def __init__(self) -> None:
-        # From this frame's pixels to the first frame's.
-        self.to_first: Matrix = np.eye(3)
-        self.slides: list[Matrix] = []
-        self._before: np.ndarray | None = None
-
-    def follow(self, layers: Layers) -> None:
-        height, width = layers.plate.shape[:2]
-        zoom = min(_CAMERA_WIDTH / width, 1)
-        size = max(round(width * zoom), 1), max(round(height * zoom), 1)
-        grey = resized(layers.plate, size).mean(axis=2).clip(0, 1) ** (1 / GAMMA)
-        now = np.rint(grey * 255).astype(np.uint8)
-        if self._before is not None:
-            # The plate of a flattened comp holds the elements too.
-            clear = (
-                resized(np.broadcast_to(layers.ground(), (height, width, 1)).copy(), size) > 0.99
-            )
-            back = _motion(now, self._before, cv2.erode(clear.astype(np.uint8), np.ones((9, 9))))
-            back[:2, 2] /= zoom
-            self.to_first = self.to_first @ back
-        self._before = now
-        centre = np.array([width / 2, height / 2, 1])
-        self.slides.append((centre - self.to_first @ centre)[:2] / width)
-
-
-def _motion(one: np.ndarray, other: np.ndarray, clear: np.ndarray) -> Matrix:
-    """None is assumed where the plate has too little detail to tell."""
-    points = cv2.goodFeaturesToTrack(one, 200, 0.02, 6, mask=clear)
-    if points is None or len(points) < 12:
-        return np.eye(3)
-    moved, found, _ = cv2.calcOpticalFlowPyrLK(one, other, points, points.copy())
-    pairs = points[found > 0], moved[found > 0]
-    if len(pairs[0]) < 12 or np.median(abs(pairs[1] - pairs[0]).max(axis=-1)) < 0.05:
-        return np.eye(3)
-    matrix, agree = cv2.estimateAffinePartial2D(*pairs, ransacReprojThreshold=1)
-    sure = matrix is not None and agree.sum() > len(points) / 3
-    return np.vstack([matrix, [0, 0, 1]]) if sure else np.eye(3)
-
-
 def _measure(body: Body, to_first: Matrix) -> tuple[float, float, float, float]:
     """Its foot's row, size and height as the first frame would show them, and its slope."""
     zoom = np.sqrt(abs(np.linalg.det(to_first)))
     rows = body.matte.sum(axis=1)
     spread = np.sqrt(np.cov(np.arange(len(rows)), aweights=rows, bias=True) * 12 + 1)
-    out_of_sight = rows[-1] > 0.5 and body.box.bottom == body.frame[1]
-    row = np.nan if out_of_sight else (to_first @ (*body.foot, 1))[1]
-    return row, body.size * zoom, spread * zoom, 0 if out_of_sight else body.stance()
+    return (to_first @ (*body.foot, 1))[1], body.size * zoom, spread * zoom, body.stance()
 
 
 def _stances(measured: Matrix) -> Matrix:
     """For each frame: lift, slope, size, and whether it is in the air."""
-    rows, sizes, heights, slopes = measured.T
+    rows, sizes, heights, slopes = _bridged(measured).T
     lifts, jumps = np.zeros((2, len(rows)))
     for run in runs(np.flatnonzero(~np.isnan(rows)).tolist()):
         part = slice(run.first, run.last + 1)
@@ -126,7 +84,17 @@ def _stances(measured: Matrix) -> Matrix:
         lifts[part] = jumps[part] / sizes[part] - sway.clip(-_MOST_SWAY, _MOST_SWAY)
     # A steep line is a chin and an ear, not two wheels.
     slopes = gaussian_filter1d(np.nan_to_num(slopes * ramp(abs(slopes), 0.6, 0.4)), 1)
-    return np.column_stack([lifts, slopes, np.nan_to_num(sizes), jumps > 0])
+    return np.column_stack([lifts, slopes, np.nan_to_num(measured[:, 1]), jumps > 0])
+
+
+def _bridged(measured: Matrix) -> Matrix:
+    """A matte that drops out for a moment does not end a jump."""
+    missing, bridged = np.isnan(measured[:, 0]), measured.copy()
+    for gap in runs(np.flatnonzero(missing).tolist()):
+        if gap.first > 0 and gap.last + 1 < len(missing) and gap.count <= _LONGEST_DROPOUT:
+            ends = measured[gap.first - 1], measured[gap.last + 1]
+            bridged[gap.first : gap.last + 1] = np.linspace(*ends, gap.count + 2)[1:-1]
+    return bridged
 
 
 def _sway(ground: Matrix) -> Matrix:
@@ -149,8 +117,17 @@ def _lifts(rows: Matrix, sizes: Matrix, heights: Matrix) -> Matrix:
         shrink = np.interp(share, (0, 1), heights[[start, end]]) - heights[part]
         receded = np.sum(gap * shrink) * _HIGHEST_CAMERA / max(np.sum(gap * gap), 1e-9)
         sure = ramp(gap.max() / np.median(heights[part]), *_LOWEST_JUMP) * ramp(receded, 1.5, 1)
-        lifts[part] = np.maximum(lifts[part], gap * sure * (end - start > 2))
+        lifts[part] = np.maximum(lifts[part], gap * sure * _is_arc(gap))
     return lifts
+
+
+def _is_arc(gap: Matrix) -> bool:
+    """One stray low frame also leaves a gap on each side of it, but a ramp and no arc."""
+    if len(gap) < 4:
+        return False
+    time = np.arange(len(gap))
+    arc = np.polyval(np.polyfit(time, gap, 2), time)
+    return bool(abs(gap - arc).max() < 0.35 * gap.max())
 
 
 def _ends_on_ground(rows: Matrix, heights: Matrix, start: int, end: int) -> tuple[float, float]:
