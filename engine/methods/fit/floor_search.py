@@ -88,12 +88,13 @@ class FloorSearch:
         polished = self._find_mirror(self._blank, self._shadow_terms(self._blank)[1:])
         polished = self._find_sun(polished, starts, self._mirror_terms(polished))
         polished = self._find_mirror(polished, self._shadow_terms(polished))
-        if self._shows_reflection(polished):
+        matt = self._find_sun(self._blank, starts, [])
+        if self._shows_reflection(polished, matt):
             found = self._with_densities(polished, self._mirror_terms(polished))
             mirror = found.reflection
             if max(*mirror.strength, *mirror.darkening, mirror.sheen) > _WEAKEST_REFLECTION:
                 return found
-        return self._with_densities(self._find_sun(self._blank, starts, []), [])
+        return self._with_densities(matt, [])
 
     def _weigh(self, others: Floor, trust: Pixels | float) -> None:
         before = self._before * others.shadow + others.light
@@ -162,19 +163,20 @@ class FloorSearch:
             look, best_shape(miss, shapes.MIRROR, starts, without, 2, rounds=6)
         )
 
-    def _shows_reflection(self, look: Look) -> bool:
-        shadows = [*map(self._detail, self._shadow_terms(look))]
+    def _shows_reflection(self, look: Look, matt: Look) -> bool:
+        """`matt` is the best that a shadow can do alone."""
+        shadows, alone = ([*map(self._detail, self._shadow_terms(each))] for each in (look, matt))
         *dark, light = map(self._detail, self._mirror_terms(look))
         wanted, there = self._detail(self._wanted), self._mirror(look)[..., 3].ravel() > 0.05
         none, outline, picture = (
             float(np.sum(left_over(terms, wanted).reshape(-1, 3)[there] ** 2))
-            for terms in (shadows, shadows + dark, [*shadows, *dark, light])
+            for terms in (alone, shadows + dark, [*shadows, *dark, light])
         )
         # Of all that can be explained: a model's key differs a little everywhere.
         whole = float(np.sum(wanted**2) - np.sum(left_over([*shadows, *dark, light], wanted) ** 2))
         # One that is blurred to a blob is light bounced off the element, too faint to be sure of.
         is_sharp = look.reflection.softness < shapes.SOFTEST_MIRROR
-        has_picture = is_sharp and outline - picture > max(0.15 * outline, 0.01 * whole)
+        has_picture = is_sharp and min(none, outline) - picture > max(0.15 * outline, 0.01 * whole)
         # A dark element shows as an outline only, which must do far better than any shadow.
         return has_picture or none - picture > max(0.2 * none, 0.03 * whole)
 

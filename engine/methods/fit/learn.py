@@ -57,7 +57,12 @@ def _with_floors(
         name: Figure(body, stances[name], relit_parts[name]) for name, body in bodies.items()
     }
     shows = np.broadcast_to(layers.ground(), (*key.shape[:2], 1))
-    evidence = Evidence(key, layers.paste(), layers.plate, shows)
+    # The floor shows through soft edges, where the element's grade must not pass for an effect.
+    before = layers.paste().copy()
+    for box in (body.box for body in bodies.values()):
+        elements = _as_learned(layers, bodies, relit_parts, box)
+        before[box.slices] = over(elements, layers.plate[box.slices])
+    evidence = Evidence(key, before, layers.plate, shows)
     looks = _learn_floors(figures, evidence, reached)
     return {name: _with_merge(look, figures[name], evidence) for name, look in looks.items()}
 
@@ -69,25 +74,26 @@ def _learn_colours(
     _, unhidden = visibility(layers.elements)
     looks: dict[str, Look] = {}
     parts: dict[str, Pixels] = {}
-
-    def as_learned(name: str, box: Box) -> Pixels:
-        known = name in parts
-        return (
-            reframed(parts[name], bodies[name].box, box)
-            if known
-            else layers.elements[name][box.slices]
-        )
-
     for name, body in reversed(bodies.items()):
         box = body.box.slices
         shows = np.broadcast_to(unhidden[name], (*key.shape[:2], 1))[box]
-        elements = {each: as_learned(each, body.box) for each in layers.elements}
+        elements = _as_learned(layers, bodies, parts, body.box)
         miss = key[box] - over(elements, ground[box])
         colour, parts[name] = _learn_colour(
             elements[name], body, shows, miss, key[box], layers.plate[box]
         )
         looks[name] = floors.get(name, Look()).model_copy(update=colour)
     return looks, parts
+
+
+def _as_learned(
+    layers: Layers, bodies: dict[str, Body], parts: dict[str, Pixels], box: Box
+) -> dict[str, Pixels]:
+    """Every element within the box, relit if that is known yet."""
+    return {
+        name: reframed(parts[name], bodies[name].box, box) if name in parts else rgba[box.slices]
+        for name, rgba in layers.elements.items()
+    }
 
 
 def _learn_colour(
