@@ -28,8 +28,8 @@ def whole(path: Path, scratch: Path | None = None) -> Iterator[Path]:
         _unfinished.discard(draft)
 
 
-def write_text(path: Path, text: str, scratch: Path | None = None) -> None:
-    with whole(path, scratch) as draft:
+def write_text(path: Path, text: str) -> None:
+    with whole(path) as draft:
         draft.write_text(text, encoding="utf-8")
 
 

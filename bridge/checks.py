@@ -1,10 +1,12 @@
 """Every check that headers allow, run before any rendering and reported together."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from mvoc.bridge import models, settings
 from mvoc.bridge.colour import LINEAR_REC709, Colours
+from mvoc.bridge.colour_config import gather
 from mvoc.bridge.declare import Declarations
 from mvoc.bridge.delivery import choose_delivery
 from mvoc.bridge.errors import InputError, Problems
@@ -12,6 +14,7 @@ from mvoc.bridge.footage import absolute
 from mvoc.bridge.frames import FrameRange, name_frames
 from mvoc.bridge.headers import Header
 from mvoc.bridge.job import Job
+from mvoc.bridge.limits import MAX_THREADS
 from mvoc.bridge.look import Look, load_lookbook, split_target
 from mvoc.bridge.outputs import occupied
 from mvoc.bridge.passes import comp_files, pass_files
@@ -23,6 +26,9 @@ from mvoc.bridge.timeline.cut import Cut
 from mvoc.bridge.timeline.document import to_text
 from mvoc.bridge.timeline.read import Edit, open_edit
 
+# Finds a model on the machine that will run it.
+Locate = Callable[[str], models.Model]
+
 
 def prepare_job(
     path: Path,
@@ -30,19 +36,26 @@ def prepare_job(
     flags: Choices,
     frames: FrameRange | None = None,
     declarations: Declarations | None = None,
+    locate: Locate = models.locate,
 ) -> Job:
     """The job that renders the one shot in the timeline at `path`."""
     edit = open_edit(path, declarations)
-    return prepare_cut(edit, edit.cut(None), out, flags, frames)
+    return prepare_cut(edit, edit.cut(None), out, flags, frames, locate)
 
 
 def prepare_cut(
-    edit: Edit, cut: Cut, out: Path, flags: Choices, frames: FrameRange | None = None
+    edit: Edit,
+    cut: Cut,
+    out: Path,
+    flags: Choices,
+    frames: FrameRange | None = None,
+    locate: Locate = models.locate,
 ) -> Job:
     if (returned := out / "shot.otio").is_file() and returned.samefile(edit.path):
         raise occupied(out, "the input timeline, which the result would replace")
     shot, problems = cut.shot, Problems(cut.faults)
-    chosen, model = _choose(with_studio_config(settings.override(shot.settings, flags)), problems)
+    choices = with_studio_config(settings.override(shot.settings, flags))
+    chosen, model = _choose(choices, locate, problems)
     colours, look = Colours(chosen.ocio), None
     if chosen.look:
         shot = shot.model_copy(update={"keys": ()})
@@ -74,6 +87,8 @@ def prepare_cut(
         timeline=to_text(edit.timeline),
         seat=cut.seat,
         look=look,
+        colour_files=gather(chosen.ocio),
+        threads=_usable_cores(),
     )
 
 
@@ -133,11 +148,20 @@ def check_layer_names(shot: Shot, chosen: Settings, problems: Problems) -> None:
             Look().adjusted(owner, {target: value})
 
 
-def _choose(choices: Choices, problems: Problems) -> tuple[Settings, models.Model | None]:
+def _usable_cores() -> int:
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    if asked.isdecimal() and int(asked):
+        return min(int(asked), MAX_THREADS)
+    return min(os.cpu_count() or 1, 16)
+
+
+def _choose(
+    choices: Choices, locate: Locate, problems: Problems
+) -> tuple[Settings, models.Model | None]:
     chosen = settings.resolve(choices)
     if chosen.model:
         with problems.gathered():
-            model = models.locate(chosen.model)
+            model = locate(chosen.model)
             return settings.resolve(choices, model.profile.settings), model
     return chosen, None
 

@@ -1,121 +1,103 @@
-"""The client's side of the protocol, and the private engine that it starts."""
+"""The client's side of a job: hand it in, follow it, cancel it."""
 
-import queue
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 
-import zmq
-
+from mvoc.bridge import models
+from mvoc.bridge.connection import Connection, Endpoint, UnknownJobError
 from mvoc.bridge.errors import MvocError
-from mvoc.bridge.process import Child, describe_exit
+from mvoc.bridge.launch import Setup, launched
 from mvoc.bridge.protocol import (
-    REPLIES,
+    RESUME,
     Cancel,
-    Cancelled,
     Done,
-    Endpoint,
     Failed,
+    Follow,
+    JobLine,
+    Jobs,
+    ListJobs,
+    News,
     Notice,
-    Ping,
     Progress,
-    Reply,
-    Request,
-    Work,
-    decode,
-    encode,
+    Submit,
+    job_id,
 )
-
-START_TIMEOUT_S = 60
-PING_INTERVAL_MS = 250
-# Silence is counted in pings, not seconds, so that a laptop may sleep in the middle of a render.
-MOST_UNANSWERED_PINGS = 40
-
-RESUME = "Finished frames are kept; run the same command to resume."
+from mvoc.bridge.remote.keys import new_secret, public_key
+from mvoc.bridge.work import Work
 
 Listener = Callable[[Progress | Notice], None]
 
+WAITING = "waiting its turn"
+
+
+def unheard(_event: Progress | Notice) -> None:
+    pass
+
 
 class Client:
-    """One connection to an engine. `engine_status` gives its exit status once it has ended."""
+    """For an engine that sees the same files as we do."""
 
-    def __init__(
-        self,
-        endpoint: Endpoint,
-        keypair: tuple[bytes, bytes],
-        engine_status: Callable[[], int | None],
-    ) -> None:
-        self.endpoint = endpoint
-        self._engine_status = engine_status
-        context: zmq.SyncContext = zmq.Context.instance()
-        self._socket = context.socket(zmq.DEALER)
-        self._socket.curve_publickey, self._socket.curve_secretkey = keypair
-        self._socket.curve_serverkey = endpoint.public_key.encode()
-        self._socket.connect(endpoint.address)
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
 
-    def close(self) -> None:
-        self._socket.close(linger=0)
+    def locate(self, name: str) -> models.Model:
+        return models.locate(name)
 
-    def run(self, request: Work, listen: Listener) -> Done:
+    def run(self, work: Work, listen: Listener = unheard) -> Done:
         """Follow work to its end. Ctrl-C cancels it, and is raised again once it has stopped."""
-        self.send(request)
+        order = _order(work)
         try:
-            return self._follow(listen)
+            news = self._follow(self.connection.ask(order, News), listen)
         except KeyboardInterrupt:
-            self.send(Cancel(id=request.id))
-            while not isinstance(self.receive(), Done | Cancelled | Failed):
-                pass
+            with suppress(UnknownJobError):
+                self.cancel(job_id(self.connection.own_key, order.payload))
             raise
+        if isinstance(news.outcome, Done):
+            return news.outcome
+        if isinstance(news.outcome, Failed):
+            raise news.outcome.error()
+        raise MvocError(f"job {news.job} was cancelled on the engine. {RESUME}")
 
-    def _follow(self, listen: Listener) -> Done:
+    def start(self, work: Work, listen: Listener = unheard) -> str:
+        """Leave work with the engine, and return the job's id."""
+        return self.connection.ask(_order(work), News).job
+
+    def cancel(self, job: str) -> News:
+        """Returns once it has stopped."""
+        return self._follow(self.connection.ask(Cancel(job=job), News), unheard)
+
+    def jobs(self) -> list[JobLine]:
+        return self.connection.ask(ListJobs(), Jobs).lines
+
+    def _follow(self, news: News, listen: Listener) -> News:
+        first_ahead = news.ahead
         while True:
-            match self.receive():
-                case Progress() | Notice() as news:
-                    listen(news)
-                case Done() as done:
-                    return done
-                case Failed() as failed:
-                    raise failed.error()
-                case Cancelled():
-                    raise MvocError(f"the engine cancelled the render. {RESUME}")
+            if news.ahead:
+                done = max(1 - news.ahead / (first_ahead + 1), 0)
+                listen(Progress(stage=WAITING, done=done, seconds_left=None))
+            for event in news.events:
+                listen(event)
+            if news.outcome:
+                return news
+            try:
+                news = self.connection.ask(Follow(job=news.job, after=news.serial), News)
+            except UnknownJobError:
+                raise MvocError(
+                    f"the engine at {self.connection.endpoint.name} was restarted, and has "
+                    f"forgotten job {news.job}. {RESUME}"
+                ) from None
 
-    def send(self, request: Request) -> None:
-        self._socket.send_multipart(encode(request))
 
-    def receive(self) -> Reply:
-        for _ in range(MOST_UNANSWERED_PINGS):
-            if self._socket.poll(PING_INTERVAL_MS):
-                return decode(self._socket.recv_multipart(), REPLIES)
-            if (status := self._engine_status()) is not None:
-                raise MvocError(f"the engine {describe_exit(status)}. {RESUME}")
-            self.send(Ping())
-        raise MvocError(f"the engine at {self.endpoint.address} stopped answering. {RESUME}")
+def _order(work: Work) -> Submit:
+    payload = work.model_dump_json().encode()
+    return Submit(title=work.title[:300], quick=work.is_quick, payload=payload)
 
 
 @contextmanager
 def private_engine() -> Iterator[Client]:
-    """Start an engine that admits only us, and stop it afterwards.
-
-    Public keys are swapped over its pipes, so no secret is on disk or on a command line.
-    """
-    public_key, secret_key = zmq.curve_keypair()
-    lines: queue.Queue[bytes | None] = queue.Queue()
-    engine = Child(["-m", "mvoc.engine"], lines.put)
-    engine.tell(public_key)
-    try:
-        client = Client(_await_endpoint(lines), (public_key, secret_key), lambda: engine.status)
-        try:
-            yield client
-        finally:
-            client.close()
-    finally:
-        engine.stop()
-
-
-def _await_endpoint(lines: "queue.Queue[bytes | None]") -> Endpoint:
-    try:
-        line = lines.get(timeout=START_TIMEOUT_S)
-    except queue.Empty:
-        line = None
-    if line is None:
-        raise MvocError("the engine did not start. Run again with MVOC_DEBUG=1 to see why.")
-    return Endpoint.model_validate_json(line)
+    """Start an engine that admits only us, and stop it afterwards. No key touches the disk."""
+    ours, theirs = new_secret(), new_secret()
+    with launched(Setup(secret_key=theirs, operator=public_key(ours))) as engine:
+        endpoint = Endpoint(engine.address, public_key(theirs))
+        with closing(Connection(endpoint, ours, lambda: engine.process.status)) as connection:
+            yield Client(connection)

@@ -10,6 +10,7 @@ import numpy as np
 import PyOpenColorIO as ocio
 from numpy.typing import NDArray
 
+from mvoc.bridge.colour_config import BUILT_IN, OCIO_ERRORS, open_config, reason
 from mvoc.bridge.errors import InputError
 
 Pixels = NDArray[np.float32]
@@ -36,15 +37,17 @@ class Encoding(NamedTuple):
 class Colours:
     """A studio's config, if there is one, backed by the built-in ACES config for names it lacks."""
 
-    def __init__(self, config: str | None = None) -> None:
+    def __init__(
+        self, config: str | None = None, tie: Callable[[Any], None] = lambda _config: None
+    ) -> None:
+        """`tie` may point the config's LUTs elsewhere, before any is read."""
         ocio.ClearAllCaches()
         self._builtin = ocio.Config.CreateFromFile("ocio://studio-config-latest")
-        try:
-            self._own = ocio.Config.CreateFromFile(config) if config else self._builtin
-        except (ocio.Exception, ocio.ExceptionMissingFile) as error:
-            raise InputError(f"{config}: {_reason(error)}. Check --ocio or $OCIO.") from None
+        self._own = open_config(config) if config else self._builtin
+        self._text = self._own.serialize() if config else ""
+        tie(self._own)
         # The built-in configs' rules would take every EXR for ACES2065-1.
-        self._has_rules = config is not None and not config.startswith("ocio://")
+        self._has_rules = config is not None and not config.startswith(BUILT_IN)
         self._converter = cache(self._make_converter)
 
     def find(self, name: str) -> str | None:
@@ -136,7 +139,7 @@ class Colours:
     def fingerprint(self, spaces: list[str], working: str) -> list[str]:
         """Changes when the config or one of its LUTs does, but not when they are moved."""
         luts = [self._processor(space, working).getCacheID() for space in spaces]
-        return [self._own.serialize(), *luts]
+        return [self._text or self._builtin.serialize(), *luts]
 
     def _space(self, name: str) -> Any:
         return self._own.getColorSpace(name) or self._builtin.getColorSpace(name)
@@ -170,9 +173,9 @@ class Colours:
             if own.getColorSpace(target):
                 return ocio.Config.GetProcessorFromBuiltinColorSpace(source, own, target)
             return self._builtin.getProcessor(source, target)
-        except (ocio.Exception, ocio.ExceptionMissingFile) as error:
+        except OCIO_ERRORS as error:
             raise InputError(
-                f"the colour config cannot convert {source} to {target} ({_reason(error)}). "
+                f"the colour config cannot convert {source} to {target} ({reason(error)}). "
                 "Declare each layer's --colour-space by a name from that config, and keep the "
                 "plate's format."
             ) from None
@@ -185,9 +188,9 @@ def _applier(build: Callable[[], Any]) -> Callable[[Pixels], Pixels]:
     try:
         # The default optimisation approximates pow(), which errs by a few 16-bit code values.
         processor = build().getOptimizedCPUProcessor(ocio.OPTIMIZATION_LOSSLESS)
-    except (ocio.Exception, ocio.ExceptionMissingFile) as error:
+    except OCIO_ERRORS as error:
         raise InputError(
-            f"the colour config failed: {_reason(error)}. Try another --view."
+            f"the colour config failed: {reason(error)}. Try another --view."
         ) from None
 
     def apply(rgb: Pixels) -> Pixels:
@@ -202,10 +205,6 @@ def _applier(build: Callable[[], Any]) -> Callable[[Pixels], Pixels]:
 def _rolled_off(light: Pixels) -> Pixels:
     excess, room = np.maximum(light - _SHOULDER, 0), 1 - _SHOULDER
     return np.asarray(np.minimum(light, _SHOULDER) + room * excess / (room + excess))
-
-
-def _reason(error: Exception) -> str:
-    return " ".join(str(error).split()).rstrip(".")
 
 
 def _refuse(kind: str, name: str, known: list[str]) -> str:

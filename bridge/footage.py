@@ -10,7 +10,7 @@ from pydantic import Field
 
 from mvoc.bridge.errors import InputError, validating
 from mvoc.bridge.frames import FrameRange
-from mvoc.bridge.value import Value
+from mvoc.bridge.value import Place, Value
 
 IMAGE_EXTENSIONS = (".exr", ".dpx", ".png", ".tif", ".tiff", ".jpg", ".jpeg")
 MOVIE_EXTENSIONS = (".mov", ".mp4", ".m4v", ".mkv", ".mxf", ".avi", ".webm")
@@ -26,7 +26,7 @@ _PATTERN = re.compile(
 
 class Still(Value):
     kind: Literal["still"] = "still"
-    path: Path
+    path: Place
 
     def file(self, source_frame: int) -> Path:
         return self.path
@@ -34,7 +34,7 @@ class Still(Value):
 
 class Movie(Value):
     kind: Literal["movie"] = "movie"
-    path: Path
+    path: Place
 
     def file(self, source_frame: int) -> Path:
         return self.path
@@ -42,7 +42,7 @@ class Movie(Value):
 
 class Sequence(Value):
     kind: Literal["sequence"] = "sequence"
-    folder: Path
+    folder: Place
     prefix: str
     padding: int = Field(ge=0, le=32)
     suffix: str

@@ -61,7 +61,7 @@ def prepare_picture(
     method: Choices = {"method": "fit" if auto_key else "paste", "auto_key": auto_key}
     flags = method | {"look": None, "format": "exr", "split": False}
     job = prepare_cut(edit, keyless, scratch, flags, FrameRange.starting(frame, 1))
-    if path.exists() and any(map(path.samefile, job.input_files())):
+    if path.exists() and any(map(path.samefile, job.footage_files())):
         raise InputError(f"{path}: is the shot's own footage. Choose another name.")
     return InpaintOrder(job=job, path=absolute(path))
 

@@ -1,23 +1,25 @@
 """A job: everything that an engine needs in order to render, checked and resolved."""
 
-from functools import cached_property
-from importlib.metadata import version
+from functools import cached_property, partial
 from pathlib import Path
+
+from pydantic import Field
 
 from mvoc.bridge import timecode
 from mvoc.bridge.colour import Colours, Encoding
+from mvoc.bridge.colour_config import BUILT_IN, ConfigFiles
 from mvoc.bridge.delivery import Delivery
 from mvoc.bridge.frames import FrameRange
 from mvoc.bridge.headers import Header
+from mvoc.bridge.limits import MAX_THREADS
 from mvoc.bridge.look import Lookbook
 from mvoc.bridge.models import Model
 from mvoc.bridge.patch import Patch
+from mvoc.bridge.places import Places
 from mvoc.bridge.seat import Seat
 from mvoc.bridge.settings import Settings
 from mvoc.bridge.shot import Clip, Shot
-from mvoc.bridge.value import Value
-
-VERSION = version("mvoc")
+from mvoc.bridge.value import Place, Value
 
 
 class Job(Value):
@@ -28,13 +30,17 @@ class Job(Value):
     working_space: str
     delivery: Delivery
     frames: FrameRange
-    out: Path
+    out: Place
     # The input timeline as OTIO text, for adding the results to.
     timeline: str
     seat: Seat
     # An earlier render's, for this shot's elements. The shot then has no keys.
     look: Lookbook | None = None
     patch: Patch | None = None
+    colour_files: ConfigFiles | None = None
+    # The model's bits depend on it, so it is not left to the machine that runs the job.
+    threads: int = Field(ge=1, le=MAX_THREADS)
+    places: Places = Places()
 
     @property
     def key_frames(self) -> list[int]:
@@ -49,9 +55,22 @@ class Job(Value):
     def header(self, clip: Clip) -> Header:
         return self.headers[clip.source]
 
+    def at(self, path: Path) -> Path:
+        """Where one of the artist's paths is on this machine."""
+        return self.places.find(path)
+
+    def placed(self, places: Places) -> "Job":
+        """Unlike a copy, it does not keep a colour config that was opened elsewhere."""
+        fields = {name: getattr(self, name) for name in Job.model_fields}
+        return Job.model_validate(fields | {"places": places})
+
     @cached_property
     def colours(self) -> Colours:
-        return Colours(self.settings.ocio)
+        files, name = self.colour_files, self.settings.ocio
+        if name is None or name.startswith(BUILT_IN):
+            return Colours(name)
+        files = files or ConfigFiles(path=Path(name))
+        return Colours(str(self.at(files.path)), partial(files.tie, places=self.places))
 
     @cached_property
     def display(self) -> Encoding:
@@ -65,6 +84,6 @@ class Job(Value):
         later = start + frame - clip.frames.first
         return header.timecode and timecode.later(header.timecode, later, self.shot.rate)
 
-    def input_files(self) -> list[Path]:
-        footage = [path for layer in self.shot.layers() for path in layer.clip.files()]
-        return list(dict.fromkeys(footage + (self.model.files() if self.model else [])))
+    def footage_files(self) -> list[Path]:
+        files = (path for layer in self.shot.layers() for path in layer.clip.files())
+        return list(dict.fromkeys(files))

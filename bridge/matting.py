@@ -72,6 +72,10 @@ class MatteOrder(Value):
     def header(self, clip: Clip) -> Header:
         return self.footage_header
 
+    def at(self, path: Path) -> Path:
+        """A matte is tracked where it is ordered."""
+        return path
+
     @cached_property
     def colours(self) -> Colours:
         return Colours(self.ocio)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
 from pydantic import Field
@@ -10,7 +10,7 @@ from pydantic import Field
 from mvoc.bridge.errors import InputError, MvocError, validating
 from mvoc.bridge.footage import absolute
 from mvoc.bridge.settings import Choices
-from mvoc.bridge.value import Value
+from mvoc.bridge.value import Place, Value
 
 # The folders that hold weights, for each kind of diffusers pipeline that has a backbone.
 _WEIGHTED_PARTS = {"I2VGenXLPipeline": ("unet", "vae", "text_encoder", "image_encoder")}
@@ -62,10 +62,10 @@ class Profile(Value):
 
 
 class Model(Value):
-    """A model whose files are on this machine."""
+    """A model that has been found, on this machine or on the engine's."""
 
     name: str
-    folder: Path
+    folder: Place
     profile: Profile
 
     def files(self) -> list[Path]:
@@ -95,6 +95,20 @@ def locate(name: str) -> Model:
         folder = _own_folder(name, NAMES)
     _check_contents(folder)
     return Model(name=name, folder=folder, profile=_profile(folder, name))
+
+
+def locate_among(name: str, offered: Iterable[Path]) -> Model:
+    """Only what an operator has named, since a model's files can call for code or downloads."""
+    if name in NAMES:
+        return locate(name)
+    folders = {folder.name: folder for folder in offered}
+    # The artist's path may be from any system.
+    if (folder := folders.get(PureWindowsPath(name).name)) is None:
+        raise InputError(
+            f"the engine has no model '{PureWindowsPath(name).name}'. Choose one of "
+            f"{', '.join([*NAMES, *folders])}; or its operator can add one with --model."
+        )
+    return locate(str(folder)).model_copy(update={"name": name})
 
 
 def locate_tracker(name: str) -> Path:

@@ -26,8 +26,12 @@ _P3_PRIMARIES = 12
 @contextmanager
 def open_movie(path: Path) -> Iterator[InputContainer]:
     try:
-        # A playlist that is named like a movie must not make us fetch anything.
-        with av.open(str(path), options={"protocol_whitelist": "file"}) as movie:
+        # With the file opened here and no protocol allowed, a playlist that is named like a movie
+        # can fetch nothing and read no other file.
+        with (
+            path.open("rb") as file,
+            av.open(file, "r", options={"protocol_whitelist": "none"}) as movie,
+        ):
             if not movie.streams.video:
                 raise InputError(f"{path}: has no picture. Choose another file.")
             yield movie

@@ -1,5 +1,7 @@
 """Where a job's passes lie."""
 
+from pathlib import Path
+
 from mvoc.bridge.footage import Movie, Sequence
 from mvoc.bridge.frames import FrameRange
 from mvoc.bridge.job import Job
@@ -20,6 +22,22 @@ def pass_files(job: Job) -> dict[str, Sequence]:
 def comp_files(job: Job) -> Sequence:
     """Frames that only go into a movie are kept out of sight, so that a render can still resume."""
     return sequence_in(job, ".mvoc/comp" if job.delivery.movie else "comp", job.delivery.suffix)
+
+
+def review_files(job: Job) -> Sequence:
+    """Each frame's picture for the review movie."""
+    return sequence_in(job, ".mvoc/review", ".jpg")
+
+
+def frame_sequences(job: Job) -> list[Sequence]:
+    """All that has a file for each frame, in the order in which they are written."""
+    return [*pass_files(job).values(), review_files(job), comp_files(job)]
+
+
+def in_earlier(job: Job, path: Path) -> Path:
+    """The same file in the version that the job patches."""
+    assert job.patch
+    return job.patch.earlier / path.relative_to(job.out)
 
 
 def comp_clip(job: Job, frames: FrameRange) -> Clip:

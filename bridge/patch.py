@@ -5,13 +5,13 @@ from pathlib import Path
 
 from mvoc.bridge.errors import InputError
 from mvoc.bridge.frames import FrameRange
-from mvoc.bridge.value import Value
+from mvoc.bridge.value import Place, Value
 
 _LONGEST_BLEND = 4
 
 
 class Patch(Value):
-    earlier: Path
+    earlier: Place
     # That render's identity, which stands for its frames.
     identity: str
     frames: FrameRange

@@ -90,6 +90,7 @@ class Parent:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
         self._inbox: queue.Queue[bytes] = queue.Queue()
+        self._speaking = threading.Lock()
         threading.Thread(target=self._watch, args=(lifeline, on_leave), daemon=True).start()
 
     def _watch(self, lifeline: BinaryIO, on_leave: Callable[[], None]) -> None:
@@ -100,9 +101,12 @@ class Parent:
     def hear(self) -> bytes:
         return self._inbox.get()
 
+    def has_spoken(self) -> bool:
+        return not self._inbox.empty()
+
     def tell(self, line: bytes) -> None:
         # If nobody listens any more, the lifeline is about to say so.
-        with suppress(OSError):
+        with suppress(OSError), self._speaking:
             self._output.write(line + b"\n")
             self._output.flush()
 

@@ -1,119 +1,243 @@
 """The messages between a client and an engine. `docs/protocol.md` specifies them."""
 
+import builtins
+import hashlib
 import uuid
-from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from importlib.metadata import version
+from pathlib import PurePosixPath
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import Field, TypeAdapter
+from pydantic import AfterValidator, Field, TypeAdapter
 
 from mvoc.bridge.errors import InputError, MvocError, validating
-from mvoc.bridge.inpainting import InpaintOrder
-from mvoc.bridge.job import Job
-from mvoc.bridge.matting import MatteOrder
-from mvoc.bridge.scoring import ScoreOrder
-from mvoc.bridge.value import Value
+from mvoc.bridge.value import Place, Value
 
+VERSION = version("mvoc")
 # Versioned apart from the package. It is sent as a part of its own, so any release can read it.
 PROTOCOL = b"mvoc/1"
+# Small enough to cross a slow line before the silence is taken for a stall.
+CHUNK_BYTES = 2**20
+MOST_NAMES = 1000
+
+RESUME = "Finished frames are kept; run the same command to resume."
+
+M = TypeVar("M", bound="Message")
+V = TypeVar("V", bound=Value)
 
 
-class Message(Value):
-    """A request, or a reply to the request with the same id."""
-
-    id: str = Field(default_factory=lambda: uuid.uuid4().hex, max_length=64)
-
-
-class Render(Message):
-    type: Literal["render"] = "render"
-    job: Job
+def _stays_below(name: str) -> str:
+    parts = name.split("/")
+    if set("\\:\0") & set(name) or any(not part.strip(". ") for part in parts):
+        raise ValueError("is not a plain relative path")
+    return PurePosixPath(name).as_posix()
 
 
-class ContactSheet(Message):
-    """One picture of several finished renders, a row for each label."""
-
-    type: Literal["contact_sheet"] = "contact_sheet"
-    rows: dict[str, Job] = Field(min_length=1)
-    path: Path
+# A file or folder in an artist's part of the engine's store. Each end checks the other's.
+StoreName = Annotated[str, Field(max_length=1024), AfterValidator(_stays_below)]
+Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+JobId = Annotated[str, Field(max_length=64)]
 
 
-class TrackMatte(Message):
-    type: Literal["matte"] = "matte"
-    order: MatteOrder
+def checksum(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
 
 
-class Inpaint(Message):
-    type: Literal["inpaint"] = "inpaint"
-    order: InpaintOrder
+def job_id(artist_key: str, work: bytes) -> str:
+    """The same work from the same artist is the same job, which is how a client picks one up."""
+    return checksum(artist_key.encode() + work)[:12]
 
 
-class Score(Message):
-    type: Literal["score"] = "score"
-    order: ScoreOrder
-
-
-class Cancel(Message):
-    type: Literal["cancel"] = "cancel"
-
-
-class Ping(Message):
-    type: Literal["ping"] = "ping"
-
-
-class Pong(Message):
-    type: Literal["pong"] = "pong"
-
-
-class Progress(Message):
+class Progress(Value):
     type: Literal["progress"] = "progress"
     stage: str
     done: float = Field(ge=0, le=1)
     seconds_left: float | None
 
 
-class Notice(Message):
+class Notice(Value):
     """Something that the artist should know, though the render goes on."""
 
     type: Literal["notice"] = "notice"
     text: str
 
 
-class Done(Message):
+class Done(Value):
     type: Literal["done"] = "done"
     rendered: int = 0
     reused: int = 0
-    figures: dict[str, float] = Field(default_factory=dict)
+    # What the work asked for, such as a score's figures or a plan.
+    answer: dict[str, Any] = Field(default_factory=dict)
+
+    @classmethod
+    def giving(cls, answer: Value) -> Self:
+        return cls(answer=answer.model_dump(mode="json"))
+
+    def given(self, kind: builtins.type[V]) -> V:
+        return kind.model_validate(self.answer)
 
 
-class Cancelled(Message):
+class Cancelled(Value):
     type: Literal["cancelled"] = "cancelled"
 
 
-class Failed(Message):
+class Failed(Value):
     type: Literal["failed"] = "failed"
     message: str
     bad_input: bool = False
 
     @classmethod
-    def of(cls, request_id: str, error: MvocError) -> "Failed":
-        return cls(id=request_id, message=str(error), bad_input=isinstance(error, InputError))
+    def of(cls, error: MvocError) -> Self:
+        return cls(message=str(error), bad_input=isinstance(error, InputError))
 
     def error(self) -> MvocError:
         return (InputError if self.bad_input else MvocError)(self.message)
 
 
-Work = Render | ContactSheet | TrackMatte | Inpaint | Score
-Request = Work | Cancel | Ping
-Outcome = Done | Cancelled | Failed
-Reply = Pong | Progress | Notice | Outcome
+Event = Annotated[Progress | Notice, Field(discriminator="type")]
+Outcome = Annotated[Done | Cancelled | Failed, Field(discriminator="type")]
+State = Literal["waiting", "running", "done", "cancelled", "failed"]
+
+
+class JobLine(Value):
+    job: JobId
+    # The artist, or the farm that has it.
+    owner: str
+    # Empty for another artist's.
+    title: str
+    state: State
+    detail: str
+
+
+class Message(Value):
+    """A request, or the one reply to the request with the same id."""
+
+    id: str = Field(default_factory=lambda: uuid.uuid4().hex, max_length=64)
+    payload: bytes = Field(default=b"", exclude=True, repr=False)
+
+
+class Ping(Message):
+    type: Literal["ping"] = "ping"
+
+
+class Hello(Message):
+    type: Literal["hello"] = "hello"
+
+
+class Submit(Message):
+    """Its payload is the work."""
+
+    type: Literal["submit"] = "submit"
+    title: str = Field(max_length=300)
+    quick: bool
+
+
+class Follow(Message):
+    type: Literal["follow"] = "follow"
+    job: JobId
+    after: int = 0
+
+
+class Cancel(Message):
+    type: Literal["cancel"] = "cancel"
+    job: JobId
+
+
+class ListJobs(Message):
+    type: Literal["list_jobs"] = "list_jobs"
+
+
+class Lacks(Message):
+    type: Literal["lacks"] = "lacks"
+    names: list[StoreName] = Field(max_length=MOST_NAMES)
+
+
+class ListFiles(Message):
+    type: Literal["list_files"] = "list_files"
+    folder: StoreName
+
+
+class Put(Message):
+    """Its payload is the chunk at `offset` of a file with this size and digest."""
+
+    type: Literal["put"] = "put"
+    name: StoreName
+    size: int = Field(ge=0)
+    digest: Digest
+    offset: int = Field(ge=0)
+    checksum: Digest
+
+
+class Get(Message):
+    type: Literal["get"] = "get"
+    name: StoreName
+    offset: int = Field(ge=0, lt=2**62)
+
+
+class Pong(Message):
+    type: Literal["pong"] = "pong"
+
+
+class Welcome(Message):
+    type: Literal["welcome"] = "welcome"
+    version: str
+    artist: str
+    roots: tuple[Place, ...]
+    # The artist's own part of it, if the engine takes files.
+    store: Place | None
+
+
+class News(Message):
+    type: Literal["news"] = "news"
+    job: JobId
+    # How many jobs go before it.
+    ahead: int
+    events: list[Event]
+    # The `after` of the next `follow`.
+    serial: int
+    outcome: Outcome | None
+
+
+class Jobs(Message):
+    type: Literal["jobs"] = "jobs"
+    lines: list[JobLine]
+
+
+class Files(Message):
+    type: Literal["files"] = "files"
+    names: list[StoreName]
+
+
+class Stored(Message):
+    type: Literal["stored"] = "stored"
+    # How much of the file is there, and so the offset of the next chunk.
+    size: int
+
+
+class Chunk(Message):
+    """Its payload is the chunk."""
+
+    type: Literal["chunk"] = "chunk"
+    size: int
+    modified_ns: int
+    checksum: Digest
+
+
+class Refused(Message):
+    type: Literal["refused"] = "refused"
+    message: str
+    unknown_job: bool = False
+
+
+FileRequest = Lacks | ListFiles | Put | Get
+Request = Ping | Hello | Submit | Follow | Cancel | ListJobs | FileRequest
+Reply = Pong | Welcome | News | Jobs | Files | Stored | Chunk | Refused
 
 REQUESTS: TypeAdapter[Request] = TypeAdapter(Annotated[Request, Field(discriminator="type")])
 REPLIES: TypeAdapter[Reply] = TypeAdapter(Annotated[Reply, Field(discriminator="type")])
 
-M = TypeVar("M")
-
 
 def encode(message: Message) -> list[bytes]:
-    return [PROTOCOL, message.model_dump_json().encode()]
+    return [PROTOCOL, message.model_dump_json().encode(), message.payload]
 
 
 def decode(parts: list[bytes], kinds: TypeAdapter[M]) -> M:
@@ -122,12 +246,7 @@ def decode(parts: list[bytes], kinds: TypeAdapter[M]) -> M:
             f"protocol {parts[0][:20].decode(errors='replace')!r} met {PROTOCOL.decode()!r}. "
             "Install the same release of mvoc at both ends."
         )
+    if len(parts) != 3:
+        raise InputError(f"malformed message: it has {len(parts)} parts, not 3")
     with validating("malformed message"):
-        return kinds.validate_json(b"".join(parts[1:2]))
-
-
-class Endpoint(Value):
-    """Where an engine listens, and its public CURVE key."""
-
-    address: str
-    public_key: str
+        return kinds.validate_json(parts[1]).model_copy(update={"payload": parts[2]})

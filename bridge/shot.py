@@ -75,7 +75,8 @@ class Clip(Value):
     @property
     def source(self) -> str:
         """The same for all clips that read the same footage in the same way."""
-        return f"{self.footage.path} {self.reading.model_dump_json(exclude={'offset'})}"
+        reading = self.reading.model_dump_json(exclude={"offset"})
+        return f"{self.footage.path.as_posix()} {reading}"
 
     def source_frame(self, frame: int) -> int:
         """A file number, or a movie's frame counted from 0. A still has only frame 0."""

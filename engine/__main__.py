@@ -1,10 +1,14 @@
-"""A private engine. Its parent sends a public key, and is told where to connect."""
+"""An engine. Its parent sends the setup, and is told where it listens, then what it does."""
 
 import os
 import threading
+from contextlib import closing
 
+from mvoc.bridge.errors import MvocError
+from mvoc.bridge.launch import Listening, Setup
 from mvoc.bridge.process import Parent
-from mvoc.engine.broker import Broker
+from mvoc.bridge.protocol import Failed
+from mvoc.engine.service.broker import Broker
 
 
 def main() -> None:
@@ -16,9 +20,19 @@ def main() -> None:
             os._exit(0)
 
     parent = Parent(on_leave=leave)
-    with Broker(admitted=parent.hear()) as broker:
+
+    def log(text: str) -> None:
+        # Titles are the artists' own text, and must not steer the operator's terminal.
+        parent.tell("".join(filter(str.isprintable, text)).encode())
+
+    try:
+        broker = Broker(Setup.model_validate_json(parent.hear()), log)
+    except MvocError as error:
+        parent.tell(Failed.of(error).model_dump_json().encode())
+        return
+    with closing(broker):
         serving.set()
-        parent.tell(broker.endpoint.model_dump_json().encode())
+        parent.tell(Listening(address=broker.address).model_dump_json().encode())
         broker.serve(until=abandoned)
 
 

@@ -9,13 +9,14 @@ from mvoc.bridge.errors import InputError
 from mvoc.bridge.inpainting import InpaintOrder
 from mvoc.bridge.job import Job
 from mvoc.bridge.passes import pass_files
+from mvoc.bridge.progress import Reporter
 from mvoc.bridge.protocol import Done
+from mvoc.bridge.work import Render
 from mvoc.engine.files.images import read_image
 from mvoc.engine.files.key_export import export_key
 from mvoc.engine.files.reader import ShotReader
 from mvoc.engine.layers import Layers
 from mvoc.engine.passes import Passes
-from mvoc.engine.progress import Reporter
 from mvoc.engine.render import render
 
 
@@ -48,7 +49,7 @@ def _passes(order: InpaintOrder, layers: Layers, reporter: Reporter) -> Passes:
 
 def _rendered(job: Job, reporter: Reporter) -> Passes:
     """The passes and not the comp, whose file would round the untouched plate."""
-    render(job, reporter)
+    render(Render(job=job), reporter)
     files = pass_files(job)
 
     def read(name: str) -> Pixels:

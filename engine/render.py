@@ -1,107 +1,156 @@
-"""Runs a job: analysis, then the frames, then the timeline, review movie and report."""
+"""Runs a job's plan, or one task of it: analysis, frames, then timeline, review and report."""
 
 from collections.abc import Iterable
 from contextlib import closing
 
 import cv2
 
+from mvoc.bridge.errors import MvocError
+from mvoc.bridge.folder import Claim, RenderFolder
+from mvoc.bridge.frames import name_frames
+from mvoc.bridge.frozen import Frozen, freeze
 from mvoc.bridge.job import Job
+from mvoc.bridge.limits import MAX_FRAMES
 from mvoc.bridge.look import LOOK_FILE
+from mvoc.bridge.plan import Plan, Step
+from mvoc.bridge.progress import Reporter
 from mvoc.bridge.protocol import Done
 from mvoc.bridge.timeline.results import result_timeline
+from mvoc.bridge.work import MakePlan, Render
+from mvoc.engine.files.analyses import Analyses
 from mvoc.engine.files.cache import DiskCache
 from mvoc.engine.files.earlier import Earlier
 from mvoc.engine.files.encoder import write_prores, write_review
-from mvoc.engine.files.folder import RenderFolder, claim_folder
-from mvoc.engine.files.identity import identify
 from mvoc.engine.files.reader import ShotReader
-from mvoc.engine.files.report import write_report
+from mvoc.engine.files.report import library_versions, write_report
 from mvoc.engine.files.writer import PassWriter
 from mvoc.engine.methods.choose import choose_method
-from mvoc.engine.methods.method import Method, Task, Workspace
-from mvoc.engine.progress import Reporter
+from mvoc.engine.methods.method import Workspace
+from mvoc.engine.planning import needed, new_share, plan_steps
+
+_TOO_EARLY = "An earlier task has failed or not run; submit the shot again."
 
 
-def render(job: Job, reporter: Reporter) -> Done:
+def make_plan(order: MakePlan, reporter: Reporter) -> Done:
+    job = order.job
+    with closing(ShotReader(job, reporter.notice)) as reader:
+        method = choose_method(Workspace(job, reader, DiskCache(), "", job.threads))
+        return Done.giving(Plan(steps=tuple(plan_steps(job, method, order.chunk))))
+
+
+def render(order: Render, reporter: Reporter) -> Done:
     # IPP picks its code by processor and by memory alignment, which changes bits between runs.
     cv2.ipp.setUseIPP(False)
-    with reporter.stage("checking inputs") as reached:
-        identity = identify(job, reached)
+    job, frozen = order.job, _checked(order, reporter)
     with (
-        claim_folder(job.out, identity.render) as folder,
+        RenderFolder(job).claimed(frozen.identity(job)) as claim,
         closing(ShotReader(job, reporter.notice)) as reader,
     ):
         if job.model and job.model.profile.licence:
             reporter.notice(f"{job.model.name}: {job.model.profile.licence}.")
-        method = choose_method(Workspace(job, reader, DiskCache(), identity.model, folder.threads))
-        writer = PassWriter(job, folder.scratch)
-        frames = [frame for frame in job.frames.numbers if not writer.has(frame)]
-        _analyse(_needed(method, [f for f in frames if _new_share(job, f)]), folder, reporter)
-        with reporter.stage("rendering frames") as reached:
-            for count, frame in enumerate(frames, 1):
-                _render_frame(job, method, folder, reader, writer, frame)
-                reached(count / len(frames))
-        if job.delivery.movie:
-            with reporter.stage("ProRes movie") as reached:
-                write_prores(job, writer, folder.scratch, reached)
-        with reporter.stage("review movie") as reached:
-            write_review(job, writer, folder.scratch, reached)
-        folder.write_text("shot.otio", result_timeline([(job, writer.clips())]))
-        if book := method.look(folder.result):
-            folder.write_text(LOOK_FILE, book.model_dump_json(indent=2) + "\n")
-        write_report(job, folder, method.tasks(), writer.finished(), reporter)
-    return Done(rendered=len(frames), reused=job.frames.count - len(frames))
+        run = _Run(job, frozen, claim, reader, reporter)
+        steps = [order.task] if order.task else plan_steps(job, run.method, MAX_FRAMES)
+        rendered = run.through(steps)
+    return Done(rendered=rendered, reused=job.frames.count - rendered)
 
 
-def _render_frame(
-    job: Job,
-    method: Method,
-    folder: RenderFolder,
-    reader: ShotReader,
-    writer: PassWriter,
-    frame: int,
-) -> None:
-    earlier = job.patch and Earlier(job, job.patch.earlier, writer, folder.scratch)
-    share = _new_share(job, frame)
-    if earlier and not share:
-        earlier.copy(frame)
-        return
-    layers = reader.layers(frame)
-    passes = method.apply(layers, folder.result)
-    # A change to the whole frame, such as a sunset, reaches the foreground too.
-    if job.settings.finish not in ("frame", "raw"):
-        passes = passes.behind(layers.holdout)
-    if earlier and share < 1:
-        passes = earlier.blended(frame, passes, share)
-    writer.write(layers, passes, reader.plate_image(frame))
+def _checked(order: Render, reporter: Reporter) -> Frozen:
+    """A task that does not run the model need not have it."""
+    job, frozen = order.job, order.frozen
+    library_versions(job)
+    with reporter.stage("checking inputs") as reached:
+        if frozen is None:
+            return freeze(job, reached)
+        frozen.verify(job, reached)
+        if job.model and order.needs_model:
+            frozen.verify_model(job.model)
+    return frozen
 
 
-def _new_share(job: Job, frame: int) -> float:
-    return job.patch.share(frame, job.shot.frames) if job.patch else 1
+class _Run:
+    def __init__(
+        self, job: Job, frozen: Frozen, claim: Claim, reader: ShotReader, reporter: Reporter
+    ) -> None:
+        self._job, self._claim, self._reader, self._reporter = job, claim, reader, reporter
+        self._frozen, self._folder = frozen, RenderFolder(job)
+        self._writer, self._analyses = PassWriter(job), Analyses(job)
+        workspace = Workspace(job, reader, DiskCache(), frozen.model_digest, claim.threads)
+        self.method = choose_method(workspace)
 
+    def through(self, steps: list[Step]) -> int:
+        """Does what is not done yet, and returns how many frames that was."""
+        self._analyse({name for step in steps for name in step.analyses})
+        frames = (frame for step in steps for chunk in step.chunks for frame in chunk.numbers)
+        missing = [frame for frame in frames if not self._folder.has(frame)]
+        if missing:
+            self._render_frames(missing)
+        if any(step.kind == "finish" for step in steps):
+            self._finish()
+        return len(missing)
 
-def _needed(method: Method, frames: Iterable[int]) -> list[Task]:
-    names = {name for frame in frames for name in method.needs(frame)}
-    tasks = method.tasks()
-    for task in reversed(tasks):
-        if task.name in names:
-            names.update(task.needs)
-    return [task for task in tasks if task.name in names]
-
-
-def _analyse(tasks: list[Task], folder: RenderFolder, reporter: Reporter) -> None:
-    pending = [task for task in tasks if not folder.has_result(task.name)]
-    total, spent = sum(task.cost for task in pending), 0.0
-    if pending:
-        with reporter.stage("analysing") as reached:
+    def _analyse(self, names: set[str]) -> None:
+        asked = (task for task in self.method.tasks() if task.name in names)
+        pending = [task for task in asked if not self._analyses.has(task.name)]
+        if not pending:
+            return
+        total, spent = sum(task.cost for task in pending), 0.0
+        with self._reporter.stage("analysing") as reached:
             for task in pending:
 
                 def within(done: float, before: float = spent, cost: float = task.cost) -> None:
                     reached((before + done * cost) / total)
 
-                folder.store_result(task.name, task.run(folder.result, within))
+                self._take_up(task.needs)
+                self._analyses.store(task.name, task.run(self._analyses.result, within))
+                self._take_up([task.name])
                 spent += task.cost
                 reached(spent / total)
-    for task in tasks:
-        for text in folder.result(task.name).notices:
-            reporter.notice(text)
+
+    def _take_up(self, tasks: Iterable[str]) -> None:
+        """Passes on what they had to say. A farm may start a task whose needs have failed."""
+        for name in tasks:
+            if not self._analyses.has(name):
+                raise MvocError(f"{self._job.out}: has no result for {name}. {_TOO_EARLY}")
+            for text in self._analyses.result(name).notices:
+                self._reporter.notice(text)
+
+    def _render_frames(self, frames: list[int]) -> None:
+        self._take_up(task.name for task in needed(self._job, self.method, frames))
+        with self._reporter.stage("rendering frames") as reached:
+            for count, frame in enumerate(frames, 1):
+                self._render_frame(frame)
+                reached(count / len(frames))
+
+    def _render_frame(self, frame: int) -> None:
+        job, share = self._job, new_share(self._job, frame)
+        if not share:
+            Earlier(job, self._writer).copy(frame)
+            return
+        layers = self._reader.layers(frame)
+        passes = self.method.apply(layers, self._analyses.result)
+        # A change to the whole frame, such as a sunset, reaches the foreground too.
+        if job.settings.finish not in ("frame", "raw"):
+            passes = passes.behind(layers.holdout)
+        if share < 1:
+            passes = Earlier(job, self._writer).blended(frame, passes, share)
+        self._writer.write(layers, passes, self._reader.plate_image(frame))
+
+    def _finish(self) -> None:
+        job, folder, reporter = self._job, self._folder, self._reporter
+        if missing := folder.missing():
+            raise MvocError(f"{job.out}: {name_frames(missing)} missing. {_TOO_EARLY}")
+        # Footage that was rendered again meanwhile would leave frames of two versions.
+        self._frozen.verify(job, lambda _done: None)
+        done = [task.name for task in self.method.tasks() if self._analyses.has(task.name)]
+        self._take_up(done)
+        if job.delivery.movie:
+            with reporter.stage("ProRes movie") as reached:
+                write_prores(job, self._writer, reached)
+        with reporter.stage("review movie") as reached:
+            write_review(job, self._writer, reached)
+        folder.write_text("shot.otio", result_timeline(job.timeline, [(job, self._writer.clips())]))
+        if book := self.method.look(self._analyses.result):
+            folder.write_text(LOOK_FILE, book.model_dump_json(indent=2) + "\n")
+        results = {name: self._analyses.result(name) for name in done}
+        write_report(job, self._claim, results, reporter)
+        folder.tidy()

@@ -11,12 +11,12 @@ import numpy as np
 from mvoc.bridge.colour import Colours, Pixels
 from mvoc.bridge.errors import InputError
 from mvoc.bridge.footage import Movie
+from mvoc.bridge.progress import Reporter
 from mvoc.bridge.protocol import Done
 from mvoc.bridge.scoring import WARPING_ERRORS, ScoreOrder
 from mvoc.bridge.shot import Clip
 from mvoc.engine.files.images import Image, read_image
 from mvoc.engine.files.movies import MovieReader
-from mvoc.engine.progress import Reporter
 
 # The usual test for occlusion: a pixel that the flow takes there and back must return to within
 # this share of the squared motion, plus this many squared pixels.
@@ -43,7 +43,7 @@ def score(order: ScoreOrder, reporter: Reporter) -> Done:
             f"{order.clip.footage.path}: nothing in it can be followed from frame to frame. "
             "Give --frames within one shot."
         )
-    return Done(figures={name: fmean(errors[gap]) for gap, name in WARPING_ERRORS.items()})
+    return Done(answer={name: fmean(errors[gap]) for gap, name in WARPING_ERRORS.items()})
 
 
 def warping_error(frame: Pixels, later: Pixels) -> float | None:

@@ -1,10 +1,11 @@
-"""One compose, from the selection to the placed result, in steps that never hold the host up."""
+"""From the selection to the placed result, in steps that never hold the host up."""
 
 from __future__ import annotations
 
 import traceback
 from collections.abc import Generator
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from . import link
@@ -63,17 +64,41 @@ class Task(Generic[T]):
 def compose(host: Host, preview: int | None = None) -> Generator[Status, None, Composed]:
     """Make the next version of the selected shot; or with `preview`, just that frame."""
     selection = host.selection()
+    order = yield from _order(selection, preview)
+    answer = yield from link.ask({"type": "compose", **order}, host.home)
+    frames = selection.plate.frames if preview is None else range(preview, preview + 1)
+    result = replace(_result(answer, frames), is_preview=preview is not None)
+    return Composed(result, host.place(result, selection))
+
+
+def submit(host: Host) -> Generator[Status, None, str]:
+    """Send the next version of the selected shot to the farm. The project stays as it is."""
+    selection = host.selection()
+    order = yield from _order(selection, None)
+    request = {"type": "submit", "outline": _outline(selection), **order}
+    answer = yield from link.ask(request, host.home)
+    return f"{answer['message']}\nWhen it is done, choose Load results."
+
+
+def load(host: Host) -> Generator[Status, None, Composed]:
+    """Place the version of the selected shot that was submitted last."""
+    selection = host.selection()
+    request = {"type": "load", "folder": str(_folder(selection)), "outline": _outline(selection)}
+    result = _result((yield from link.ask(request, host.home)), selection.plate.frames)
+    return Composed(result, host.place(result, selection))
+
+
+def _order(selection: Selection, preview: int | None) -> Generator[Status, None, dict[str, Any]]:
+    """Bakes what cannot go by path."""
     frames = selection.plate.frames if preview is None else _preview_span(selection, preview)
-    folder = selection.folder / safe_name(selection.name)
-    layers = []
+    folder, layers = _folder(selection), []
     for layer in _within(selection.layers, frames):
         footage = layer.footage or (
             yield from bake(layer.baker, layer.name, layer.frames, folder / "bakes", selection.size)
         )
         where = {"first": layer.frames[0], "last": layer.frames[-1]}
         layers.append({"role": layer.role, "name": layer.name, "frames": where, **asdict(footage)})
-    order = {
-        "type": "compose",
+    return {
         "name": selection.name,
         "folder": str(folder if preview is None else folder / "previews"),
         "rate": selection.rate,
@@ -84,10 +109,17 @@ def compose(host: Host, preview: int | None = None) -> Generator[Status, None, C
         "split": selection.split,
         "preview": preview,
     }
-    answer = yield from link.ask(order, host.home)
-    result = _result(answer, frames if preview is None else range(preview, preview + 1))
-    result = replace(result, is_preview=preview is not None)
-    return Composed(result, host.place(result, selection))
+
+
+def _folder(selection: Selection) -> Path:
+    return selection.folder / safe_name(selection.name)
+
+
+def _outline(selection: Selection) -> list[Any]:
+    """What decides where a result belongs: the plate's frames, and the order of the elements."""
+    plate = selection.plate
+    elements = [layer.name for layer in selection.layers if layer.role == "element"]
+    return [plate.frames[0], plate.frames[-1], plate.footage and plate.footage.start, elements]
 
 
 def _preview_span(selection: Selection, frame: int) -> range:

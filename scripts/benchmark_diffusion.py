@@ -25,8 +25,8 @@ from mvoc.bridge import colour
 from mvoc.bridge.checks import prepare_job
 from mvoc.bridge.client import Client, private_engine
 from mvoc.bridge.lineup import Loose, LooseElement, LooseKey, LooseShot
-from mvoc.bridge.protocol import Render
 from mvoc.bridge.settings import Choices
+from mvoc.bridge.work import Render
 from mvoc.engine.files.images import read_image
 from mvoc.engine.layers import over
 from mvoc.ui.commands.new import save_shot

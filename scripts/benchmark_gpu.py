@@ -28,9 +28,9 @@ from transformers import (
 
 from mvoc.bridge.checks import prepare_job
 from mvoc.bridge.errors import MvocError
+from mvoc.bridge.progress import Reporter
 from mvoc.bridge.settings import Choices
 from mvoc.engine.methods.diffusion.i2vgen_parts import load_parts
-from mvoc.engine.progress import Reporter
 from mvoc.engine.render import render
 
 SIZE, FRAMES = (1280, 720), 16

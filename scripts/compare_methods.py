@@ -19,9 +19,9 @@ from mvoc.bridge.client import Client, private_engine
 from mvoc.bridge.errors import MvocError
 from mvoc.bridge.frames import FrameRange
 from mvoc.bridge.lineup import Loose, LooseElement, LooseKey, LooseShot
-from mvoc.bridge.protocol import Render, Score
 from mvoc.bridge.scoring import WARPING_ERRORS, prepare_score
 from mvoc.bridge.settings import Choices
+from mvoc.bridge.work import Render, Score
 from mvoc.ui.commands.new import save_shot
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -69,7 +69,7 @@ class Bench:
         out = self.render(shot, settings)
         done = self._engine.run(Score(order=prepare_score(str(out))), lambda news: None)
         shutil.rmtree(out)
-        return done.figures
+        return done.answer
 
 
 def describe(shot: Path) -> tuple[list[str], FrameRange]:

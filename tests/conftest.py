@@ -4,19 +4,26 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import PARITY_MODEL, unavailable
+from box import Box
+from support import MVOC, PARITY_MODEL, unavailable
 
 from mvoc.bridge.checks import prepare_job
 from mvoc.bridge.client import private_engine
-from mvoc.bridge.protocol import Render
+from mvoc.bridge.work import Render
 
 # The suite runs two tests at a time, and tiny tensors gain nothing from threads.
 os.environ["OMP_NUM_THREADS"] = "1"
 
 
+def pytest_addoption(parser):
+    parser.addoption("--kills", type=int, default=8, help="rounds in the fault run")
+    parser.addoption("--jobs", type=int, default=100, help="jobs in the load run")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_caches(tmp_path_factory):
     os.environ["MVOC_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ["MVOC_CONFIG"] = str(tmp_path_factory.mktemp("config"))
     os.environ["HF_HUB_CACHE"] = str(tmp_path_factory.mktemp("hub"))
 
 
@@ -54,3 +61,24 @@ def shared_data():
     if not folder.is_dir():
         unavailable("needs ../shared/data")
     return folder
+
+
+@pytest.fixture
+def start_box(tmp_path):
+    """Start `mvoc engine` with these flags, for this test alone."""
+    boxes = []
+
+    def start(*flags):
+        boxes.append(Box(tmp_path / f"box{len(boxes)}", *flags))
+        return boxes[-1]
+
+    yield start
+    for box in boxes:
+        box.stop()
+
+
+@pytest.fixture
+def openjd(monkeypatch):
+    """The real command. It is installed beside ours, and `mvoc submit` looks for it on the PATH."""
+    monkeypatch.setenv("PATH", str(Path(MVOC).parent), prepend=os.pathsep)
+    return shutil.which("openjd") or unavailable("needs openjd, from openjd-cli")

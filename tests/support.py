@@ -2,14 +2,19 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
+import time
+from hashlib import sha256
 from pathlib import Path
 
 import av
 import cv2
 import numpy as np
 import OpenImageIO as oiio
+import psutil
+import PyOpenColorIO as ocio
 import pytest
 from hypothesis import settings
 
@@ -47,6 +52,44 @@ def run(*args, **options):
 def cli(*args):
     """The command line in this process, which is quicker and lets its errors be caught."""
     mvoc.main([str(arg) for arg in args], standalone_mode=False)
+
+
+def alive(processes):
+    def running(process):
+        try:
+            return process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    return [process for process in processes if running(process)]
+
+
+def wait_for(condition, timeout_s=60, every_s=0.01):
+    deadline = time.monotonic() + timeout_s
+    while not condition():
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(every_s)
+
+
+def results(out):
+    """A digest of each file; for the report, which holds timings, what it says of the picture."""
+    files = (path for path in out.rglob("*") if path.is_file())
+    digests = {
+        path.relative_to(out).as_posix(): sha256(path.read_bytes()).digest() for path in files
+    }
+    if "render.json" in digests:
+        told = report(out)
+        digests["render.json"] = [
+            told[name] for name in ("identity", "frames", "settings", "notices")
+        ]
+    return {name: digest for name, digest in digests.items() if not name.startswith(".mvoc")}
+
+
+def put_aside(out):
+    """The results of a render, whose folder is then free for the same render by another road."""
+    found = results(out)
+    shutil.rmtree(out)
+    return found
 
 
 def encode(linear):
@@ -217,3 +260,21 @@ class Stage:
             args += ["--key", path, "--key-frame", frame]
         cli("new", self.folder / f"{name}.otio", *args, *flags)
         return self.folder / f"{name}.otio"
+
+
+def write_lut_config(folder, name, lut=None):
+    """A colour config whose view is the LUT `name`, which is written at `lut`."""
+    config = ocio.Config.CreateFromFile("ocio://cg-config-latest")
+    shown = ocio.ColorSpace(name="graded", fromReference=ocio.FileTransform(str(name)))
+    config.addColorSpace(shown)
+    config.addDisplayView("monitor", "show", "graded")
+    config.setActiveDisplays("monitor")
+    config.setActiveViews("show")
+    config.addEnvironmentVar("SHOT", "none")
+    if lut:
+        config.setSearchPath(str(lut.parent))
+        lut.parent.mkdir(parents=True, exist_ok=True)
+        lut.write_text("LUT_1D_SIZE 3\n0 0 0\n0.8 0.7 0.6\n1 1 1\n")
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "config.ocio").write_text(config.serialize())
+    return folder / "config.ocio"

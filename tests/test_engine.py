@@ -3,34 +3,17 @@
 import queue
 import signal
 import subprocess
-import time
 
 import psutil
 import pytest
 import zmq
-from support import MVOC, Stage, read, report, run
+from support import MVOC, Stage, alive, read, report, run, wait_for
 
 from mvoc.bridge import protocol
 from mvoc.bridge.client import private_engine
 from mvoc.bridge.errors import MvocError
 from mvoc.bridge.process import Child
-
-
-def alive(processes):
-    def running(process):
-        try:
-            return process.status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
-
-    return [process for process in processes if running(process)]
-
-
-def wait_for(condition, timeout_s=60):
-    deadline = time.monotonic() + timeout_s
-    while not condition():
-        assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.01)
+from mvoc.bridge.remote.keys import for_zmq
 
 
 @pytest.fixture
@@ -78,17 +61,20 @@ def test_the_engine_ends_when_its_client_is_killed(rendering, tmp_path):
 
 
 def test_a_frozen_engine_is_given_up_and_killed(monkeypatch):
-    monkeypatch.setattr("mvoc.bridge.client.MOST_UNANSWERED_PINGS", 3)
+    monkeypatch.setattr("mvoc.bridge.connection.MOST_UNANSWERED_PINGS", 1)
+    monkeypatch.setattr("mvoc.bridge.process.ASK_TIMEOUT_S", 0.1)
     others = psutil.Process().children()
     with private_engine() as client:
         (broker,) = set(psutil.Process().children()) - set(others)
+        assert client.jobs() == []
         broker.suspend()
         with pytest.raises(MvocError, match="stopped answering"):
-            client.receive()
+            client.jobs()
     assert not alive([broker])
 
 
-def test_a_child_that_ignores_everything_is_killed():
+def test_a_child_that_ignores_everything_is_killed(monkeypatch):
+    monkeypatch.setattr("mvoc.bridge.process.ASK_TIMEOUT_S", 0.1)
     lines = queue.Queue()
     deaf = (
         "import signal, time; signal.signal(15, signal.SIG_IGN); print(flush=True); time.sleep(99)"
@@ -99,10 +85,11 @@ def test_a_child_that_ignores_everything_is_killed():
     assert child.status == -signal.SIGKILL
 
 
-def test_the_engine_listens_on_this_machine_only(engine):
-    sockets = [
-        each for child in psutil.Process().children(True) for each in child.net_connections()
-    ]
+def test_the_engine_listens_on_this_machine_only():
+    others = psutil.Process().children()
+    with private_engine():
+        (broker,) = set(psutil.Process().children()) - set(others)
+        sockets = broker.net_connections()
     assert {each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
 
 
@@ -112,26 +99,10 @@ def test_a_stranger_is_not_admitted_even_with_the_engines_key(with_keys, engine)
         stranger.linger = 0
         if with_keys:
             stranger.curve_publickey, stranger.curve_secretkey = zmq.curve_keypair()
-            stranger.curve_serverkey = engine.endpoint.public_key.encode()
-        stranger.connect(engine.endpoint.address)
+            stranger.curve_serverkey = for_zmq(engine.connection.endpoint.public_key)
+        stranger.connect(engine.connection.endpoint.address)
         stranger.send_multipart(protocol.encode(protocol.Ping()))
         assert not stranger.poll(1000)
-
-
-@pytest.mark.parametrize(
-    ("parts", "message"),
-    [
-        ([b"mvoc/0", b"{}"], "same release"),
-        ([b"mvoc/1", b"\xff"], "malformed"),
-        ([b"mvoc/1"], "malformed"),
-    ],
-)
-def test_a_bad_message_is_answered_and_the_engine_goes_on(parts, message):
-    with private_engine() as client:
-        client._socket.send_multipart(parts)
-        assert message in client.receive().message
-        client.send(protocol.Ping(id="still there"))
-        wait_for(lambda: client.receive() == protocol.Pong(id="still there"))
 
 
 @pytest.mark.parametrize(

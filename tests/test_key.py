@@ -13,10 +13,10 @@ from support import PARITY_MODEL, Stage, cli, encode, read, run, write
 
 from mvoc.bridge.checks import prepare_job
 from mvoc.bridge.errors import InputError
+from mvoc.bridge.progress import Reporter
 from mvoc.bridge.timeline.read import open_edit
 from mvoc.engine.files.reader import ShotReader
 from mvoc.engine.inpaint import inpaint
-from mvoc.engine.progress import Reporter
 
 
 @pytest.fixture(autouse=True)

@@ -13,8 +13,8 @@ from support import PARITY_MODEL, Stage, read_pass, report, run
 
 from mvoc.bridge.checks import prepare_job
 from mvoc.bridge.errors import InputError, MvocError
+from mvoc.bridge.progress import Reporter
 from mvoc.engine.files.cache import DiskCache
-from mvoc.engine.progress import Reporter
 from mvoc.engine.render import render as render_here
 
 

@@ -1,5 +1,8 @@
 """Seeded property tests for frame arithmetic, paths, compositing identities and the protocol."""
 
+import ntpath
+import posixpath
+from collections import Counter
 from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
@@ -27,6 +30,7 @@ from mvoc.engine.geometry import placement_matrix, warped
 from mvoc.engine.layers import Layers
 from mvoc.engine.methods.diffusion.windows import plan_windows, window_weights
 from mvoc.engine.passes import Passes
+from mvoc.engine.service.orders import Orders
 
 ranges = st.builds(FrameRange.starting, st.integers(-50, 2000), st.integers(1, 90))
 names = st.text("aZ é合%20#?[]$;'\"&+", min_size=1, max_size=10)
@@ -182,21 +186,56 @@ def test_windows_cover_every_frame_and_start_from_something_known(frames, data, 
 
 
 @seeded
-@given(st.text(), st.floats(0, 1), st.none() | st.floats(0, 1e9))
-def test_replies_cross_the_wire_unchanged(text, done, left):
+@given(st.text(), st.floats(0, 1), st.none() | st.floats(0, 1e9), st.binary())
+def test_replies_cross_the_wire_unchanged(text, done, left, payload):
     progress = protocol.Progress(stage=text, done=done, seconds_left=left)
-    for reply in (progress, protocol.Notice(text=text), protocol.Failed(message=text)):
-        parts = protocol.encode(reply)
-        assert protocol.decode(parts, protocol.REPLIES) == reply
-        assert b"\n" not in parts[1]
+    events, failed = [progress, protocol.Notice(text=text)], protocol.Failed(message=text)
+    news = protocol.News(job="a", ahead=0, events=events, serial=1, outcome=failed, payload=payload)
+    assert protocol.decode(protocol.encode(news), protocol.REPLIES) == news
+    # A worker's pipe takes a line for each.
+    assert all("\n" not in each.model_dump_json() for each in (*events, failed))
 
 
 @seeded
 @given(st.integers(0, 40), st.binary(min_size=1, max_size=4))
 def test_a_mangled_request_is_read_or_explained(position, junk):
-    version, body = protocol.encode(protocol.Cancel(id="abc"))
+    version, body, payload = protocol.encode(protocol.Cancel(id="abc", job="def"))
     with suppress(MvocError):
         request = protocol.decode(
-            [version, body[:position] + junk + body[position:]], protocol.REQUESTS
+            [version, body[:position] + junk + body[position:], payload], protocol.REQUESTS
         )
         assert isinstance(request, protocol.Cancel)
+
+
+_SEGMENTS = st.sampled_from(["a", "b.exr", "..", ".", "", "...", ".. ", "C:", "c\\..", "é"])
+
+
+@seeded
+@given(st.lists(_SEGMENTS, min_size=1, max_size=4).map("/".join))
+def test_a_name_in_the_store_stays_below_it_on_any_system(name):
+    with suppress(ValueError):
+        taken = protocol.Get(name=name, offset=0).name
+        for system, top in ((posixpath, "/store"), (ntpath, "D:\\store")):
+            assert system.normpath(system.join(top, taken)).startswith(top + system.sep)
+
+
+@seeded
+@given(st.lists(st.sampled_from(["anna", "ben", "cy"]), max_size=12))
+def test_artists_take_turns_and_each_keeps_their_own_order(artists):
+    orders = Orders(log=lambda _text: None)
+    for number, artist in enumerate(artists):
+        orders.take(
+            protocol.Submit(title=f"{number:02d}", quick=False, payload=b"%d" % number),
+            artist,
+            artist,
+        )
+    served = []
+    while waiting := orders.waiting(quick=False):
+        orders.start(waiting[0])
+        served.append(waiting[0])
+        turns = Counter(order.artist for order in served)
+        assert all(turns[order.artist] >= turns[served[-1].artist] - 1 for order in waiting[1:])
+    assert len(served) == len(artists)
+    for artist in artists:
+        titles = [order.title for order in served if order.artist == artist]
+        assert titles == sorted(titles)

@@ -12,8 +12,8 @@ import pytest
 from support import Stage, cli, decode, write, write_movie
 
 from mvoc.bridge.errors import InputError
+from mvoc.bridge.progress import Reporter
 from mvoc.bridge.scoring import prepare_score
-from mvoc.engine.progress import Reporter
 from mvoc.engine.score import score
 
 NOISE = np.random.default_rng(0).normal(0, 1, (96, 400, 3)).astype(np.float32)
@@ -31,7 +31,7 @@ def sequence(folder, frames, suffix="png"):
 
 
 def errors(subject):
-    figures = score(prepare_score(str(subject)), Reporter(lambda news: None)).figures
+    figures = score(prepare_score(str(subject)), Reporter(lambda news: None)).answer
     return figures["warping_error_2"], figures["warping_error_4"]
 
 

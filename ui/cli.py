@@ -16,10 +16,15 @@ COMMANDS = {
     "matte": "Track an object through a clip, from clicks or a box.",
     "key": "Export a frame to paint on, add a painted one, or propose one.",
     "render": "Make the whole shot follow its keys.",
+    "submit": "Render on a farm: Slurm, Open Job Description or Deadline.",
+    "jobs": "List or cancel jobs on the engine and the farm.",
+    "connect": "Save a shared engine or a farm, for you and your hosts.",
+    "engine": "Serve renders to other artists, as on a GPU box.",
     "score": "Measure how steady a render is from frame to frame.",
     "install": "Set the plugin up in Nuke, Hiero, Resolve or Blender.",
-    "doctor": "Check the install, and say how to test a host.",
+    "doctor": "Check the install, GPU, models, engine and hosts.",
     "models": "List the models, or fetch one.",
+    "task": "Run one task of a submitted shot. A farm's workers do this.",
 }
 
 

@@ -59,19 +59,19 @@ def take_declarations(flags: dict[str, Any]) -> Declarations:
     readings: dict[str, dict[str, Any]] = {}
     for name in Reading.model_fields:
         for text in flags.pop(name):
-            layer, value = _pair(name, text, f"plate={text}")
+            layer, value = pair(name, text, f"plate={text}")
             readings.setdefault(layer, {})[name] = value
-    roles = (_pair("role", text, "V2=element") for text in flags.pop("role"))
+    roles = (pair("role", text, "V2=element") for text in flags.pop("role"))
     return Declarations(
         readings=readings,
-        path_map=tuple(_pair("map", text, "Z:/show=/mnt/show") for text in flags.pop("map")),
+        path_map=tuple(pair("map", text, "Z:/show=/mnt/show") for text in flags.pop("map")),
         roles={track: role.lower() for track, role in roles},
         fps=flags.pop("fps"),
         handles=flags.pop("handles"),
     )
 
 
-def _pair(name: str, text: str, example: str) -> tuple[str, str]:
+def pair(name: str, text: str, example: str) -> tuple[str, str]:
     left, _, right = text.partition("=")
     if not left or not right:
         raise InputError(f"{flag(name)} {text}: write it like {flag(name)} {example}.")

@@ -80,6 +80,13 @@ def _per_layer(setting: str, text: str) -> tuple[str, str]:
     return layer, value
 
 
+engine_option = click.option(
+    "--engine",
+    metavar="ADDRESS",
+    help="A shared engine, or `local`; else the one that `mvoc connect` saved.",
+)
+
+
 def frames_option(description: str) -> Callable[[F], F]:
     def parse(
         _context: click.Context, _option: click.Parameter, text: str | None

@@ -8,9 +8,10 @@ from rich.console import Console
 from rich.progress import BarColumn, TaskID, TaskProgressColumn, TextColumn
 from rich.progress import Progress as Bars
 
-from mvoc.bridge.client import RESUME, Client
+from mvoc.bridge.client import Client
 from mvoc.bridge.errors import MvocError
-from mvoc.bridge.protocol import Done, Notice, Progress, Work
+from mvoc.bridge.protocol import RESUME, Done, Notice, Progress
+from mvoc.bridge.work import Work
 
 LOG_INTERVAL_S = 5
 

@@ -21,9 +21,9 @@ _TIMED = (".exr", ".dpx")
 Renders = list[tuple[Job, dict[str, list[Clip]]]]
 
 
-def result_timeline(renders: Renders) -> str:
-    """The jobs' timeline with a track for each pass: on top, or below titles it would hide."""
-    timeline = from_text(renders[0][0].timeline)
+def result_timeline(text: str, renders: Renders) -> str:
+    """The timeline with a track for each pass: on top, or below titles that it would hide."""
+    timeline = from_text(text)
     by_place: dict[int, Renders] = defaultdict(list)
     for job, passes in renders:
         below = job.seat.below_track

@@ -33,12 +33,17 @@ def anchored(url: str, folder: Path) -> str:
 
 
 def relinked(path: Path, path_map: PathMap) -> Path | None:
+    found = mapped(path, path_map)
+    return found and absolute(found)
+
+
+def mapped(path: Path, path_map: PathMap) -> Path | None:
     """By the longest start that matches, whatever its case or slashes."""
     own = _comparable(path)
     starts = {_comparable(url_to_path(old)): new for old, new in path_map}
     for start in sorted(starts, key=len, reverse=True):
         if f"{own}/"[: len(start) + 1].lower() == f"{start}/".lower():
-            return absolute(starts[start]) / own[len(start) + 1 :]
+            return Path(starts[start]) / own[len(start) + 1 :]
     return None
 
 

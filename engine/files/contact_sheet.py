@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from mvoc.bridge.job import Job
+from mvoc.bridge.passes import review_files
 from mvoc.engine.files.images import Image, read_image, to_stored, write_image
 from mvoc.engine.files.thumbnails import labelled
-from mvoc.engine.files.writer import PassWriter
 from mvoc.engine.layers import resized, size_of
 
 COLUMNS = 4
@@ -21,7 +21,7 @@ def write_contact_sheet(rows: dict[str, Job], path: Path) -> None:
 
 
 def _row(label: str, job: Job) -> np.ndarray:
-    review, panels = PassWriter(job).review, []
+    review, panels = review_files(job), []
     for frame in np.unique(np.linspace(job.frames.first, job.frames.last, COLUMNS).round()).astype(
         int
     ):

@@ -30,6 +30,8 @@ class Probed(Protocol):
 
     def header(self, clip: Clip) -> Header: ...
 
+    def at(self, path: Path) -> Path: ...
+
 
 class Decoder:
     """Windows are counted from the corner of the display window, which is the default one."""
@@ -113,7 +115,7 @@ class Decoder:
         return False
 
     def _decode(self, clip: Clip, source_frame: int) -> Image:
-        path, channel = clip.footage.file(source_frame), clip.reading.channel
+        path, channel = self._job.at(clip.footage.file(source_frame)), clip.reading.channel
         if not isinstance(clip.footage, Movie):
             return read_image(path, channel)
         if path not in self._movies:

@@ -9,7 +9,6 @@ import av
 import numpy as np
 from av.video.reformatter import ColorRange, Colorspace
 
-from mvoc.bridge.atomic import whole
 from mvoc.bridge.job import Job
 from mvoc.engine.files.images import read_image, to_stored
 from mvoc.engine.files.movies import LIMITED_WHITE
@@ -28,33 +27,31 @@ class _Codec(NamedTuple):
     pixel_aspect: float = 1
 
 
-def write_review(
-    job: Job, writer: PassWriter, scratch: Path, reached: Callable[[float], None]
-) -> None:
+def write_review(job: Job, writer: PassWriter, reached: Callable[[float], None]) -> None:
     """The paste on the left and the comp on the right. The version is the folder's name."""
-    frames = [frame for run in writer.finished() for frame in run.numbers]
+    frames = [frame for run in writer.folder.finished() for frame in run.numbers]
     method = (
         f"{job.settings.method} {Path(job.model.name).name}" if job.model else job.settings.method
     )
 
     def picture(frame: int) -> av.VideoFrame:
-        before, after = np.split(read_image(writer.review.file(frame)).pixels, 2, axis=1)
+        both = read_image(job.at(writer.review.file(frame))).pixels
+        before, after = np.split(both, 2, axis=1)
         halves = (
             labelled(before, f"{job.shot.name} | pasted"),
             labelled(after, f"{frame} | {method} | {job.out.name}"),
         )
         return av.VideoFrame.from_ndarray(np.hstack(halves), "rgb24")
 
-    codec = _Codec("libx264", "yuv420p", {"crf": "17", "preset": "veryfast"})
-    with whole(job.out / "review.mp4", scratch) as draft:
+    # Its bits depend on the number of threads, which would otherwise follow the machine.
+    codec = _Codec("libx264", "yuv420p", {"crf": "17", "preset": "veryfast", "threads": "4"})
+    with writer.folder.whole(job.out / "review.mp4") as draft:
         _encode(draft, job, codec, frames[0], _counted(frames, picture, reached))
 
 
-def write_prores(
-    job: Job, writer: PassWriter, scratch: Path, reached: Callable[[float], None]
-) -> None:
+def write_prores(job: Job, writer: PassWriter, reached: Callable[[float], None]) -> None:
     def picture(frame: int) -> av.VideoFrame:
-        values = read_image(writer.comp.file(frame)).displayed()[..., :3]
+        values = read_image(job.at(writer.comp.file(frame))).displayed()[..., :3]
         # FFmpeg takes this for white when it narrows 16 bits to YUV.
         codes = to_stored(values * np.float32(LIMITED_WHITE / 65535), np.dtype(np.uint16))
         return av.VideoFrame.from_ndarray(codes, "rgb48le")
@@ -63,7 +60,7 @@ def write_prores(
     is_srgb = job.colours.interop_id(job.delivery.colour_space).startswith("srgb_rec709")
     aspect = job.header(job.shot.plate).pixel_aspect
     codec = _Codec("prores_ks", "yuv444p10le", {"profile": "4444"}, is_srgb, aspect)
-    with whole(clip.footage.path, scratch) as draft:
+    with writer.folder.whole(clip.footage.path) as draft:
         _encode(
             draft, job, codec, clip.frames.first, _counted([*clip.frames.numbers], picture, reached)
         )

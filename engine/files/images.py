@@ -1,5 +1,7 @@
 """Image files to arrays and back, with values exactly as they are stored."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
@@ -17,6 +19,10 @@ from mvoc.bridge.shot import Alpha
 from mvoc.engine.geometry import Box, reframed
 
 _DEPTHS = ("uint8", "uint16", "half", "float")
+_DPX_NAME_OFFSET, _DPX_NAME_BYTES = 36, 100
+
+# Gives a draft to write, which then becomes the file.
+Drafted = Callable[[Path], AbstractContextManager[Path]]
 
 
 @dataclass(frozen=True)
@@ -88,19 +94,13 @@ def read_image(path: Path, channel: str | None = None) -> Image:
     return Image(pixels if order == list(range(pixels.shape[2])) else pixels[..., order], spec)
 
 
-def write_image(path: Path, image: Image, scratch: Path | None = None) -> None:
-    """With the origin, display window and attributes of the image's spec."""
-    height, width, channels = image.pixels.shape
-    spec = oiio.ImageSpec(width, height, channels, _depth(image.pixels.dtype))
-    spec.x, spec.y, spec.roi_full = image.spec.x, image.spec.y, image.spec.roi_full
-    spec.extra_attribs = image.spec.extra_attribs
-    spec.erase_attribute("(openexr|tiff|jpeg):.*|oiio:subimage.*|name|compression")
-    if path.suffix != ".dpx":
-        spec.erase_attribute("oiio:BitsPerSample")
-    spec.attribute("compression", "jpeg:95" if path.suffix == ".jpg" else "zip:4")
-    if channels == 1:
-        spec.channelnames = ("A",)
-    with whole(path, scratch) as draft:
+def write_image(path: Path, image: Image, drafted: Drafted = whole) -> None:
+    """With the origin, display window and attributes of the image's spec.
+
+    It says nothing of when or where it was written, so that equal pictures are equal files.
+    """
+    spec = _spec(path, image)
+    with drafted(path) as draft:
         file = oiio.ImageOutput.create(str(draft))
         assert file
         written = file.open(str(draft), spec) and file.write_image(
@@ -112,6 +112,32 @@ def write_image(path: Path, image: Image, scratch: Path | None = None) -> None:
                 f"{path}: could not be written ({reason}). Free some disk space "
                 "or check the folder's permissions, then run the same command to resume."
             )
+        if path.suffix.lower() == ".dpx":
+            _name_dpx(draft, path.name)
+
+
+def _spec(path: Path, image: Image) -> Any:
+    height, width, channels = image.pixels.shape
+    spec = oiio.ImageSpec(width, height, channels, _depth(image.pixels.dtype))
+    spec.x, spec.y, spec.roi_full = image.spec.x, image.spec.y, image.spec.roi_full
+    spec.extra_attribs = image.spec.extra_attribs
+    spec.erase_attribute("(openexr|tiff|jpeg):.*|oiio:subimage.*|name|compression")
+    if path.suffix != ".dpx":
+        spec.erase_attribute("oiio:BitsPerSample")
+    spec.attribute("compression", "jpeg:95" if path.suffix == ".jpg" else "zip:4")
+    # With none at all, the library puts in the time of day.
+    if path.suffix.lower() in (".exr", ".tif", ".tiff"):
+        spec.attribute("DateTime", spec.get_string_attribute("DateTime"))
+    if channels == 1:
+        spec.channelnames = ("A",)
+    return spec
+
+
+def _name_dpx(draft: Path, name: str) -> None:
+    """The library has put the draft's path in the header."""
+    with draft.open("r+b") as file:
+        file.seek(_DPX_NAME_OFFSET)
+        file.write(name.encode()[: _DPX_NAME_BYTES - 1].ljust(_DPX_NAME_BYTES, b"\0"))
 
 
 def _depth(dtype: np.dtype) -> str:

@@ -1,14 +1,14 @@
 """`render.json`: what ran."""
 
 import json
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 
-from mvoc.bridge.frames import FrameRange
+from mvoc.bridge.errors import MvocError
+from mvoc.bridge.folder import REPORT, Claim, RenderFolder
 from mvoc.bridge.job import Job
+from mvoc.bridge.progress import Reporter
 from mvoc.bridge.settings import GENERAL
-from mvoc.engine.files.folder import RenderFolder
-from mvoc.engine.methods.method import Task
-from mvoc.engine.progress import Reporter
+from mvoc.engine.methods.method import Analysis
 
 _LIBRARIES = (
     "mvoc",
@@ -22,38 +22,32 @@ _LIBRARIES = (
 _MODEL_LIBRARIES = ("torch", "diffusers", "transformers", "pillow")
 
 
-def write_report(
-    job: Job,
-    folder: RenderFolder,
-    tasks: list[Task],
-    finished: list[FrameRange],
-    reporter: Reporter,
-) -> None:
-    facts, model_passes = {}, 0
-    for task in tasks:
-        if folder.has_result(task.name):
-            analysis = folder.result(task.name)
-            facts[task.name] = analysis.facts
-            model_passes += analysis.model_passes
+def library_versions(job: Job) -> dict[str, str]:
+    try:
+        return {name: version(name) for name in _LIBRARIES + _MODEL_LIBRARIES * bool(job.model)}
+    except PackageNotFoundError as error:
+        raise MvocError(f"this machine lacks {error.name}. Install mvoc on it again.") from None
+
+
+def write_report(job: Job, claim: Claim, analyses: dict[str, Analysis], reporter: Reporter) -> None:
+    folder = RenderFolder(job)
     report = {
         "format": 1,
         "shot": job.shot.name,
-        "identity": folder.identity,
+        "identity": claim.identity,
         "method": job.settings.method,
         "model": job.model and job.model.name,
         "licence": job.model and job.model.profile.licence,
-        "model_passes": model_passes,
+        "model_passes": sum(each.model_passes for each in analyses.values()),
         "elements": job.shot.element_names,
-        "frames": [[run.first, run.last] for run in finished],
+        "frames": [[run.first, run.last] for run in folder.finished()],
         "colour": {"working": job.working_space, "comp": job.delivery.colour_space},
         "settings": job.settings.model_dump(include=None if job.model else {*GENERAL}),
         "patch": job.patch and job.patch.model_dump(mode="json"),
-        "analysis": facts,
+        "analysis": {name: each.facts for name, each in analyses.items()},
         "notices": reporter.notices,
-        "versions": {
-            name: version(name) for name in _LIBRARIES + _MODEL_LIBRARIES * bool(job.model)
-        },
-        "threads": folder.threads,
+        "versions": library_versions(job),
+        "threads": claim.threads,
         "timings": reporter.seconds,
     }
-    folder.write_text("render.json", json.dumps(report, indent=2, ensure_ascii=False) + "\n")
+    folder.write_text(REPORT, json.dumps(report, indent=2, ensure_ascii=False) + "\n")

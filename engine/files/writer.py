@@ -1,15 +1,14 @@
 """Writes a frame's passes, its comp and its picture for the review."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import OpenImageIO as oiio
 
+from mvoc.bridge.folder import RenderFolder
 from mvoc.bridge.footage import Sequence
-from mvoc.bridge.frames import FrameRange, runs
 from mvoc.bridge.job import Job
-from mvoc.bridge.passes import comp_clip, comp_files, pass_files, sequence_in
+from mvoc.bridge.passes import comp_clip, comp_files, pass_files, review_files
 from mvoc.bridge.shot import Clip
 from mvoc.engine.files.comp import clipped, comp_image, tag_colour
 from mvoc.engine.files.images import Image, to_stored, write_image
@@ -20,29 +19,18 @@ from mvoc.engine.split import split
 
 
 class PassWriter:
-    def __init__(self, job: Job, scratch: Path | None = None) -> None:
-        self._job, self._scratch = job, scratch
-        self.passes = pass_files(job)
-        self.comp = comp_files(job)
-        self.review = sequence_in(job, ".mvoc/review", ".jpg")
-
-    def has(self, frame: int) -> bool:
-        return all(path.exists() for path in self.files(frame))
-
-    def files(self, frame: int) -> list[Path]:
-        return [each.file(frame) for each in (*self.passes.values(), self.review, self.comp)]
-
-    def finished(self) -> list[FrameRange]:
-        return runs(filter(self.has, self._job.shot.frames.numbers))
+    def __init__(self, job: Job) -> None:
+        self._job, self.folder = job, RenderFolder(job)
+        self.passes, self.review, self.comp = pass_files(job), review_files(job), comp_files(job)
 
     def comp_movie(self) -> Clip:
         """A movie has no gaps, so it holds the finished stretch that this job's frames are in."""
-        frames = next(run for run in self.finished() if run.covers(self._job.frames))
+        frames = next(run for run in self.folder.finished() if run.covers(self._job.frames))
         return comp_clip(self._job, frames)
 
     def clips(self) -> dict[str, list[Clip]]:
         """What there is of each pass, for the timeline."""
-        finished = self.finished()
+        finished = self.folder.finished()
         clips = {
             name: [Clip(footage=sequence, frames=run, source_start=run.first) for run in finished]
             for name, sequence in (self.passes | {"comp": self.comp}).items()
@@ -71,7 +59,7 @@ class PassWriter:
         )
 
     def _save(self, sequence: Sequence, frame: int, image: Image) -> None:
-        write_image(sequence.file(frame), image, self._scratch)
+        write_image(sequence.file(frame), image, self.folder.whole)
 
     def _spec(self, plate: Image) -> Any:
         spec = oiio.ImageSpec(plate.spec.roi_full, "half")

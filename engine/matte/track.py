@@ -13,6 +13,7 @@ from mvoc.bridge.colour import Pixels
 from mvoc.bridge.errors import InputError
 from mvoc.bridge.frames import name_frames
 from mvoc.bridge.matting import MatteOrder
+from mvoc.bridge.progress import Reporter
 from mvoc.bridge.protocol import Done
 from mvoc.engine.files.cache import DiskCache
 from mvoc.engine.files.comp import tag_colour
@@ -25,7 +26,6 @@ from mvoc.engine.matte.points import ignored, to_points
 from mvoc.engine.matte.review import review_picture
 from mvoc.engine.matte.sam import Sam, Sighting, Track, load_sam
 from mvoc.engine.methods.diffusion.hardware import choose_hardware
-from mvoc.engine.progress import Reporter
 
 
 class _Tracked(NamedTuple):

@@ -33,6 +33,8 @@ class Task(NamedTuple):
     needs: Sequence[str] = ()
     # Its rough share of the work, for estimating the time left.
     cost: float = 1
+    # On a farm, only these get a GPU.
+    uses_model: bool = False
 
 
 class Method(Protocol):

@@ -15,7 +15,7 @@ class Rig(Protocol):
         """Stack a `KnownShot` in a project that is saved in the folder `project`, and select it."""
 
     def press(self, button: str) -> None:
-        """`compose`, `cancel` or `self_test`. It returns at once."""
+        """Such as `compose`, `submit_to_farm`, `cancel` or `self_test`. It returns at once."""
 
     def tick(self) -> bool:
         """Let the host's timer fire once. Whether the plugin is still at work."""

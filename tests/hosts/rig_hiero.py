@@ -9,7 +9,13 @@ import fake_hiero
 import fake_hiero_qt as qt
 from support import write
 
-_BUTTONS = {"compose": "Compose", "cancel": "Cancel", "self_test": "Self-test"}
+_BUTTONS = {
+    "submit_to_farm": "Submit to farm",
+    "load_results": "Load results",
+    "compose": "Compose",
+    "cancel": "Cancel",
+    "self_test": "Self-test",
+}
 
 
 class HieroRig:

@@ -17,7 +17,13 @@ from fake_resolve_ui import UIDispatcher
 
 from mvoc.ui.host.sites import SITES
 
-_ENTRIES = {"compose": "Compose", "self_test": "Self-test", "take_off": "Take off result"}
+_ENTRIES = {
+    "submit_to_farm": "Submit to farm",
+    "load_results": "Load results",
+    "compose": "Compose",
+    "self_test": "Self-test",
+    "take_off": "Take off result",
+}
 _real_sleep = time.sleep
 
 

@@ -7,13 +7,18 @@ from typing import NamedTuple
 
 import click
 
-from mvoc.bridge.client import private_engine
+from mvoc.bridge.client import Client, private_engine
 from mvoc.bridge.errors import MvocError
-from mvoc.bridge.job import VERSION
-from mvoc.bridge.protocol import Ping
+from mvoc.bridge.farm.farms import FARMS
+from mvoc.bridge.models import NAMES
+from mvoc.bridge.protocol import VERSION
+from mvoc.bridge.remote.client import chosen_address, shared_engine
+from mvoc.bridge.remote.saved import load_saved
+from mvoc.bridge.work import Equipment, Survey
 from mvoc.ui.host.install import COMMAND, is_current, is_installed
 from mvoc.ui.host.self_test import last_verdict
 from mvoc.ui.host.sites import SITES
+from mvoc.ui.options import engine_option
 
 
 class Finding(NamedTuple):
@@ -22,32 +27,67 @@ class Finding(NamedTuple):
 
 
 @click.command()
-def doctor() -> None:
-    """Check the install, the engine and each host's plugin, and say how to run a self-test."""
-    findings = [_install(), _engine(), *(each for host in SITES for each in _host(host))]
-    for text, is_fault in findings:
+@engine_option
+def doctor(engine: str | None) -> None:
+    """Check the install, GPU, models, engine, farm and each host's plugin."""
+    checks = [_install(), _own_engine(), _shared_engine(engine), _farm(), *map(_host, SITES)]
+    faults = 0
+    for text, is_fault in (finding for check in checks for finding in _survived(check)):
         click.echo(f"{'FAULT ' if is_fault else ''}{text}")
-    if faults := sum(finding.is_fault for finding in findings):
+        faults += is_fault
+    if faults:
         raise MvocError(f"{faults} of these need putting right.")
 
 
-def _install() -> Finding:
+def _survived(check: Iterator[Finding]) -> Iterator[Finding]:
+    try:
+        yield from check
+    except MvocError as error:
+        yield Finding(str(error), is_fault=True)
+
+
+def _install() -> Iterator[Finding]:
     as_a_host_does = [*COMMAND[:2], "-c", "import mvoc.ui.host.compose, mvoc.engine.render"]
     started = subprocess.run(as_a_host_does, capture_output=True, text=True, check=False)
     if started.returncode:
         reason = started.stderr.strip().rpartition("\n")[2]
-        return Finding(f"mvoc does not load ({reason}). Install it in a virtual environment.", True)
-    return Finding(f"mvoc {VERSION} loads in {sys.executable}.")
+        raise MvocError(f"mvoc does not load ({reason}). Install it in a virtual environment.")
+    yield Finding(f"mvoc {VERSION} loads in {sys.executable}.")
 
 
-def _engine() -> Finding:
-    try:
-        with private_engine() as engine:
-            engine.send(Ping())
-            engine.receive()
-    except MvocError as error:
-        return Finding(str(error), is_fault=True)
-    return Finding("The engine starts and answers.")
+def _own_engine() -> Iterator[Finding]:
+    with private_engine() as client:
+        client.jobs()
+        yield Finding("This machine's engine starts and answers.")
+        yield from _equipment(client)
+
+
+def _shared_engine(named: str | None) -> Iterator[Finding]:
+    if address := chosen_address(named):
+        with shared_engine(address) as client:
+            yield Finding(str(client))
+            yield from _equipment(client)
+
+
+def _equipment(client: Client) -> Iterator[Finding]:
+    has = client.run(Survey()).given(Equipment)
+    if has.idle_driver:
+        remedy = (
+            "To render by diffusion on it, install a CUDA build of torch that suits the driver."
+        )
+        yield Finding(f"  GPU: torch {has.torch} cannot use the NVIDIA card. {remedy}")
+    else:
+        found = ", ".join(has.gpus) or "none; fit needs none, and diffusion runs on the CPU"
+        yield Finding(f"  GPU: {found} (torch {has.torch}).")
+    absent = (
+        f"; not {name} (`mvoc models --fetch {name}`)" for name in NAMES if name not in has.models
+    )
+    yield Finding(f"  Models: {', '.join(has.models) or 'none'}{''.join(absent)}.")
+
+
+def _farm() -> Iterator[Finding]:
+    if options := load_saved().farm:
+        yield Finding(f"The farm is {options.farm}, reached by {FARMS[options.farm].program()}.")
 
 
 def _host(host: str) -> Iterator[Finding]:

@@ -11,11 +11,11 @@ import click
 from mvoc.bridge.client import private_engine
 from mvoc.bridge.errors import InputError, validating
 from mvoc.bridge.inpainting import Inpainter, locate_inpainter, prepare_picture
-from mvoc.bridge.protocol import Inpaint
 from mvoc.bridge.settings import flag
 from mvoc.bridge.timeline.cut import Cut
 from mvoc.bridge.timeline.keys import add_key, key_clip, key_frame
 from mvoc.bridge.timeline.read import Edit, open_edit
+from mvoc.bridge.work import Inpaint
 from mvoc.ui.layer_flags import declaration_options, take_declarations
 from mvoc.ui.options import F, metavar
 from mvoc.ui.progress import follow

@@ -14,8 +14,9 @@ from mvoc.bridge.frames import FrameRange, name_frames
 from mvoc.bridge.lineup import Loose
 from mvoc.bridge.matting import WIDEST_EDGE, Kind, MatteOrder, Prompt, prepare_matte
 from mvoc.bridge.models import DEFAULT_TRACKER, TRACKERS
-from mvoc.bridge.protocol import Done, TrackMatte
+from mvoc.bridge.protocol import Done
 from mvoc.bridge.settings import Settings
+from mvoc.bridge.work import TrackMatte
 from mvoc.ui.options import frames_option
 from mvoc.ui.progress import follow
 

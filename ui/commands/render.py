@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Iterator
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,29 +15,48 @@ from mvoc.bridge.errors import InputError, Problems
 from mvoc.bridge.footage import absolute
 from mvoc.bridge.frames import FrameRange, name_frames
 from mvoc.bridge.job import Job
-from mvoc.bridge.protocol import ContactSheet, Render
-from mvoc.bridge.reel import REEL, shot_folders, write_reel
+from mvoc.bridge.reel import REEL, Reel, shot_folders
+from mvoc.bridge.remote.client import RemoteClient, chosen_address, open_engine
 from mvoc.bridge.settings import GENERAL, Choices, flag
 from mvoc.bridge.timeline.cut import Cut
 from mvoc.bridge.timeline.read import Edit, open_edit
 from mvoc.bridge.wedge import SHEET, prepare_wedge
+from mvoc.bridge.work import ContactSheet, Render
 from mvoc.ui.layer_flags import declaration_options, take_declarations
-from mvoc.ui.options import SettingsCommand, chosen_settings, frames_option, settings_options
-from mvoc.ui.progress import follow
+from mvoc.ui.options import (
+    F,
+    SettingsCommand,
+    chosen_settings,
+    engine_option,
+    frames_option,
+    settings_options,
+)
+from mvoc.ui.progress import ProgressDisplay, follow
+
+patch_option = click.option(
+    "--patch",
+    type=Path,
+    metavar="FOLDER",
+    help="Keep this earlier render, and blend --frames into a copy of it.",
+)
+
+
+def shot_options(command: F) -> F:
+    one = click.option("--shot", metavar="NAME", help="Which shot, if the timeline holds several.")
+    every = click.option(
+        "--all", "every", is_flag=True, help="Each shot with elements, into FOLDER/NAME."
+    )
+    return one(every(command))
 
 
 @click.command(cls=SettingsCommand)
 @click.argument("timeline", metavar="SHOT", type=click.Path(path_type=Path))
 @click.option("-o", "--out", required=True, type=Path, metavar="FOLDER", help="For the results.")
 @frames_option("Render only these frames.")
-@click.option(
-    "--patch",
-    type=Path,
-    metavar="FOLDER",
-    help="Keep this earlier render, and blend --frames into a copy of it.",
-)
-@click.option("--shot", metavar="NAME", help="Which shot, if the timeline holds several.")
-@click.option("--all", "every", is_flag=True, help="Each shot with elements, into FOLDER/NAME.")
+@patch_option
+@shot_options
+@engine_option
+@click.option("--detach", is_flag=True, help="Leave it to the engine; run it again for the result.")
 @click.option(
     "--wedge",
     metavar="NAME=A,B,C",
@@ -51,6 +71,8 @@ def render(
     patch: Path | None,
     shot: str | None,
     every: bool,
+    engine: str | None,
+    detach: bool,
     wedge: str | None,
     **flags: Any,
 ) -> None:
@@ -62,46 +84,59 @@ def render(
         raise InputError("--all renders whole shots. Leave out --shot, --frames and --wedge.")
     if patch and (wedge or not frames):
         raise InputError("--patch needs --frames, the range to replace; and takes no --wedge.")
+    if detach and not chosen_address(engine):
+        raise InputError("--detach needs a shared engine. Give --engine, or run `mvoc connect`.")
     edit, chosen = open_edit(timeline, take_declarations(flags)), chosen_settings(flags)
-    _note(*edit.notes)
-    if every:
-        _render_all(edit, out, chosen)
-        return
-    cut = edit.cut(shot)
-    prepare = partial(prepare_cut, edit, cut, frames=frames)
-    if wedge is None:
-        job = prepare(out, chosen)
-        jobs = {out.name: as_patch(job, patch) if patch else job}
-        _note(*_unused(job, cut, chosen))
-    else:
-        jobs = prepare_wedge(prepare, out, chosen, *_wedge_values(wedge))
-    _note(*cut.notes)
-    with private_engine() as engine:
+    note(*edit.notes)
+    with open_engine(engine) as client:
+        if every:
+            _render_all(client, edit, out, chosen, detach)
+            return
+        cut = edit.cut(shot)
+        prepare = partial(prepare_cut, edit, cut, frames=frames, locate=client.locate)
+        if wedge is None:
+            job = prepare(out, chosen)
+            jobs = {out.name: as_patch(job, patch) if patch else job}
+            note(*_unused(job, cut, chosen))
+        else:
+            jobs = prepare_wedge(prepare, out, chosen, *_wedge_values(wedge))
+        note(*cut.notes)
         for job in jobs.values():
-            render_job(engine, job)
-        if wedge:
-            follow(engine, ContactSheet(rows=jobs, path=absolute(out / SHEET)))
-            click.echo(f"Compare them in {out / SHEET}")
+            (_leave_job if detach else render_job)(client, job)
+        if wedge and not detach:
+            _contact_sheet(client, jobs, out / SHEET)
 
 
-def _render_all(edit: Edit, out: Path, chosen: Choices) -> None:
+def _render_all(client: Client, edit: Edit, out: Path, chosen: Choices, detach: bool) -> None:
     """A shot whose input is wrong holds up no other."""
     folders, problems = shot_folders(edit, out), Problems()
     done: list[Job] = []
-    with private_engine() as engine:
-        for cut, folder in folders:
-            try:
-                job = prepare_cut(edit, cut, folder, chosen)
-                _note(*cut.notes)
-                render_job(engine, job)
-                done.append(job)
-            except InputError as error:
-                problems.add(f"shot {cut.shot.name}: {error}")
-                _note(f"shot {cut.shot.name} is left out; the reason follows at the end.")
-    # One from an earlier run is not replaced by one that holds less.
-    if done and (len(done) == len(folders) or not (out / REEL).exists()):
-        click.echo(f"The timeline with {len(done)} of {len(folders)} is {write_reel(done, out)}")
+    for cut, folder in folders:
+        try:
+            job = prepare_cut(edit, cut, folder, chosen, locate=client.locate)
+            note(*cut.notes)
+            (_leave_job if detach else render_job)(client, job)
+            done.append(job)
+        except InputError as error:
+            problems.add(f"shot {cut.shot.name}: {error}")
+            note(f"shot {cut.shot.name} is left out; the reason follows at the end.")
+    reel = Reel.of(done, out, is_whole=len(done) == len(folders))
+    if done and not detach and reel.write(done[0]):
+        click.echo(f"The timeline with {len(done)} of {len(folders)} is {out / REEL}")
     problems.refuse()
+
+
+def _contact_sheet(client: Client, jobs: dict[str, Job], path: Path) -> None:
+    """It is made here, where all of its renders are by now."""
+    with private_engine() if isinstance(client, RemoteClient) else nullcontext(client) as own:
+        follow(own, ContactSheet(rows=jobs, path=absolute(path)))
+    click.echo(f"Compare them in {path}")
+
+
+def _leave_job(client: Client, job: Job) -> None:
+    with ProgressDisplay() as display:
+        started = client.start(Render(job=job), display.show)
+    click.echo(f"The engine has {job.out} as job {started}. To pick it up, leave out --detach.")
 
 
 def _unused(job: Job, cut: Cut, chosen: Choices) -> Iterator[str]:
@@ -111,9 +146,9 @@ def _unused(job: Job, cut: Cut, chosen: Choices) -> Iterator[str]:
         yield f"the look of {job.settings.look} stands in for the shot's keys."
 
 
-def _note(*notes: str) -> None:
-    for note in notes:
-        click.echo(f"Note: {note}", err=True)
+def note(*notes: str) -> None:
+    for text in notes:
+        click.echo(f"Note: {text}", err=True)
 
 
 def render_job(engine: Client, job: Job) -> None:

@@ -6,8 +6,8 @@ import click
 
 from mvoc.bridge.client import private_engine
 from mvoc.bridge.frames import FrameRange, name_frames
-from mvoc.bridge.protocol import Score
 from mvoc.bridge.scoring import WARPING_ERRORS, prepare_score
+from mvoc.bridge.work import Score
 from mvoc.ui.options import frames_option
 from mvoc.ui.progress import follow
 
@@ -31,7 +31,7 @@ def score(subject: str, frames: FrameRange | None, colour_space: str | None, as_
     """
     order = prepare_score(subject, frames, colour_space)
     with private_engine() as engine:
-        figures = follow(engine, Score(order=order)).figures
+        figures = follow(engine, Score(order=order)).answer
     scored = order.clip.frames
     if as_json:
         click.echo(json.dumps({"frames": [scored.first, scored.last], **figures}))

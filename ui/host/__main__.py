@@ -1,9 +1,13 @@
 """The process that a plugin starts. It answers one request; `docs/protocol.md` lists them."""
 
+import _thread
 import json
 import os
+import signal
+import time
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from mvoc.bridge.atomic import discard_unfinished
@@ -11,10 +15,14 @@ from mvoc.bridge.errors import explain
 from mvoc.bridge.process import Parent
 from mvoc.bridge.protocol import Progress
 
+_CANCEL_TIMEOUT_S = 10
+
 
 def _leave() -> None:
-    """The engine's own lifeline closes with us, and so it stops too."""
+    """As Ctrl-C does, since a shared engine would go on with a job whose client merely vanished."""
     try:
+        _thread.interrupt_main()
+        time.sleep(_CANCEL_TIMEOUT_S)
         discard_unfinished()
     finally:
         os._exit(0)
@@ -24,13 +32,22 @@ def _answer(request: dict[str, Any], progress: Callable[[Progress], None]) -> di
     # Imported once the lifeline is watched, so that a cancel is prompt.
     from mvoc.ui.host import compose, self_test
 
-    kind = request.pop("type")
-    if kind == "compose":
-        return compose.compose(request, progress)
-    return self_test.known_shot(**request) if kind == "known_shot" else self_test.verdict(**request)
+    match request.pop("type"):
+        case "compose":
+            return compose.compose(request, progress)
+        case "submit":
+            return compose.submit(request, progress)
+        case "load":
+            return compose.load(**request)
+        case "known_shot":
+            return self_test.known_shot(**request)
+        case _:
+            return self_test.verdict(**request)
 
 
 def main() -> None:
+    # A host that was started in the background hands down a Ctrl-C that is ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     host = Parent(on_leave=_leave)
 
     def tell(news: dict[str, Any]) -> None:
@@ -45,4 +62,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with suppress(KeyboardInterrupt):
+        main()
+    os._exit(0)

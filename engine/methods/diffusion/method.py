@@ -43,6 +43,7 @@ class Diffusion:
                 each.name,
                 partial(self._generate, each),
                 needs=[FRAMING, *filter(None, [each.after])],
+                uses_model=True,
             )
             for each in self._windows
         ]

@@ -9,7 +9,7 @@ from typing import Any
 import bpy
 
 from ... import installation
-from ...compose import POLL_INTERVAL_S, Task, compose
+from ...compose import POLL_INTERVAL_S, Task, compose, load, submit
 from ...host import Status
 from ...self_test import self_test
 from .host import BlenderHost, home
@@ -74,6 +74,24 @@ class MVOC_OT_compose(_WhenIdle):
         return _start(compose(BlenderHost(_edited_scene(context))))
 
 
+class MVOC_OT_submit_to_farm(_WhenIdle):
+    """Have the farm render the next version of the selected shot"""
+
+    bl_idname, bl_label = "mvoc.submit_to_farm", "Submit to farm"
+
+    def execute(self, context: Any) -> set[str]:
+        return _start(submit(BlenderHost(_edited_scene(context))))
+
+
+class MVOC_OT_load_results(_WhenIdle):
+    """Add the version of the selected shot that was submitted last"""
+
+    bl_idname, bl_label = "mvoc.load_results", "Load results"
+
+    def execute(self, context: Any) -> set[str]:
+        return _start(load(BlenderHost(_edited_scene(context))))
+
+
 class MVOC_OT_self_test(_WhenIdle):
     """Compose a small known shot in a scene of its own, and check the result"""
 
@@ -112,6 +130,9 @@ class MVOC_PT_compose(_InSidebar):
             layout.operator("mvoc.cancel")
         else:
             layout.operator("mvoc.compose")
+            farm = layout.row(align=True)
+            farm.operator("mvoc.submit_to_farm")
+            farm.operator("mvoc.load_results")
             report = layout.column(align=True)
             report.alert = bool(task and task.error)
             for paragraph in str(task or "").splitlines():
@@ -129,7 +150,15 @@ class MVOC_PT_advanced(_InSidebar):
         self.layout.operator("mvoc.self_test")
 
 
-_CLASSES = [MVOC_OT_compose, MVOC_OT_self_test, MVOC_OT_cancel, MVOC_PT_compose, MVOC_PT_advanced]
+_CLASSES = [
+    MVOC_OT_compose,
+    MVOC_OT_submit_to_farm,
+    MVOC_OT_load_results,
+    MVOC_OT_self_test,
+    MVOC_OT_cancel,
+    MVOC_PT_compose,
+    MVOC_PT_advanced,
+]
 # The settings' names, by whether they are advanced.
 _SHOWN: dict[bool, list[str]] = {}
 

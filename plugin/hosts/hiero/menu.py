@@ -7,7 +7,7 @@ from typing import Any
 
 from hiero.core import events
 
-from ...compose import POLL_INTERVAL_S, Task, compose
+from ...compose import POLL_INTERVAL_S, Task, compose, load, submit
 from ...host import ComposeError, Status
 from ...self_test import self_test
 from . import qt, settings
@@ -27,6 +27,8 @@ class Menu:
     def add_to(self, event: Any) -> None:
         editor, menu, running = event.sender, event.menu.addMenu("mvoc"), self._is_running()
         _add(menu, "Compose", not running, lambda: self._start(compose(HieroHost.of(editor))))
+        _add(menu, "Submit to farm", not running, lambda: self._start(submit(HieroHost.of(editor))))
+        _add(menu, "Load results", not running, lambda: self._start(load(HieroHost.of(editor))))
         _add(menu, "Settings...", True, lambda: self._edit_settings(editor.sequence().project()))
         _add(menu, "Cancel", running, self.cancel)
         _add(menu, "Self-test", not running, lambda: self._start(self_test("hiero", home(), stage)))

@@ -6,7 +6,7 @@ from typing import Any
 
 import nuke
 
-from ...compose import compose
+from ...compose import compose, load, submit
 from ...host import ComposeError
 from ...self_test import self_test
 from . import inputs, keying, panel, script, staging
@@ -32,6 +32,11 @@ def _press(button: str, node: Any) -> None:
     elif button == "key_this_frame":
         inputs.connect_selected(node)
         keying.key_frame(node, nuke.frame())
+    elif button == "load_results":
+        Run.start(node, load(NukeHost(node)))
+    elif button == "submit_to_farm":
+        inputs.connect_selected(node)
+        Run.start(node, submit(NukeHost(node)))
     else:
         inputs.connect_selected(node)
         preview = nuke.frame() if button == "preview_this_frame" else None

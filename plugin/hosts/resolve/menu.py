@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from functools import partial
 from typing import Any
 
-from ...compose import Task, compose
-from ...host import ComposeError
+from ...compose import Task, compose, load, submit
+from ...host import ComposeError, Host, Status
 from ...self_test import self_test
 from . import results, settings, staging, windows
 from .edit import Edit
@@ -23,10 +23,10 @@ def choose(entry: str, given: dict[str, Any]) -> None:
         script.tell(str(error))
 
 
-def _compose(script: Script) -> None:
+def _on_selection(steps: Callable[[Host], Generator[Status, None, Any]], script: Script) -> None:
     script.refuse_if_busy()
     edit = Edit.shown(script.resolve)
-    script.follow(Task(compose(ResolveHost(edit, settings.understood(settings.read(edit))))))
+    script.follow(Task(steps(ResolveHost(edit, settings.understood(settings.read(edit))))))
 
 
 def _self_test(script: Script) -> None:
@@ -62,7 +62,9 @@ def _settings(script: Script) -> None:
 
 
 _ENTRIES: dict[str, Callable[[Script], None]] = {
-    "compose": _compose,
+    "compose": partial(_on_selection, compose),
+    "submit_to_farm": partial(_on_selection, submit),
+    "load_results": partial(_on_selection, load),
     "cancel": _cancel,
     "settings": _settings,
     "self_test": _self_test,

@@ -4,13 +4,14 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from mvoc.bridge.protocol import Notice, Progress, Reply
+from mvoc.bridge.protocol import Notice, Progress
 
 REPORT_INTERVAL_S = 0.1
 
 
 class Reporter:
-    def __init__(self, tell: Callable[[Reply], None]) -> None:
+    def __init__(self, tell: Callable[[Progress | Notice], None]) -> None:
+        """`tell` may raise, to stop the work."""
         self._tell = tell
         self.seconds: dict[str, float] = {}
         self.notices: list[str] = []

@@ -1,0 +1,84 @@
+"""Thinkbox Deadline: a CommandLine job for each step. Its frames are the step's tasks."""
+
+import os
+import re
+from collections.abc import Mapping
+
+from mvoc.bridge.errors import InputError, MvocError
+from mvoc.bridge.farm.farm import Batch, Farm, ask_farm, find_program
+from mvoc.bridge.plan import Step
+from mvoc.bridge.protocol import Progress
+
+# As Deadline's own submitters write.
+_ENCODING = "utf-16"
+# Its files have no way to escape these.
+_UNWRITABLE = re.compile(r'[\x00-\x1f\x85\u2028\u2029<>"]')
+
+
+class Deadline(Farm):
+    def program(self) -> str:
+        remedy = "Install Deadline's client, or set DEADLINE_PATH"
+        return find_program("deadlinecommand", remedy, os.environ.get("DEADLINE_PATH"))
+
+    def files(self, batch: Batch) -> dict[str, bytes]:
+        """Until a job is submitted it has no id, so those that need it name it in braces."""
+        files = {}
+        for step in batch.manifest.steps:
+            files[f"{step.name}.job"] = _job_info(batch, step, [f"{{{n}}}" for n in step.needs])
+            files[f"{step.name}.plugin"] = _plugin_info(batch, step)
+        return files
+
+    def submit(self, batch: Batch) -> None:
+        ids: dict[str, str] = {}
+        for step in batch.manifest.steps:
+            job, plugin = (batch.folder / f"{step.name}.{kind}" for kind in ("job", "plugin"))
+            job.write_bytes(_job_info(batch, step, [ids[name] for name in step.needs]))
+            said = ask_farm(self.program(), str(job), str(plugin))
+            if not (found := re.search(r"^JobID=(\w+)", said, re.MULTILINE)):
+                reason = " ".join(said.split())[-500:]
+                raise MvocError(f"Deadline did not take {job.name} ({reason}). Submit again.")
+            ids[step.name] = found[1]
+
+    def progress(self, news: Progress) -> str:
+        return f"Progress: {round(100 * news.done)}% {news.stage}"
+
+
+def _job_info(batch: Batch, step: Step, needs: list[str]) -> bytes:
+    options, on_gpu = batch.options, bool(batch.gpus(step))
+    entries = {
+        "Plugin": "CommandLine",
+        "Name": f"{batch.label} {step.name}",
+        "BatchName": batch.label,
+        "Frames": f"0-{step.task_count - 1}",
+        "ChunkSize": 1,
+        "Pool": options.pool_for(on_gpu),
+        # Deadline counts no GPUs. Sites keep the machines that have one in a group or a pool.
+        "Group": "gpu" if on_gpu and not options.gpu_pool else None,
+        "Priority": options.priority,
+        "JobDependencies": ",".join(needs) or None,
+        "OutputDirectory0": _writable(batch.on_workers(batch.manifest.job.out)),
+        # What has failed three times is wrong with the shot, not with the worker.
+        "OverrideTaskFailureDetection": True,
+        "FailureDetectionTaskErrors": 3,
+    }
+    return _lines(entries | options.farm_option)
+
+
+def _plugin_info(batch: Batch, step: Step) -> bytes:
+    executable, *words = map(_writable, [*batch.command, batch.manifest_on_workers, step.name])
+    quoted = " ".join(f"<QUOTE>{word}<QUOTE>" for word in words)
+    entries = {"Executable": executable, "Arguments": f"{quoted} <STARTFRAME>"}
+    return _lines(entries | {"ShellExecute": False, "SingleFramesOnly": True})
+
+
+def _writable(text: str) -> str:
+    if _UNWRITABLE.search(text):
+        raise InputError(
+            f'{text!r}: a Deadline job cannot hold <, >, " or a line break. Choose another path.'
+        )
+    return text
+
+
+def _lines(entries: Mapping[str, object]) -> bytes:
+    lines = (f"{name}={value}\n" for name, value in entries.items() if value is not None)
+    return "".join(lines).encode(_ENCODING)

@@ -1,0 +1,108 @@
+"""What a render's folder keeps of its submissions, and the state that this adds up to.
+
+Tasks write here themselves, so every farm can be followed in the same way, and from any machine.
+"""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from pydantic import ValidationError
+
+from mvoc.bridge import atomic
+from mvoc.bridge.farm.farms import FARMS
+from mvoc.bridge.farm.manifest import Record
+from mvoc.bridge.folder import REPORT
+from mvoc.bridge.protocol import State, checksum
+from mvoc.bridge.remote.keys import config_folder
+from mvoc.bridge.value import Value
+
+# A task that is at work writes its mark again this often.
+MARK_INTERVAL_S = 10
+_SILENCE_TIMEOUT_S = 900
+_LISTED_DAYS = 14
+_RECORD = "record.json"
+_AGAIN = "Submit again to do what is missing."
+
+
+class Mark(Value):
+    state: Literal["running", "done", "failed"]
+    detail: str = ""
+
+
+class Standing(NamedTuple):
+    state: State
+    detail: str
+
+
+class Ledger:
+    def __init__(self, out: Path, record: Record) -> None:
+        self.out, self.record = out, record
+        self.folder = out / ".mvoc" / "farm" / record.id
+
+    @classmethod
+    def latest(cls, out: Path) -> "Ledger | None":
+        records = []
+        for path in out.glob(f".mvoc/farm/*/{_RECORD}"):
+            with suppress(ValidationError):
+                records.append(Record.model_validate_json(path.read_bytes()))
+        return cls(out, max(records, key=lambda record: record.submitted)) if records else None
+
+    def open(self) -> None:
+        if not (self.folder / _RECORD).exists():
+            atomic.write_text(self.folder / _RECORD, self.record.model_dump_json(indent=2))
+
+    def mark(self, task: str, mark: Mark) -> None:
+        atomic.write_text(self.folder / "marks" / f"{task}.json", mark.model_dump_json())
+
+    def standing(self) -> Standing:
+        # Asked first: a farm that finishes meanwhile must not be taken for one that has stopped.
+        is_alive, marks = FARMS[self.record.farm].is_alive(self.record), self._marks()
+        if self._is_finished():
+            return Standing("done", "")
+        done = sum(mark.state == "done" for mark in marks.values())
+        count = f"{done} of {self.record.tasks} tasks done"
+        said = {mark.state: f"{name}: {mark.detail}" for name, mark in marks.items()}
+        if "failed" in said and not is_alive:
+            return Standing("failed", f"{count}; {said['failed']}")
+        if is_alive is False:
+            return Standing("cancelled", f"{count}; it has left the farm. {_AGAIN}")
+        if "running" in said:
+            return Standing("running", f"{count}; {said['running']}")
+        return Standing("waiting", count)
+
+    def _is_finished(self) -> bool:
+        """By the farm or by anyone else. An older report is that of fewer frames."""
+        report = self.out / REPORT
+        opened = (self.folder / _RECORD).stat().st_mtime_ns
+        finishing = self._marks().get("finish 0")
+        if finishing and finishing.state != "failed":
+            return finishing.state == "done"
+        return report.exists() and report.stat().st_mtime_ns >= opened
+
+    def _marks(self) -> dict[str, Mark]:
+        marks = {}
+        for path in sorted(self.folder.glob("marks/[!.]*.json")):
+            with suppress(ValidationError):
+                mark = Mark.model_validate_json(path.read_bytes())
+                is_silent = time.time() - path.stat().st_mtime > _SILENCE_TIMEOUT_S
+                if mark.state == "running" and is_silent:
+                    mark = Mark(state="failed", detail=f"it has fallen silent. {_AGAIN}")
+                marks[path.stem] = mark
+        return marks
+
+
+def remember(out: Path) -> None:
+    """For `mvoc jobs` with no folder."""
+    config_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+    atomic.write_text(config_folder() / "submitted" / checksum(bytes(out))[:16], str(out))
+
+
+def remembered() -> list[Path]:
+    """The folders of this account's recent submissions, oldest first."""
+    notes = {path: path.stat().st_mtime for path in config_folder().glob("submitted/[!.]*")}
+    recent = (path for path in notes if time.time() - notes[path] < _LISTED_DAYS * 24 * 3600)
+    return [
+        Path(path.read_text(encoding="utf-8")) for path in sorted(recent, key=notes.__getitem__)
+    ]

@@ -1,0 +1,96 @@
+"""Open Job Description: one template for a shot, in a folder that is a Deadline Cloud bundle."""
+
+import json
+import subprocess
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from mvoc.bridge.errors import InputError, MvocError
+from mvoc.bridge.farm.farm import Batch, Farm, find_program
+from mvoc.bridge.farm.manifest import MANIFEST
+from mvoc.bridge.plan import Step
+from mvoc.bridge.protocol import Progress
+from mvoc.bridge.timeline.urls import PathMap
+
+TEMPLATE = "template.yaml"
+_LOG = "session.log"
+
+
+class OpenJd(Farm):
+    def program(self) -> str:
+        return find_program("openjd", "`pip install openjd-cli` gives it")
+
+    def files(self, batch: Batch) -> dict[str, bytes]:
+        if any("{{" in word or "}}" in word for word in batch.command):
+            raise InputError("--command: OpenJD would take {{ }} for one of its own expressions.")
+        values: dict[str, Any] = dict(batch.options.farm_option)
+        if batch.options.priority is not None:
+            values["deadline:priority"] = batch.options.priority
+        documents = {TEMPLATE: _template(batch)}
+        if values:
+            listed = [{"name": name, "value": value} for name, value in values.items()]
+            documents["parameter_values.yaml"] = {"parameterValues": listed}
+        return {
+            name: yaml.safe_dump(document, sort_keys=False).encode()
+            for name, document in documents.items()
+        }
+
+    def submit(self, batch: Batch) -> None:
+        """The format has no scheduler of its own, so this runs it here, and to its end."""
+        command = [self.program(), "run", TEMPLATE]
+        with (batch.folder / _LOG).open("wb") as log:
+            ended = subprocess.run(command, cwd=batch.folder, stdout=log, stderr=log, check=False)
+        if ended.returncode:
+            raise MvocError(f"a task failed. `mvoc jobs` says why, as does {batch.folder / _LOG}.")
+
+    def progress(self, news: Progress) -> str:
+        return f"openjd_status: {news.stage}\nopenjd_progress: {round(100 * news.done)}"
+
+    def failure(self, message: str) -> str:
+        return f"openjd_fail: {message}"
+
+
+def read_rules(path: Path) -> PathMap:
+    """A session maps its parameters alone, and leaves the paths in the manifest to us."""
+    try:
+        rules = json.loads(path.read_bytes()).get("path_mapping_rules", [])
+        return tuple((rule["source_path"], rule["destination_path"]) for rule in rules)
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise InputError(f"{path}: does not hold OpenJD's path mapping rules.") from None
+
+
+def _template(batch: Batch) -> dict[str, Any]:
+    manifest = {"name": "Manifest", "type": "PATH", "objectType": "FILE", "dataFlow": "IN"}
+    return {
+        "specificationVersion": "jobtemplate-2023-09",
+        "name": batch.label,
+        "parameterDefinitions": [manifest | {"default": MANIFEST}],
+        "steps": [_step(batch, step) for step in batch.manifest.steps],
+    }
+
+
+def _step(batch: Batch, step: Step) -> dict[str, Any]:
+    command, *words = batch.command
+    index = "{{Task.Param.Chunk}}" if step.chunks else "0"
+    words += ["{{Param.Manifest}}", step.name, index]
+    words += ["--path-rules", "{{Session.PathMappingRulesFile}}"]
+    chunks = {"name": "Chunk", "type": "INT", "range": f"0-{step.task_count - 1}"}
+    entries = {
+        "name": step.name,
+        "dependencies": [{"dependsOn": name} for name in step.needs],
+        "hostRequirements": _requirements(batch, step),
+        "parameterSpace": step.chunks and {"taskParameterDefinitions": [chunks]},
+        "script": {"actions": {"onRun": {"command": command, "args": words}}},
+    }
+    return {name: entry for name, entry in entries.items() if entry}
+
+
+def _requirements(batch: Batch, step: Step) -> dict[str, Any]:
+    wanted: dict[str, Any] = {}
+    if gpus := batch.gpus(step):
+        wanted["amounts"] = [{"name": "amount.worker.gpu", "min": gpus}]
+    if pool := batch.options.pool_for(bool(gpus)):
+        wanted["attributes"] = [{"name": "attr.pool", "anyOf": pool.split(",")}]
+    return wanted

@@ -1,0 +1,34 @@
+"""How a shot goes to a farm. Nothing here changes the picture."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from mvoc.bridge.limits import MAX_FRAMES
+from mvoc.bridge.timeline.urls import PathMap
+from mvoc.bridge.value import Value
+
+FarmName = Literal["slurm", "openjd", "deadline"]
+
+# In a job file, a line break would start another entry.
+Line = Annotated[str, Field(pattern=r"^[^\p{Cc}\p{Zl}\p{Zp}]*$")]
+Pool = Annotated[str, Field(pattern=r"^\w[\w.,-]*$")]
+
+
+class FarmOptions(Value):
+    farm: FarmName = Field(description="The kind of farm.")
+    pool: Pool | None = Field(default=None, description="The pool or partition to run in.")
+    gpu_pool: Pool | None = Field(default=None, description="The one for a model's tasks.")
+    priority: int | None = Field(default=None, ge=0, le=100, description="From 0 to 100.")
+    chunk: int = Field(default=10, ge=1, le=MAX_FRAMES, description="Frames in a task.")
+    gpus: int = Field(default=1, ge=0, le=8, description="GPUs that a model's task asks for.")
+    command: tuple[Line, ...] = Field(
+        default=(), description="What starts mvoc on a worker; else this install, at the same path."
+    )
+    path_map: PathMap = Field(default=(), description="Where workers find paths that start so.")
+    farm_option: dict[Annotated[str, Field(pattern=r"^\w[\w.:-]*$")], Line] = Field(
+        default_factory=dict, description="Passed on to the farm, such as time=2:00:00."
+    )
+
+    def pool_for(self, uses_gpu: bool) -> str | None:
+        return (uses_gpu and self.gpu_pool) or self.pool

@@ -1,0 +1,93 @@
+"""One render on an engine that does not see all of its files: what goes there, and what returns."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from mvoc.bridge.client import Listener
+from mvoc.bridge.folder import REPORT, RenderFolder
+from mvoc.bridge.frozen import Frozen, Stamp, stamp
+from mvoc.bridge.job import Job
+from mvoc.bridge.look import LOOK_FILE
+from mvoc.bridge.passes import in_earlier
+from mvoc.bridge.progress import Reporter
+from mvoc.bridge.protocol import checksum
+from mvoc.bridge.remote.transfer import Moved, Transfer
+
+# These are written anew by every run. All else in a render's folder never changes once it is there.
+_SUMMARIES = ("comp/comp.mov", "review.mp4", "shot.otio", LOOK_FILE, REPORT)
+_BOOKKEEPING = re.compile(r"\.mvoc/(claim\.json|tasks/[\w-]+\.safetensors)")
+
+T = TypeVar("T")
+
+
+def inputs(job: Job) -> list[Path]:
+    """Every file that the engine reads, but for its model."""
+    folder, kept = RenderFolder(job), job.shot.frames.numbers if job.patch else ()
+    earlier = [in_earlier(job, path) for frame in kept for path in folder.files(frame)]
+    return [*job.footage_files(), *(job.colour_files.files() if job.colour_files else ()), *earlier]
+
+
+class Shipment:
+    def __init__(self, job: Job, frozen: Frozen, transfer: Transfer, listen: Listener) -> None:
+        self._job, self._frozen, self._transfer, self._listen = job, frozen, transfer, listen
+        self._folder = RenderFolder(job)
+        self.identity = frozen.identity(job)
+        # Its folder in the store, where the same command finds it again.
+        self.render = f"renders/{checksum(self.identity.encode() + bytes(job.out))[:32]}"
+
+    def send_inputs(self, paths: list[Path]) -> dict[Path, str]:
+        """Their names in the store. Those follow the contents, so nothing is sent twice."""
+        stamps = {path: self._frozen.footage.get(path) or stamp(path) for path in paths}
+        names = {path: _name(path, each) for path, each in stamps.items()}
+        paths_by_name = {name: path for path, name in names.items()}
+        for name, moved in self._counted(
+            "sending footage", self._transfer.lacking([*paths_by_name])
+        ):
+            path = paths_by_name[name]
+            self._transfer.send(path, stamps[path], name, moved)
+        return names
+
+    def send_results(self) -> None:
+        """What was rendered here before, so that the engine resumes it and reviews all of it."""
+        out, there = self._job.out, set(self._transfer.files(self.render))
+        records = [self._folder.ours / "claim.json", *self._folder.ours.glob("tasks/*.safetensors")]
+        names = [path.relative_to(out).as_posix() for path in records] + self._frame_files()
+        lacking = [name for name in names if name not in there and (out / name).exists()]
+        for name, moved in self._counted("sending results", lacking):
+            self._transfer.send(out / name, stamp(out / name), f"{self.render}/{name}", moved)
+
+    def fetch_results(self) -> None:
+        """Only what a render is known to make, whatever else the engine may list."""
+        out, there = self._job.out, self._transfer.files(self.render)
+        names = [*filter(_BOOKKEEPING.fullmatch, there), *self._frame_files()]
+        wanted = [name for name in names if not (out / name).exists()] + list(_SUMMARIES)
+        held = set(there)
+        for name, moved in self._counted("fetching results", [n for n in wanted if n in held]):
+            with self._folder.whole(out / name) as draft:
+                self._transfer.fetch(f"{self.render}/{name}", draft, moved)
+        self._folder.tidy()
+
+    def _frame_files(self) -> list[str]:
+        files = (
+            path for each in self._job.shot.frames.numbers for path in self._folder.files(each)
+        )
+        return [path.relative_to(self._job.out).as_posix() for path in files]
+
+    def _counted(self, stage: str, items: list[T]) -> Iterator[tuple[T, Moved]]:
+        if items:
+            with Reporter(self._listen).stage(stage) as reached:
+
+                def moved(before: int, share: float) -> None:
+                    reached((before + share) / len(items))
+
+                for count, item in enumerate(items):
+                    moved(count, 0)
+                    yield item, partial(moved, count)
+
+
+def _name(path: Path, stamp: Stamp) -> str:
+    """With its extension, by which readers know its format."""
+    return f"files/{stamp.digest}{re.sub(r'[^.0-9A-Za-z]', '', path.suffix).rstrip('.')}"

@@ -1,0 +1,21 @@
+"""What passes between the broker and a worker, besides the work and its news."""
+
+from pathlib import Path
+
+from mvoc.bridge.places import Fence
+from mvoc.bridge.value import Value
+
+STOP = b"stop"
+# A worker says so every second, whatever it is doing.
+ALIVE = b"alive"
+# Before an outcome: the worker has met something unforeseen, and should get no more work.
+SPENT = b"spent"
+
+
+class Terms(Value):
+    """The line before each piece of work."""
+
+    quick: bool
+    # Those of a shared engine. A private one reaches whatever its owner can.
+    fence: Fence | None = None
+    models: tuple[Path, ...] = ()

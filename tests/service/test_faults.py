@@ -1,0 +1,96 @@
+"""The fault run: kill something at a random moment of a render, then run the command again.
+
+`--kills 50` is the whole run. Past the first eight rounds, every fifth renders by diffusion.
+"""
+
+import os
+import random
+import shutil
+import subprocess
+import time
+from contextlib import suppress
+
+import psutil
+from support import MVOC, Stage, alive, put_aside, results, run, wait_for
+
+# With a shared engine, footage and results travel.
+ROUNDS = [
+    *(("private", victim) for victim in ("client", "broker", "worker", "all")),
+    *(("shared", victim) for victim in ("client", "broker", "worker", "all")),
+]
+
+
+def marked(mark):
+    found = psutil.process_iter(["environ"])
+    return alive(each for each in found if (each.info["environ"] or {}).get("FAULT_RUN") == mark)
+
+
+def strike(victim, client, head):
+    """`head` is the engine's parent. False if the victim is not there at this moment."""
+    with suppress(psutil.NoSuchProcess):
+        family = head.children(recursive=True)
+        chosen = {"client": [client], "broker": family[:1], "worker": family[1:]}
+        struck = alive(chosen.get(victim, [*family, head]))
+        for process in struck:
+            process.kill()
+        return bool(struck) and bool(alive([client]) or client in struck)
+    return False
+
+
+class Trial:
+    def __init__(self, folder, box, flags):
+        self.out, self.box = folder / "out", box
+        self.command = ["render", Stage(folder, frames=12).shot(*flags), "-o", self.out]
+        self.seconds = {}
+        for engine in ("private", "shared"):
+            start = time.monotonic()
+            run(*self.command, env=self.env(engine), check=True)
+            self.seconds[engine] = time.monotonic() - start
+            self.unbroken = put_aside(self.out)
+
+    def env(self, engine):
+        """A new artist and cache each time, so that nothing is there from the round before."""
+        name = f"artist{time.monotonic_ns()}"
+        own = self.box.account(name) if engine == "shared" else os.environ
+        return own | {"FAULT_RUN": str(self.out), "MVOC_CACHE_GB": "0"}
+
+    def broken(self, engine, victim, dice):
+        """Tries again until the blow lands before the render's end."""
+        while True:
+            env = self.env(engine)
+            shutil.rmtree(self.out, ignore_errors=True)
+            with subprocess.Popen([MVOC, *self.command], env=env, stderr=subprocess.PIPE) as client:
+                time.sleep(dice.uniform(0.1, 1) * self.seconds[engine])
+                own = psutil.Process(client.pid)
+                head = psutil.Process(self.box.process.pid) if engine == "shared" else own
+                family = head.children(recursive=True)
+                landed = strike(victim, own, head)
+                if engine == "shared" and landed and victim in ("broker", "all"):
+                    self.box.process.wait(20)
+                    wait_for(lambda family=family: not alive(family), 10)
+                    self.box.start()
+                assert b"Traceback" not in client.communicate(timeout=120)[1]
+            wait_for(lambda: not marked(str(self.out)), 10)
+            if client.returncode:
+                return env
+
+
+def test_whatever_is_killed_the_resumed_render_equals_an_unbroken_one(
+    request, start_box, tiny_model, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("MVOC_CACHE_GB", "0")
+    box, dice, trials = start_box("--model", tiny_model), random.Random(0), {}
+    for number in range(request.config.getoption("kills")):
+        flags = ("--model", tiny_model) if number >= len(ROUNDS) and number % 5 == 0 else ()
+        if flags not in trials:
+            trials[flags] = Trial(tmp_path / f"shot{len(trials)}", box, flags)
+        trial, (engine, victim) = trials[flags], ROUNDS[number % len(ROUNDS)]
+        env = trial.broken(engine, victim, dice)
+        left = results(trial.out)
+        print(f"{number + 1}: {victim} of a {engine} engine, {len(left)} files there")
+        assert left.items() <= trial.unbroken.items(), "a file is partial"
+        resumed = run(*trial.command, env=env)
+        assert resumed.returncode == 0, resumed.stderr
+        assert results(trial.out) == trial.unbroken
+        assert [*trial.out.rglob(".draft-*"), *trial.out.glob(".mvoc-*")] == []
+        assert marked(str(trial.out)) == []

@@ -1,0 +1,64 @@
+"""`mvoc connect`."""
+
+from typing import Any
+
+import click
+
+from mvoc.bridge.errors import InputError, MvocError
+from mvoc.bridge.remote.client import chosen_address, known_engine, shared_engine
+from mvoc.bridge.remote.keys import ARTIST_KEY, own_secret, public_key, typed_key
+from mvoc.bridge.remote.saved import Saved, SavedEngine, load_saved, save
+from mvoc.bridge.timeline.urls import PathMap
+from mvoc.ui.farm_flags import chosen_farm, farm_options, take_farm_flags
+
+
+@click.command()
+@click.argument("address", required=False)
+@click.argument("key", required=False)
+@click.option("--send", is_flag=True, help="Send all files, even those under the engine's roots.")
+@farm_options
+def connect(address: str | None, key: str | None, send: bool, **flags: Any) -> None:
+    """Save the engine that renders go to, or with --farm the farm, for you and your hosts.
+
+    `mvoc engine` prints its ADDRESS and KEY as it starts. `mvoc connect local` goes back to this
+    machine. With nothing, it shows what is saved.
+    """
+    given, saved = take_farm_flags(flags), load_saved()
+    if address is not None:
+        if set(given) - {"path_map"}:
+            raise InputError("save an engine and a farm with a command each.")
+        _connect(saved, chosen_address(address), key, given.get("path_map", ()), send)
+    elif given:
+        options = chosen_farm(given, None if "farm" in given else saved.farm)
+        save(saved.model_copy(update={"farm": options}))
+        click.echo(f"`mvoc submit` and your hosts now submit to {options.farm}.")
+    else:
+        _show(saved)
+
+
+def _connect(
+    saved: Saved, address: str | None, key: str | None, mounts: PathMap, send: bool
+) -> None:
+    if address is None:
+        save(saved.model_copy(update={"engine": None}))
+        click.echo("Renders now run on this machine.")
+        return
+    known = typed_key(key) if key else known_engine(address).public_key
+    engine = SavedEngine(public_key=known, path_map=mounts, send=send)
+    saved = saved.model_copy(update={"engines": saved.engines | {address: engine}})
+    # Until it has answered, renders must not be sent there unasked.
+    save(saved)
+    try:
+        with shared_engine(address) as client:
+            click.echo(str(client))
+    except MvocError as error:
+        raise MvocError(f"{error}\nThen run this command again.") from None
+    save(saved.model_copy(update={"engine": address}))
+    click.echo("Renders now go there. `mvoc connect local` undoes that.")
+
+
+def _show(saved: Saved) -> None:
+    click.echo(f"Engine: {(saved.engine or 'this machine').removeprefix('tcp://')}")
+    chosen = saved.farm.model_dump(exclude_defaults=True) if saved.farm else {"farm": "none"}
+    click.echo(f"Farm: {', '.join(f'{name} {value}' for name, value in chosen.items())[5:]}")
+    click.echo(f"Your key, for an operator to admit: {public_key(own_secret(ARTIST_KEY))}")
