@@ -102,11 +102,8 @@ class Colours:
         return list(self._own.getViews(self._own.getDefaultDisplay()))
 
     def view(self, working: str, name: str) -> Encoding:
-        if name not in self.views():
-            _refuse("view", name, self.views())
-        start = working if self._own.getColorSpace(working) else self.named("scene_linear")
-        transform = ocio.DisplayViewTransform(start, self._own.getDefaultDisplay(), name)
-        inward = self.encoding(working, start)
+        transform = self._view_transform(working, name)
+        inward = self.encoding(working, transform.getSrc())
         forward, inverse = (
             cache(partial(_applier, partial(self._own.getProcessor, transform, direction)))
             for direction in (ocio.TRANSFORM_DIR_FORWARD, ocio.TRANSFORM_DIR_INVERSE)
@@ -116,13 +113,16 @@ class Colours:
             lambda display: inward.decode(inverse()(display)),
         )
 
+    def shown_view(self, plate: str, name: str | None) -> str | None:
+        """The named one; else a studio's default, unless the plate was made for a display."""
+        if name or self._own is self._builtin or self.is_video(plate):
+            return name
+        return str(self._own.getDefaultView(self._own.getDefaultDisplay()))
+
     def display(self, plate: str, working: str, name: str | None) -> Encoding:
         """What reviewers and models see, from 0 to 1. Decoding never magnifies a highlight."""
-        studio_view = self._own is not self._builtin and not self.is_video(plate)
-        if name or studio_view:
-            view = self.view(
-                working, name or self._own.getDefaultView(self._own.getDefaultDisplay())
-            )
+        if name := self.shown_view(plate, name):
+            view = self.view(working, name)
             return Encoding(
                 lambda linear: view.encode(linear).clip(0, 1),
                 lambda shown: view.decode(shown.clip(0, _SAFELY_INVERTED)),
@@ -136,10 +136,19 @@ class Colours:
 
         return Encoding(encode, self.encoding(working, srgb).decode)
 
-    def fingerprint(self, spaces: list[str], working: str) -> list[str]:
+    def fingerprint(self, spaces: list[str], working: str, view: str | None = None) -> list[str]:
         """Changes when the config or one of its LUTs does, but not when they are moved."""
         luts = [self._processor(space, working).getCacheID() for space in spaces]
+        if view:
+            shown = partial(self._own.getProcessor, self._view_transform(working, view))
+            luts.append(_built(shown).getCacheID())
         return [self._text or self._builtin.serialize(), *luts]
+
+    def _view_transform(self, working: str, name: str) -> Any:
+        if name not in self.views():
+            _refuse("view", name, self.views())
+        start = working if self._own.getColorSpace(working) else self.named("scene_linear")
+        return ocio.DisplayViewTransform(start, self._own.getDefaultDisplay(), name)
 
     def _space(self, name: str) -> Any:
         return self._own.getColorSpace(name) or self._builtin.getColorSpace(name)
@@ -184,14 +193,18 @@ class Colours:
         return _applier(partial(self._processor, source, target))
 
 
-def _applier(build: Callable[[], Any]) -> Callable[[Pixels], Pixels]:
+def _built(build: Callable[[], Any]) -> Any:
     try:
-        # The default optimisation approximates pow(), which errs by a few 16-bit code values.
-        processor = build().getOptimizedCPUProcessor(ocio.OPTIMIZATION_LOSSLESS)
+        return build()
     except OCIO_ERRORS as error:
         raise InputError(
             f"the colour config failed: {reason(error)}. Try another --view."
         ) from None
+
+
+def _applier(build: Callable[[], Any]) -> Callable[[Pixels], Pixels]:
+    # The default optimisation approximates pow(), which errs by a few 16-bit code values.
+    processor = _built(lambda: build().getOptimizedCPUProcessor(ocio.OPTIMIZATION_LOSSLESS))
 
     def apply(rgb: Pixels) -> Pixels:
         converted = np.array(rgb, dtype=np.float32, order="C")

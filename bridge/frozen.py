@@ -137,7 +137,8 @@ def _stamp_footage(job: Job, reached: Reached, known: dict[Path, Stamp]) -> dict
 
 def _colour_digest(job: Job) -> str:
     spaces = [job.header(layer.clip).space for layer in job.shot.layers() if layer.is_picture]
-    return _digest((spaces, job.colours.fingerprint(spaces, job.working_space)))
+    view = job.colours.shown_view(spaces[0], job.settings.view)
+    return _digest((spaces, job.colours.fingerprint(spaces, job.working_space, view)))
 
 
 def _digest(facts: object) -> str:

@@ -82,3 +82,17 @@ def openjd(monkeypatch):
     """The real command. It is installed beside ours, and `mvoc submit` looks for it on the PATH."""
     monkeypatch.setenv("PATH", str(Path(MVOC).parent), prepend=os.pathsep)
     return shutil.which("openjd") or unavailable("needs openjd, from openjd-cli")
+
+
+@pytest.fixture
+def deadline(tmp_path, monkeypatch):
+    """A stand-in for `deadlinecommand`. It runs nothing, and keeps each job in this folder."""
+    program = tmp_path / "deadline" / "deadlinecommand"
+    program.parent.mkdir()
+    program.write_text(
+        '#!/bin/sh\nid=id$(ls "$DEADLINE_PATH" | wc -l | tr -d " ")\n'
+        'cp "$1" "$DEADLINE_PATH/$id"\necho "Result=Success"\necho "JobID=$id"\n'
+    )
+    program.chmod(0o755)
+    monkeypatch.setenv("DEADLINE_PATH", str(program.parent))
+    return program.parent

@@ -2,7 +2,7 @@
 
 import shlex
 
-from mvoc.bridge.errors import MvocError
+from mvoc.bridge.errors import InputError, MvocError
 from mvoc.bridge.farm.farm import Batch, Farm, ask_farm, find_program
 from mvoc.bridge.farm.manifest import Record
 from mvoc.bridge.plan import Step
@@ -76,7 +76,6 @@ def _script(batch: Batch, step: Step) -> str:
     """Only our own words go in directives. Slurm parses those in a way of its own."""
     directives = ["--requeue", "--kill-on-invalid-dep=yes", "--open-mode=append"]
     directives.append(f"--comment={_comment(batch.manifest.record)}")
-    directives.append(f"--output=logs/{step.name}{'.%a' * bool(step.chunks)}.log")
     if step.chunks:
         directives.append(f"--array=0-{step.task_count - 1}")
     if batch.gpus(step):
@@ -90,7 +89,12 @@ def _script(batch: Batch, step: Step) -> str:
 
 
 def _submission(batch: Batch, step: Step, variables: dict[str, str]) -> str:
-    options = {"job-name": f"{batch.label}_{step.name}", "chdir": batch.on_workers(batch.folder)}
+    folder = batch.on_workers(batch.folder)
+    options = {
+        "job-name": f"{batch.label}_{step.name}",
+        "chdir": folder,
+        "output": _log(folder, step),
+    }
     if pool := batch.options.pool_for(bool(batch.gpus(step))):
         options["partition"] = pool
     flags = (f"--{name}={value}" for name, value in (options | batch.options.farm_option).items())
@@ -102,3 +106,10 @@ def _submission(batch: Batch, step: Step, variables: dict[str, str]) -> str:
         f"\n{own}=$(sbatch --parsable {' '.join(words)} {step.name}.sbatch)\n"
         f'{own}=${{{own}%%;*}} queued="$queued ${own}"\n'
     )
+
+
+def _log(folder: str, step: Step) -> str:
+    """Slurm reads all of its path as a pattern, in which nothing stands for a backslash."""
+    if "\\" in folder:
+        raise InputError(f"{folder}: Slurm cannot write its logs below a backslash. Rename it.")
+    return f"{folder.replace('%', '%%')}/logs/{step.name}{'.%a' * bool(step.chunks)}.log"

@@ -1,4 +1,4 @@
-"""A real Slurm and the real `openjd` give the same bits as a local render, whatever befalls a task."""
+"""A real Slurm and the real `openjd` give the bits of a local render, whatever befalls a task."""
 
 import json
 import re

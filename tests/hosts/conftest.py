@@ -14,6 +14,7 @@ def home(tmp_path, monkeypatch):
     for name in ("HOME", "APPDATA", "XDG_STATE_HOME", "XDG_CONFIG_HOME"):
         monkeypatch.setenv(name, str(folder))
     monkeypatch.setenv("BLENDER_USER_RESOURCES", str(folder / "blender"))
+    monkeypatch.setenv("MVOC_CONFIG", str(folder / "mvoc config"))
     monkeypatch.delenv("OCIO", raising=False)
     return folder
 

@@ -1,15 +1,17 @@
 """One suite for every host: real Blender, and fakes of the others, with a real engine."""
 
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
 import psutil
 import pytest
 from rig import composed, wait
-from support import read, report, run
+from support import cli, read, report, run, wait_for
 
-from mvoc.ui.host.self_test import USED, finished
+from mvoc.ui.commands.doctor import check_host
+from mvoc.ui.host.self_test import USED, finished, last_verdict
 from mvoc.ui.host.sites import SITES
 
 
@@ -104,5 +106,45 @@ def test_the_self_test_passes_and_the_doctor_says_so(rig):
     rig.press("self_test")
     assert "passed" in wait(rig)
     assert rig.snapshot() == before
-    doctor = run("doctor")
-    assert (doctor.returncode, "self-test passed" in doctor.stdout) == (0, True)
+    (host,) = filter(last_verdict, SITES)
+    findings = list(check_host(host))
+    assert ("self-test passed" in findings[-1].text, any(x.is_fault for x in findings)) == (
+        True,
+        False,
+    )
+
+
+def test_a_shot_goes_to_the_farm_and_its_results_are_loaded(deadline, rig, project, tmp_path):
+    """The stand-in for Deadline only takes jobs, so the tasks are run by hand."""
+
+    def pressed(button):
+        rig.press(button)
+        return wait(rig)
+
+    rig.choose("method", "paste")
+    before = rig.snapshot()
+    assert "mvoc connect --farm" in pressed("submit_to_farm")
+    cli("connect", "--farm", "deadline")
+    assert "Submitted" in pressed("submit_to_farm")
+    assert "v001 is not ready (waiting)" in pressed("load_results")
+    assert rig.snapshot() == before
+    (manifest,) = project.rglob("job.json")
+    for step in ("frames", "finish"):
+        run("task", manifest, step, check=True)
+    assert "v001" in pressed("load_results")
+    shown = [read(Path(path))[..., :3] for path in rig.shown(str(tmp_path / "shown"))]
+    np.testing.assert_allclose(shown, comp(version(project, "v001")), atol=2e-3)
+    assert rig.versions() == ["v001"]
+
+
+@pytest.mark.parametrize("rig", ["nuke"], indirect=True)
+def test_a_host_composes_on_the_saved_engine_and_its_cancel_reaches_it(rig, start_box, home):
+    box = start_box()
+    shutil.copytree(box.account()["MVOC_CONFIG"], home / "mvoc config")
+    rig.press("compose")
+    wait(rig, until=lambda: "analysing" in rig.message())
+    rig.press("cancel")
+    wait(rig)
+    wait_for(lambda: "of anna cancelled" in box.log)
+    assert "v001" in composed(rig)
+    assert "of anna done" in box.log

@@ -1,6 +1,7 @@
 """The fault run: kill something at a random moment of a render, then run the command again.
 
-`--kills 50` is the whole run. Past the first eight rounds, every fifth renders by diffusion.
+`--kills 50` is the whole run. The first eight rounds paste, which is quick. Of the others, every
+fifth renders by diffusion and the rest by fit.
 """
 
 import os
@@ -26,15 +27,12 @@ def marked(mark):
 
 
 def strike(victim, client, head):
-    """`head` is the engine's parent. False if the victim is not there at this moment."""
+    """`head` is the engine's parent. The victim may not be there yet, or any more."""
     with suppress(psutil.NoSuchProcess):
         family = head.children(recursive=True)
         chosen = {"client": [client], "broker": family[:1], "worker": family[1:]}
-        struck = alive(chosen.get(victim, [*family, head]))
-        for process in struck:
+        for process in chosen.get(victim, [*family, head]):
             process.kill()
-        return bool(struck) and bool(alive([client]) or client in struck)
-    return False
 
 
 class Trial:
@@ -54,18 +52,32 @@ class Trial:
         own = self.box.account(name) if engine == "shared" else os.environ
         return own | {"FAULT_RUN": str(self.out), "MVOC_CACHE_GB": "0"}
 
+    def bide(self, engine, client, dice):
+        """Most of a small render is start-up, so two moments in three are counted in files."""
+        if dice.random() < 1 / 3:
+            time.sleep(dice.uniform(0, self.seconds[engine]))
+            return
+        since, wanted = time.time(), dice.randrange(len(self.unbroken) * (1 + (engine == "shared")))
+        renders = (self.box.folder / "mvoc/store").glob
+
+        def written():
+            theirs = (each for each in renders("*/renders/*") if each.stat().st_ctime > since)
+            return sum(len(files) for top in (self.out, *theirs) for *_, files in os.walk(top))
+
+        wait_for(lambda: client.poll() is not None or written() > wanted, every_s=0.003)
+
     def broken(self, engine, victim, dice):
-        """Tries again until the blow lands before the render's end."""
+        """Tries again until the blow lands before the render's end. Returns its environment."""
         while True:
             env = self.env(engine)
             shutil.rmtree(self.out, ignore_errors=True)
             with subprocess.Popen([MVOC, *self.command], env=env, stderr=subprocess.PIPE) as client:
-                time.sleep(dice.uniform(0.1, 1) * self.seconds[engine])
                 own = psutil.Process(client.pid)
+                self.bide(engine, client, dice)
                 head = psutil.Process(self.box.process.pid) if engine == "shared" else own
-                family = head.children(recursive=True)
-                landed = strike(victim, own, head)
-                if engine == "shared" and landed and victim in ("broker", "all"):
+                family = [self.box.broker, *self.box.workers()]
+                strike(victim, own, head)
+                if engine == "shared" and victim in ("broker", "all"):
                     self.box.process.wait(20)
                     wait_for(lambda family=family: not alive(family), 10)
                     self.box.start()
@@ -81,7 +93,8 @@ def test_whatever_is_killed_the_resumed_render_equals_an_unbroken_one(
     monkeypatch.setenv("MVOC_CACHE_GB", "0")
     box, dice, trials = start_box("--model", tiny_model), random.Random(0), {}
     for number in range(request.config.getoption("kills")):
-        flags = ("--model", tiny_model) if number >= len(ROUNDS) and number % 5 == 0 else ()
+        flags = ("--model", tiny_model) if number % 5 == 0 else ("--method", "fit")
+        flags = flags if number >= len(ROUNDS) else ("--method", "paste")
         if flags not in trials:
             trials[flags] = Trial(tmp_path / f"shot{len(trials)}", box, flags)
         trial, (engine, victim) = trials[flags], ROUNDS[number % len(ROUNDS)]

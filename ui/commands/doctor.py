@@ -30,7 +30,7 @@ class Finding(NamedTuple):
 @engine_option
 def doctor(engine: str | None) -> None:
     """Check the install, GPU, models, engine, farm and each host's plugin."""
-    checks = [_install(), _own_engine(), _shared_engine(engine), _farm(), *map(_host, SITES)]
+    checks = [_install(), _own_engine(), _shared_engine(engine), _farm(), *map(check_host, SITES)]
     faults = 0
     for text, is_fault in (finding for check in checks for finding in _survived(check)):
         click.echo(f"{'FAULT ' if is_fault else ''}{text}")
@@ -90,7 +90,7 @@ def _farm() -> Iterator[Finding]:
         yield Finding(f"The farm is {options.farm}, reached by {FARMS[options.farm].program()}.")
 
 
-def _host(host: str) -> Iterator[Finding]:
+def check_host(host: str) -> Iterator[Finding]:
     site, remedy = SITES[host], f"`mvoc install {host}`"
     roots = [root for root in site.roots() if is_installed(host, root)]
     for root in roots:
