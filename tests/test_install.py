@@ -41,21 +41,28 @@ def install(package, folder):
     paths = sysconfig.get_paths("venv", {"base": folder, "platbase": folder})
     Path(paths["purelib"], "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     python = Path(paths["scripts"], "python")
-    offline = ["--no-deps", "--no-index", "--no-build-isolation", "--ignore-installed"]
+    offline = ["--no-deps", "--no-index", "--no-build-isolation", "--ignore-installed", "--no-compile"]
     call(python, "-m", "pip", "install", *offline, package, cwd=folder)
     where = call(python, "-c", "import mvoc.ui; print(mvoc.ui.__file__)", cwd=folder)
     assert where.startswith(paths["purelib"])
     return python.with_name("mvoc")
 
 
-@pytest.mark.parametrize("package", [as_wheel, as_git_url])
-def test_the_demo_runs_from_an_install(package, tmp_path):
-    source = tmp_path / "source"
-    source.mkdir()
+def installed(package, folder):
+    """The command, and the names of the files that came with it."""
+    source = folder / "source"
+    source.mkdir(parents=True)
     for name in SHIPPED:
         (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, source / name)
-    mvoc = install(package(source), tmp_path / "env")
+    mvoc = install(package(source), folder / "env")
     shutil.rmtree(source, ignore_errors=True)
+    files = (path for path in folder.glob("env/**/mvoc/**/*.*") if path.suffix != ".pyc")
+    return mvoc, {path.relative_to(folder) for path in files}
+
+
+def test_the_demo_runs_from_a_wheel_and_a_git_url_installs_the_same(tmp_path):
+    mvoc, files = installed(as_wheel, tmp_path / "wheel")
+    assert installed(as_git_url, tmp_path / "git")[1] == files
     said = call(mvoc, "demo", cwd=tmp_path)
     for shot, method in (("terrace", "fit"), ("shapes", "diffusion")):
         out = tmp_path / "mvoc-demo" / shot / "out"
