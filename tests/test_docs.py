@@ -9,6 +9,7 @@ from typing import get_args
 import pytest
 
 from mvoc.bridge import protocol
+from mvoc.bridge.work import Work
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
@@ -22,9 +23,14 @@ def test_the_settings_page_is_up_to_date():
 
 def test_the_protocol_page_has_every_message_and_field():
     page = (ROOT / "docs/protocol.md").read_text(encoding="utf-8")
-    for message in get_args(protocol.Request | protocol.Reply):
-        (row,) = re.findall(rf"^\| `{message.model_fields['type'].default}` .*", page, re.MULTILINE)
-        assert all(f"`{name}`" in row for name in set(message.model_fields) - {"id", "type"}), row
+    news = (protocol.Progress, protocol.Notice, protocol.Done, protocol.Failed, protocol.Cancelled)
+    for message in (*get_args(protocol.Request | protocol.Reply | Work), *news):
+        (row,) = re.findall(
+            rf"^\| `{message.model_fields['type'].default}` \|.*", page, re.MULTILINE
+        )
+        assert all(
+            f"`{name}`" in row for name in set(message.model_fields) - {"id", "type", "payload"}
+        ), row
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -41,7 +41,13 @@ def install(package, folder):
     paths = sysconfig.get_paths("venv", {"base": folder, "platbase": folder})
     Path(paths["purelib"], "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     python = Path(paths["scripts"], "python")
-    offline = ["--no-deps", "--no-index", "--no-build-isolation", "--ignore-installed", "--no-compile"]
+    offline = [
+        "--no-deps",
+        "--no-index",
+        "--no-build-isolation",
+        "--ignore-installed",
+        "--no-compile",
+    ]
     call(python, "-m", "pip", "install", *offline, package, cwd=folder)
     where = call(python, "-c", "import mvoc.ui; print(mvoc.ui.__file__)", cwd=folder)
     assert where.startswith(paths["purelib"])

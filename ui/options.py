@@ -29,7 +29,7 @@ class SettingsCommand(click.Command):
             "Advanced diffusion settings": [],
         }
         for param in self.get_params(ctx):
-            if record := param.get_help_record(ctx):
+            if isinstance(param, click.Option) and (record := param.get_help_record(ctx)):
                 advanced = isinstance(param, _Setting) and param.name not in EVERYDAY
                 sections["Advanced diffusion settings" if advanced else "Options"].append(record)
         for title, records in sections.items():

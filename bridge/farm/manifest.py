@@ -1,13 +1,12 @@
 """A shot as it was when it was submitted. Every task reads this, and never the timeline."""
 
-import json
 from datetime import datetime
 from pathlib import Path
 
-from pydantic import Field
+from pydantic import Field, ValidationError
 
 from mvoc.bridge import models
-from mvoc.bridge.errors import InputError, MvocError, validating
+from mvoc.bridge.errors import InputError
 from mvoc.bridge.farm.options import FarmName
 from mvoc.bridge.frozen import Frozen
 from mvoc.bridge.job import Job
@@ -61,18 +60,13 @@ class Manifest(Value):
 
 def load_manifest(path: Path) -> Manifest:
     try:
-        text = path.read_bytes()
-        version = json.loads(text)["frozen"]["version"]
+        return Manifest.model_validate_json(path.read_bytes())
     except FileNotFoundError:
         raise InputError(
             f"{path}: this worker does not see it. Mount the storage, or submit with --path-map."
         ) from None
-    except (ValueError, LookupError, TypeError):
-        raise InputError(f"{path}: is damaged. Submit the shot again.") from None
-    if version != VERSION:
-        raise MvocError(
-            f"this worker has mvoc {VERSION}, and the job is for {version}. "
-            "Install that release here, or name it with --command when you submit."
-        )
-    with validating(str(path)):
-        return Manifest.model_validate_json(text)
+    except ValidationError:
+        raise InputError(
+            f"{path}: is damaged, or from a later mvoc than this worker's {VERSION}. "
+            "Install the same release here, or name it with --command when you submit."
+        ) from None

@@ -148,9 +148,17 @@ def test_the_check_names_what_a_worker_has_otherwise(spoilt, text, message, tiny
 def test_a_worker_with_another_release_says_so(tmp_path):
     jobs = dry_run(Stage(tmp_path).shot())
     manifest = json.loads((jobs / "job.json").read_text())
-    (jobs / "job.json").write_text(json.dumps(manifest | {"frozen": {"version": "9.0"}}))
+    (jobs / "job.json").write_text(
+        json.dumps(manifest | {"frozen": manifest["frozen"] | {"version": "9.0"}})
+    )
     with pytest.raises(MvocError, match=r"the job is for 9\.0"):
         run_tasks(jobs, [("check", 0)])
+
+
+def test_a_job_in_format_1_opens_whole():
+    path = STORED.parents[1] / "stored/farm_job_1.json"
+    opened = load_manifest(path).model_dump_json(exclude_unset=True)
+    assert json.loads(opened) == json.loads(path.read_text(encoding="utf-8"))
 
 
 def test_a_whole_timeline_gets_each_shot_as_it_ends(tmp_path):
