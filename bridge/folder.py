@@ -114,7 +114,8 @@ class RenderFolder:
             yield claim
         except Exception:
             # Mending the cause changes the identity, and an empty render is not worth keeping.
-            if started and not contents(ours.parent) and not (ours / "tasks").exists():
+            has_begun = contents(ours.parent) or {"tasks", "farm"} & set(contents(ours))
+            if started and not has_begun:
                 shutil.rmtree(ours, ignore_errors=True)
             raise
 

@@ -9,6 +9,8 @@ MAX_KEYS = 1000
 MAX_TIMELINE_BYTES = 256 * 2**20
 MAX_TIMELINE_DEPTH = 200
 MAX_MESSAGE_BYTES = 64 * 2**20
+# Its JSON, which the broker reads itself. The work is in the payload.
+MAX_REQUEST_BYTES = 128 * 2**10
 MAX_THREADS = 256
 # For each artist on a shared engine.
 MAX_WAITING_JOBS = 1000

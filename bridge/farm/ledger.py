@@ -3,8 +3,10 @@
 Tasks write here themselves, so every farm can be followed in the same way, and from any machine.
 """
 
+import json
 import time
 from contextlib import suppress
+from operator import attrgetter
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -42,12 +44,19 @@ class Ledger:
         self.folder = out / ".mvoc" / "farm" / record.id
 
     @classmethod
-    def latest(cls, out: Path) -> "Ledger | None":
+    def current(cls, out: Path) -> list["Ledger"]:
+        """The latest submission of each range of frames, oldest first."""
         records = []
         for path in out.glob(f".mvoc/farm/*/{_RECORD}"):
             with suppress(ValidationError):
                 records.append(Record.model_validate_json(path.read_bytes()))
-        return cls(out, max(records, key=lambda record: record.submitted)) if records else None
+        records.sort(key=attrgetter("submitted"))
+        latest = {record.frames: record for record in records}.values()
+        return [cls(out, record) for record in records if record in latest]
+
+    @classmethod
+    def latest(cls, out: Path) -> "Ledger | None":
+        return next(reversed(cls.current(out)), None)
 
     def open(self) -> None:
         if not (self.folder / _RECORD).exists():
@@ -59,7 +68,7 @@ class Ledger:
     def standing(self) -> Standing:
         # Asked first: a farm that finishes meanwhile must not be taken for one that has stopped.
         is_alive, marks = FARMS[self.record.farm].is_alive(self.record), self._marks()
-        if self._is_finished():
+        if self._is_finished(marks):
             return Standing("done", "")
         done = sum(mark.state == "done" for mark in marks.values())
         count = f"{done} of {self.record.tasks} tasks done"
@@ -72,14 +81,16 @@ class Ledger:
             return Standing("running", f"{count}; {said['running']}")
         return Standing("waiting", count)
 
-    def _is_finished(self) -> bool:
-        """By the farm or by anyone else. An older report is that of fewer frames."""
-        report = self.out / REPORT
-        opened = (self.folder / _RECORD).stat().st_mtime_ns
-        finishing = self._marks().get("finish 0")
+    def _is_finished(self, marks: dict[str, Mark]) -> bool:
+        """By the farm, or since then by anyone else."""
+        finishing, report = marks.get("finish 0"), self.out / REPORT
         if finishing and finishing.state != "failed":
             return finishing.state == "done"
-        return report.exists() and report.stat().st_mtime_ns >= opened
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            is_newer = report.stat().st_mtime_ns >= (self.folder / _RECORD).stat().st_mtime_ns
+            runs, own = json.loads(report.read_bytes())["frames"], self.record.frames
+            return is_newer and any(first <= own.first <= own.last <= last for first, last in runs)
+        return False
 
     def _marks(self) -> dict[str, Mark]:
         marks = {}

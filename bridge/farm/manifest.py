@@ -8,6 +8,7 @@ from pydantic import Field, ValidationError
 from mvoc.bridge import models
 from mvoc.bridge.errors import InputError
 from mvoc.bridge.farm.options import FarmName
+from mvoc.bridge.frames import FrameRange
 from mvoc.bridge.frozen import Frozen
 from mvoc.bridge.job import Job
 from mvoc.bridge.plan import Step
@@ -27,6 +28,7 @@ class Record(Value):
     id: str = Field(pattern=r"^[0-9a-f]{12}$")
     farm: FarmName
     title: str
+    frames: FrameRange
     submitted: datetime
     tasks: int
 

@@ -43,7 +43,7 @@ class OpenJd(Farm):
         with (batch.folder / _LOG).open("wb") as log:
             ended = subprocess.run(command, cwd=batch.folder, stdout=log, stderr=log, check=False)
         if ended.returncode:
-            raise MvocError(f"a task failed. `mvoc jobs` says why, as does {batch.folder / _LOG}.")
+            raise MvocError(f"a task failed. {batch.folder / _LOG} says why.")
 
     def progress(self, news: Progress) -> str:
         return f"openjd_status: {news.stage}\nopenjd_progress: {round(100 * news.done)}"

@@ -1,6 +1,5 @@
 """Freezes a shot, plans what its folder lacks, and hands that to a farm."""
 
-import shutil
 import uuid
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,7 +9,7 @@ from mvoc.bridge.client import Client
 from mvoc.bridge.errors import InputError, MvocError
 from mvoc.bridge.farm.farm import Batch
 from mvoc.bridge.farm.farms import FARMS
-from mvoc.bridge.farm.ledger import Ledger, remember
+from mvoc.bridge.farm.ledger import Ledger, Mark, remember
 from mvoc.bridge.farm.manifest import MANIFEST, Manifest, Record
 from mvoc.bridge.farm.options import FarmOptions
 from mvoc.bridge.folder import RenderFolder
@@ -46,6 +45,8 @@ class Submitter:
         frozen, folder = freeze(job, self._reached), RenderFolder(job)
         with folder.claimed(frozen.identity(job)):
             if folder.is_complete():
+                if reel:
+                    reel.write(job)
                 return f"{job.out} is complete, so nothing was submitted."
             if live := _still_on_farm(job):
                 return f"{job.out} is still on the farm as job {live.id}; nothing was submitted."
@@ -58,15 +59,15 @@ class Submitter:
 
     def _hand_in(self, manifest: Manifest, ledger: Ledger) -> None:
         batch = Batch(manifest, self._options, ledger.folder)
+        self._farm.program()
+        self._write(batch)
+        ledger.open()
+        remember(ledger.out)
         try:
-            self._write(batch)
-            ledger.open()
-            remember(ledger.out)
             self._farm.submit(batch)
-        except MvocError:
-            # If no task has begun, there is no submission to speak of.
-            if not (ledger.folder / "marks").exists():
-                shutil.rmtree(ledger.folder, ignore_errors=True)
+        except MvocError as error:
+            if ledger.standing().state != "failed":
+                ledger.mark("submission", Mark(state="failed", detail=str(error)))
             raise
 
     def _manifest(self, job: Job, frozen: Frozen, reel: Reel | None) -> Manifest:
@@ -75,6 +76,7 @@ class Submitter:
             id=uuid.uuid4().hex[:12],
             farm=self._options.farm,
             title=Render(job=job).title,
+            frames=job.frames,
             submitted=datetime.now(UTC),
             tasks=sum(step.task_count for step in plan.steps),
         )
@@ -90,7 +92,5 @@ class Submitter:
 
 def _still_on_farm(job: Job) -> Record | None:
     """Other frames of the same render may go beside it."""
-    ledger = Ledger.latest(job.out)
-    is_same = ledger and ledger.record.title == Render(job=job).title
-    is_alive = ledger and is_same and FARMS[ledger.record.farm].is_alive(ledger.record)
-    return ledger.record if ledger and is_alive else None
+    same = (each.record for each in Ledger.current(job.out) if each.record.frames == job.frames)
+    return next((record for record in same if FARMS[record.farm].is_alive(record)), None)

@@ -62,8 +62,10 @@ class RemoteClient(Client):
         if not isinstance(work, Render):
             return super().run(work, listen)
         sent, shipment = self._ship(work.job, listen)
+        if shipment and shipment.picks_up():
+            return Done(reused=work.job.frames.count)
         try:
-            done = super().run(sent, listen)
+            done = super().run(sent, shipment.listen_and_fetch if shipment else listen)
         except MvocError as error:
             raise type(error)(sent.job.places.in_artists_terms(str(error))) from None
         if shipment:
@@ -125,8 +127,8 @@ def open_engine(named: str | None) -> AbstractContextManager[Client]:
 
 
 @contextmanager
-def shared_engine(address: str) -> Iterator[RemoteClient]:
-    saved = known_engine(address)
+def shared_engine(address: str, saved: SavedEngine | None = None) -> Iterator[RemoteClient]:
+    saved = saved or known_engine(address)
     connection = Connection(Endpoint(address, saved.public_key), own_secret(ARTIST_KEY))
     with closing(connection):
         yield RemoteClient(connection, saved)

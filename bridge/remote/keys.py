@@ -69,7 +69,9 @@ class Artists:
         self._folder = config / "artists"
 
     def by_key(self) -> dict[str, str]:
-        files = (path.name.partition(".") for path in self._folder.glob("*.artist"))
+        # Unlike a glob, this tells a folder that cannot be read from an empty one.
+        paths = self._folder.iterdir() if self._folder.exists() else ()
+        files = (path.name.partition(".") for path in paths if path.suffix == ".artist")
         return {key: rest.removesuffix(".artist") for key, _, rest in files if _KEY.fullmatch(key)}
 
     def admit(self, name: str, key: str) -> None:

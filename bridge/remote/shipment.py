@@ -1,6 +1,7 @@
 """One render on an engine that does not see all of its files: what goes there, and what returns."""
 
 import re
+import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -13,12 +14,13 @@ from mvoc.bridge.job import Job
 from mvoc.bridge.look import LOOK_FILE
 from mvoc.bridge.passes import in_earlier
 from mvoc.bridge.progress import Reporter
-from mvoc.bridge.protocol import checksum
+from mvoc.bridge.protocol import Notice, Progress, checksum
 from mvoc.bridge.remote.transfer import Moved, Transfer
 
 # These are written anew by every run. All else in a render's folder never changes once it is there.
 _SUMMARIES = ("comp/comp.mov", "review.mp4", "shot.otio", LOOK_FILE, REPORT)
 _BOOKKEEPING = re.compile(r"\.mvoc/(claim\.json|tasks/[\w-]+\.safetensors)")
+_FETCH_INTERVAL_S = 1
 
 T = TypeVar("T")
 
@@ -34,6 +36,7 @@ class Shipment:
     def __init__(self, job: Job, frozen: Frozen, transfer: Transfer, listen: Listener) -> None:
         self._job, self._frozen, self._transfer, self._listen = job, frozen, transfer, listen
         self._folder = RenderFolder(job)
+        self._fetched_at = time.monotonic()
         self.identity = frozen.identity(job)
         # Its folder in the store, where the same command finds it again.
         self.render = f"renders/{checksum(self.identity.encode() + bytes(job.out))[:32]}"
@@ -59,16 +62,36 @@ class Shipment:
         for name, moved in self._counted("sending results", lacking):
             self._transfer.send(out / name, stamp(out / name), f"{self.render}/{name}", moved)
 
+    def picks_up(self) -> bool:
+        """Whether the engine had finished it unwatched. To fetch that need not wait in the queue."""
+        if (self._job.out / REPORT).exists() or self._transfer.lacking([f"{self.render}/{REPORT}"]):
+            return False
+        self.fetch_results()
+        return self._folder.is_complete()
+
+    def listen_and_fetch(self, news: Progress | Notice) -> None:
+        """Frames come back as they finish, while the engine goes on."""
+        self._listen(news)
+        if isinstance(news, Progress) and time.monotonic() > self._fetched_at + _FETCH_INTERVAL_S:
+            for name in self._new_files():
+                self._fetch(name, lambda _share: None)
+            self._fetched_at = time.monotonic()
+
     def fetch_results(self) -> None:
-        """Only what a render is known to make, whatever else the engine may list."""
-        out, there = self._job.out, self._transfer.files(self.render)
-        names = [*filter(_BOOKKEEPING.fullmatch, there), *self._frame_files()]
-        wanted = [name for name in names if not (out / name).exists()] + list(_SUMMARIES)
-        held = set(there)
-        for name, moved in self._counted("fetching results", [n for n in wanted if n in held]):
-            with self._folder.whole(out / name) as draft:
-                self._transfer.fetch(f"{self.render}/{name}", draft, moved)
+        for name, moved in self._counted("fetching results", self._new_files(_SUMMARIES)):
+            self._fetch(name, moved)
         self._folder.tidy()
+
+    def _new_files(self, also: tuple[str, ...] = ()) -> list[str]:
+        """Only what a render is known to make, whatever else the engine may list."""
+        there = self._transfer.files(self.render)
+        held, known = set(there), [*filter(_BOOKKEEPING.fullmatch, there), *self._frame_files()]
+        new = [name for name in known if name in held and not (self._job.out / name).exists()]
+        return new + [name for name in also if name in held]
+
+    def _fetch(self, name: str, moved: Moved) -> None:
+        with self._folder.whole(self._job.out / name) as draft:
+            self._transfer.fetch(f"{self.render}/{name}", draft, moved)
 
     def _frame_files(self) -> list[str]:
         files = (

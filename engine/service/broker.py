@@ -15,6 +15,7 @@ import zmq
 
 from mvoc.bridge.errors import MvocError
 from mvoc.bridge.launch import Setup
+from mvoc.bridge.limits import MAX_REQUEST_BYTES
 from mvoc.bridge.places import Fence
 from mvoc.bridge.protocol import (
     REQUESTS,
@@ -61,7 +62,8 @@ class Broker:
         self._calls: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._bell, self._rope = socket.socketpair()
         self._rope.setblocking(False)
-        self._orders = Orders(log)
+        # Nobody reads the log of a private engine.
+        self._orders = Orders(log if self._sharing else lambda _text: None)
         self._lanes = {quick: Lane(self._orders, self._post) for quick in (False, True)}
         self._clerks = Clerks(self._sharing.store if self._sharing else None, self._post)
         self._followers: dict[bytes, _Follower] = {}
@@ -109,6 +111,8 @@ class Broker:
         try:
             if caller.name is None:
                 raise MvocError("it no longer admits you. Ask its operator.")
+            if sum(map(len, parts[:2])) > MAX_REQUEST_BYTES:
+                raise MvocError(f"a request passes the limit of {MAX_REQUEST_BYTES >> 10} kB.")
             request = decode(parts, REQUESTS)
             request_id = request.id
             self._serve(caller, caller.name, request, answer)

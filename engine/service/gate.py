@@ -28,6 +28,7 @@ class Caller(NamedTuple):
 class Gate:
     def __init__(self, setup: Setup, log: Callable[[str], None]) -> None:
         self._setup, self._log = setup, log
+        self._artists: dict[str, str] = {}
         self._context = zmq.Context()
         # Without this, CURVE admits anyone who knows the engine's public key.
         self._authenticator = ThreadAuthenticator(self._context)
@@ -50,10 +51,11 @@ class Gate:
 
     def admitted(self) -> dict[str, str]:
         """Names by key. They are read each time, so a revoked artist is out at once."""
-        sharing, artists = self._setup.sharing, {}
+        # A disk's hiccup revokes nobody.
         with suppress(OSError):
-            artists = Artists(sharing.config).by_key() if sharing else {}
-        return artists | {self._setup.operator: OPERATOR}
+            if self._setup.sharing:
+                self._artists = Artists(self._setup.sharing.config).by_key()
+        return self._artists | {self._setup.operator: OPERATOR}
 
     def callback(self, _domain: str, key: bytes) -> bool:
         """The authenticator calls this for each new connection."""

@@ -111,14 +111,14 @@ def test_on_slurm_a_failed_shot_holds_up_no_other_and_one_can_be_cancelled(slurm
     assert "plate.1002.exr: has changed since" in listed[0]["detail"]
 
 
-def test_what_slurm_refuses_leaves_nothing_behind(slurm, by_diffusion):
+def test_what_slurm_refuses_leaves_nothing_in_its_queue(slurm, by_diffusion):
     out = by_diffusion.parent / "out"
     refused = run("submit", by_diffusion, "-o", out, "--farm", "slurm", "--gpu-pool", "nowhere")
     assert (refused.returncode, "invalid partition" in refused.stderr) == (1, True)
     queued = subprocess.check_output(
         ["squeue", "-h", "-t", "pending,running", "-o", "%Z"], text=True
     )
-    assert (str(out) in queued, Ledger.latest(out)) == (False, None)
+    assert (str(out) in queued, standing(out).state) == (False, "failed")
 
 
 def test_openjd_renders_by_fit_from_a_dry_run_with_its_own_path_mapping(

@@ -145,6 +145,18 @@ def test_the_check_names_what_a_worker_has_otherwise(spoilt, text, message, tiny
         run_tasks(jobs, [("check", 0)])
 
 
+def test_a_submission_is_done_only_when_its_own_frames_are(deadline, render, tmp_path):
+    shot, out = Stage(tmp_path).shot("--method", "paste"), tmp_path / "out"
+    for frames in ("1001-1002", "1003-1004"):
+        cli("submit", shot, "-o", out, "--farm", "deadline", "--frames", frames)
+    render(shot, frames=FrameRange.parse("1001-1003"))
+    assert [each.standing().state for each in Ledger.current(out)] == ["done", "waiting"]
+    shutil.rmtree(tmp_path / "plate")
+    with pytest.raises(MvocError, match="does not see it"):
+        run_tasks(Ledger.latest(out).folder, [("frames", 0)])
+    assert "Mount the storage" in Ledger.latest(out).standing().detail
+
+
 def test_a_worker_with_another_release_says_so(tmp_path):
     jobs = dry_run(Stage(tmp_path).shot())
     manifest = json.loads((jobs / "job.json").read_text())

@@ -35,6 +35,7 @@ MALFORMED = [
     ([b"mvoc/1"], "malformed"),
     ([b"mvoc/1", b'{"type": "ping"}', b"", b""], "malformed"),
     ([b"mvoc/1", b'{"type": "exec"}', b""], "malformed"),
+    ([b"mvoc/1", b'{"type": "ping"%s}' % (b', "a": 1' * 10**6), b""], "passes the limit"),
     ([b"mvoc/1", b"[" * 100_000, b""], "malformed"),
     ([b"mvoc/1", b'{"type": "get", "name": "../../config/engine.key", "offset": 0}', b""], "plain"),
 ]

@@ -6,8 +6,8 @@ import time
 
 import numpy as np
 import pytest
-from box import Box
-from support import Stage, cli, put_aside, report, results, run, write, write_lut_config
+from box import Box, state_of
+from support import Stage, cli, put_aside, report, results, run, wait_for, write, write_lut_config
 
 from mvoc.bridge import protocol
 from mvoc.bridge.checks import as_patch, prepare_job
@@ -104,6 +104,14 @@ def test_it_goes_on_with_a_local_render_and_patches_one(anna, render, tmp_path):
     patch = Render(job=as_patch(newer, tmp_path / "out"))
     anna.run(patch)
     assert report(tmp_path / "v2")["frames"] == [[1001, 1006]]
+
+
+def test_a_result_that_was_left_with_the_engine_is_fetched_without_queueing(anna, tmp_path):
+    shot = Stage(tmp_path).shot("--method", "paste")
+    job = anna.start(Render(job=prepare_job(shot, tmp_path / "out", {})))
+    wait_for(lambda: state_of(anna, job) == "done")
+    assert report(remotely(anna, shot))["frames"] == [[1001, 1004]]
+    assert "submit" not in [each.type for each in anna.asked]
 
 
 def test_a_folder_that_is_not_this_renders_is_refused_before_anything_is_sent(anna, tmp_path):

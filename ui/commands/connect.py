@@ -45,15 +45,15 @@ def _connect(
         return
     known = typed_key(key) if key else known_engine(address).public_key
     engine = SavedEngine(public_key=known, path_map=mounts, send=send)
-    saved = saved.model_copy(update={"engines": saved.engines | {address: engine}})
-    # Until it has answered, renders must not be sent there unasked.
-    save(saved)
+    engines = saved.engines | {address: engine}
     try:
-        with shared_engine(address) as client:
+        with shared_engine(address, engine) as client:
             click.echo(str(client))
     except MvocError as error:
+        # Its key is kept for the next try, unless that would replace one which may be right.
+        save(saved.model_copy(update={"engines": engines | saved.engines}))
         raise MvocError(f"{error}\nThen run this command again.") from None
-    save(saved.model_copy(update={"engine": address}))
+    save(saved.model_copy(update={"engine": address, "engines": engines}))
     click.echo("Renders now go there. `mvoc connect local` undoes that.")
 
 

@@ -53,7 +53,7 @@ def _ledgers(folders: tuple[Path, ...]) -> list[Ledger]:
         for depth in range(3)
     )
     outs = [ours.parent for found in below for ours in found] if folders else remembered()
-    return list(filter(None, map(Ledger.latest, outs)))
+    return [ledger for out in outs for ledger in Ledger.current(out)]
 
 
 def _farm_line(ledger: Ledger) -> JobLine:

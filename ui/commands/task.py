@@ -16,6 +16,7 @@ from mvoc.bridge.farm.ledger import MARK_INTERVAL_S, Ledger, Mark
 from mvoc.bridge.farm.manifest import load_manifest
 from mvoc.bridge.farm.openjd import read_rules
 from mvoc.bridge.folder import RenderFolder
+from mvoc.bridge.job import Job
 from mvoc.bridge.protocol import Notice, Progress
 
 
@@ -30,20 +31,26 @@ def task(manifest_file: Path, step: str, index: int, path_rules: Path | None) ->
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     manifest = load_manifest(manifest_file)
     job = manifest.job_here(read_rules(path_rules) if path_rules else ())
-    if not job.at(job.shot.plate.files()[0]).parent.is_dir():
-        raise MvocError(
-            f"{job.at(job.shot.plate.footage.path)}: this worker does not see it. "
-            "Mount the storage, or submit with --path-map."
-        )
+    # With neither there, this is not the storage, and nothing must be written to it.
+    if not job.at(job.out).is_dir():
+        _check_mount(job)
     ledger = Ledger(job.at(job.out), manifest.record)
     with RenderFolder(job).claimed(manifest.frozen.identity(job)):
         ledger.open()
     log = _TaskLog(FARMS[manifest.record.farm], ledger, f"{step} {index}")
     with log.kept(), private_engine() as engine:
+        _check_mount(job)
         order = manifest.order(job, step, index)
         engine.run(order, log.show)
         if manifest.reel and order.task and order.task.kind == "finish":
             manifest.reel.write(job)
+
+
+def _check_mount(job: Job) -> None:
+    if not (plate := job.at(job.shot.plate.footage.path)).parent.is_dir():
+        raise MvocError(
+            f"{plate}: this worker does not see it. Mount the storage, or submit with --path-map."
+        )
 
 
 class _TaskLog:
