@@ -20,6 +20,7 @@ from mvoc.bridge.outputs import occupied
 from mvoc.bridge.passes import comp_files, pass_files
 from mvoc.bridge.patch import load_patch
 from mvoc.bridge.probe import probe_shot, read_header
+from mvoc.bridge.seat import Seat
 from mvoc.bridge.settings import Choices, Settings
 from mvoc.bridge.shot import PLATE, Clip, Element, Shot
 from mvoc.bridge.timeline.cut import Cut
@@ -56,14 +57,21 @@ def prepare_cut(
     shot, problems = cut.shot, Problems(cut.faults)
     choices = with_studio_config(settings.override(shot.settings, flags))
     chosen, model = _choose(choices, locate, problems)
+    _check_request(shot, chosen, frames or shot.frames, problems)
+    job = resolve_shot(shot, chosen, out, problems)
+    whole = {"model": model, "timeline": to_text(edit.timeline), "seat": cut.seat}
+    return job.model_copy(update=whole | {"frames": frames or shot.frames})
+
+
+def resolve_shot(shot: Shot, chosen: Settings, out: Path, problems: Problems) -> Job:
+    """With no model and no timeline, and so far enough for a viewer. It may still lack a key."""
     colours, look = Colours(chosen.ocio), None
     if chosen.look:
-        shot = shot.model_copy(update={"keys": ()})
+        shot = shot.keyless
         with problems.gathered():
             look = load_lookbook(Path(chosen.look)).for_elements(shot.element_names)
     headers = check_footage(shot, colours, problems)
     check_layer_names(shot, chosen, problems)
-    _check_request(shot, chosen, frames or shot.frames, problems)
     if chosen.view:
         with problems.gathered():
             colours.view(colours.named(LINEAR_REC709), chosen.view)
@@ -78,14 +86,14 @@ def prepare_cut(
     return Job(
         shot=shot,
         settings=chosen,
-        model=model,
+        model=None,
         headers=headers,
         working_space=working_space,
         delivery=choose_delivery(chosen.format, shot.plate, plate, colours),
-        frames=frames or shot.frames,
+        frames=shot.frames,
         out=absolute(out),
-        timeline=to_text(edit.timeline),
-        seat=cut.seat,
+        timeline="",
+        seat=Seat(position=0, cut=shot.frames),
         look=look,
         colour_files=gather(chosen.ocio),
         threads=_usable_cores(),
@@ -141,7 +149,10 @@ def check_layer_names(shot: Shot, chosen: Settings, problems: Problems) -> None:
     for setting, names in allowed.items():
         for stranger in sorted(set(getattr(chosen, setting)) - set(names)):
             problems.add(f"{settings.flag(setting)} {stranger}: choose one of {', '.join(names)}.")
-    for target, value in chosen.adjust.items():
+    if strays := [frame for frame in shot.dials if frame not in shot.frames]:
+        problems.add(f"the dialled key on frame {strays[0]} lies outside the shot. Remove it.")
+    dialled = (pair for values in shot.dials.values() for pair in values.items())
+    for target, value in (*chosen.adjust.items(), *dialled):
         with problems.gathered():
             if (owner := split_target(target)[0]) and owner not in shot.element_names:
                 problems.add(f"--adjust {target}: choose one of {', '.join(shot.element_names)}.")
@@ -198,7 +209,7 @@ def _check_request(shot: Shot, chosen: Settings, frames: FrameRange, problems: P
         problems.add(f"--frames {frames}: the shot has {name_frames(shot.frames.numbers)}.")
     if not shot.elements:
         problems.add("the shot has no element. Name its track 'mvoc element', or give --role.")
-    has_look = shot.keys or chosen.look or chosen.auto_key or chosen.change
+    has_look = shot.keys or shot.dials or chosen.look or chosen.auto_key or chosen.change
     if chosen.method in ("fit", "diffusion") and not has_look:
         problems.add(
             f"{chosen.method} needs a key: one frame that looks right. `mvoc key` exports a frame "

@@ -39,6 +39,8 @@ class Client:
 
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
+        # Called a few times a second while a job runs. It may raise KeyboardInterrupt to cancel.
+        self.pulse: Callable[[], None] = lambda: None
 
     def locate(self, name: str) -> models.Model:
         return models.locate(name)
@@ -47,13 +49,13 @@ class Client:
         """Follow work to its end. Ctrl-C cancels it, and is raised again once it has stopped."""
         order = _order(work)
         try:
-            news = self._follow(self.connection.ask(order, News), listen)
+            news = self._follow(self.connection.ask(order, News), listen, self.pulse)
         except KeyboardInterrupt:
             with suppress(UnknownJobError):
                 self.cancel(job_id(self.connection.own_key, order.payload))
             raise
         if isinstance(news.outcome, Done):
-            return news.outcome
+            return news.outcome.model_copy(update={"payload": news.payload})
         if isinstance(news.outcome, Failed):
             raise news.outcome.error()
         raise MvocError(f"job {news.job} was cancelled on the engine. {RESUME}")
@@ -64,12 +66,12 @@ class Client:
 
     def cancel(self, job: str) -> News:
         """Returns once it has stopped."""
-        return self._follow(self.connection.ask(Cancel(job=job), News), unheard)
+        return self._follow(self.connection.ask(Cancel(job=job), News), unheard, lambda: None)
 
     def jobs(self) -> list[JobLine]:
         return self.connection.ask(ListJobs(), Jobs).lines
 
-    def _follow(self, news: News, listen: Listener) -> News:
+    def _follow(self, news: News, listen: Listener, pulse: Callable[[], None]) -> News:
         first_ahead = news.ahead
         while True:
             if news.ahead:
@@ -79,6 +81,7 @@ class Client:
                 listen(event)
             if news.outcome:
                 return news
+            pulse()
             try:
                 news = self.connection.ask(Follow(job=news.job, after=news.serial), News)
             except UnknownJobError:

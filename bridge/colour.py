@@ -56,7 +56,7 @@ class Colours:
         return str(space.getName()) if space else None
 
     def named(self, name: str) -> str:
-        return self.find(name) or _refuse("colour space", name, self._names())
+        return self.find(name) or _refuse("colour space", name, self.names())
 
     def by_rule(self, path: Path) -> str | None:
         """Only a studio's own rules count; not its catch-all, which would overrule every tag."""
@@ -82,7 +82,7 @@ class Colours:
 
     def working_space(self, plate: str) -> str:
         """The linear space with the plate's primaries, or ACEScg if there is none."""
-        candidates = [plate, *self._names()] if self._is_linear(plate) else self._names()
+        candidates = [plate, *self.names()] if self._is_linear(plate) else self.names()
         linear = (name for name in candidates if self._is_linear(name))
         return next(
             (name for name in linear if self._same_primaries(plate, name)), self.named(_WIDE)
@@ -153,7 +153,7 @@ class Colours:
     def _space(self, name: str) -> Any:
         return self._own.getColorSpace(name) or self._builtin.getColorSpace(name)
 
-    def _names(self) -> list[str]:
+    def names(self) -> list[str]:
         return list(
             dict.fromkeys([*self._own.getColorSpaceNames(), *self._builtin.getColorSpaceNames()])
         )

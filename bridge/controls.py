@@ -16,12 +16,12 @@ _KINDS: dict[Any, str] = {int: "int", float: "float", bool: "bool"}
 _LARGEST = 2**31 - 1
 
 
-def controls() -> list[dict[str, Any]]:
+def controls(left_out: tuple[str, ...] = _SET_BY_HOST) -> list[dict[str, Any]]:
     """The fields of `plugin.installation.Control`, for each setting."""
     return [
         _control(name, field)
         for name, field in Settings.model_fields.items()
-        if name not in _SET_BY_HOST
+        if name not in left_out
     ]
 
 
@@ -32,7 +32,7 @@ def choices_of(field: FieldInfo) -> tuple[str, ...]:
 
 def chosen_in_host(values: dict[str, Any]) -> Choices:
     """A control at its default is no choice, so a model's own defaults still hold."""
-    defaults = {control["name"]: control["default"] for control in controls()}
+    defaults = {control["name"]: control["default"] for control in controls(left_out=())}
     # Hosts keep numbers in single precision, where 0.1 is not quite 0.1.
     tidy = {name: _tidy(value) for name, value in values.items()}
     chosen = {name: value for name, value in tidy.items() if value != defaults.get(name)}
@@ -40,6 +40,16 @@ def chosen_in_host(values: dict[str, Any]) -> Choices:
         if name in chosen and field.default_factory is dict:
             chosen[name] = _per_layer(name, chosen[name])
     return chosen
+
+
+def control_value(control: dict[str, Any], chosen: Choices) -> Any:
+    """The way there: what the control shows for these choices."""
+    value = chosen.get(control["name"])
+    if isinstance(value, dict):
+        return ", ".join(f"{layer}={each:g}" for layer, each in value.items())
+    if value is None:
+        return control["default"]
+    return str(value) if control["kind"] == "text" else value
 
 
 def _control(name: str, field: FieldInfo) -> dict[str, Any]:

@@ -56,6 +56,7 @@ class Frozen(Value):
             "framings": [each.model_dump(include={"framings"}) for each in framed],
             "placements": [element.placement.model_dump() for element in job.shot.elements],
             "settings": job.settings.model_dump(exclude=_NOT_THE_PICTURE),
+            "dials": job.shot.dials,
             "look": job.look and job.look.model_dump(),
             "patch": job.patch and job.patch.model_dump(exclude={"earlier"}),
             "model": job.model and (self.model_digest, job.model.profile.model_dump()),

@@ -57,7 +57,7 @@ def prepare_picture(
     """It starts from the layers alone: the shot's keys and look play no part."""
     if path.suffix.lower() not in KEY_FORMATS:
         raise InputError(f"{path}: give it a name that ends in one of {', '.join(KEY_FORMATS)}.")
-    keyless = replace(cut, shot=cut.shot.model_copy(update={"keys": ()}))
+    keyless = replace(cut, shot=cut.shot.keyless)
     method: Choices = {"method": "fit" if auto_key else "paste", "auto_key": auto_key}
     flags = method | {"look": None, "format": "exr", "split": False}
     job = prepare_cut(edit, keyless, scratch, flags, FrameRange.starting(frame, 1))

@@ -45,8 +45,8 @@ class Job(Value):
     @property
     def key_frames(self) -> list[int]:
         """Those of the shot's keys, or of the keys that are to be made from a look."""
-        if self.shot.keys or not (self.look or self.settings.auto_key):
-            return self.shot.key_frames
+        if self.shot.keys or self.shot.dials or not (self.look or self.settings.auto_key):
+            return sorted({*self.shot.key_frames, *self.shot.dials})
         keyed = self.look.keys if self.look else {}
         return sorted(frame for frame in keyed if frame in self.shot.frames) or [
             self.shot.frames.first

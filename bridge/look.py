@@ -19,6 +19,8 @@ Offset = Annotated[float, Field(ge=-10, le=10)]
 Blur = Annotated[float, Field(ge=0, le=2)]
 Rgb = tuple[float, float, float]
 Density = tuple[Share, Share, Share]
+# Keys that are set with controls: for each frame, values of the look as `--adjust` names them.
+Dials = dict[int, dict[str, float]]
 _NONE = (0, 0, 0)
 _CHANNELS = {"red": 0, "green": 1, "blue": 2}
 
@@ -126,6 +128,22 @@ class Lookbook(Value):
     format: Annotated[int, Field(ge=1, le=1)] = 1
     working_space: str
     keys: dict[int, dict[str, Look]]
+
+    def nearest(self, element: str, frame: int) -> Look | None:
+        keyed = [each for each in self.keys if element in self.keys[each]]
+        return self.keys[min(keyed, key=lambda each: abs(each - frame))][element] if keyed else None
+
+    def dialled(self, dials: Dials) -> dict[int, dict[str, Look]]:
+        """Keys that are made of values: each starts from the nearest look that is in the book."""
+        names = dict.fromkeys(name for looks in self.keys.values() for name in looks)
+        return {
+            frame: {
+                name: look.adjusted(name, values)
+                for name in names
+                if (look := self.nearest(name, frame))
+            }
+            for frame, values in dials.items()
+        }
 
     def for_elements(self, names: list[str]) -> "Lookbook":
         """Each takes the look of its namesake; else of the one in its place, back to front."""

@@ -32,6 +32,8 @@ class Child:
             # -P keeps a stray `numpy.py` in the working folder from being imported.
             [sys.executable, "-P", *arguments],
             env=_KEEP_FREED_MEMORY | os.environ,
+            # A line may hold a whole picture.
+            bufsize=2**20,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=None if debugging() else subprocess.DEVNULL,

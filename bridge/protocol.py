@@ -67,6 +67,8 @@ class Done(Value):
     reused: int = 0
     # What the work asked for, such as a score's figures or a plan.
     answer: dict[str, Any] = Field(default_factory=dict)
+    # Pixels. They travel as the payload of the news.
+    payload: bytes = Field(default=b"", exclude=True, repr=False)
 
     @classmethod
     def giving(cls, answer: Value) -> Self:

@@ -12,6 +12,7 @@ from mvoc.bridge.footage import Footage, Still
 from mvoc.bridge.frames import FrameRange
 from mvoc.bridge.framing import Framing
 from mvoc.bridge.limits import MAX_ELEMENTS, MAX_FRAMES, MAX_KEYS
+from mvoc.bridge.look import Dials
 from mvoc.bridge.placement import Placement
 from mvoc.bridge.settings import Choices
 from mvoc.bridge.value import Value
@@ -149,6 +150,7 @@ class Shot(Value):
     elements: tuple[Element, ...] = ()
     holdouts: tuple[Clip, ...] = ()
     keys: tuple[Clip, ...] = ()
+    dials: Dials = Field(default_factory=dict)
     settings: Choices = Field(default_factory=dict)
 
     @model_validator(mode="after")
@@ -157,6 +159,7 @@ class Shot(Value):
             ("elements", MAX_ELEMENTS),
             ("holdouts", MAX_ELEMENTS),
             ("keys", MAX_KEYS),
+            ("dials", MAX_KEYS),
         ):
             if (count := len(getattr(self, kind))) > most:
                 raise ValueError(f"{count:,} {kind} pass the limit of {most:,}")
@@ -172,6 +175,10 @@ class Shot(Value):
     @property
     def key_frames(self) -> list[int]:
         return sorted(key.frames.first for key in self.keys)
+
+    @property
+    def keyless(self) -> "Shot":
+        return self.model_copy(update={"keys": (), "dials": {}})
 
     @property
     def element_names(self) -> list[str]:

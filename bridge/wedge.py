@@ -1,5 +1,6 @@
 """A wedge: one shot rendered with several values of one setting."""
 
+import csv
 from collections.abc import Callable
 from pathlib import Path
 
@@ -41,3 +42,11 @@ def prepare_wedge(
 def _refuse_pointless(name: str, jobs: list[Job]) -> None:
     if len(jobs) > 1 and all(job.settings == jobs[0].settings for job in jobs):
         raise InputError(f"--wedge {name}: makes no difference to {jobs[0].settings.method}.")
+
+
+def wedge_values(text: str) -> tuple[str, list[str]]:
+    name, _, listed = text.partition("=")
+    if not listed.strip():
+        raise InputError(f"--wedge {text}: write it like strength=0.5,0.75,1.")
+    values = next(csv.reader([" ".join(listed.splitlines())], skipinitialspace=True))
+    return name.strip(), [value.strip() for value in values]

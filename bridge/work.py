@@ -13,6 +13,7 @@ from mvoc.bridge.models import Model
 from mvoc.bridge.plan import Step
 from mvoc.bridge.scoring import ScoreOrder
 from mvoc.bridge.value import Value
+from mvoc.bridge.viewing import PreviewOrder
 
 
 class _Work(Value):
@@ -74,6 +75,13 @@ class ContactSheet(_Work):
     path: Path
 
 
+class ShowFrame(_QuickWork):
+    """Gives a `Preview`, with its pixels."""
+
+    type: Literal["preview"] = "preview"
+    order: PreviewOrder
+
+
 class FindModel(_QuickWork):
     """Gives a `FoundModel`."""
 
@@ -115,5 +123,7 @@ class Score(_Work):
     order: ScoreOrder
 
 
-Work = Render | MakePlan | ContactSheet | FindModel | Survey | TrackMatte | Inpaint | Score
+Work = (
+    Render | MakePlan | ContactSheet | ShowFrame | FindModel | Survey | TrackMatte | Inpaint | Score
+)
 WORK: TypeAdapter[Work] = TypeAdapter(Annotated[Work, Field(discriminator="type")])

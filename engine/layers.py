@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mvoc.bridge.colour import Encoding, Pixels
+from mvoc.engine.memo import Memo
 
 Size = tuple[int, int]
 Matrix = NDArray[np.float64]
@@ -23,6 +24,7 @@ class Layers:
     # What of the plate stands in front. The elements are cut by it already.
     holdout: Pixels | None = None
     _uncut: dict[str, Pixels] = field(default_factory=dict)
+    memo: Memo = field(default_factory=Memo, init=False, compare=False)
 
     def held_out(self, holdout: Pixels) -> "Layers":
         cut = {name: rgba * (1 - holdout) for name, rgba in self.elements.items()}
@@ -52,7 +54,9 @@ class Footage(Protocol):
     """A shot's pixels, read on demand so that memory does not grow with its length."""
 
     size: Size
-    view: Encoding
+
+    @property
+    def view(self) -> Encoding: ...
 
     def layers(self, frame: int) -> Layers: ...
 

@@ -4,6 +4,7 @@ import os
 import threading
 import time
 import traceback
+from binascii import b2a_base64
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,10 +14,12 @@ from mvoc.bridge.errors import MvocError, explain, validating
 from mvoc.bridge.process import Parent
 from mvoc.bridge.progress import Reporter
 from mvoc.bridge.protocol import Cancelled, Done, Event, Failed, Outcome
-from mvoc.engine.service.terms import ALIVE, SPENT, STOP, Terms
+from mvoc.engine.service.terms import ALIVE, PAYLOAD, SPENT, STOP, Terms
 
 if TYPE_CHECKING:
     from mvoc.bridge.work import Work
+
+_LEAST_WORK_S = 0.0005
 
 
 class _Stopped(BaseException):
@@ -47,6 +50,10 @@ def _work(work: "Work", terms: Terms, reporter: Reporter) -> Done:
 
             write_contact_sheet(work.rows, work.path)
             return Done()
+        case "preview":
+            from mvoc.engine.preview import preview
+
+            return preview(work.order)
         case "find_model":
             from mvoc.engine.equipment import find_model
 
@@ -94,8 +101,12 @@ def _outcome(broker: Parent, terms: Terms, text: bytes) -> Outcome:
 
 
 def _show_life(broker: Parent) -> None:
+    """Only while the work uses the processor: a read from a dead file server never returns."""
+    spent = 0.0
     while True:
-        broker.tell(ALIVE)
+        before, spent = spent, time.process_time() - time.thread_time()
+        if spent - before > _LEAST_WORK_S:
+            broker.tell(ALIVE)
         time.sleep(1)
 
 
@@ -109,6 +120,8 @@ def main() -> None:
     while True:
         if (line := broker.hear()) != STOP:
             outcome = _outcome(broker, Terms.model_validate_json(line), broker.hear())
+            if isinstance(outcome, Done) and outcome.payload:
+                broker.tell(PAYLOAD + b2a_base64(outcome.payload, newline=False))
             broker.tell(outcome.model_dump_json().encode())
 
 

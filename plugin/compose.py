@@ -80,8 +80,17 @@ def submit(host: Host) -> Generator[Status, None, str]:
     return f"{answer['message']}\nWhen it is done, choose Load results."
 
 
+def open_panel(host: Host) -> Generator[Status, None, str]:
+    """The panel then runs by itself, and the host is free."""
+    selection = host.selection()
+    order = yield from _order(selection, None)
+    request = {"type": "panel", "outline": _outline(selection), **order}
+    answer = yield from link.ask(request, host.home)
+    return f"{answer['message']}\nAfter Send to Host there, choose Load results here."
+
+
 def load(host: Host) -> Generator[Status, None, Composed]:
-    """Place the version of the selected shot that was submitted last."""
+    """Place the version of the selected shot that was last submitted, or sent from the panel."""
     selection = host.selection()
     request = {"type": "load", "folder": str(_folder(selection)), "outline": _outline(selection)}
     result = _result((yield from link.ask(request, host.home)), selection.plate.frames)

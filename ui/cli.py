@@ -11,6 +11,7 @@ from mvoc.bridge.process import debugging
 
 COMMANDS = {
     "demo": "Render the shot that ships with mvoc.",
+    "panel": "Open the artist's window.",
     "new": "Line footage up into a shot.",
     "inspect": "Explain the shots in a timeline.",
     "matte": "Track an object through a clip, from clicks or a box.",

@@ -63,7 +63,7 @@ class Shipment:
             self._transfer.send(out / name, stamp(out / name), f"{self.render}/{name}", moved)
 
     def picks_up(self) -> bool:
-        """Whether the engine had finished it unwatched. To fetch that need not wait in the queue."""
+        """Whether the engine had finished it unwatched. Fetching that need not queue."""
         if (self._job.out / REPORT).exists() or self._transfer.lacking([f"{self.render}/{REPORT}"]):
             return False
         self.fetch_results()

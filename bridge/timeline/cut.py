@@ -59,6 +59,7 @@ class CutReader:
             elements=self._elements(layers),
             holdouts=tuple(self._beside_plate(layers, "holdout")),
             keys=tuple(self._beside_plate(layers, "key")),
+            dials=our_metadata(self._plate.node).get("dials", {}),
             settings=settings,
         )
         for lane, pieces in above:

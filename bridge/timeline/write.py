@@ -24,6 +24,8 @@ def shot_timeline(shot: Shot, folder: Path) -> str:
         ours["reading"] = clip.reading.model_dump(exclude_defaults=True)
         if role == "element":
             ours["placement"] = placements[name].model_dump(mode="json")
+        if role == "plate" and shot.dials:
+            ours["dials"] = {str(frame): values for frame, values in sorted(shot.dials.items())}
         if role == "plate" and not isinstance(clip.footage, Sequence):
             ours["first_frame"] = shot.frames.first
         title = "plate" if role == "plate" else f"mvoc {role} {name}"

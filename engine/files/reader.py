@@ -1,29 +1,47 @@
 """Turns a shot's clips into layers: matted, placed and held out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import reduce
+from typing import TypeVar
 
 import numpy as np
 
-from mvoc.bridge.colour import Pixels
+from mvoc.bridge.colour import Encoding, Pixels
 from mvoc.bridge.job import Job
 from mvoc.bridge.shot import Clip, Element
 from mvoc.engine.files.decoder import Decoder
 from mvoc.engine.files.images import Image
 from mvoc.engine.files.keys import Key
 from mvoc.engine.framing import faded, framed
-from mvoc.engine.geometry import Box, placement_matrix
+from mvoc.engine.geometry import Box, placement_matrix, stretch
 from mvoc.engine.layers import Layers, Matrix, Size, resized
+from mvoc.engine.memo import Memo
 from mvoc.engine.placing import placed
+
+T = TypeVar("T")
 
 
 class ShotReader:
-    def __init__(self, job: Job, notice: Callable[[str], None]) -> None:
-        self._job, self._notice, self._decoder = job, notice, Decoder(job, notice)
+    """A preview reads at a smaller `size`, with a decoder and a memo that outlast the job."""
+
+    def __init__(
+        self,
+        job: Job,
+        notice: Callable[[str], None],
+        size: Size | None = None,
+        decoder: Decoder | None = None,
+        memo: Memo | None = None,
+    ) -> None:
+        self._job, self._notice, self._memo = job, notice, memo
+        self._decoder = decoder or Decoder(job, notice)
         self._elements = {element.name: element for element in job.shot.elements}
         self._keys = {key.frames.first: key for key in job.shot.keys}
-        self.size = job.header(job.shot.plate).size
-        self.view = job.display
+        self.size = size or job.header(job.shot.plate).size
+        self._zoom = stretch(*np.divide(self.size, job.header(job.shot.plate).size))
+
+    @property
+    def view(self) -> Encoding:
+        return self._job.display
 
     def close(self) -> None:
         self._decoder.close()
@@ -31,12 +49,15 @@ class ShotReader:
     def plate_image(self, frame: int) -> Image:
         return self._decoder.image(self._job.shot.plate, frame)
 
+    def plate(self, frame: int) -> Pixels:
+        clip = self._job.shot.plate
+        return self._kept(clip, frame, lambda: resized(self._decoder.rgb(clip, frame), self.size))
+
     def layers(self, frame: int) -> Layers:
-        plate = self._decoder.rgb(self._job.shot.plate, frame)
         elements = {name: self._placed(element, frame) for name, element in self._elements.items()}
         holdouts = (clip for clip in self._job.shot.holdouts if frame in clip.frames)
         mattes = [resized(self._decoder.matte(clip, frame), self.size) for clip in holdouts]
-        layers = Layers(frame, plate, elements)
+        layers = Layers(frame, self.plate(frame), elements)
         return layers.held_out(reduce(np.maximum, mattes)) if mattes else layers
 
     def painted(self, layers: Layers) -> Pixels:
@@ -65,6 +86,9 @@ class ShotReader:
             np.linalg.pinv(to_frame) @ framed(own.framings, frame, header, plate, matrix)
         ).round(9)
 
+    def _kept(self, layer: Hashable, frame: int, read: Callable[[], T]) -> T:
+        return self._memo.kept((layer, self.size), frame, read) if self._memo else read()
+
     def _key(self, layers: Layers) -> Key:
         clip = self._keys[layers.frame]
         return Key(
@@ -72,12 +96,12 @@ class ShotReader:
         )
 
     def _placed(self, element: Element, frame: int) -> Pixels:
-        cut = self._cut_out(element, frame) if frame in element.clip.frames else None
+        cut = self._kept(element.name, frame, lambda: self._cut_out(element, frame))
         if cut is None:
             return np.zeros((*self.size[::-1], 4), np.float32)
 
         def matrix_at(time: float) -> Matrix:
-            return self.placement(element.name, frame + time)
+            return self._zoom @ self.placement(element.name, frame + time)
 
         rgba, box = cut
         rgba = faded(rgba, box, element.framings, frame, self._job.header(element.clip))
@@ -86,6 +110,8 @@ class ShotReader:
     def _cut_out(self, element: Element, frame: int) -> tuple[Pixels, Box] | None:
         """Only the part of its footage in which there is something, overscan included."""
         clip, header = element.clip, self._job.header(element.clip)
+        if frame not in clip.frames:
+            return None
         if element.matte is None:
             box = self._decoder.image(clip, frame).occupied(header.alpha)
             return (self._decoder.rgba(clip, frame, box), box) if box else None

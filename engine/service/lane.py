@@ -1,6 +1,7 @@
 """One worker process and the job that it has. The worker stays, and so does its model."""
 
 import threading
+from binascii import a2b_base64
 from collections.abc import Callable
 from functools import partial
 
@@ -9,11 +10,11 @@ from pydantic import TypeAdapter
 from mvoc.bridge.process import Child, describe_exit
 from mvoc.bridge.protocol import RESUME, Cancelled, Event, Failed, Notice, Outcome, Progress
 from mvoc.engine.service.orders import Order, Orders
-from mvoc.engine.service.terms import ALIVE, SPENT, STOP, Terms
+from mvoc.engine.service.terms import ALIVE, PAYLOAD, SPENT, STOP, Terms
 
 # Counted in the broker's ticks, and so not while the machine sleeps.
 STOP_TIMEOUT_S = 3
-SILENCE_TIMEOUT_S = 60
+SILENCE_TIMEOUT_S = 120
 
 _LINES: TypeAdapter[Event | Outcome] = TypeAdapter(Event | Outcome)
 
@@ -75,6 +76,8 @@ class Lane:
         self._silent_s = 0
         if line is None:
             self._retire(_crash)
+        elif line.startswith(PAYLOAD):
+            self._orders.hold(self.order, a2b_base64(memoryview(line)[len(PAYLOAD) :]))
         elif line.strip() == SPENT:
             self._is_spent = True
         elif line.strip() != ALIVE and self.order:

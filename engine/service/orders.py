@@ -50,6 +50,7 @@ class Orders:
         self._log = log
         self._by_job: dict[str, Order] = {}
         self._serials = count(1)
+        self._held: tuple[Order | None, bytes] = None, b""
         # When each artist last had a turn, among renders and among quick work.
         self._served: dict[tuple[str, bool], int] = {}
 
@@ -98,6 +99,10 @@ class Orders:
         if len(order.events) > _MOST_EVENTS:
             del order.events[next(iter(order.events))]
 
+    def hold(self, order: Order | None, payload: bytes) -> None:
+        """Only the latest is kept: a viewer asks for one picture at a time."""
+        self._held = order, payload
+
     def end(self, order: Order, outcome: Outcome) -> None:
         order.state, order.outcome, order.work = outcome.type, outcome, b""
         self._log(f"{order.job} of {order.artist} {order.state}. {order.detail}".strip())
@@ -114,6 +119,7 @@ class Orders:
             events=[event for serial, event in order.events.items() if serial > after],
             serial=max(order.events, default=0),
             outcome=order.outcome,
+            payload=self._held[1] if order.outcome and self._held[0] is order else b"",
         )
 
     def lines(self, is_own: Callable[[Order], bool]) -> list[JobLine]:

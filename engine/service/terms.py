@@ -6,10 +6,12 @@ from mvoc.bridge.places import Fence
 from mvoc.bridge.value import Value
 
 STOP = b"stop"
-# A worker says so every second, whatever it is doing.
+# A worker says so every second in which it has done anything.
 ALIVE = b"alive"
 # Before an outcome: the worker has met something unforeseen, and should get no more work.
 SPENT = b"spent"
+# Before an outcome: the start of a line that holds its pixels, in base 64.
+PAYLOAD = b"payload "
 
 
 class Terms(Value):

@@ -10,6 +10,7 @@ import fake_hiero_qt as qt
 from support import write
 
 _BUTTONS = {
+    "open_panel": "Open panel",
     "submit_to_farm": "Submit to farm",
     "load_results": "Load results",
     "compose": "Compose",

@@ -18,6 +18,7 @@ from fake_resolve_ui import UIDispatcher
 from mvoc.ui.host.sites import SITES
 
 _ENTRIES = {
+    "open_panel": "Open panel",
     "submit_to_farm": "Submit to farm",
     "load_results": "Load results",
     "compose": "Compose",

@@ -1,6 +1,5 @@
 """`mvoc render`."""
 
-import csv
 from collections.abc import Iterator
 from contextlib import nullcontext
 from functools import partial
@@ -20,7 +19,7 @@ from mvoc.bridge.remote.client import RemoteClient, chosen_address, open_engine
 from mvoc.bridge.settings import GENERAL, Choices, flag
 from mvoc.bridge.timeline.cut import Cut
 from mvoc.bridge.timeline.read import Edit, open_edit
-from mvoc.bridge.wedge import SHEET, prepare_wedge
+from mvoc.bridge.wedge import SHEET, prepare_wedge, wedge_values
 from mvoc.bridge.work import ContactSheet, Render
 from mvoc.ui.layer_flags import declaration_options, take_declarations
 from mvoc.ui.options import (
@@ -99,7 +98,7 @@ def render(
             jobs = {out.name: as_patch(job, patch) if patch else job}
             note(*_unused(job, cut, chosen))
         else:
-            jobs = prepare_wedge(prepare, out, chosen, *_wedge_values(wedge))
+            jobs = prepare_wedge(prepare, out, chosen, *wedge_values(wedge))
         note(*cut.notes)
         for job in jobs.values():
             (_leave_job if detach else render_job)(client, job)
@@ -142,7 +141,7 @@ def _leave_job(client: Client, job: Job) -> None:
 def _unused(job: Job, cut: Cut, chosen: Choices) -> Iterator[str]:
     if not job.model and (idle := [flag(name) for name in chosen if name not in GENERAL]):
         yield f"{job.settings.method} does not use {', '.join(idle)}."
-    if job.look and cut.shot.keys:
+    if job.look and (cut.shot.keys or cut.shot.dials):
         yield f"the look of {job.settings.look} stands in for the shot's keys."
 
 
@@ -159,11 +158,3 @@ def render_job(engine: Client, job: Job) -> None:
         (job.patch.frames, f" over {job.patch.earlier}") if job.patch else (job.frames, "")
     )
     click.echo(f"Rendered {name_frames(frames.numbers)} with {method}{over} into {job.out}{kept}")
-
-
-def _wedge_values(text: str) -> tuple[str, list[str]]:
-    name, _, listed = text.partition("=")
-    if not listed.strip():
-        raise InputError(f"--wedge {text}: write it like strength=0.5,0.75,1.")
-    values = next(csv.reader([" ".join(listed.splitlines())], skipinitialspace=True))
-    return name.strip(), [value.strip() for value in values]

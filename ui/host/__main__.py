@@ -30,7 +30,7 @@ def _leave() -> None:
 
 def _answer(request: dict[str, Any], progress: Callable[[Progress], None]) -> dict[str, Any]:
     # Imported once the lifeline is watched, so that a cancel is prompt.
-    from mvoc.ui.host import compose, self_test
+    from mvoc.ui.host import compose, panel, self_test, tickets
 
     match request.pop("type"):
         case "compose":
@@ -38,7 +38,9 @@ def _answer(request: dict[str, Any], progress: Callable[[Progress], None]) -> di
         case "submit":
             return compose.submit(request, progress)
         case "load":
-            return compose.load(**request)
+            return tickets.load(**request)
+        case "panel":
+            return panel.open_panel(request)
         case "known_shot":
             return self_test.known_shot(**request)
         case _:

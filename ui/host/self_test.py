@@ -16,7 +16,7 @@ from platformdirs import user_state_path
 from mvoc.bridge import atomic
 from mvoc.bridge.colour import Pixels
 from mvoc.bridge.footage import Sequence, find
-from mvoc.ui.host.compose import files_fields
+from mvoc.ui.host.tickets import files_fields
 
 # Resolve may take no smaller timeline.
 SIZE = 256, 256

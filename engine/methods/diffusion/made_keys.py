@@ -1,4 +1,4 @@
-"""Keys for the model where the artist gave none: frames that `fit` paints from a look."""
+"""Keys for the model where the artist painted none: frames that `fit` paints from a look."""
 
 from collections.abc import Callable
 
@@ -8,14 +8,17 @@ from mvoc.engine.passes import Passes
 
 
 class WithMadeKeys:
-    def __init__(self, footage: Footage, paint: Callable[[Layers], Passes]) -> None:
-        self._footage, self._paint = footage, paint
+    def __init__(
+        self, footage: Footage, paint: Callable[[Layers], Passes], given: list[int]
+    ) -> None:
+        self._footage, self._paint, self._given = footage, paint, given
         self.size, self.view = footage.size, footage.view
 
     def key(self, layers: Layers) -> Pixels:
-        return self._paint(layers).behind(layers.holdout).comp(layers.plate)
+        return self._footage.key(layers) if layers.frame in self._given else self._made(layers)
 
-    painted = key
+    def painted(self, layers: Layers) -> Pixels:
+        return self._footage.painted(layers) if layers.frame in self._given else self._made(layers)
 
     def layers(self, frame: int) -> Layers:
         return self._footage.layers(frame)
@@ -25,3 +28,6 @@ class WithMadeKeys:
 
     def placement(self, element: str, frame: float) -> Matrix:
         return self._footage.placement(element, frame)
+
+    def _made(self, layers: Layers) -> Pixels:
+        return self._paint(layers).behind(layers.holdout).comp(layers.plate)

@@ -72,9 +72,10 @@ class Diffusion:
         return self._looks.book(results) if self._looks else None
 
     def _footage(self, results: Results) -> Footage:
-        if self._shot.keys or not self._looks:
+        if not self._looks:
             return self._workspace.footage
-        return WithMadeKeys(self._workspace.footage, partial(self._looks.painted, results=results))
+        paint = partial(self._looks.painted, results=results)
+        return WithMadeKeys(self._workspace.footage, paint, self._shot.key_frames)
 
     def _generator_for(self, results: Results) -> "Generator":
         # Finishing frames from stored windows needs no torch.

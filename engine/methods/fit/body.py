@@ -1,7 +1,7 @@
 """An element's matte, blown up into a rounded body, so that it can be lit and can cast shadows."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import cv2
@@ -12,7 +12,8 @@ from scipy.sparse.linalg import spsolve
 
 from mvoc.bridge.colour import Pixels
 from mvoc.engine.geometry import Box, reframed
-from mvoc.engine.layers import Size, resized, size_of
+from mvoc.engine.layers import Layers, Size, resized, size_of
+from mvoc.engine.memo import Memo
 
 # Less than this, in pixels, is a speck.
 _SMALLEST_AREA = 4
@@ -37,6 +38,9 @@ class Body:
     size: float
     foot: tuple[float, float]
     opacity: float
+    # Without the margin that `box` has.
+    tight: Box
+    memo: Memo = field(default_factory=Memo, init=False, compare=False)
 
     @classmethod
     def of(cls, alpha: Pixels) -> "Body | None":
@@ -48,13 +52,16 @@ class Body:
         if tight is None or area < _SMALLEST_AREA:
             return None
         # Where the frame cuts it there is no margin, and so no edge.
-        box = tight.moved(*everything[:2]).grown(2 + math.ceil(0.3 * math.sqrt(area)))
+        tight = tight.moved(*everything[:2])
+        box = tight.grown(2 + math.ceil(0.3 * math.sqrt(area)))
         box = box.within(frame) or frame
         matte = reframed(shape, everything, box)
         columns, rows = matte.sum(axis=0, dtype=np.float64), matte.sum(axis=1, dtype=np.float64)
         x = np.average(np.arange(len(columns)) + 0.5, weights=columns)
         y = np.interp((1 - _BELOW_FOOT) * rows.sum(), np.cumsum(rows), np.arange(len(rows)) + 1)
-        return cls(matte, box, frame.size, math.sqrt(area), (box.left + x, box.top + y), opacity)
+        return cls(
+            matte, box, frame.size, math.sqrt(area), (box.left + x, box.top + y), opacity, tight
+        )
 
     def grid(self, cells: float) -> Size:
         """The box's size on a grid where the body is at most this many cells in size."""
@@ -91,6 +98,10 @@ class Body:
         room = np.where(weight > 0.5, lowest - slopes * x, -np.inf).max(axis=1, initial=0)
         likely = np.exp((room.min() - room) / (0.01 * math.sqrt(weight.sum())))
         return float(np.average(slopes[:, 0], weights=likely))
+
+
+def body_of(layers: Layers, name: str) -> Body | None:
+    return layers.memo.kept(("body", name), None, lambda: Body.of(layers.silhouette(name)))
 
 
 def _shape(alpha: Pixels) -> tuple[Pixels, float]:

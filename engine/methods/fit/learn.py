@@ -9,7 +9,7 @@ from mvoc.bridge.look import Blend, Light, Look
 from mvoc.engine.geometry import Box, reframed
 from mvoc.engine.layers import Layers, over, visibility
 from mvoc.engine.methods.fit.blend import blended, fit_grain, fit_wrap, wrap_of
-from mvoc.engine.methods.fit.body import Body
+from mvoc.engine.methods.fit.body import Body, body_of
 from mvoc.engine.methods.fit.filters import visibility_of_error
 from mvoc.engine.methods.fit.floor import Backdrop, Figure, Floor, draw_floor
 from mvoc.engine.methods.fit.floor_search import Evidence, FloorSearch
@@ -29,7 +29,7 @@ def visible_bodies(layers: Layers) -> dict[str, Body]:
         name: body
         for name, rgba in layers.elements.items()
         if np.sum(rgba[..., 3:] * unhidden[name]) >= _LEAST_VISIBLE
-        and (body := Body.of(layers.silhouette(name)))
+        and (body := body_of(layers, name))
     }
 
 

@@ -8,7 +8,7 @@ from mvoc.bridge.errors import Problems
 from mvoc.bridge.look import Look, Lookbook
 from mvoc.bridge.placement import blend_weights
 from mvoc.engine.layers import Layers
-from mvoc.engine.methods.fit.body import Body
+from mvoc.engine.methods.fit.body import body_of
 from mvoc.engine.methods.fit.floor import Mix
 from mvoc.engine.methods.fit.guess import guess_look
 from mvoc.engine.methods.fit.key_checks import (
@@ -58,6 +58,10 @@ class Looks:
                 }
                 for frame, task in tasks.items()
             }
+        if dials := self._job.shot.dials:
+            book = Lookbook(working_space=self._job.working_space, keys=keys)
+            # A guess is only what dialled keys start from, and no key itself.
+            keys = ({} if self._guesses else keys) | book.dialled(dials)
         adjust = self._job.settings.adjust
         adjusted = {
             frame: {name: look.adjusted(name, adjust) for name, look in looks.items()}
@@ -148,6 +152,6 @@ class Looks:
         looks = {}
         for name in self._job.shot.element_names:
             layers = self._footage.layers(self._frames.first + clearest_index(results(TRACK), name))
-            if body := Body.of(layers.silhouette(name)):
+            if body := body_of(layers, name):
                 looks[name] = guess_look(layers, name, body).model_dump(mode="json")
         return Analysis(looks)

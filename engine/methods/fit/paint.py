@@ -11,7 +11,7 @@ from mvoc.bridge.look import Light
 from mvoc.engine.geometry import Box, reframed
 from mvoc.engine.layers import Layers
 from mvoc.engine.methods.fit.blend import blended
-from mvoc.engine.methods.fit.body import Body
+from mvoc.engine.methods.fit.body import Body, body_of
 from mvoc.engine.methods.fit.floor import Backdrop, Floor, Mix, draw_floor
 from mvoc.engine.methods.fit.relight import light_shapes, relit
 from mvoc.engine.passes import Passes
@@ -22,7 +22,7 @@ _NOTHING = np.zeros(4)
 def paint(layers: Layers, mixes: dict[str, Mix]) -> Passes:
     elements, backdrop, floors = dict(layers.elements), Backdrop.of(layers.plate), {}
     for name, mix in mixes.items():
-        body = Body.of(layers.silhouette(name))
+        body = body_of(layers, name)
         elements[name] = _painted(layers, name, body, mix)
         if body and (floor := draw_floor(body, elements[name][body.box.slices], mix, backdrop)):
             floors[name] = floor

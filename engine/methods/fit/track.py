@@ -10,7 +10,7 @@ from scipy.signal import savgol_filter
 
 from mvoc.bridge.frames import FrameRange, runs
 from mvoc.engine.layers import Footage, Matrix
-from mvoc.engine.methods.fit.body import Body
+from mvoc.engine.methods.fit.body import Body, body_of
 from mvoc.engine.methods.fit.camera import Camera
 from mvoc.engine.methods.fit.filters import ramp
 from mvoc.engine.methods.method import Analysis
@@ -45,7 +45,7 @@ def track_shot(footage: Footage, frames: FrameRange, reached: Callable[[float], 
         camera.follow(layers.plate, layers.ground())
         for name in layers.elements:
             rows = measured.setdefault(name, np.full((frames.count, 4), np.nan))
-            if body := Body.of(layers.silhouette(name)):
+            if body := body_of(layers, name):
                 rows[count] = _measure(body, camera.to_first)
         reached((count + 1) / frames.count)
     arrays = {name: _stances(rows) for name, rows in measured.items()}

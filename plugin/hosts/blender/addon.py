@@ -9,7 +9,7 @@ from typing import Any
 import bpy
 
 from ... import installation
-from ...compose import POLL_INTERVAL_S, Task, compose, load, submit
+from ...compose import POLL_INTERVAL_S, Task, compose, load, open_panel, submit
 from ...host import Status
 from ...self_test import self_test
 from .host import BlenderHost, home
@@ -74,6 +74,15 @@ class MVOC_OT_compose(_WhenIdle):
         return _start(compose(BlenderHost(_edited_scene(context))))
 
 
+class MVOC_OT_open_panel(_WhenIdle):
+    """Make keys and compare versions of the selected shot in mvoc's own window"""
+
+    bl_idname, bl_label = "mvoc.open_panel", "Open panel"
+
+    def execute(self, context: Any) -> set[str]:
+        return _start(open_panel(BlenderHost(_edited_scene(context))))
+
+
 class MVOC_OT_submit_to_farm(_WhenIdle):
     """Have the farm render the next version of the selected shot"""
 
@@ -84,7 +93,7 @@ class MVOC_OT_submit_to_farm(_WhenIdle):
 
 
 class MVOC_OT_load_results(_WhenIdle):
-    """Add the version of the selected shot that was submitted last"""
+    """Add the version of the selected shot that the farm or the panel has made"""
 
     bl_idname, bl_label = "mvoc.load_results", "Load results"
 
@@ -130,6 +139,7 @@ class MVOC_PT_compose(_InSidebar):
             layout.operator("mvoc.cancel")
         else:
             layout.operator("mvoc.compose")
+            layout.operator("mvoc.open_panel")
             farm = layout.row(align=True)
             farm.operator("mvoc.submit_to_farm")
             farm.operator("mvoc.load_results")
@@ -152,6 +162,7 @@ class MVOC_PT_advanced(_InSidebar):
 
 _CLASSES = [
     MVOC_OT_compose,
+    MVOC_OT_open_panel,
     MVOC_OT_submit_to_farm,
     MVOC_OT_load_results,
     MVOC_OT_self_test,

@@ -3,18 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Generator
+from functools import partial
 from typing import Any
 
 from hiero.core import events
 
-from ...compose import POLL_INTERVAL_S, Task, compose, load, submit
-from ...host import ComposeError, Status
+from ...compose import POLL_INTERVAL_S, Task, compose, load, open_panel, submit
+from ...host import ComposeError, Host, Status
 from ...self_test import self_test
 from . import qt, settings
 from .baking import home
 from .host import HieroHost
 from .staging import stage
 from .windows import ProgressWindow, ask_settings
+
+Steps = Callable[[Host], Generator[Status, None, Any]]
+
+_ON_SELECTION: dict[str, Steps] = {
+    "Compose": compose,
+    "Open panel": open_panel,
+    "Submit to farm": submit,
+    "Load results": load,
+}
 
 
 class Menu:
@@ -26,9 +36,8 @@ class Menu:
 
     def add_to(self, event: Any) -> None:
         editor, menu, running = event.sender, event.menu.addMenu("mvoc"), self._is_running()
-        _add(menu, "Compose", not running, lambda: self._start(compose(HieroHost.of(editor))))
-        _add(menu, "Submit to farm", not running, lambda: self._start(submit(HieroHost.of(editor))))
-        _add(menu, "Load results", not running, lambda: self._start(load(HieroHost.of(editor))))
+        for text, steps in _ON_SELECTION.items():
+            _add(menu, text, not running, partial(self._start_on, editor, steps))
         _add(menu, "Settings...", True, lambda: self._edit_settings(editor.sequence().project()))
         _add(menu, "Cancel", running, self.cancel)
         _add(menu, "Self-test", not running, lambda: self._start(self_test("hiero", home(), stage)))
@@ -44,6 +53,9 @@ class Menu:
     def _progress(self) -> ProgressWindow:
         self._window = self._window or ProgressWindow(self.cancel)
         return self._window
+
+    def _start_on(self, editor: Any, steps: Steps) -> None:
+        self._start(steps(HieroHost.of(editor)))
 
     def _start(self, steps: Generator[Status, None, Any]) -> None:
         self._task = Task(steps)

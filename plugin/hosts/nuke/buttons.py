@@ -6,7 +6,7 @@ from typing import Any
 
 import nuke
 
-from ...compose import compose, load, submit
+from ...compose import compose, load, open_panel, submit
 from ...host import ComposeError
 from ...self_test import self_test
 from . import inputs, keying, panel, script, staging
@@ -33,7 +33,10 @@ def _press(button: str, node: Any) -> None:
         inputs.connect_selected(node)
         keying.key_frame(node, nuke.frame())
     elif button == "load_results":
-        Run.start(node, load(NukeHost(node)))
+        Run.start(node, load(NukeHost(node, needs_key=False)))
+    elif button == "open_panel":
+        inputs.connect_selected(node)
+        Run.start(node, open_panel(NukeHost(node, needs_key=False)))
     elif button == "submit_to_farm":
         inputs.connect_selected(node)
         Run.start(node, submit(NukeHost(node)))

@@ -14,8 +14,8 @@ from .baking import NodeBaker
 
 
 class NukeHost:
-    def __init__(self, node: Any) -> None:
-        self._node = node
+    def __init__(self, node: Any, needs_key: bool = True) -> None:
+        self._node, self._needs_key = node, needs_key
         # As they were when the compose began; the artist may rewire the node meanwhile.
         self._slots: list[int] = []
         self.home = script.home()
@@ -65,6 +65,8 @@ class NukeHost:
         if key is None and (chosen["method"] == "paste" or chosen["change"].strip()):
             return
         if key is None or not keyed:
+            if not self._needs_key:
+                return
             raise ComposeError("no frame is keyed. Go to one, and press Key this frame.")
         for frame in keyed:
             if frame not in frames:

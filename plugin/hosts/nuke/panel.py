@@ -22,7 +22,8 @@ _BUTTONS = {
     "preview_this_frame": ("Preview this frame", "Compose only this frame."),
     "compose": ("Compose", "Render the next version of the whole shot."),
     "submit_to_farm": ("Submit to farm", "Have the farm render the next version."),
-    "load_results": ("Load results", "Add the version that was submitted last."),
+    "load_results": ("Load results", "Add the version that the farm or the panel has made."),
+    "open_panel": ("Open panel", "Make keys and compare versions in mvoc's own window."),
     "cancel": ("Cancel", "Stop, and add nothing."),
     "self_test": ("Self-test", "Check the plugin on a small known shot. It takes a minute."),
 }
@@ -100,7 +101,7 @@ def _buttons() -> Iterator[Any]:
     for name, (label, tooltip) in _BUTTONS.items():
         command = f"from {__package__} import buttons\nbuttons.press({name!r}, nuke.thisNode())"
         button = _line(nuke.PyScript_Knob(name, label, command), tooltip)
-        if name not in ("key_this_frame", "compose", "cancel"):
+        if name not in ("key_this_frame", "compose", "open_panel"):
             button.clearFlag(nuke.STARTLINE)
         yield button
 

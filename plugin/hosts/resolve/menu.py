@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator
 from functools import partial
 from typing import Any
 
-from ...compose import Task, compose, load, submit
+from ...compose import Task, compose, load, open_panel, submit
 from ...host import ComposeError, Host, Status
 from ...self_test import self_test
 from . import results, settings, staging, windows
@@ -63,6 +63,7 @@ def _settings(script: Script) -> None:
 
 _ENTRIES: dict[str, Callable[[Script], None]] = {
     "compose": partial(_on_selection, compose),
+    "open_panel": partial(_on_selection, open_panel),
     "submit_to_farm": partial(_on_selection, submit),
     "load_results": partial(_on_selection, load),
     "cancel": _cancel,

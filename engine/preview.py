@@ -1,0 +1,133 @@
+"""One frame at preview size, for a viewer. It keeps what the next small change will need again."""
+
+import cv2
+import numpy as np
+
+from mvoc.bridge.colour import Pixels
+from mvoc.bridge.errors import InputError
+from mvoc.bridge.job import Job
+from mvoc.bridge.look import Lookbook
+from mvoc.bridge.protocol import Done
+from mvoc.bridge.viewing import Guide, Preview, PreviewOrder, Stored
+from mvoc.engine.files.analyses import Analyses
+from mvoc.engine.files.cache import DiskCache
+from mvoc.engine.files.decoder import Decoder
+from mvoc.engine.files.images import read_image
+from mvoc.engine.files.reader import ShotReader
+from mvoc.engine.geometry import Box
+from mvoc.engine.layers import Layers, Size, resized, size_of
+from mvoc.engine.memo import Memo
+from mvoc.engine.methods.choose import choose_method
+from mvoc.engine.methods.fit.body import body_of
+from mvoc.engine.methods.method import Workspace
+from mvoc.engine.passes import Passes
+
+_HALF_MAX = 65504
+
+
+class _Footage:
+    """A shot's open files and decoded frames. Placements and settings may change meanwhile."""
+
+    def __init__(self, job: Job) -> None:
+        self.colours, self.decoder = job.colours, Decoder(job, lambda _text: None)
+        self.current, self.latest = Memo(), Memo()
+
+
+_open: dict[object, _Footage] = {}
+
+
+def preview(order: PreviewOrder) -> Done:
+    cv2.ipp.setUseIPP(False)
+    job, footage = order.job, _footage(order)
+    size = _size(job, order.side)
+    if isinstance(order.show, Stored):
+        return _whole(resized(_stored(order.show, job, footage), size))
+    # Frames that are read ahead must not push out the one that is being worked on.
+    memo = footage.current if order.is_current else footage.latest
+    reader = ShotReader(job, lambda _text: None, size, footage.decoder, memo)
+    if order.show == "plate":
+        return _whole(reader.plate(order.frame))
+    poses = order.frame, job.shot.elements
+    layers = memo.kept(size, poses, lambda: reader.layers(order.frame))
+    if order.show == "key":
+        return _whole(reader.painted(layers))
+    passes, book = (
+        (Passes.pasted(layers), None) if order.show == "paste" else _run(job, reader, layers)
+    )
+    guides = _guides(layers, book, job.header(job.shot.plate).width / size[0])
+    if order.show in ("paste", "comp"):
+        return _changed_part(layers, passes, guides)
+    return _whole(_pass(order.show, passes), guides)
+
+
+def _footage(order: PreviewOrder) -> _Footage:
+    job = order.job
+    clips = tuple(layer.clip for layer in job.shot.layers())
+    key = clips, job.settings.ocio, order.revision
+    if key not in _open:
+        while _open:
+            _open.popitem()[1].decoder.close()
+        _open[key] = _Footage(job)
+    return _open[key]
+
+
+def _size(job: Job, side: int) -> Size:
+    width, height = job.header(job.shot.plate).size
+    zoom = min(side / max(width, height), 1)
+    return max(round(width * zoom), 1), max(round(height * zoom), 1)
+
+
+def _stored(stored: Stored, job: Job, footage: _Footage) -> Pixels:
+    values = np.nan_to_num(read_image(stored.path).displayed(), posinf=0, neginf=0)
+    if values.shape[2] < 3:
+        return np.repeat(values[..., :1], 3, axis=2)
+    values[..., :3] = footage.colours.convert(
+        values[..., :3], stored.colour_space, job.working_space
+    )
+    return values
+
+
+def _run(job: Job, reader: ShotReader, layers: Layers) -> tuple[Passes, Lookbook | None]:
+    method, results = (
+        choose_method(Workspace(job, reader, DiskCache(), "", 1)),
+        Analyses(job).result,
+    )
+    return method.apply(layers, results).behind(layers.holdout), method.look(results)
+
+
+def _guides(layers: Layers, book: Lookbook | None, zoom: float) -> dict[str, Guide]:
+    guides = {}
+    for name in layers.elements:
+        if body := body_of(layers, name):
+            guides[name] = Guide(
+                box=np.multiply(body.tight, zoom).tolist(),
+                foot=(zoom * body.foot[0], zoom * body.foot[1]),
+                look=book.nearest(name, layers.frame) if book else None,
+            )
+    return guides
+
+
+def _pass(name: str, passes: Passes) -> Pixels:
+    if name == "effect":
+        return np.repeat(passes.effect[..., None].astype(np.float32), 3, axis=2)
+    named = {f"element/{element}": rgba for element, rgba in passes.elements.items()}
+    named |= {"shadow": passes.shadow, "light": passes.light}
+    if name not in named:
+        raise InputError(f"there is no pass '{name}'. Choose one of {', '.join(named)}.")
+    return named[name]
+
+
+def _changed_part(layers: Layers, passes: Passes, guides: dict[str, Guide]) -> Done:
+    rows, columns = passes.bounds
+    box = Box(columns.start, rows.start, columns.stop, rows.stop)
+    comp = passes.within(passes.bounds).comp(layers.plate[passes.bounds])
+    return _answer(Preview(size=size_of(layers.plate), box=box, channels=3, guides=guides), comp)
+
+
+def _whole(pixels: Pixels, guides: dict[str, Guide] | None = None) -> Done:
+    return _answer(Preview.of(pixels).model_copy(update={"guides": guides or {}}), pixels)
+
+
+def _answer(shown: Preview, pixels: Pixels) -> Done:
+    halves = pixels.clip(-_HALF_MAX, _HALF_MAX).astype("<f2")
+    return Done.giving(shown).model_copy(update={"payload": halves.tobytes()})

@@ -1,0 +1,73 @@
+"""Time from moving a slider to the viewer having painted the new picture.
+
+The shot is 1080p with a grainy plate and two elements, by `fit`, at the proxy size. Each has a
+shadow, contact and a reflection, and every slider moves both.
+"""
+
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+from benchmark_size import make_footage
+from PySide6.QtCore import QEventLoop
+from PySide6.QtWidgets import QApplication
+
+from mvoc.ui.panel.model.dials import DIALS, Dial
+from mvoc.ui.panel.theme import apply_theme
+from mvoc.ui.panel.window import Window
+
+MOVES = 9
+
+
+def wait(window: Window, condition: Callable[[], bool]) -> None:
+    """It is checked after each time that the viewer paints."""
+    loop, painted = QEventLoop(), window.viewer_pane.viewer.painted
+    connection = painted.connect(lambda: condition() and loop.quit())
+    window.update()
+    loop.exec()
+    painted.disconnect(connection)
+
+
+def latency_ms(window: Window, dial: Dial, step: int) -> float:
+    viewing = window.session.viewing
+    before, start = viewing.pictures[0], time.perf_counter()
+    window.look.sliders[dial].track.setValue(step)
+    wait(window, lambda: viewing.is_up_to_date and viewing.pictures[0] is not before)
+    return 1000 * (time.perf_counter() - start)
+
+
+def measure(window: Window, folder: Path) -> None:
+    session = window.session
+    session.drop([folder / name for name in ("plate", "a", "b", "key.exr")])
+    wait(window, lambda: session.look is not None and session.viewing.is_up_to_date)
+    session.select(None)
+    for dial in DIALS:
+        latency_ms(window, dial, 333)
+    times = {dial: [latency_ms(window, dial, 250 + 20 * n) for n in range(MOVES)] for dial in DIALS}
+    for dial, each in times.items():
+        print(f"{dial.group} {dial.label}: {median(each):.0f} ms")
+    everything = sorted(ms for each in times.values() for ms in each)
+    print(f"median of {len(everything)} changes: {median(everything):.0f} ms")
+    print(f"nine in ten within: {everything[len(everything) * 9 // 10]:.0f} ms")
+
+
+def main() -> None:
+    with TemporaryDirectory() as scratch:
+        os.environ["MVOC_CONFIG"] = scratch
+        make_footage(Path(scratch), (1920, 1080), 4)
+        application = QApplication([])
+        apply_theme(application)
+        window = Window()
+        window.resize(1600, 950)
+        window.show()
+        try:
+            measure(window, Path(scratch))
+        finally:
+            window.shut()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,46 @@
+"""Runs the panel until its window is closed."""
+
+import signal
+import sys
+import traceback
+from pathlib import Path
+from types import TracebackType
+
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QApplication
+
+from mvoc.bridge.errors import explain
+from mvoc.bridge.process import debugging
+from mvoc.bridge.viewing import WIDEST_PREVIEW
+from mvoc.ui.panel.theme import apply_theme
+from mvoc.ui.panel.window import Window
+
+_LARGEST = 1600, 950
+# On a screen with this many pixels across, a proxy would look soft.
+_DENSE_WIDTH = 2500
+
+
+def run_panel(path: Path | None, shot: str | None) -> None:
+    application = QApplication(["mvoc"])
+    screen = QGuiApplication.primaryScreen()
+    apply_theme(application)
+    window = Window()
+
+    def report(_kind: object, error: BaseException, _trace: TracebackType | None) -> None:
+        """A host gives the panel no terminal, so a fault would go unseen."""
+        if debugging():
+            traceback.print_exception(error)
+        if isinstance(error, Exception):
+            window.session.say(explain(error))
+
+    sys.excepthook = report
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: window.shut())
+    room = screen.availableGeometry()
+    window.resize(min(room.width(), _LARGEST[0]), min(room.height(), _LARGEST[1]))
+    if screen.devicePixelRatio() * room.width() >= _DENSE_WIDTH:
+        window.session.set_side(WIDEST_PREVIEW)
+    window.session.open(path, shot)
+    window.show()
+    application.exec()
+    window.shut()

@@ -1,0 +1,1 @@
+"""All that the panel knows and does, with no Qt. It is used from one thread."""

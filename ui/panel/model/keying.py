@@ -1,0 +1,77 @@
+"""Keys that are pictures: proposed, or painted in another program and read again on each save."""
+
+from collections.abc import Callable
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from mvoc.bridge.errors import InputError
+from mvoc.bridge.footage import Still
+from mvoc.bridge.frames import FrameRange
+from mvoc.bridge.inpainting import InpaintOrder
+from mvoc.bridge.job import Job
+from mvoc.bridge.settings import Settings
+from mvoc.bridge.shot import Clip, Shot
+from mvoc.bridge.timeline.document import to_text
+from mvoc.bridge.work import Inpaint
+from mvoc.ui.panel.model.runner import Task
+from mvoc.ui.panel.model.shot_file import as_edit
+
+Stamps = dict[Path, tuple[int, int] | None]
+
+
+def make_key(task: Task, job: Job, frame: int, folder: Path, propose: bool) -> Clip:
+    """A proposal starts from the layers alone. One to paint on starts from the look so far."""
+    if not job.shot.elements:
+        raise InputError("there is no element to make a key for. Drop one in first.")
+    shot = job.shot.keyless if propose else job.shot
+    method = "fit" if propose or shot.keys or shot.dials or job.look else "paste"
+    general = job.settings.model_dump(include={"ocio", "view", *([] if propose else ["adjust"])})
+    frames, path = FrameRange.starting(frame, 1), _free_file(job, folder, frame)
+    with TemporaryDirectory(prefix="mvoc-key-") as scratch:
+        update = {
+            "shot": shot,
+            "settings": Settings.model_validate(general | {"method": method, "auto_key": True}),
+            "look": None if propose else job.look,
+            "frames": frames,
+            "out": Path(scratch),
+            "timeline": to_text(as_edit(shot).timeline),
+        }
+        order = InpaintOrder(job=job.model_copy(update=update), path=path)
+        task.engine().run(Inpaint(order=order), task.listen)
+    return Clip(footage=Still(path=path), frames=frames)
+
+
+def _free_file(job: Job, folder: Path, frame: int) -> Path:
+    """Never an earlier one, which an undo may bring back. Only EXR keeps highlights."""
+    suffix = ".png" if job.header(job.shot.plate).code_value else ".exr"
+    paths = (folder / "keys" / f"key_v{number}.{frame:04d}{suffix}" for number in count(1))
+    return next(path for path in paths if not path.exists())
+
+
+class KeyWatch:
+    """A paint program writes in place, so a file counts as saved once it has stopped changing."""
+
+    def __init__(self, saved: Callable[[], None]) -> None:
+        self._saved = saved
+        self._last: Stamps = {}
+        self._settled: Stamps = {}
+
+    @staticmethod
+    def look(shot: Shot | None) -> Stamps:
+        return {path: _stamp(path) for key in (shot.keys if shot else ()) for path in key.files()}
+
+    def take(self, now: Stamps) -> None:
+        still = {path: stamp for path, stamp in now.items() if self._last.get(path, stamp) == stamp}
+        is_new = any(self._settled.get(path, stamp) != stamp for path, stamp in still.items())
+        self._last, self._settled = now, self._settled | still
+        if is_new:
+            self._saved()
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns

@@ -1,0 +1,66 @@
+"""A matte from clicks on one layer's own footage."""
+
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path
+
+from mvoc.bridge.colour import SRGB
+from mvoc.bridge.footage import Movie
+from mvoc.bridge.frames import DEFAULT_FIRST_FRAME, FrameRange
+from mvoc.bridge.job import Job
+from mvoc.bridge.lineup import Loose
+from mvoc.bridge.matting import Prompt, prepare_matte
+from mvoc.bridge.shot import Clip, Shot
+from mvoc.bridge.work import TrackMatte
+from mvoc.ui.panel.model import edits
+from mvoc.ui.panel.model.dropping import cut_from_plate
+from mvoc.ui.panel.model.runner import Task
+from mvoc.ui.panel.model.versions import Spaces, Version
+
+
+@dataclass
+class Matting:
+    clip: Clip
+    # The element that gets the matte. None until a new one has been cut from the plate.
+    element: str | None
+    # On the shot's frames, in the footage's pixels with y up.
+    clicks: list[Prompt] = field(default_factory=list)
+    # For the viewer: the footage alone, as a plate.
+    job: Job | None = None
+    task: Task | None = None
+    review: Version | None = None
+
+    def alone(self, shot: Shot) -> Shot:
+        return Shot(name=shot.name, rate=shot.rate, plate=self.clip)
+
+    def applied(self, shot: Shot, matte: Clip) -> Shot:
+        if self.element not in shot.element_names:
+            shot = cut_from_plate(shot, "object", matte)
+            self.element = shot.element_names[-1]
+        return edits.with_element(shot, self.element, matte=matte)
+
+
+def track(
+    task: Task, job: Job, clicks: list[Prompt], folder: Path, model: str
+) -> tuple[Clip, Version]:
+    """Into a new folder each time, so that an undo brings the earlier matte back.
+
+    Also returns its review pictures, as a version for the viewer.
+    """
+    clip = job.shot.plate
+    # A matte's frames are its footage's own numbers, and a movie's count from 1001.
+    start = clip.source_frames.first + DEFAULT_FIRST_FRAME * isinstance(clip.footage, Movie)
+    frames = FrameRange.starting(start, clip.frames.count) if clip.footage.kind != "still" else None
+    shift = start - clip.frames.first
+    prompts = [
+        each.model_copy(update={"frame": (each.frame or 0) + shift if frames else None})
+        for each in clicks
+    ]
+    source = Loose(str(clip.footage.path), clip.reading.model_dump(exclude={"offset"}))
+    out = next(x for x in (folder / "mattes" / f"v{n:03d}" for n in count(1)) if not x.exists())
+    order = prepare_matte(source, frames, prompts, out, model, job.settings)
+    task.engine().run(TrackMatte(order=order), task.listen)
+    reviews = {frame: order.review.file(frame + shift) for frame in clip.frames.numbers}
+    spaces = Spaces(job.colours.standard(SRGB, "color_picking"), job.working_space)
+    matte = Clip(footage=order.matte, frames=clip.frames, source_start=start if frames else 0)
+    return matte, Version("matte", out, spaces, reviews, is_finished=True)

@@ -1,0 +1,64 @@
+"""The renders beside a shot, as far as each has got."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from mvoc.bridge.folder import REPORT
+from mvoc.bridge.job import Job
+from mvoc.bridge.viewing import Stored
+
+WEDGES = "wedges"
+
+
+class Spaces(NamedTuple):
+    comp: str
+    working: str
+
+    @classmethod
+    def of(cls, job: Job) -> "Spaces":
+        return cls(job.delivery.colour_space, job.working_space)
+
+
+class Version(NamedTuple):
+    name: str
+    folder: Path
+    spaces: Spaces
+    # The comp's files. It is written last, so these frames are whole.
+    frames: dict[int, Path]
+    is_finished: bool
+
+    def stored(self, shown: str, frame: int) -> Stored | None:
+        if frame not in self.frames:
+            return None
+        if shown == "comp":
+            return Stored(path=self.frames[frame], colour_space=self.spaces.comp)
+        number = self.frames[frame].stem.removeprefix("comp")
+        path = self.folder / shown / f"{Path(shown).name}{number}.exr"
+        return Stored(path=path, colour_space=self.spaces.working)
+
+
+def scan(work: Path, started: dict[Path, Spaces]) -> dict[str, Version]:
+    """One that is unfinished has no report, and so shows only if it is among the `started`."""
+    folders = {*work.glob("v[0-9]*"), *work.glob(f"{WEDGES}/*/*"), *started}
+    versions = {}
+    for folder in sorted(folders, key=lambda each: (each.parent != work, each)):
+        reported = _reported(folder)
+        if (spaces := reported or started.get(folder)) and folder.is_relative_to(work):
+            name = " ".join(folder.relative_to(work).parts).removeprefix(f"{WEDGES} ")
+            versions[name] = Version(name, folder, spaces, dict(_frames(folder)), bool(reported))
+    return versions
+
+
+def _reported(folder: Path) -> Spaces | None:
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        return Spaces(**json.loads((folder / REPORT).read_bytes())["colour"])
+    return None
+
+
+def _frames(folder: Path) -> Iterator[tuple[int, Path]]:
+    for path in (*folder.glob("comp/comp.*.*"), *folder.glob(".mvoc/comp/comp.*.*")):
+        with suppress(ValueError):
+            yield int(path.stem.removeprefix("comp.")), path
