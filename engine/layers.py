@@ -75,8 +75,15 @@ class Footage(Protocol):
 
 def over(elements: dict[str, Pixels], ground: Pixels) -> Pixels:
     for element in elements.values():
-        ground = element[..., :3] + ground * (1 - element[..., 3:])
+        # OpenCV refuses an empty picture.
+        rgb = cv2.cvtColor(element, cv2.COLOR_RGBA2RGB) if element.size else element[..., :3]
+        ground = np.asarray(rgb + ground * thrice(1 - element[..., 3:]), np.float32)
     return ground
+
+
+def thrice(plane: Pixels) -> Pixels:
+    """One channel as three. numpy is several times slower when it has to spread one by itself."""
+    return np.asarray(cv2.merge([plane] * 3)) if plane.size else np.repeat(plane, 3, axis=2)
 
 
 def visibility(elements: dict[str, Pixels]) -> tuple[Pixels, dict[str, Pixels]]:

@@ -1,8 +1,11 @@
 """A frame's result as passes: comp = elements over (plate × shadow + light)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
+from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,14 +14,20 @@ from mvoc.engine.geometry import Box
 from mvoc.engine.layers import Layers, over, visibility
 
 
+class Claims(NamedTuple):
+    """How strongly one element darkens and lights each pixel, if the method knows."""
+
+    shadow: Pixels | float
+    light: Pixels | float
+
+
 @dataclass(frozen=True)
 class Passes:
     shadow: Pixels
     light: Pixels
     elements: dict[str, Pixels]
-    # For `--split`, if the method knows: how strongly each element darkens and lights each pixel.
-    shadow_claims: dict[str, Pixels] = field(default_factory=dict)
-    light_claims: dict[str, Pixels] = field(default_factory=dict)
+    # By an element's name. Only `--split` asks.
+    claims: Callable[[str], Claims] = field(default=lambda _name: Claims(0, 0))
 
     @classmethod
     def pasted(cls, layers: Layers) -> "Passes":
@@ -31,13 +40,13 @@ class Passes:
     @cached_property
     def effect(self) -> NDArray[np.bool_]:
         """Every pixel at which the comp may differ from the plate."""
-        touched = [
-            self.shadow != 1,
-            self.light != 0,
-            *(rgba != 0 for rgba in self.elements.values()),
+        levels = [
+            (self.shadow, 1),
+            (self.light, 0),
+            *((rgba, 0) for rgba in self.elements.values()),
         ]
-        planes = (plane for each in touched for plane in np.moveaxis(each, 2, 0))
-        return np.asarray(reduce(np.logical_or, planes))
+        untouched = (cv2.inRange(pixels, (level,) * 4, (level,) * 4) for pixels, level in levels)
+        return np.asarray(reduce(np.bitwise_and, untouched) == 0)
 
     @cached_property
     def bounds(self) -> tuple[slice, slice]:

@@ -23,9 +23,10 @@ class Own(NamedTuple):
 
 def split(layers: Layers, passes: Passes) -> dict[str, Own]:
     nearness = _shares({name: _nearness(layers.silhouette(name)) for name in layers.elements})
+    claims = {name: passes.claims(name) for name in nearness}
     shadow, light = (
-        _shares({name: claims.get(name, 0) + _FAINT_CLAIM * nearness[name] for name in nearness})
-        for claims in (passes.shadow_claims, passes.light_claims)
+        _shares({name: claims[name][part] + _FAINT_CLAIM * nearness[name] for name in nearness})
+        for part in range(2)
     )
     return {
         name: Own(passes.shadow ** shadow[name], passes.light * light[name], rgba)

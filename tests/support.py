@@ -35,9 +35,9 @@ _CODEC_OPTIONS = {
 seeded = settings(derandomize=True, deadline=None, max_examples=60, database=None)
 
 
-def unavailable(reason):
+def unavailable(reason, **options):
     """CI provides everything, so there a skip is a failure."""
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+    pytest.fail(reason) if os.environ.get("CI") else pytest.skip(reason, **options)
 
 
 def provided(variable, what):

@@ -1,7 +1,9 @@
+import shutil
+import subprocess
 from importlib import import_module
 
 import pytest
-from support import cli
+from support import cli, unavailable
 
 from mvoc.ui.host.self_test import write_known_shot
 
@@ -44,3 +46,15 @@ def project(tmp_path):
     folder = tmp_path / "show é"
     folder.mkdir()
     return folder
+
+
+@pytest.fixture
+def display(monkeypatch):
+    """For the panel. A host does not hand its Qt settings on, so it cannot be offscreen."""
+    if not shutil.which("Xvfb"):
+        unavailable("needs Xvfb")
+    command = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        monkeypatch.setenv("DISPLAY", f":{server.stdout.readline().strip()}")
+        yield
+        server.terminate()

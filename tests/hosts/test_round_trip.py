@@ -13,6 +13,7 @@ from support import cli, read, report, run, wait_for
 from mvoc.ui.commands.doctor import check_host
 from mvoc.ui.host.self_test import USED, finished, last_verdict
 from mvoc.ui.host.sites import SITES
+from mvoc.ui.host.tickets import send_to_host
 
 
 @pytest.fixture(params=list(SITES))
@@ -148,3 +149,19 @@ def test_a_host_composes_on_the_saved_engine_and_its_cancel_reaches_it(rig, star
     wait_for(lambda: "of anna cancelled" in box.log)
     assert "v001" in composed(rig)
     assert "of anna done" in box.log
+
+
+def test_the_panel_opens_on_the_selection_and_its_version_is_loaded(display, rig, project, render):
+    rig.choose("method", "paste")
+    rig.press("open_panel")
+    assert "The panel has" in wait(rig)
+    (shot,) = project.rglob("panel_*.otio")
+    (panel,) = (
+        x for x in psutil.process_iter(["cmdline"]) if str(shot) in (x.info["cmdline"] or [])
+    )
+    panel.terminate()
+    version = render(shutil.copy(shot, shot.with_name("v001.otio")), "v001")
+    assert send_to_host(shot, version)
+    rig.press("load_results")
+    assert "v001" in wait(rig)
+    assert rig.versions() == ["v001"]

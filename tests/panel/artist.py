@@ -14,8 +14,9 @@ LEFT, NO_KEYS = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 
 
 class Artist:
-    def __init__(self, window):
-        self.window, self.session = window, window.session
+    def __init__(self, window, others=()):
+        """`others` are the processes that were there before the window."""
+        self.window, self.session, self.others = window, window.session, others
         self.viewer, self.viewing = window.viewer_pane.viewer, window.session.viewing
 
     def until(self, condition, timeout_s=90):
@@ -28,13 +29,13 @@ class Artist:
 
     def settle(self):
         """Until nothing is going on, and the viewer shows what it should."""
-        self.until(lambda: is_settled(self.session))
+        self.until(lambda: self.session.is_at_rest)
         self.window.refresh()
 
     def drop(self, *paths):
         data = QMimeData()
         data.setUrls([QUrl.fromLocalFile(path) for path in paths])
-        details = QPoint(400, 300), Qt.DropAction.CopyAction, data, LEFT, NO_KEYS
+        details = QPointF(400, 300), Qt.DropAction.CopyAction, data, LEFT, NO_KEYS
         for kind in (QDragEnterEvent, QDropEvent):
             QApplication.sendEvent(self.window, kind(*details))
         self.settle()
@@ -65,6 +66,14 @@ class Artist:
         self.click(
             layers.viewport(), layers.visualItemRect(layers.item(index)).topLeft() + QPoint(40, 8)
         )
+
+    def drag_row(self, title, onto):
+        """A real drag needs a window system, so the list is given its end alone."""
+        self.select(title)
+        layers, data = self.window.layers.list, QMimeData()
+        under = layers.item([row.title for row in layers.rows].index(onto))
+        point = layers.visualItemRect(under).topLeft() + QPoint(40, 2)
+        layers.dropEvent(QDropEvent(point, Qt.DropAction.MoveAction, data, LEFT, NO_KEYS))
 
     def drag(self, widget, start, end):
         QTest.mousePress(widget, LEFT, NO_KEYS, start)
@@ -110,10 +119,3 @@ class Artist:
     @property
     def faults(self):
         return {row.title: row.fault for row in self.window.layers.list.rows if row.fault}
-
-
-def is_settled(session):
-    viewing = session.viewing
-    if session.disk.tasks or session.tasks:
-        return False
-    return viewing.scene is None or viewing.is_up_to_date

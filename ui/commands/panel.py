@@ -2,6 +2,7 @@
 
 import os
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import click
@@ -17,6 +18,8 @@ def panel(timeline: Path | None, shot: str | None) -> None:
     screens = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
     if sys.platform == "linux" and not any(map(os.environ.get, screens)):
         raise MvocError("there is no display for a window. Run it on a desktop, or use `ssh -X`.")
+    # Qt's import hook looks into every later module, and trips over pydantic's lazy ones.
+    import_module("mvoc.ui.panel.model.session")
     try:
         from mvoc.ui.panel.application import run_panel
     except ImportError as error:

@@ -1,7 +1,7 @@
 """An element's matte, blown up into a rounded body, so that it can be lit and can cast shadows."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import cv2
@@ -13,7 +13,6 @@ from scipy.sparse.linalg import spsolve
 from mvoc.bridge.colour import Pixels
 from mvoc.engine.geometry import Box, reframed
 from mvoc.engine.layers import Layers, Size, resized, size_of
-from mvoc.engine.memo import Memo
 
 # Less than this, in pixels, is a speck.
 _SMALLEST_AREA = 4
@@ -40,7 +39,6 @@ class Body:
     opacity: float
     # Without the margin that `box` has.
     tight: Box
-    memo: Memo = field(default_factory=Memo, init=False, compare=False)
 
     @classmethod
     def of(cls, alpha: Pixels) -> "Body | None":

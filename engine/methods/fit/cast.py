@@ -24,6 +24,7 @@ _SEAM = 0.94
 # The faint end of a blur is cut off, so that the plate beyond it is left exactly as it is.
 _TAIL = 0.004
 _WIDEST_BLUR_CELLS = 7
+_POINTS_A_CELL, _FEWEST_CELLS = 1.2, 48
 _NEAREST = 0.15
 _SKY = Shadow(length=0, softness=0.03, spread=0.55)
 _TOUCH = Shadow(length=0, softness=0.025, spread=0.6)
@@ -125,6 +126,12 @@ class Standing:
         return _laid_down(
             cover, matrix, canvas.box, to_light[0, 0] * canvas.view[1, 1] * self._squash
         )
+
+
+def cells_for(shadow: Shadow) -> float:
+    """How many points across a body are worth casting: a blur hides any finer detail."""
+    blur = shadow.softness + shadow.spread * math.hypot(1, shadow.length)
+    return max(_POINTS_A_CELL * _WIDEST_BLUR_CELLS / (blur + 1e-6), _FEWEST_CELLS)
 
 
 def _seen_from_light(

@@ -1,8 +1,9 @@
 """What elements do to the plate around them, and how that adds up to `shadow` and `light`."""
 
 from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from typing import NamedTuple
 
 import cv2
@@ -11,9 +12,10 @@ import numpy as np
 from mvoc.bridge.colour import Pixels
 from mvoc.bridge.look import Look
 from mvoc.engine.geometry import Box, reframed, shift, stretch
-from mvoc.engine.layers import Size, resized, size_of
+from mvoc.engine.layers import Size, resized, size_of, thrice
+from mvoc.engine.memo import Memo
 from mvoc.engine.methods.fit.body import Body
-from mvoc.engine.methods.fit.cast import Canvas, Cloud, Patch, Standing
+from mvoc.engine.methods.fit.cast import Canvas, Cloud, Patch, Standing, cells_for
 from mvoc.engine.methods.fit.mirror import floor_tones, mirrored, sheen
 from mvoc.engine.methods.fit.plate_shadows import already_shaded
 from mvoc.engine.methods.fit.track import Stance
@@ -24,6 +26,8 @@ _DEPTHS = {"sun": 3, "sky": 3, "hidden": 3, "mirror": 1, "light": 3}
 
 # An element's looks on one frame, each with its weight and the stance that it is taken in.
 Mix = list[tuple[Look, float, Stance]]
+# A part of a `Floor`, a picture, and how much of that goes into it.
+Stroke = tuple[str, Patch | None, float | tuple[float, ...]]
 
 
 class Figure(NamedTuple):
@@ -100,58 +104,118 @@ class Floor:
     def under(self, other: "Floor") -> "Floor":
         """Where two shadows cross, the darker wins: they hide the same light."""
         box = self.box.joined(other.box)
-        back, front = self.within(box), other.within(box)
-        behind = 1 - front.mirror
-        return Floor(
-            box,
-            sun=np.maximum(back.sun, front.sun),
-            sky=back.sky + front.sky - back.sky * front.sky,
-            hidden=front.hidden + back.hidden * behind,
-            mirror=front.mirror + back.mirror * behind,
-            light=front.light + back.light * behind,
+        both = self.within(box) if box != self.box else deepcopy(self)
+        sun, sky, hidden, mirror, light = (
+            getattr(both, part)[other.box.seen_from(box).slices] for part in _DEPTHS
         )
+        np.maximum(sun, other.sun, out=sun)
+        sky[:] = sky + other.sky - sky * other.sky
+        behind = thrice(1 - other.mirror)
+        hidden[:], light[:] = other.hidden + hidden * behind, other.light + light * behind
+        mirror[:] = other.mirror + mirror * behind[..., :1]
+        return both
 
 
-def draw_floor(body: Body, rgba: Pixels, mix: Mix, backdrop: Backdrop) -> Floor | None:
-    """One element's, as a dissolve between its looks."""
+def draw_floor(
+    body: Body, rgba: Pixels, mix: Mix, backdrop: Backdrop, memo: Memo | None = None
+) -> Floor | None:
+    """One element's, dissolved between its looks. With a memo, `rgba` must follow from those."""
     strokes = [
-        (part, patch, np.array(amount, np.float32) * weight)
-        for look, weight, stance in mix
-        for part, patch, amount in _strokes(Figure(body, stance, rgba), look, backdrop)
-        if patch
+        (part, patch, np.multiply(amount, weight))
+        for index, (look, weight, stance) in enumerate(mix)
+        for part, patch, amount in _Brush(
+            Figure(body, stance, rgba),
+            look,
+            backdrop,
+            memo.kept(index, None, Memo) if memo else Memo(),
+        ).strokes(colours_of(mix))
+        if patch and np.any(amount)
     ]
     if not strokes:
         return None
     floor = Floor.bare(reduce(Box.joined, (patch.box for _, patch, _ in strokes)))
     for part, patch, amount in strokes:
-        getattr(floor, part)[patch.box.seen_from(floor.box).slices] += patch.pixels * amount
+        plane = getattr(floor, part)[patch.box.seen_from(floor.box).slices]
+        plane += _scaled(patch.pixels, np.broadcast_to(amount, plane.shape[2]))
     return floor
 
 
-def _strokes(
-    figure: Figure, look: Look, backdrop: Backdrop
-) -> Iterator[tuple[str, Patch | None, float | tuple[float, ...]]]:
-    """Each is a part of a `Floor`, a picture, and how much of that goes into it."""
-    (body, stance, rgba), canvas = figure, backdrop.canvas
-    if any(look.shadow.density):
-        cloud = Cloud.of(body, min(SHARP_CELLS, body.size * canvas.view[0, 0]))
-        cover = Standing(cloud, look.ground, stance).sun(look.shadow, canvas)
-        yield "sun", cover and _sunlit_part(cover, look, backdrop.plate), look.shadow.density
-    if any(look.contact.density + look.contact.ambient):
-        standing = Standing(Cloud.of(body, SOFT_CELLS), look.ground, stance)
+def colours_of(mix: Mix) -> object:
+    """All that an element's own pixels rest on."""
+    return [(look.grade, look.light, look.blend, weight) for look, weight, _ in mix]
+
+
+def _scaled(pixels: Pixels, amounts: np.ndarray) -> Pixels:
+    """numpy is several times slower over an axis as short as three."""
+    matrix = amounts[:, None] if pixels.shape[2] == 1 else np.diag(amounts)
+    scaled = cv2.transform(pixels, matrix.astype(np.float32))
+    return np.asarray(scaled, np.float32).reshape(*pixels.shape[:2], -1)
+
+
+class _Brush:
+    """Each picture is kept for as long as the values that shape it stay the same."""
+
+    def __init__(self, figure: Figure, look: Look, backdrop: Backdrop, memo: Memo) -> None:
+        self._figure, self._look, self._backdrop, self._memo = figure, look, backdrop, memo
+        self._canvas, self._footing = backdrop.canvas, (look.ground, figure.stance)
+
+    def strokes(self, colours: object) -> Iterator[Stroke]:
+        look, kept = self._look, self._memo.kept
+        if any(look.shadow.density):
+            yield (
+                "sun",
+                kept("sunlit", (look.shadow, self._footing), self._sun),
+                look.shadow.density,
+            )
         if any(look.contact.ambient):
-            yield "sky", standing.sky(canvas), look.contact.ambient
-        yield "sky", standing.touch(canvas), look.contact.density
-    mirror = look.reflection
-    shows = any((*mirror.strength, *mirror.darkening, mirror.sheen))
-    if shows and (patch := mirrored(rgba, body, mirror, look.ground, stance, canvas)):
-        rgb, alpha = np.split(patch.pixels, [3], axis=2)
-        even, glare = backdrop.sheen(patch.box)
-        yield "light", Patch(patch.box, rgb), mirror.strength
-        yield "hidden", Patch(patch.box, alpha), mirror.darkening
-        yield "hidden", Patch(patch.box, alpha * even), mirror.sheen
-        yield "hidden", Patch(patch.box, alpha * glare), mirror.glare
-        yield "mirror", Patch(patch.box, alpha), 1
+            sky = kept("sky", self._footing, lambda: self._standing(SOFT_CELLS).sky(self._canvas))
+            yield "sky", sky, look.contact.ambient
+        if any(look.contact.density):
+            touch = kept(
+                "touch", self._footing, lambda: self._standing(SOFT_CELLS).touch(self._canvas)
+            )
+            yield "sky", touch, look.contact.density
+        mirror = look.reflection
+        if any((*mirror.strength, *mirror.darkening, mirror.sheen)):
+            shape = mirror.model_dump(exclude={"strength", "darkening", "sheen", "glare"})
+            if patches := kept("mirror", (shape, self._footing, colours), self._mirror):
+                yield from self._reflection(*patches)
+
+    def _standing(self, cells: float) -> Standing:
+        body = self._figure.body
+        cloud = self._memo.kept(
+            ("cloud", cells == SOFT_CELLS), cells, partial(Cloud.of, body, cells)
+        )
+        return Standing(cloud, *self._footing)
+
+    def _sun(self) -> Patch | None:
+        body, shadow = self._figure.body, self._look.shadow
+        cells = min(SHARP_CELLS, body.size * self._canvas.view[0, 0], cells_for(shadow))
+        shape = shadow.model_dump(exclude={"density", "merge"}), self._footing
+        cover = self._memo.kept(
+            "sun", shape, lambda: self._standing(cells).sun(shadow, self._canvas)
+        )
+        return cover and _sunlit_part(cover, self._look, self._backdrop.plate)
+
+    def _mirror(self) -> tuple[Patch, Patch] | None:
+        """Its colour, and its alpha."""
+        (body, stance, rgba), look = self._figure, self._look
+        if (
+            patch := mirrored(rgba, body, look.reflection, look.ground, stance, self._canvas)
+        ) is None:
+            return None
+        rgb, alpha = map(np.ascontiguousarray, np.split(patch.pixels, [3], axis=2))
+        return Patch(patch.box, rgb), Patch(patch.box, alpha)
+
+    def _reflection(self, rgb: Patch, alpha: Patch) -> Iterator[Stroke]:
+        mirror, box = self._look.reflection, alpha.box
+        yield "light", rgb, mirror.strength
+        yield "hidden", alpha, mirror.darkening
+        if mirror.sheen or mirror.glare:
+            even, glare = self._memo.kept("sheen", box, lambda: self._backdrop.sheen(box))
+            yield "hidden", Patch(box, alpha.pixels * even), mirror.sheen
+            yield "hidden", Patch(box, alpha.pixels * glare), mirror.glare
+        yield "mirror", alpha, 1
 
 
 def _sunlit_part(cover: Patch, look: Look, plate: Pixels) -> Patch:

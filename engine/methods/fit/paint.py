@@ -1,7 +1,7 @@
 """Paints looks onto one frame's layers."""
 
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 
 import cv2
 import numpy as np
@@ -10,37 +10,42 @@ from mvoc.bridge.colour import Pixels
 from mvoc.bridge.look import Light
 from mvoc.engine.geometry import Box, reframed
 from mvoc.engine.layers import Layers
+from mvoc.engine.memo import Memo
 from mvoc.engine.methods.fit.blend import blended
-from mvoc.engine.methods.fit.body import Body, body_of
-from mvoc.engine.methods.fit.floor import Backdrop, Floor, Mix, draw_floor
+from mvoc.engine.methods.fit.body import body_of
+from mvoc.engine.methods.fit.floor import Backdrop, Floor, Mix, colours_of, draw_floor
 from mvoc.engine.methods.fit.relight import light_shapes, relit
-from mvoc.engine.passes import Passes
+from mvoc.engine.passes import Claims, Passes
 
 _NOTHING = np.zeros(4)
 
 
 def paint(layers: Layers, mixes: dict[str, Mix]) -> Passes:
-    elements, backdrop, floors = dict(layers.elements), Backdrop.of(layers.plate), {}
+    elements, floors, kept = dict(layers.elements), {}, layers.memo.kept
+    backdrop = kept("backdrop", None, partial(Backdrop.of, layers.plate))
     for name, mix in mixes.items():
         body = body_of(layers, name)
-        elements[name] = _painted(layers, name, body, mix)
-        if body and (floor := draw_floor(body, elements[name][body.box.slices], mix, backdrop)):
+        rgba = elements[name] = kept(
+            ("painted", name), colours_of(mix), partial(_painted, layers, name, mix)
+        )
+        memo = kept(("floor", name), None, Memo)
+        if body and (floor := draw_floor(body, rgba[body.box.slices], mix, backdrop, memo)):
             floors[name] = floor
     if not floors:
         return replace(Passes.pasted(layers), elements=elements)
     total, shadow = reduce(Floor.under, floors.values()), np.ones_like(layers.plate)
     shadow[total.box.slices] = total.shadow
-    return Passes(
-        shadow,
-        reframed(total.light, total.box, backdrop.box),
-        elements,
-        {name: reframed(1 - each.shadow, each.box, backdrop.box) for name, each in floors.items()},
-        {name: reframed(abs(each.light), each.box, backdrop.box) for name, each in floors.items()},
-    )
+
+    def claims(name: str) -> Claims:
+        own = floors.get(name) or Floor.bare(total.box)
+        darkening, light = (reframed(x, own.box, backdrop.box) for x in (1 - own.shadow, own.light))
+        return Claims(darkening, abs(light))
+
+    return Passes(shadow, reframed(total.light, total.box, backdrop.box), elements, claims)
 
 
-def _painted(layers: Layers, name: str, body: Body | None, mix: Mix) -> Pixels:
-    rgba = layers.elements[name]
+def _painted(layers: Layers, name: str, mix: Mix) -> Pixels:
+    rgba, body = layers.elements[name], body_of(layers, name)
     result = np.zeros(rgba.shape, np.float32)
     # Glows and specks lie outside the body, and take the grade alone.
     if box := Box.around(cv2.inRange(rgba, _NOTHING, _NOTHING) == 0):
@@ -50,7 +55,8 @@ def _painted(layers: Layers, name: str, body: Body | None, mix: Mix) -> Pixels:
         look.light != Light() or look.blend.wrap or look.blend.grain for look, *_ in mix
     ):
         own, plate = rgba[body.box.slices], layers.plate[body.box.slices]
-        shapes, seed = light_shapes(own, body), (layers.frame, name)
+        shapes = layers.memo.kept(("shapes", name), None, partial(light_shapes, own, body))
+        seed = layers.frame, name
         lit = (
             blended(relit(own, shapes, look.grade, look.light), plate, body, look.blend, seed)
             * weight

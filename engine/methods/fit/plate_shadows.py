@@ -21,17 +21,21 @@ def already_shaded(plate: Pixels, cover: Patch, density: Pixels) -> Pixels:
         return np.zeros_like(cover.pixels)
     levels = cv2.medianBlur(_stops(plate[cover.box.slices]), 3)
     tint, reach = shade - shade.mean(), max(cover.box.size)
+    along_shade, along_tint = (cv2.transform(levels, axis[None]) for axis in (shade, tint))
+    # A dark tile is not also of the shadow's colour. Its hue is judged over a few pixels.
+    hues = soft(np.asarray(along_tint, np.float32), 1 + reach / 120)
 
-    def shaded_against(lit: Pixels) -> Pixels:
-        depth = (levels - lit) @ shade / (shade @ shade)
-        # A dark tile is not also of the shadow's colour. Its hue is judged over a few pixels.
-        hue = (soft(levels - lit, 1 + reach / 120) @ tint + 0.01 * depth) / (tint @ tint + 0.01)
+    def shaded_within(share: float) -> Pixels:
+        lit = _lit(plate, cover, reach * share)
+        depth = (along_shade - lit @ shade) / (shade @ shade)
+        hue = (hues - lit @ tint + 0.01 * depth) / (tint @ tint + 0.01)
         return np.asarray(ramp(depth, 0.35, 0.85) * ramp(hue, 0.25, 0.6), np.float32)
 
-    near, far = (shaded_against(_lit(plate, cover, reach * share)) for share in (0.15, 1.5))
+    shaded = shaded_within(0.15)
     # A wide shadow has no lit ground near it. Only its colour tells it from a darker floor.
-    coloured = ramp(np.sqrt(tint @ tint), 0.15, 0.3)
-    return np.asarray(np.maximum(near, far * coloured), np.float32)[..., None]
+    if coloured := float(ramp(np.sqrt(tint @ tint), 0.15, 0.3)):
+        shaded = np.maximum(shaded, shaded_within(1.5) * coloured)
+    return shaded[..., None]
 
 
 def _stops(pixels: Pixels) -> Pixels:
@@ -46,7 +50,9 @@ def _lit(plate: Pixels, cover: Patch, reach: float) -> Pixels:
     near = resized(reframed(cover.pixels, cover.box, around), size)
     # The ground lies to the sides; above it come walls and sky.
     near = blurred(near, reach * zoom, reach * zoom / 3).ravel() + 1e-9
-    colours = _stops(resized(plate[around.slices], size)).reshape(-1, 3)
+    # A few samples in each cell say as much as all of them.
+    stride = max(int(1 / (4 * zoom)), 1)
+    colours = _stops(resized(plate[around.slices][::stride, ::stride], size)).reshape(-1, 3)
     brightness = colours.mean(axis=1)
     lit = np.quantile(brightness, 0.75, weights=near, method="inverted_cdf")
     weights = near * np.exp(-(((brightness - lit) / 0.2) ** 2))

@@ -79,6 +79,12 @@ class Session:
         return [task for each in runners for task in each.tasks if task.label]
 
     @property
+    def is_at_rest(self) -> bool:
+        """Whether nothing is going on, and the viewer shows what it should."""
+        is_shown = self.viewing.scene is None or self.viewing.is_up_to_date
+        return is_shown and not self.disk.tasks and not self.tasks
+
+    @property
     def key_state(self) -> str:
         """What the sliders are about to do."""
         shot, frame, whom = self.shot, self.viewing.frame, self.element or "all elements"
