@@ -6,7 +6,8 @@ shadow, contact and a reflection, and every slider moves both.
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -20,6 +21,20 @@ from mvoc.ui.panel.theme import apply_theme
 from mvoc.ui.panel.window import Window
 
 MOVES = 9
+
+
+@contextmanager
+def open_window(config: Path, size: tuple[int, int]) -> Iterator[Window]:
+    os.environ["MVOC_CONFIG"] = str(config)
+    application = QApplication([])
+    apply_theme(application)
+    window = Window()
+    window.resize(*size)
+    window.show()
+    try:
+        yield window
+    finally:
+        window.shut()
 
 
 def wait(window: Window, condition: Callable[[], bool]) -> None:
@@ -55,18 +70,9 @@ def measure(window: Window, folder: Path) -> None:
 
 
 def main() -> None:
-    with TemporaryDirectory() as scratch:
-        os.environ["MVOC_CONFIG"] = scratch
+    with TemporaryDirectory() as scratch, open_window(Path(scratch), (1600, 950)) as window:
         make_footage(Path(scratch), (1920, 1080), 4)
-        application = QApplication([])
-        apply_theme(application)
-        window = Window()
-        window.resize(1600, 950)
-        window.show()
-        try:
-            measure(window, Path(scratch))
-        finally:
-            window.shut()
+        measure(window, Path(scratch))
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mvoc.bridge.colour import Pixels
-from mvoc.bridge.look import Contact, Grade, Ground, Look
+from mvoc.bridge.look import Contact, Grade, Ground, Look, Shadow
 from mvoc.engine.layers import Layers
 from mvoc.engine.methods.fit.body import Body
 
@@ -11,6 +11,8 @@ from mvoc.engine.methods.fit.body import Body
 _TRUST = 0.55
 _MOST_STOPS = 2
 _WARM = np.array([1, 0, -1])
+# It has no density until one is dialled. A grey one cannot be told from the ground's dark patches.
+_SHADOW = Shadow(merge=0)
 _CONTACT = Contact(density=(0.3, 0.3, 0.3), ambient=(0.45, 0.45, 0.45))
 
 
@@ -22,7 +24,7 @@ def guess_look(layers: Layers, name: str, body: Body) -> Look:
     exposure, warmth = np.clip([gap.mean(), gap @ _WARM / 2], -_MOST_STOPS, _MOST_STOPS)
     gain = np.exp2(_TRUST * (exposure + warmth * _WARM)).round(4)
     ground = Ground(row=body.foot[1] / body.frame[1], depth=1.5)
-    return Look(grade=Grade(gain=gain.tolist()), ground=ground, contact=_CONTACT)
+    return Look(grade=Grade(gain=gain.tolist()), ground=ground, shadow=_SHADOW, contact=_CONTACT)
 
 
 def _usual_stops(rgb: np.ndarray, weight: Pixels) -> np.ndarray:

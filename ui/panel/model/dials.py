@@ -68,6 +68,7 @@ DIALS = (
     Dial("Shadow", "length", "shadow.length", 0, 6, "For each unit of the element's height."),
     Dial("Shadow", "softness", "shadow.softness", 0, 0.3, "Its blur at the foot."),
     Dial("Shadow", "spread", "shadow.spread", 0, 0.4, "The blur that distance adds."),
+    Dial("Shadow", "merge", "shadow.merge", 0, 1, "1 joins the plate's own; 0 darkens them."),
     Dial("Contact", "touch", "contact.density", 0, 1, "The darkening where it meets the ground."),
     Dial("Contact", "ambient", "contact.ambient", 0, 1, "The sky that it hides from the ground."),
     Dial("Reflection", "strength", "reflection.strength", 0, 1, "The share of it that is added."),
