@@ -30,6 +30,7 @@ from mvoc.bridge.checks import prepare_job
 from mvoc.bridge.errors import MvocError
 from mvoc.bridge.progress import Reporter
 from mvoc.bridge.settings import Choices
+from mvoc.bridge.work import Render
 from mvoc.engine.methods.diffusion.i2vgen_parts import load_parts
 from mvoc.engine.render import render
 
@@ -100,7 +101,7 @@ def measure(shot: Path, out: Path, flags: Choices, cap_gb: float | None) -> str:
     torch.cuda.set_per_process_memory_fraction(min(cap_gb * 2**30 / card, 1) if cap_gb else 1.0)
     start = time.perf_counter()
     try:
-        render(prepare_job(shot, out, flags), Reporter(lambda _news: None))
+        render(Render(job=prepare_job(shot, out, flags)), Reporter(lambda _news: None))
     except MvocError as error:
         return f"{error} | | | |"
     seconds = time.perf_counter() - start

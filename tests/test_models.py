@@ -14,6 +14,7 @@ from support import PARITY_MODEL, Stage, read_pass, report, run
 from mvoc.bridge.checks import prepare_job
 from mvoc.bridge.errors import InputError, MvocError
 from mvoc.bridge.progress import Reporter
+from mvoc.bridge.work import Render
 from mvoc.engine.files.cache import DiskCache
 from mvoc.engine.render import render as render_here
 
@@ -126,7 +127,7 @@ def test_out_of_memory_it_offloads_and_slices(
 ):
     shot = Stage(tmp_path, frames=2).shot("--model", tiny_model, "--window", "2", "--device", "cpu")
     scarce_memory(failures)
-    render_here(prepare_job(shot, tmp_path / "tight", {}), Reporter(print))
+    render_here(Render(job=prepare_job(shot, tmp_path / "tight", {})), Reporter(print))
     assert report(tmp_path / "tight")["analysis"]["window_1001_to_1002"]["thrift"] == thrift
     roomy = read_pass(render(shot), "comp", 1002)
     np.testing.assert_allclose(read_pass(tmp_path / "tight", "comp", 1002), roomy, atol=2e-3)
@@ -136,4 +137,4 @@ def test_out_of_memory_for_good_it_says_what_to_lower(scarce_memory, tmp_path, t
     scarce_memory(4)
     job = prepare_job(Stage(tmp_path).shot(), tmp_path / "out", {"model": tiny_model})
     with pytest.raises(MvocError, match=r"--resolution \(now 64\) or --window \(now 8\)"):
-        render_here(job, Reporter(print))
+        render_here(Render(job=job), Reporter(print))
