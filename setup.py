@@ -29,6 +29,7 @@ setup(
         "av>=18,<19",
         "click>=8.2,<9",
         "diffusers>=0.44,<0.45",
+        "filelock>=3.16,<5",
         "huggingface_hub>=2,<3",
         "numpy>=2,<3",
         "opencolorio>=2.6,<3",

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
+from typing import BinaryIO
 
 import av
 from av.container import InputContainer
@@ -26,16 +27,20 @@ _P3_PRIMARIES = 12
 @contextmanager
 def open_movie(path: Path) -> Iterator[InputContainer]:
     try:
-        # With the file opened here and no protocol allowed, a playlist that is named like a movie
-        # can fetch nothing and read no other file.
-        with (
-            path.open("rb") as file,
-            av.open(file, "r", options={"protocol_whitelist": "none"}) as movie,
-        ):
+        with path.open("rb") as file, _container(file, path) as movie:
             if not movie.streams.video:
                 raise InputError(f"{path}: has no picture. Choose another file.")
             yield movie
     except av.FFmpegError as error:
+        raise damaged(path, error.strerror or "unreadable") from None
+
+
+def _container(file: BinaryIO, path: Path) -> InputContainer:
+    """With no protocol allowed, a playlist that is named like a movie can read no other file."""
+    try:
+        return av.open(file, "r", options={"protocol_whitelist": "none"})
+    # FFmpeg seeks to before the start of a file that is too short.
+    except OSError as error:
         raise damaged(path, error.strerror or "unreadable") from None
 
 

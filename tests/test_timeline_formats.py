@@ -175,7 +175,7 @@ def test_a_real_export_is_written_back_whole(name, shared_data, stage, tmp_path)
         for each, cut in zip(jobs, edit.cuts, strict=True)
     ]
     renders = [(each, {"comp": [comp_clip(each, each.seat.cut)]}) for each in jobs]
-    (tmp_path / "back.otio").write_text(result_timeline(renders), encoding="utf-8")
+    (tmp_path / "back.otio").write_text(result_timeline(text, renders), encoding="utf-8")
     again = open_edit(tmp_path / "back.otio").cuts
     assert [cut.shot for cut in again] == [cut.shot for cut in edit.cuts]
     frames = [cut.seat.position + n for cut in edit.cuts for n in range(cut.seat.cut.count)]

@@ -183,7 +183,7 @@ def test_layers_are_placed_and_reordered_and_show_their_problems(artist, stage):
     (stage.folder / "box1/box1.1004.exr").rename(stage.folder / "away")
     artist.press("U")
     artist.settle()
-    assert re.fullmatch("frame 1004 missing.*drop them in again.", artist.faults.pop("box1"))
+    assert re.fullmatch("frame 1004 missing.*drop the footage in again.", artist.faults.pop("box1"))
     assert (list(artist.faults), list(artist.viewing.guides)) == (["box1"], ["box0"])
     artist.select("box1")
     artist.press("Del")
@@ -241,6 +241,11 @@ def test_the_controls_are_the_settings(artist, stage):
     }
     artist.press("Ctrl+Z")
     assert (knobs["guidance"].value(), knobs["adjust"].text()) == (9, "")
+    knobs["adjust"].setFocus()
+    QTest.keyClicks(knobs["adjust"], "shadow.density=0.1")
+    artist.press("Ctrl+S")
+    artist.settle()
+    assert "shadow.density" in artist.session.document.file.path.read_text()
 
 
 @pytest.mark.parametrize("fate", ["cancelled", "killed"])

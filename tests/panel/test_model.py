@@ -1,7 +1,11 @@
 """The panel's state, with no widgets."""
 
 import queue
+import subprocess
+import sys
 import time
+from functools import partial
+from itertools import permutations
 
 import numpy as np
 import opentimelineio as otio
@@ -19,7 +23,7 @@ from mvoc.ui.panel.model.edits import LayerId
 from mvoc.ui.panel.model.history import History
 from mvoc.ui.panel.model.keying import KeyWatch
 from mvoc.ui.panel.model.session import Session
-from mvoc.ui.panel.model.shot_file import as_edit, open_shot, save_shot
+from mvoc.ui.panel.model.shot_file import as_edit, keep_unsaved, open_shot, save_shot
 
 
 class Desk:
@@ -85,6 +89,59 @@ def test_a_still_plate_takes_the_length_of_its_element_and_a_matte_finds_its_own
         dropped(stage.shot(), shot=shot)
 
 
+@pytest.mark.parametrize("order", [*permutations(["plate", "box0", "box0_matte"])])
+def test_dropped_one_by_one_in_any_order_no_layer_is_lost(order, stage):
+    for frame in stage.frames:
+        write(stage.folder / f"box0_matte/{frame}.png", stage.element("box0", frame)[..., 3])
+    shot = None
+    for name in order:
+        shot = dropped(stage.folder / name, shot=shot)
+    files = {layer.role: layer.clip.footage.folder.name for layer in shot.layers()}
+    assert files == {"plate": "plate", "element": "box0", "matte": "box0_matte"}
+    assert shot.element_names == ["box0"]
+
+
+@pytest.mark.parametrize("name", ["sh010_bg/car", "in/fg_plate", "in/actor_key", "in/plate_b"])
+def test_a_word_in_an_elements_name_does_not_make_it_the_plate_or_a_key(name, stage):
+    files = [
+        write(stage.folder / f"{name}.{f}.exr", stage.element("box0", f)) for f in stage.frames
+    ]
+    shot = dropped(files[0], stage.folder / "plate")
+    assert (shot.plate.footage.folder.name, shot.elements[0].clip.frames) == ("plate", shot.frames)
+
+
+def test_footage_that_has_moved_is_relinked_by_dropping_it(open_desk, stage):
+    desk = open_desk(stage.shot("--method", "paste"))
+    desk.session.edit("Move", lambda shot: edits.placed(shot, "box0", move=(3, 0)))
+    before, moved = desk.session.shot, stage.folder / "new" / "box0"
+    moved.parent.mkdir()
+    (stage.folder / "box0").rename(moved)
+    desk.session.reload()
+    desk.until(lambda: desk.session.faults)
+    desk.session.drop([moved])
+    desk.settle()
+    after = desk.session.shot
+    assert (outline(after), desk.session.faults) == (outline(before), {})
+    assert after.elements[0].placement == before.elements[0].placement
+
+
+def test_one_save_may_follow_another_at_once(open_desk, stage):
+    desk = open_desk(stage.shot("--method", "paste"))
+    for step in (1, 2):
+        desk.session.edit("Move", partial(edits.placed, name="box0", move=(step, 0)))
+        desk.session.document.save()
+    desk.until(lambda: not desk.session.disk.tasks)
+    assert open_shot(desk.session.document.file.path).shot == desk.session.shot
+
+
+def test_a_second_panel_leaves_the_firsts_unsaved_work_alone(stage):
+    shot = open_shot(stage.shot()).shot
+    keep_unsaved(None, shot)
+    script = "from mvoc.ui.panel.model.shot_file import *; assert not open_shot(None).unsaved"
+    subprocess.run([sys.executable, "-c", script], check=True)
+    assert open_shot(None).unsaved == shot
+
+
 def test_placing_keeps_the_animation_and_removing_takes_an_elements_values_along(stage):
     flags = ["--move", "1001:0,0", "--move", "1006:10,5", "--adjust", "box1.shadow.length=2"]
     shot = edits.dialled(open_edit(stage.shot(*flags)).cut(None).shot, 1003, {"box1.light.top": 1})
@@ -95,7 +152,7 @@ def test_placing_keeps_the_animation_and_removing_takes_an_elements_values_along
     ]
     assert as_edit(shot).cut(None).shot == shot
     bare = edits.without(shot, LayerId("element", "box1"))
-    assert (bare.dials, bare.settings) == ({1003: {}}, {"adjust": {}})
+    assert (bare.dials, bare.settings) == ({}, {"adjust": {}})
 
 
 @seeded

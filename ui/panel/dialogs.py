@@ -12,6 +12,7 @@ from mvoc.bridge.shot import Role
 from mvoc.ui.panel.model import edits
 from mvoc.ui.panel.model.edits import LayerId
 from mvoc.ui.panel.model.session import Session
+from mvoc.ui.panel.parts import finish_typing
 
 _SHOTS = "Shots (*.otio)"
 _FOOTAGE = f"Footage ({' '.join(f'*{each}' for each in IMAGE_EXTENSIONS + MOVIE_EXTENSIONS)})"
@@ -58,6 +59,9 @@ class Dialogs:
             self.save_as(then)
 
     def once_let_go(self, then: Callable[[], None]) -> None:
+        finish_typing()
+        if not self._may_stop_work():
+            return
         if not self._document.is_dirty:
             then()
             return
@@ -71,7 +75,7 @@ class Dialogs:
             self._document.discard()
             then()
 
-    def may_stop_work(self) -> bool:
+    def _may_stop_work(self) -> bool:
         if self._session.outputs.task is None:
             return True
         question = "Stop the render? Its finished frames are kept."
@@ -79,7 +83,9 @@ class Dialogs:
 
     def paint(self) -> None:
         shot, frame = self._session.shot, self._session.viewing.frame
-        if key := shot and edits.clip_of(shot, LayerId("key", str(frame))):
+        key = shot and edits.clip_of(shot, LayerId("key", str(frame)))
+        # Dials would overrule what is painted, so they go into a new file.
+        if shot and key and frame not in shot.dials:
             self._hand_over(key.files()[0])
         else:
             self.once_saved(lambda: self._session.make_key(propose=False, then=self._hand_over))

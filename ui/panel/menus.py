@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtGui import QAction, QKeySequence
 
 from mvoc.ui.panel.model.display import CHANNELS
+from mvoc.ui.panel.parts import finish_typing
 
 if TYPE_CHECKING:
     from mvoc.ui.panel.window import Window
@@ -28,6 +29,7 @@ def add_menus(window: "Window") -> dict[str, QAction]:
             text, keys, act = entry
             actions[text] = menu.addAction(text)
             actions[text].setShortcuts([QKeySequence(each) for each in keys.split()])
+            actions[text].triggered.connect(finish_typing)
             actions[text].triggered.connect(lambda _=False, act=act: act())
     return actions
 
@@ -50,8 +52,8 @@ def _file(window: "Window") -> list[Entry]:
 def _edit(window: "Window") -> list[Entry]:
     session = window.session
     return [
-        ("Undo", "Ctrl+Z", session.document.undo),
-        ("Redo", "Ctrl+Shift+Z Ctrl+Y", session.document.redo),
+        ("Undo", "Ctrl+Z", session.undo),
+        ("Redo", "Ctrl+Shift+Z Ctrl+Y", session.redo),
         None,
         ("Remove Layer", "Del Backspace", session.remove),
         ("Bring Forward", "Ctrl+Up", partial(session.restack, 1)),

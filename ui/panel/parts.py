@@ -7,6 +7,8 @@ from typing import Any
 from PySide6.QtCore import QPointF, QRectF, QSignalBlocker, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import (
+    QAbstractSpinBox,
+    QApplication,
     QBoxLayout,
     QComboBox,
     QDoubleSpinBox,
@@ -14,6 +16,7 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QLayout,
+    QLineEdit,
     QPushButton,
     QScrollArea,
     QSlider,
@@ -38,10 +41,17 @@ def tip(text: str) -> str:
     return f"<p>{html.escape(text)}</p>" if text else ""
 
 
+def finish_typing() -> None:
+    """Buttons and menus take no focus, so a field would not hear that it was left."""
+    if isinstance(field := QApplication.focusWidget(), QLineEdit | QAbstractSpinBox):
+        field.clearFocus()
+
+
 def button(text: str, tooltip: str, pressed: Callable[[], object]) -> QPushButton:
     made = QPushButton(text)
     made.setToolTip(tip(tooltip))
     made.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    made.clicked.connect(finish_typing)
     made.clicked.connect(lambda: pressed())
     return made
 

@@ -96,8 +96,7 @@ class Window(QMainWindow):
         if self._may_close:
             return
         event.ignore()
-        if self.dialogs.may_stop_work():
-            self.dialogs.once_let_go(lambda: QTimer.singleShot(0, self.shut))
+        self.dialogs.once_let_go(lambda: QTimer.singleShot(0, self.shut))
 
     def shut(self) -> None:
         """With no question asked. Unsaved work is there again when the shot is next opened."""

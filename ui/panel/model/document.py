@@ -11,7 +11,7 @@ from mvoc.ui.panel.model.history import History
 from mvoc.ui.panel.model.runner import Runner
 from mvoc.ui.panel.model.shot_file import Opened, ShotFile, keep_unsaved, open_shot, save_shot
 
-_KEEPING = "keeping unsaved work"
+_KEEPING, _SAVING = "keeping unsaved work", "saving"
 
 
 class Document:
@@ -33,7 +33,7 @@ class Document:
 
     @property
     def is_dirty(self) -> bool:
-        return self.shot != self._saved
+        return self.shot not in (None, self._saved)
 
     def folder(self) -> Path:
         if self.work_folder is None:
@@ -82,6 +82,10 @@ class Document:
         file = ShotFile(absolute(path), None) if path else self.file
         if self.shot is None or file is None:
             return
+        # Until the last save has ended, its own write looks like another program's.
+        if any(task.label == _SAVING for task in self._disk.tasks):
+            self._disk.run("", lambda _task: None, lambda _: self.save(path, then, replace))
+            return
         if self.shot.name == "untitled":
             self.replace(
                 "Name shot", self.shot.model_copy(update={"name": free_name(file.path.stem, [])})
@@ -97,7 +101,7 @@ class Document:
             self._edited()
             then()
 
-        self._disk.run("saving", work, saved, self._say)
+        self._disk.run(_SAVING, work, saved, self._say)
 
     def discard(self) -> None:
         """The artist has let the unsaved work go."""

@@ -1,32 +1,43 @@
 """Works out what dropped files are, and lays them into a shot."""
 
 import re
+from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from mvoc.bridge import footage
 from mvoc.bridge.errors import InputError
-from mvoc.bridge.headers import Header
 from mvoc.bridge.lineup import Loose, LooseElement, LooseKey, LooseShot, line_up
 from mvoc.bridge.probe import read_header
-from mvoc.bridge.shot import Clip, Element, Role, Shot, free_name
+from mvoc.bridge.shot import Clip, Element, Layer, Role, Shot, free_name
 from mvoc.ui.panel.model import edits
+from mvoc.ui.panel.model.edits import LayerId
 
 _WORDS: dict[Role, str] = {
     "holdout": "holdouts?",
     "matte": "mattes?|masks?|roto|alpha",
     "key": "key|paint|painted",
+    "element": "fg|foreground",
     "plate": "plate|bg|background",
 }
-_ORDER: list[Role] = ["plate", "element", "matte", "holdout", "key"]
+_ORDER: list[Role] = ["element", "matte", "holdout", "key"]
 
 
 class Dropped(NamedTuple):
     spelling: str
-    header: Header
-    is_still: bool
+    found: footage.Footage
+    has_alpha: bool
     # What its name says that it is.
     named: Role | None
+
+    @property
+    def is_still(self) -> bool:
+        return isinstance(self.found, footage.Still)
+
+    @property
+    def role(self) -> Role:
+        return self.named or ("key" if self.is_still and not self.has_alpha else "element")
 
 
 def look_at(paths: list[Path], role: Role | None) -> list[Dropped]:
@@ -35,39 +46,73 @@ def look_at(paths: list[Path], role: Role | None) -> list[Dropped]:
     return [_looked_at(spelling, role) for spelling in spellings]
 
 
+def relinked(
+    shot: Shot, dropped: list[Dropped], lost: Collection[LayerId | None]
+) -> tuple[Shot, list[Dropped]]:
+    """Lost layers take the files that are named as theirs were. Returns the rest too."""
+    by_label, taken = {_label(each.found.path): each for each in dropped}, []
+
+    def found_again(layer: Layer) -> Clip:
+        each = by_label.get(_label(layer.clip.footage.path))
+        if each is None or LayerId.of(layer) not in lost:
+            return layer.clip
+        taken.append(each)
+        return layer.clip.model_copy(update={"footage": each.found})
+
+    return shot.with_clips(found_again), [each for each in dropped if each not in taken]
+
+
 def laid_in(shot: Shot | None, dropped: list[Dropped], frame: int | None, host: str | None) -> Shot:
     """A key goes on `frame`, and a matte onto the element `host` if that has none."""
-    rest = list(dropped)
+    plates = [each for each in dropped if shot is None or each.named == "plate"]
+    plate = min(plates, key=_unlike_a_plate, default=None)
+    rest = [each for each in dropped if each is not plate]
     if shot is None:
-        plate = min(rest, key=_unlike_a_plate)
-        rest.remove(plate)
+        assert plate
         shot = line_up(LooseShot("untitled", Loose(plate.spelling)))
-    roles = {each: each.named or _likely_role(each) for each in rest}
-    for each in sorted(rest, key=lambda each: _ORDER.index(roles[each])):
-        shot = _lay(shot, each, roles[each], frame, host)
+    elif plate:
+        shot, rest = _with_plate(shot, plate), [*_stand_in(shot), *rest]
+    rest = [each._replace(named=None) if each.named == "plate" else each for each in rest]
+    for each in sorted(rest, key=lambda each: _ORDER.index(each.role)):
+        shot = _lay(shot, each, frame, host)
     return shot
 
 
 def _spelling(path: Path, role: Role | None) -> str:
-    numbered = (
-        footage.sequence_of(path) if path.suffix.lower() in footage.IMAGE_EXTENSIONS else None
-    )
-    if numbered and (role or _named(path)) != "key":
+    is_image = path.suffix.lower() in footage.IMAGE_EXTENSIONS
+    if is_image and role != "key" and (numbered := footage.sequence_of(path)):
         sequence, number = numbered
-        if sequence.file(number + 1).exists() or sequence.file(number - 1).exists():
+        near = {step for step in (-2, -1, 1, 2) if sequence.file(number + step).exists()}
+        # Keys may lie side by side, but a run of them is an element that was keyed.
+        if len(near) > 1 if _named(path) == "key" else near & {-1, 1}:
             return str(sequence.path)
     return str(path)
 
 
 def _looked_at(spelling: str, role: Role | None) -> Dropped:
     found, numbers = footage.find(spelling)
-    header = read_header(found, numbers.first if numbers else 0, None)
-    is_still, path = isinstance(found, footage.Still), Path(spelling)
+    has_alpha = read_header(found, numbers.first if numbers else 0, None).alpha != "none"
+    path, is_sequence = Path(spelling), isinstance(found, footage.Sequence)
     # Mattes are often bare numbers in a folder that has the name.
-    named = _named(path) or (_named(path.parent) if isinstance(found, footage.Sequence) else None)
-    return Dropped(
-        spelling, header, is_still, role or (named if is_still or named != "key" else None)
-    )
+    of_folder = _named(path.parent) if is_sequence else None
+    named = _named(path) or (None if has_alpha and of_folder == "plate" else of_folder)
+    is_keyed = named == "key" and not isinstance(found, footage.Still)
+    return Dropped(spelling, found, has_alpha, role or (None if is_keyed else named))
+
+
+def _stand_in(shot: Shot) -> list[Dropped]:
+    """The plate, if it is that only because it was dropped first."""
+    with suppress(InputError):
+        old = _looked_at(str(shot.plate.footage.path), None)
+        is_cut_out = any(each.clip.footage == old.found for each in shot.elements)
+        if old.named != "plate" and (old.named or old.has_alpha) and not is_cut_out:
+            return [old]
+    return []
+
+
+def _label(path: Path) -> tuple[str, ...]:
+    """The file's name, with its folder's if it is a bare number."""
+    return path.parts[-1:] if re.search(r"[^\W\d]", path.stem) else path.parts[-2:]
 
 
 def _named(path: Path) -> Role | None:
@@ -77,16 +122,11 @@ def _named(path: Path) -> Role | None:
 
 
 def _unlike_a_plate(each: Dropped) -> tuple[bool, bool, bool, bool]:
-    return each.named != "plate", each.named is not None, each.header.alpha != "none", each.is_still
+    return each.named != "plate", each.named is not None, each.has_alpha, each.is_still
 
 
-def _likely_role(each: Dropped) -> Role:
-    return "key" if each.is_still and each.header.alpha == "none" else "element"
-
-
-def _lay(shot: Shot, each: Dropped, role: Role, frame: int | None, host: str | None) -> Shot:
-    if role == "plate":
-        return _with_plate(shot, each)
+def _lay(shot: Shot, each: Dropped, frame: int | None, host: str | None) -> Shot:
+    role = each.role
     if role == "key":
         named = footage.frame_in_name(Path(each.spelling))
         on = named if named in shot.frames.numbers else frame
@@ -97,6 +137,12 @@ def _lay(shot: Shot, each: Dropped, role: Role, frame: int | None, host: str | N
         return edits.changed(shot, holdouts=(*shot.holdouts, new.clip))
     if role == "matte":
         return _with_matte(shot, new, host)
+    # Its matte came first, and had only the plate to cut.
+    if any(
+        x.name == new.name and x.matte and x.clip.footage == shot.plate.footage
+        for x in shot.elements
+    ):
+        return edits.with_element(shot, new.name, clip=new.clip)
     return _on_top(shot, new)
 
 

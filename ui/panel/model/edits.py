@@ -162,6 +162,6 @@ def _without_element(shot: Shot, name: str) -> Shot:
     return changed(
         shot,
         elements=tuple(each for each in shot.elements if each.name != name),
-        dials={frame: others(values) for frame, values in shot.dials.items()},
+        dials={frame: rest for frame, values in shot.dials.items() if (rest := others(values))},
         settings=chosen,
     )

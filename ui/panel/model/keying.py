@@ -25,13 +25,12 @@ def make_key(task: Task, job: Job, frame: int, folder: Path, propose: bool) -> C
     if not job.shot.elements:
         raise InputError("there is no element to make a key for. Drop one in first.")
     shot = job.shot.keyless if propose else job.shot
-    method = "fit" if propose or shot.keys or shot.dials or job.look else "paste"
     general = job.settings.model_dump(include={"ocio", "view", *([] if propose else ["adjust"])})
     frames, path = FrameRange.starting(frame, 1), _free_file(job, folder, frame)
     with TemporaryDirectory(prefix="mvoc-key-") as scratch:
         update = {
             "shot": shot,
-            "settings": Settings.model_validate(general | {"method": method, "auto_key": True}),
+            "settings": Settings.model_validate(general | {"method": "fit", "auto_key": True}),
             "look": None if propose else job.look,
             "frames": frames,
             "out": Path(scratch),

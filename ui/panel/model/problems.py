@@ -15,11 +15,13 @@ from mvoc.ui.panel.model.edits import LayerId
 # None stands for the shot as a whole.
 Remarks = dict[LayerId | None, str]
 
+_DROP_AGAIN = "drop the footage in again"
 # The command line's remedies, as the panel spells them.
 _REMEDIES = {
     r"Give this element a --matte.*": "Drop a matte on it, or choose Matte and click the object.",
     r"Declare its --colour-space\.": "Choose its colour space below.",
-    r"or relink (them|it) with --map\.": r"or drop \1 in again.",
+    r"relink (them|it) with --map": _DROP_AGAIN,
+    r"--frames (\S+): the plate has frames": r"the layers are on frames \1, and that plate on",
     r"If it was painted on an earlier version.*": "Move it to its frame, or paint it again.",
     r"Check its frame; or if the plate has changed.*": "Move it to its frame, or paint it again.",
     r"Finished frames are kept; run the same command to resume\.": "Try again; frames are kept.",
@@ -35,6 +37,11 @@ def by_layer(shot: Shot, messages: Iterable[str]) -> Remarks:
         own = layer and LayerId.of(layer)
         remarks[own] = f"{remarks[own]} {text}" if own in remarks else text
     return remarks
+
+
+def lost(faults: Remarks) -> list[LayerId | None]:
+    """The layers whose files are gone."""
+    return [layer for layer, text in faults.items() if _DROP_AGAIN in text]
 
 
 def reworded(message: str) -> str:

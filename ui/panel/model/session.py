@@ -18,7 +18,7 @@ from mvoc.ui.panel.model.edits import LayerId
 from mvoc.ui.panel.model.keying import KeyWatch
 from mvoc.ui.panel.model.matting import Matting
 from mvoc.ui.panel.model.outputs import Outputs
-from mvoc.ui.panel.model.problems import Remarks, reworded, sound_part
+from mvoc.ui.panel.model.problems import Remarks, lost, reworded, sound_part
 from mvoc.ui.panel.model.runner import Post, Runner, Task
 from mvoc.ui.panel.model.scene import COMP, PROXY_SIDE, RESULT, Scene
 from mvoc.ui.panel.model.staging import Staging
@@ -99,14 +99,20 @@ class Session:
         return f"A change sets a key on {frame}, for {whom}."
 
     def open(self, path: Path | None, name: str | None = None) -> None:
-        self.stop_matting()
-        self.helper.cancel()
+        self._stop_work()
         self.document.open(path, name)
 
     def start_afresh(self) -> None:
-        self.stop_matting()
-        self.helper.cancel()
+        self._stop_work()
         self.document.start_afresh()
+
+    def undo(self) -> None:
+        self.document.undo()
+        self._show_edit()
+
+    def redo(self) -> None:
+        self.document.redo()
+        self._show_edit()
 
     def reload(self) -> None:
         self.staging.reload()
@@ -150,17 +156,23 @@ class Session:
         self._restage()
 
     def drop(self, paths: list[Path], role: Role | None = None) -> None:
-        shot, frame, host = self.shot, self.viewing.frame, self.element
+        shot, frame, host, gone = self.shot, self.viewing.frame, self.element, lost(self.faults)
 
         def work(_task: Task) -> Shot:
             on = frame if shot and frame in shot.frames else None
-            return dropping.laid_in(shot, dropping.look_at(paths, role), on, host)
+            dropped = dropping.look_at(paths, role)
+            mended, rest = dropping.relinked(shot, dropped, gone) if shot else (None, dropped)
+            return dropping.laid_in(mended, rest, on, host)
 
         def laid(new: Shot) -> None:
             if self.shot is not shot:
                 self.drop(paths, role)
                 return
             self.document.replace("Add footage", new)
+            if gone:
+                self.staging.reload()
+            if shot and new.plate.footage != shot.plate.footage:
+                self.say(f"The plate is now {new.plate.footage.path}.")
             before = shot.element_names if shot else []
             if added := [name for name in new.element_names if name not in before]:
                 self.select(LayerId("element", added[-1]))
@@ -171,8 +183,7 @@ class Session:
         """One that changes the picture, which the viewer then shows."""
         self.message = Message()
         self.document.edit(label, change, gesture)
-        if not (self.matting or self.viewing.shows_result):
-            self.viewing.show(a=RESULT)
+        self._show_edit()
 
     def remove(self) -> None:
         if layer := self.selected:
@@ -277,6 +288,15 @@ class Session:
         """A track that is under way goes on."""
         self.matting, self.message = None, Message()
         self._restage()
+
+    def _stop_work(self) -> None:
+        self.stop_matting()
+        self.helper.cancel()
+        self.outputs.runner.cancel()
+
+    def _show_edit(self) -> None:
+        if not (self.matting or self.viewing.shows_result):
+            self.viewing.show(a=RESULT)
 
     def _edited(self) -> None:
         shot = self.shot

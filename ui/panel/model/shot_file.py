@@ -2,10 +2,12 @@
 
 import os
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import opentimelineio as otio
+from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from mvoc.bridge import atomic
@@ -85,6 +87,8 @@ def keep_unsaved(source: Path | None, shot: Shot | None) -> None:
         _recovery(source).unlink(missing_ok=True)
     else:
         config_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+        if source is None:
+            _lock(_recovery(None)).acquire()
         atomic.write_text(_recovery(source), shot.model_dump_json())
 
 
@@ -113,7 +117,17 @@ def _recovered(path: Path) -> Shot | None:
     return None
 
 
+@cache
+def _lock(recovery: Path) -> FileLock:
+    """A panel holds its own for as long as it runs."""
+    return FileLock(recovery.with_suffix(".lock"), timeout=0, thread_local=False)
+
+
 def _take_untitled() -> Shot | None:
-    """The latest, which is then ours to keep or to forget."""
-    left = sorted(config_folder().glob("unsaved/untitled-*.json"), key=lambda x: x.stat().st_mtime)
-    return _recovered(left[-1].replace(_recovery(None))) if left else None
+    """The latest of a panel that is gone, which is then ours to keep or to forget."""
+    left = config_folder().glob("unsaved/untitled-*.json")
+    for path in sorted(left, key=lambda each: -each.stat().st_mtime):
+        with suppress(Timeout), _lock(path):
+            _lock(_recovery(None)).acquire()
+            return _recovered(path.replace(_recovery(None)))
+    return None
