@@ -2,63 +2,44 @@
 
 import json
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path, PureWindowsPath
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from pydantic import Field
-
+from mvoc.bridge.catalogue import (
+    FETCHABLE,
+    HUB_MODELS,
+    PROFILES,
+    TRACKER_WEIGHTS,
+    TRACKERS,
+    WAN_SETTINGS,
+    Profile,
+)
 from mvoc.bridge.errors import InputError, MvocError, validating
 from mvoc.bridge.footage import absolute
-from mvoc.bridge.settings import Choices
+from mvoc.bridge.settings import Choices, Settings
 from mvoc.bridge.value import Place, Value
 
-# The folders that hold weights, for each kind of diffusers pipeline that has a backbone.
-_WEIGHTED_PARTS = {"I2VGenXLPipeline": ("unet", "vae", "text_encoder", "image_encoder")}
-_FULL_SIZE_VAE = 512
-TRACKER_WEIGHTS = "model.safetensors"
-
-
-class HubModel(NamedTuple):
-    repository: str
-    files: tuple[str, ...]
-    gigabytes: float
-    licence: str
-
-
-HUB_MODELS = {
-    "i2vgen-xl": HubModel(
-        repository="ali-vilab/i2vgen-xl",
-        files=("model_index.json", "*/*.json", "*/*.txt", "*/*.fp16.safetensors"),
-        gigabytes=5,
-        licence="I2VGen-XL's makers limit it to non-commercial research",
-    ),
-}
-
-# For `mvoc matte`. They make no pictures, so a render's --model does not take them.
-TRACKERS = {
-    f"sam2.1-{size}": HubModel(
-        repository=f"facebook/sam2.1-hiera-{size}",
-        files=("config.json", TRACKER_WEIGHTS),
-        gigabytes=gigabytes,
-        licence="SAM 2.1 is under the Apache 2.0 licence",
-    )
-    for size, gigabytes in (("tiny", 0.16), ("large", 0.9))
-}
 DEFAULT_TRACKER = "sam2.1-tiny"
-FETCHABLE = HUB_MODELS | TRACKERS
-
 MINI = "mini"
 NAMES = (*HUB_MODELS, MINI)
 
+_FULL_SIZE_VAE = 512
 
-class Profile(Value):
-    """What a model was trained on and how to run it. Its folder may hold one as `mvoc.json`."""
 
-    # It knows pictures with as many pixels as a 16:9 one of this width.
-    resolution: int = Field(default=1280, ge=16)
-    window: int = Field(default=16, ge=2)
-    licence: str | None = None
-    settings: Choices = Field(default_factory=dict)
+class NotFetchedError(InputError):
+    """A published model that has not been downloaded."""
+
+
+class _Kind(NamedTuple):
+    """What a folder holds."""
+
+    family: Literal["i2vgen", "wan"]
+    weighted_parts: tuple[str, ...]
+    # That of the published model which it is like.
+    profile: Profile
+    settings: Choices
+    frame_step: int | None = None
 
 
 class Model(Value):
@@ -66,12 +47,21 @@ class Model(Value):
 
     name: str
     folder: Place
+    family: Literal["i2vgen", "wan"]
     profile: Profile
+    # It takes any clip of one frame more than a multiple of this. With None, only whole windows.
+    frame_step: int | None
 
     def files(self) -> list[Path]:
         """All that can affect the picture."""
-        patterns = ("*.json", "*/*.json", "*/*.txt", "*/*.safetensors")
+        patterns = ("*.json", "*/*.json", "*/*.txt", "*/*.model", "*/*.safetensors")
         return sorted(path for pattern in patterns for path in self.folder.glob(pattern))
+
+    def padded(self, frames: int, settings: Settings) -> int:
+        """The length that a window of so many frames is given to it at. The authors do not pad."""
+        if self.frame_step:
+            return frames + (1 - frames) % self.frame_step
+        return frames if settings.preset == "paper" else settings.window or self.profile.window
 
 
 def anchored(chosen: Choices, base: Path) -> Choices:
@@ -93,8 +83,12 @@ def locate(name: str) -> Model:
         folder = Path(__file__).with_name(MINI)
     else:
         folder = _own_folder(name, NAMES)
-    _check_contents(folder)
-    return Model(name=name, folder=folder, profile=_profile(folder, name))
+    kind = _kind(folder)
+    _check_weights(folder, kind)
+    profile = _profile(folder, name, kind)
+    return Model(
+        name=name, folder=folder, family=kind.family, profile=profile, frame_step=kind.frame_step
+    )
 
 
 def locate_among(name: str, offered: Iterable[Path]) -> Model:
@@ -150,40 +144,79 @@ def _cached(name: str, file: str) -> Path:
     hub = FETCHABLE[name]
     found = try_to_load_from_cache(hub.repository, file)
     if not isinstance(found, str):
-        raise InputError(
+        raise NotFetchedError(
             f"model {name} is not on this machine. `mvoc models --fetch {name}` downloads it "
             f"(about {hub.gigabytes:g} GB; {hub.licence})."
         )
     return Path(found).parent
 
 
+def _config(path: Path, needed: str | None = None, kind: str = "diffusers") -> dict[str, Any]:
+    with suppress(OSError, ValueError):
+        config = json.loads(path.read_bytes())
+        if isinstance(config, dict) and needed in (None, *config):
+            return config
+    raise InputError(
+        f"{path}: is missing or damaged. --model takes the top folder of a {kind} model."
+    )
+
+
 def _config_entry(path: Path, entry: str, kind: str = "diffusers") -> Any:
-    try:
-        return json.loads(path.read_bytes())[entry]
-    except (OSError, ValueError, LookupError, TypeError):
+    return _config(path, entry, kind)[entry]
+
+
+def _kind(folder: Path) -> _Kind:
+    pipeline = str(_config_entry(folder / "model_index.json", "_class_name"))
+    if pipeline == "I2VGenXLPipeline":
+        return _i2vgen(folder)
+    if pipeline in ("WanPipeline", "WanImageToVideoPipeline"):
+        return _wan(folder)
+    raise InputError(f"{folder}: holds a {pipeline}; mvoc runs Wan and I2VGen-XL models.")
+
+
+def _i2vgen(folder: Path) -> _Kind:
+    # A copy of the published model has its terms. One with a smaller VAE is a scale model of it.
+    scale = _config_entry(folder / "vae/config.json", "sample_size") / _FULL_SIZE_VAE
+    small = Profile(resolution=max(round(Profile().resolution * scale), 16))
+    profile = PROFILES["i2vgen-xl"] if scale >= 1 else small
+    return _Kind("i2vgen", ("unet", "vae", "text_encoder", "image_encoder"), profile, {})
+
+
+def _wan(folder: Path) -> _Kind:
+    index, config = (
+        _config(folder / name) for name in ("model_index.json", "transformer/config.json")
+    )
+    first_goes_beside = config.get("in_channels") != config.get("out_channels")
+    if index.get("boundary_ratio") or config.get("pos_embed_seq_len"):
         raise InputError(
-            f"{path}: is missing or damaged. --model takes the top folder of a {kind} model."
-        ) from None
+            f"{folder}: this Wan has two transformers or needs a last frame, which mvoc does not "
+            "run. Choose wan2.2-5b or wan2.1-i2v-14b."
+        )
+    if not (first_goes_beside or index.get("expand_timesteps")):
+        raise InputError(
+            f"{folder}: this Wan makes video from text alone, and cannot start from a key. "
+            "Choose wan2.2-5b or wan2.1-i2v-14b."
+        )
+    parts = (
+        "transformer",
+        "vae",
+        "text_encoder",
+        *["image_encoder"] * bool(config.get("image_dim")),
+    )
+    profile = PROFILES["wan2.1-i2v-14b" if first_goes_beside else "wan2.2-5b"]
+    return _Kind("wan", parts, profile, WAN_SETTINGS, frame_step=4)
 
 
-def _check_contents(folder: Path) -> None:
-    kind = str(_config_entry(folder / "model_index.json", "_class_name"))
-    if kind not in _WEIGHTED_PARTS:
-        raise InputError(f"{folder}: holds a {kind}; mvoc runs {', '.join(_WEIGHTED_PARTS)}.")
-    bare = [part for part in _WEIGHTED_PARTS[kind] if not any(folder.glob(f"{part}/*.safetensors"))]
-    if bare:
+def _check_weights(folder: Path, kind: _Kind) -> None:
+    if bare := [x for x in kind.weighted_parts if not any(folder.glob(f"{x}/*.safetensors"))]:
         raise InputError(
             f"{folder}: no .safetensors weights in {', '.join(bare)}. Download it again."
         )
 
 
-def _profile(folder: Path, name: str) -> Profile:
-    stated = folder / "mvoc.json"
+def _profile(folder: Path, name: str, kind: _Kind) -> Profile:
+    stated, profile = folder / "mvoc.json", PROFILES.get(name, kind.profile)
     if stated.is_file():
         with validating(str(stated)):
-            return Profile.model_validate_json(stated.read_text(encoding="utf-8-sig"))
-    # A copy of the published model has its terms. One with a smaller VAE is a scale model of it.
-    scale = _config_entry(folder / "vae/config.json", "sample_size") / _FULL_SIZE_VAE
-    if name in HUB_MODELS or scale >= 1:
-        return Profile(licence=HUB_MODELS["i2vgen-xl"].licence)
-    return Profile(resolution=max(round(Profile().resolution * scale), 16))
+            profile = Profile.model_validate_json(stated.read_text(encoding="utf-8-sig"))
+    return profile.model_copy(update={"settings": kind.settings | profile.settings})

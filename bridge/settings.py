@@ -57,10 +57,13 @@ class Settings(Value):
     finish: Literal["light", "pixels", "frame", "raw"] = Field(
         default="light", description="How much of the model's change is kept."
     )
-    steps: StepCount = Field(default=50, description="Sampling steps.")
+    steps: StepCount = Field(default=20, description="Sampling steps.")
     seed: int = Field(default=0, ge=0, lt=2**32, description="Seeds the starting noise.")
     device: Literal["auto", "cuda", "mps", "cpu"] = Field(
         default="auto", description="Where the model runs; auto takes the first that is present."
+    )
+    compile: bool = Field(
+        default=False, description="Compile the model: minutes once, for quicker passes on a GPU."
     )
     sources: Literal["comp", "layers"] = Field(
         default="comp", description="Invert the pasted comp once, or each layer on its own."
@@ -98,6 +101,10 @@ class Settings(Value):
     temporal_ratio: Ratio = Field(
         default=1, description="Share of steps that inject temporal attention."
     )
+    first_block: Ratio = Field(
+        default=0, description="Inject attention from this share of the way through the blocks."
+    )
+    last_block: Ratio = Field(default=1, description="And up to this share.")
     inject_plate: bool = Field(
         default=False, description="Inject the plate's attention as well as the elements'."
     )
@@ -115,6 +122,8 @@ class Settings(Value):
             raise ValueError("--finish raw needs --preset paper")
         if self.skip_steps >= self.steps:
             raise ValueError(f"--skip-steps must be below --steps, which is {self.steps}")
+        if self.first_block > self.last_block:
+            raise ValueError(f"--first-block must not be above --last-block, {self.last_block:g}")
         if self.fusion_start + max(self.fusion_offset.values(), default=0) >= self.steps:
             raise ValueError(
                 f"--fusion-start plus --fusion-offset must be below --steps, which is {self.steps}"
@@ -132,6 +141,7 @@ PRESETS: dict[str, Choices] = {
         "finish": "raw",
         "sampler": "plain",
         "seed": 6,
+        "steps": 50,
         "inversion_steps": 500,
         "negative_prompt": "Chaotic, chaotic colors,Distorted, discontinuous, Ugly, blurry, "
         "low resolution, motionless, static, disfigured, disconnected limbs, Ugly faces, "

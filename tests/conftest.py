@@ -14,6 +14,8 @@ from mvoc.bridge.work import Render
 # The suite runs two tests at a time, and tiny tensors gain nothing from threads.
 os.environ["OMP_NUM_THREADS"] = "1"
 
+QUICK = {"resolution": 64, "window": 8, "settings": {"steps": 2}}
+
 
 def pytest_addoption(parser):
     parser.addoption("--kills", type=int, default=8, help="rounds in the fault run")
@@ -35,24 +37,48 @@ def engine(private_caches):
 
 @pytest.fixture
 def render(engine):
-    """Render through a real engine, and return the output folder. News gathers in `.news`."""
+    """Render through a real engine, and return the output folder. News gathers in `.news`.
+
+    The cache is emptied after each, or two renders would be equal for no better reason.
+    """
 
     def run(shot, out="out", frames=None, declarations=None, **flags):
         job = prepare_job(shot, shot.parent / out, flags, frames, declarations)
         run.done = engine.run(Render(job=job), run.news.append)
+        if not run.keeps_cache:
+            shutil.rmtree(cache, ignore_errors=True)
         return job.out
 
-    run.news = []
-    return run
+    run.news, run.keeps_cache, cache = [], False, Path(os.environ["MVOC_CACHE"], "inversions")
+    yield run
+    shutil.rmtree(cache, ignore_errors=True)
 
 
 @pytest.fixture(scope="session")
 def tiny_model(tmp_path_factory):
     """The parity model with a profile that makes it quick."""
     folder = shutil.copytree(PARITY_MODEL, tmp_path_factory.mktemp("models") / "tiny")
-    profile = {"resolution": 64, "window": 8, "settings": {"steps": 2}}
-    (folder / "mvoc.json").write_text(json.dumps(profile))
+    (folder / "mvoc.json").write_text(json.dumps(QUICK))
     return str(folder)
+
+
+@pytest.fixture(scope="session")
+def tiny_wans(tmp_path_factory):
+    """Folders by the names of the published models that they are like."""
+    import torch
+    from wan_models import TINY
+
+    torch.manual_seed(0)
+    folders = {name: tmp_path_factory.mktemp(name) for name in TINY}
+    for name, folder in folders.items():
+        networks = TINY[name].networks()
+        # torch's own initial weights damp a signal at every layer, until no edit gets through.
+        for weights in (*networks["transformer"].parameters(), *networks["vae"].parameters()):
+            if 1 < len(weights) < weights.numel():
+                torch.nn.init.kaiming_normal_(weights, nonlinearity="linear")
+        TINY[name].save(folder, networks)
+        (folder / "mvoc.json").write_text(json.dumps(QUICK))
+    return folders
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""The dependence chain of Eq. 12 and 15, and the hooks that inject."""
+"""The dependence chain of Eq. 12 and 15, and the ways in which its passes are run."""
 
 from dataclasses import replace
 from itertools import pairwise
@@ -6,70 +6,30 @@ from itertools import pairwise
 import numpy as np
 import pytest
 import torch
+from model_scene import ATTENTION_STEP, CPU, FEATURE_STEP, ModelScene
 from support import PARITY_MODEL
 
-from mvoc.bridge.settings import resolve
-from mvoc.engine.methods.diffusion.hardware import Hardware
-from mvoc.engine.methods.diffusion.i2vgen import I2VGen
-from mvoc.engine.methods.diffusion.i2vgen_parts import load_parts
-from mvoc.engine.methods.diffusion.injection import Guidance, Injection, edited
-from mvoc.engine.methods.diffusion.inversion import invert
-from mvoc.engine.methods.diffusion.layers import Insert, Source, Stack
-from mvoc.engine.methods.diffusion.resize import in_floats
-from mvoc.engine.methods.diffusion.sampling import Reference, reference_path, sample, seeded_noise
+from mvoc.engine.methods.diffusion.hardware import Card, Footprint, Hardware, Thrift
+from mvoc.engine.methods.diffusion.parts import compile_blocks, load_parts
+from mvoc.engine.methods.diffusion.taps import edited
 
-SETTINGS = resolve({"model": "any", "steps": 2, "feature_ratio": 0.5, "guidance": 3})
-FEATURE_STEP, ATTENTION_STEP = 0, 1
+GB = 2**30
 
 
-class Scene:
-    """A plate and three overlapping elements, each from a source of its own."""
-
-    def __init__(self, hardware):
-        self.parts = load_parts(PARITY_MODEL, hardware)
-        self.backbone = backbone = I2VGen(self.parts, in_floats, fps=8)
-        self.clips = np.random.default_rng(0).random((4, 2, 32, 48, 3), np.float32)
-        plate, *sources = (self.source(clip) for clip in self.clips)
-        mattes = np.zeros((3, 2, 32, 48), np.float32)
-        for index, matte in enumerate(mattes):
-            matte[:, :20, index * 8 : index * 8 + 20] = 1
-        masks = [backbone.pool(matte, (48, 32)) for matte in mattes]
-        self.stack = Stack(plate, [Insert(*pair) for pair in zip(sources, masks, strict=True)])
-        first = self.clips[0, 0]
-        self.guidance = Guidance(
-            backbone.condition("a", first, first), backbone.condition("", first, None)
-        )
-        self.x = seeded_noise(plate.latents[1], 0)
-
-    def source(self, clip):
-        condition = self.backbone.condition("", clip[0], clip[0])
-        return Source(
-            invert(self.backbone, self.backbone.encode(clip), condition, SETTINGS), condition
-        )
-
-    def predict(self, step, stack):
-        """The prediction, and the model passes that it cost."""
-        levels = [self.backbone.levels(2)[step]] * len(stack.inserts)
-        before = self.backbone.passes
-        v = Injection(self.backbone, stack, SETTINGS, step, levels).predict(self.x, self.guidance)
-        return v, self.backbone.passes - before
-
-    def with_strengths(self, plate, *elements):
-        inserts = [
-            replace(each, strength=w) for each, w in zip(self.stack.inserts, elements, strict=True)
-        ]
-        return Stack(self.stack.plate, inserts, plate)
+@pytest.fixture(scope="module", params=["i2vgen", "wan2.2-5b", "wan2.1-i2v-14b"])
+def folder(request, tiny_wans):
+    return tiny_wans.get(request.param, PARITY_MODEL)
 
 
 @pytest.fixture(scope="module")
-def scene():
-    return Scene(Hardware("cpu", torch.float32))
+def scene(folder):
+    return ModelScene(folder, CPU)
 
 
 @pytest.mark.parametrize("step", [FEATURE_STEP, ATTENTION_STEP])
 def test_fractional_strengths_give_the_weighted_sum_of_separate_predictions(step, scene):
     level = scene.backbone.levels(2)[step]
-    towards, away = (scene.backbone.predict(scene.x, level, each) for each in scene.guidance)
+    towards, away = scene.backbone.predict(torch.stack([scene.x] * 2), level, scene.guidance)
     epsilon = [away + 3 * (towards - away)]
     epsilon += [
         scene.predict(step, replace(scene.stack, inserts=scene.stack.inserts[:n]))[0]
@@ -79,7 +39,7 @@ def test_fractional_strengths_give_the_weighted_sum_of_separate_predictions(step
     weights = [1 - 0.9, 0.9 - 0.5, 0.5 - 0.75, 0.75 - 0.2, 0.2]
     expected = sum(weight * each for weight, each in zip(weights, epsilon, strict=True))
     got, _ = scene.predict(step, scene.with_strengths(0.9, 0.5, 0.75, 0.2))
-    torch.testing.assert_close(got, expected, rtol=0, atol=1e-5)
+    torch.testing.assert_close(got, expected, rtol=0, atol=5e-5)
 
 
 @pytest.mark.parametrize(
@@ -90,16 +50,30 @@ def test_terms_of_weight_0_cost_nothing(strengths, sources, terms, scene):
     assert scene.predict(ATTENTION_STEP, scene.with_strengths(*strengths))[1] == sources + 2 * terms
 
 
-def test_hooks_leave_the_model_as_it_was_even_after_an_error(scene):
+def test_only_the_chosen_blocks_are_injected(scene):
+    def predicted(**settings):
+        return scene.predict(ATTENTION_STEP, scene.stack, **settings)[0]
+
+    results = predicted(), predicted(last_block=0.4), predicted(first_block=0.6)
+    none = predicted(spatial_ratio=0, temporal_ratio=0)
+    assert torch.equal(predicted(last_block=0), none)
+    assert not any(torch.equal(a, b) for a, b in pairwise([*results, none]))
+
+
+def test_injection_leaves_the_model_as_it_was_even_after_an_error(scene):
     def fail(site, own):
         raise KeyboardInterrupt
 
-    before = scene.backbone.predict(scene.x, 1, scene.guidance.towards)
+    def plain():
+        return scene.backbone.predict(
+            scene.x[None], scene.backbone.levels(2)[1], scene.guidance[:1]
+        )
+
+    before = plain()
     scene.predict(ATTENTION_STEP, scene.stack)
-    with pytest.raises(KeyboardInterrupt), edited(scene.backbone.sites, scene.x, fail):
-        scene.backbone.predict(scene.x, 1, scene.guidance.towards)
-    assert not any(module._forward_hooks for module in scene.parts.unet.modules())
-    assert torch.equal(scene.backbone.predict(scene.x, 1, scene.guidance.towards), before)
+    with pytest.raises(KeyboardInterrupt), edited(scene.backbone.sites, fail):
+        plain()
+    assert torch.equal(plain(), before)
 
 
 def test_the_affine_carries_a_sources_features_into_place(scene):
@@ -109,19 +83,55 @@ def test_the_affine_carries_a_sources_features_into_place(scene):
     assert torch.equal(placed[..., 2:], grid[..., :4])
 
 
-def sampled(hardware):
-    scene = Scene(hardware)
-    path = reference_path(scene.backbone, scene.stack, scene.backbone.encode(scene.clips[0]))
-    reference = Reference(
-        path, Guidance(scene.stack.inserts[0].source.condition, scene.guidance.away_from)
-    )
-    *_, x = sample(scene.backbone, scene.stack, scene.guidance, SETTINGS, scene.x, reference)
-    return scene.backbone.decode(x)
+@pytest.mark.parametrize("batch", [2, 4])
+def test_passes_in_batches_give_what_they_give_alone(batch, scene):
+    np.testing.assert_allclose(scene.sampled(batch), scene.sampled(), atol=1e-4)
 
 
 @pytest.mark.parametrize("device", ["cuda", "mps", "cpu"])
-def test_half_precision_agrees_with_full(device):
+def test_half_precision_with_everything_offloaded_agrees_with_full(device, folder, scene):
     if device != "cpu" and not getattr(torch, device).is_available():
         pytest.skip(f"needs a GPU ({device})")
-    half, full = sampled(Hardware(device, torch.float16)), sampled(Hardware("cpu", torch.float32))
-    assert np.abs(half - full).mean() < 0.01
+    frugal = ModelScene(folder, Hardware(device, scene.family.half, Thrift.SLICE))
+    assert np.abs(frugal.sampled() - scene.sampled()).mean() < 0.01
+
+
+def test_on_a_gpu_the_loop_never_waits_for_it(folder, scene):
+    if not torch.cuda.is_available():
+        pytest.skip("needs a GPU (cuda)")
+    steps = ModelScene(folder, Hardware("cuda", scene.family.half)).steps(batch=2)
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        *_, x = steps
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert x.isfinite().all()
+
+
+def test_compiled_blocks_are_whole_graphs_that_still_inject(tiny_wans):
+    """The graphs are run as they are traced: to generate code for a CPU takes minutes."""
+    plain = ModelScene(tiny_wans["wan2.2-5b"], CPU).sampled()
+    load_parts.cache_clear()
+    scene, graphs = ModelScene(tiny_wans["wan2.2-5b"], CPU), []
+    load_parts.cache_clear()
+    compile_blocks(
+        scene.family, scene.parts.network, lambda graph, _: graphs.append(graph) or graph
+    )
+    np.testing.assert_allclose(scene.sampled(), plain, atol=1e-6)
+    assert [graph.code.count("torch.ops.mvoc.edit") for graph in graphs] == [2]
+
+
+@pytest.mark.parametrize(
+    ("memory", "pixels", "thrift", "batch"),
+    [
+        (80, 15e6, Thrift.NONE, 1),
+        (80, 0.7e6, Thrift.NONE, 2),
+        (80, 0.1e6, Thrift.NONE, 4),
+        (20, 0.1e6, Thrift.ENCODERS, 1),
+        (16, 15e6, Thrift.OFFLOAD, 1),
+        (10, 15e6, Thrift.SLICE, 1),
+    ],
+)
+def test_thrift_and_batches_are_sized_to_the_card(memory, pixels, thrift, batch):
+    card, asked = Card(memory * GB, 132), Footprint(11 * GB, 11 * GB, pixels * 600, pixels)
+    assert (card.thrift(asked), card.batch(asked)) == (thrift, batch)

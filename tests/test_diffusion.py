@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 from support import (
-    PARITY_MODEL,
     Stage,
     assert_passes_rebuild,
     encode,
@@ -30,10 +29,12 @@ def window_facts(out):
 @pytest.mark.parametrize(
     ("elements", "sources"), [(1, "comp"), (2, "layers"), (4, "comp"), (4, "layers")]
 )
-def test_any_number_of_elements_goes_through_the_engine(elements, sources, tmp_path, render):
+def test_any_number_of_elements_goes_through_the_engine(
+    elements, sources, tmp_path, render, tiny_model
+):
     stage = Stage(tmp_path, frames=2, elements=elements)
     flags = {"steps": 2, "window": 2, "resolution": 96, "sources": sources}
-    out = render(stage.shot(), model=str(PARITY_MODEL), **flags)
+    out = render(stage.shot(), model=tiny_model, **flags)
     assert_passes_rebuild(out, 1002, stage.plate(1002))
     assert change(out, stage, 1002).max() > 2e-3
     assert (report(out)["method"], report(out)["elements"]) == ("diffusion", stage.names)
@@ -130,7 +131,7 @@ def test_the_paper_preset_keeps_the_raw_picture_and_still_rebuilds(tmp_path, ren
 
 def test_moving_an_element_needs_no_new_inversion_of_its_layers(tmp_path, render, tiny_model):
     stage = Stage(tmp_path, size=(90, 62))
-    flags = {"model": tiny_model, "sources": "layers"}
+    flags, render.keeps_cache = {"model": tiny_model, "sources": "layers"}, True
     first = render(stage.shot(), "first", **flags)
     placed = stage.shot("--move", "30,-9", "--rotate", "20", name="moved")
     moved = render(placed, "moved", look=str(first), **flags)

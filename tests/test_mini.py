@@ -1,15 +1,10 @@
 """The trained miniature: diffusion must really carry a shadow, and not drift."""
 
-import sys
-from pathlib import Path
-
 import numpy as np
+from benchmark_diffusion import TruthShot, frozen_key, read_comp
 from support import read_pass, report
 
 from mvoc.engine.methods.diffusion.anchor import Edit, anchored
-
-sys.path.append(str(Path(__file__).parents[1] / "scripts"))
-from benchmark_diffusion import TruthShot, frozen_key, read_comp
 
 
 def test_a_shadow_follows_its_shape_better_than_a_frozen_key(tmp_path, render):

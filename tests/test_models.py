@@ -66,23 +66,35 @@ def test_a_missing_device_is_an_error_not_a_switch(tmp_path, render, tiny_model)
         render(Stage(tmp_path).shot(), model=tiny_model, device=device)
 
 
-def test_a_cached_inversion_gives_the_same_bits_and_other_footage_misses(
+def test_a_second_try_runs_only_the_passes_that_it_must_and_gives_the_same_bits(
     tmp_path, render, tiny_model
 ):
     stage = Stage(tmp_path, size=(92, 60))
     shot = stage.shot("--model", tiny_model)
-    fresh, cached = render(shot, "fresh"), render(shot, "cached")
-    assert report(cached)["model_passes"] == report(fresh)["model_passes"] - 2
-    np.testing.assert_array_equal(read_pass(cached, "comp", 1003), read_pass(fresh, "comp", 1003))
-    for name, other, flags in [
-        (
-            "moved",
-            stage.shot("--move", "0,3", name="moved"),
-            {"model": tiny_model, "look": str(fresh)},
-        ),
-        ("worded", shot, {"source_prompt": "grass"}),
-    ]:
-        assert report(render(other, name, **flags))["model_passes"] == report(fresh)["model_passes"]
+    darker = stage.shot("--model", tiny_model, keys={1001: stage.truth(1001) * 0.99}, name="b")
+    fresh = render(darker, "fresh")
+    render.keeps_cache = True
+
+    def passes(*args, **flags):
+        return report(render(*args, **flags))["model_passes"]
+
+    # Two steps, the first with fusion: inversion, the source, then the edit's and the reference's.
+    assert passes(shot, "first") == 2 + (1 + 2 + 2) + (1 + 2 + 1)
+    assert passes(darker, "rekeyed") == 2 * (1 + 2)
+    np.testing.assert_array_equal(
+        *(read_pass(x, "comp", 1003) for x in (fresh, tmp_path / "rekeyed"))
+    )
+    assert passes(shot, "finished", finish="pixels", split=True, format="png") == 0
+    assert passes(shot, "seeded", seed=1) == 9
+    assert passes(shot, "worded", source_prompt="grass") == 12
+    moved = stage.shot("--move", "0,3", name="moved")
+    assert passes(moved, "moved", model=tiny_model, look=str(fresh)) == 11
+
+
+def test_at_default_settings_a_window_of_two_elements_takes_under_150_passes(tmp_path, render):
+    shot = Stage(tmp_path, frames=2, elements=2).shot("--prompt", "two boxes")
+    out = render(shot, model=str(PARITY_MODEL), resolution=32, window=2)
+    assert report(out)["model_passes"] == 20 + 2 + 18 * 5
 
 
 def test_the_cache_drops_what_was_used_longest_ago_and_survives_damage(tmp_path, monkeypatch):

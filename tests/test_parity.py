@@ -11,12 +11,14 @@ from PIL import Image
 from safetensors.torch import load_file
 
 from mvoc.bridge.settings import resolve
+from mvoc.engine.methods.diffusion.backbone import Take
 from mvoc.engine.methods.diffusion.hardware import Hardware
 from mvoc.engine.methods.diffusion.i2vgen import I2VGen
-from mvoc.engine.methods.diffusion.i2vgen_parts import load_parts
+from mvoc.engine.methods.diffusion.i2vgen_parts import FAMILY
 from mvoc.engine.methods.diffusion.injection import Guidance
 from mvoc.engine.methods.diffusion.inversion import invert
 from mvoc.engine.methods.diffusion.layers import Insert, Source, Stack
+from mvoc.engine.methods.diffusion.parts import load_parts
 from mvoc.engine.methods.diffusion.resize import in_eight_bits
 from mvoc.engine.methods.diffusion.sampling import sample
 
@@ -62,8 +64,8 @@ def test_matches_the_authors(folder):
     case = json.loads((folder / "case.json").read_text(encoding="utf-8"))
     expected = load_file(folder / "expected_mean.safetensors")
     settings, size = settings_of(case), (case["width"], case["height"])
-    parts = load_parts(ROOT / "model", Hardware("cpu", torch.float32))
-    backbone = I2VGen(parts, in_eight_bits, case["fps"])
+    parts = load_parts(FAMILY, ROOT / "model", Hardware("cpu", torch.float32))
+    backbone = I2VGen(parts, Take(case["frames"], case["fps"], in_eight_bits))
 
     def clip(name):
         frames = read(folder / name, case["frames"], "RGB")

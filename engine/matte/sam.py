@@ -10,9 +10,9 @@ import torch
 from safetensors import SafetensorError
 from transformers import Sam2VideoInferenceSession, Sam2VideoModel
 
+from mvoc.bridge.catalogue import TRACKER_WEIGHTS
 from mvoc.bridge.colour import Pixels
 from mvoc.bridge.errors import InputError
-from mvoc.bridge.models import TRACKER_WEIGHTS
 from mvoc.engine.files.cache import DiskCache
 from mvoc.engine.matte.correction import corrected
 from mvoc.engine.matte.points import Points, has_box

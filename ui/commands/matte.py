@@ -6,6 +6,7 @@ from typing import cast
 
 import click
 
+from mvoc.bridge.catalogue import TRACKERS
 from mvoc.bridge.checks import with_studio_config
 from mvoc.bridge.client import private_engine
 from mvoc.bridge.controls import choices_of
@@ -13,7 +14,7 @@ from mvoc.bridge.footage import Still
 from mvoc.bridge.frames import FrameRange, name_frames
 from mvoc.bridge.lineup import Loose
 from mvoc.bridge.matting import WIDEST_EDGE, Kind, MatteOrder, Prompt, prepare_matte
-from mvoc.bridge.models import DEFAULT_TRACKER, TRACKERS
+from mvoc.bridge.models import DEFAULT_TRACKER
 from mvoc.bridge.protocol import Done
 from mvoc.bridge.settings import Settings
 from mvoc.bridge.work import TrackMatte

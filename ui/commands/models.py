@@ -1,37 +1,42 @@
 """`mvoc models`."""
 
 from collections.abc import Callable, Iterable
+from pathlib import Path
 
 import click
 
+from mvoc.bridge.catalogue import FETCHABLE, TRACKERS
 from mvoc.bridge.errors import InputError
-from mvoc.bridge.models import FETCHABLE, NAMES, TRACKERS, fetch, locate, locate_tracker
+from mvoc.bridge.models import NAMES, NotFetchedError, fetch, locate, locate_tracker
 
 
 @click.command()
 @click.option("--fetch", "wanted", type=click.Choice(list(FETCHABLE)), help="Download this model.")
 def models(wanted: str | None) -> None:
-    """List the models that can be named, and where they are."""
+    """List the models that can be named: their licence, their needs and where they are."""
     if wanted:
         click.echo(f"Fetching {wanted}: {FETCHABLE[wanted].licence}.")
         fetch(wanted)
-    _list("For mvoc render --model:", NAMES, _diffusion_model)
-    _list("For mvoc matte --model:", TRACKERS, _tracker)
+    _list("For mvoc render --model:", NAMES, lambda name: locate(name).folder)
+    _list("For mvoc matte --model:", TRACKERS, locate_tracker)
 
 
-def _list(title: str, names: Iterable[str], describe: Callable[[str], str]) -> None:
+def _list(title: str, names: Iterable[str], find: Callable[[str], Path]) -> None:
     click.echo(title)
     for name in names:
-        try:
-            click.echo(f"  {name}: {describe(name)}")
-        except InputError as error:
-            click.echo(f"  {name}: {error}")
+        click.echo(f"  {name}: {_whereabouts(name, find)}\n      {_terms(name)}")
 
 
-def _diffusion_model(name: str) -> str:
-    model = locate(name)
-    return f"in {model.folder} ({model.profile.licence})"
+def _whereabouts(name: str, find: Callable[[str], Path]) -> str:
+    try:
+        return f"in {find(name)}"
+    except NotFetchedError:
+        return f"not on this machine; `mvoc models --fetch {name}` downloads it"
+    except InputError as error:
+        return str(error)
 
 
-def _tracker(name: str) -> str:
-    return f"in {locate_tracker(name)} ({TRACKERS[name].licence})"
+def _terms(name: str) -> str:
+    if hub := FETCHABLE.get(name):
+        return f"{hub.licence}. About {hub.gigabytes:g} GB to download. It needs {hub.memory}."
+    return f"{locate(name).profile.licence}. It comes with mvoc, and needs no GPU."

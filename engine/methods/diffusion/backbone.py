@@ -4,14 +4,20 @@ Pictures are display-encoded floats from 0 to 1, as (frame, height, width, chann
 injected features are grids, (channel, frame, height, width). Masks are (frame, height, width).
 """
 
-from collections.abc import Callable
+import hashlib
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
+import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from mvoc.bridge.colour import Pixels
+from mvoc.engine.methods.diffusion.hardware import Hardware
+from mvoc.engine.methods.diffusion.resize import Resize, in_floats
+
+T = TypeVar("T")
 
 # How noisy a latent is, in the model's own unit. Higher is noisier.
 Level = int
@@ -22,6 +28,17 @@ Condition = dict[str, Tensor]
 
 AttentionKind = Literal["spatial", "temporal"]
 
+# The authors' threshold, 10 of 255, placed between code values so that floats agree with it.
+_HARD_MASK_FROM = 10.5 / 255
+
+
+class Take(NamedTuple):
+    """What a backbone is told about the clips to come."""
+
+    frames: int
+    fps: int
+    resize: Resize = in_floats
+
 
 class Masks(NamedTuple):
     """An element's matte at the size of the latent."""
@@ -29,20 +46,26 @@ class Masks(NamedTuple):
     soft: Tensor
     hard: Tensor
 
+    @classmethod
+    def of(cls, soft: Tensor) -> "Masks":
+        return cls(soft, (soft > _HARD_MASK_FROM).float())
+
 
 @dataclass(frozen=True, eq=False)
 class Site:
     """A module whose output, queries or keys, is injected."""
 
-    module: nn.Module
-    kind: AttentionKind
+    module: Any
+    kinds: tuple[AttentionKind, ...]
     mask: Literal["soft", "hard"]
-    # The module's output as a grid, given the latent that went into the model; and the way back.
-    to_grid: Callable[[Tensor, Tensor], Tensor]
-    from_grid: Callable[[Tensor], Tensor]
+    # Where its block lies among those with sites, between 0 and 1.
+    depth: float
+    # A view of one pass's output as a grid, given the latent that went into the model.
+    as_grid: Callable[[Tensor, Tensor], Tensor]
 
 
 class Backbone(Protocol):
+    hardware: Hardware
     device: torch.device
     sites: list[Site]
     # A picture's sides must be multiples of this.
@@ -61,8 +84,7 @@ class Backbone(Protocol):
 
     def encode(self, pictures: Pixels) -> Tensor: ...
 
-    def decode(self, latent: Tensor) -> Pixels:
-        """Not clipped."""
+    def decode(self, latent: Tensor) -> Pixels: ...
 
     def pool(self, mattes: Pixels, size: tuple[int, int]) -> Masks:
         """Mattes of any size, as masks for pictures of `size`."""
@@ -72,7 +94,38 @@ class Backbone(Protocol):
 
     def inversion_condition(self, text: str, first: Pixels) -> Condition: ...
 
-    def predict(self, x: Tensor, level: Level, condition: Condition) -> Tensor: ...
+    def predict(self, x: Tensor, level: Level, conditions: Sequence[Condition]) -> Tensor:
+        """For a batch of latents, each with its condition."""
 
-    def park(self, features: Tensor) -> Tensor:
-        """Features that will be needed later, put where there is room for them."""
+
+def digest(*things: object) -> str:
+    """Of arrays by their content, and of anything else by its `repr`."""
+    hashed = hashlib.sha256()
+    for each in things:
+        if isinstance(each, np.ndarray):
+            hashed.update(np.ascontiguousarray(each).data)
+        hashed.update(
+            repr((each.shape, each.dtype) if isinstance(each, np.ndarray) else each).encode()
+        )
+    return hashed.hexdigest()
+
+
+def joined(conditions: Sequence[Condition], dtype: torch.dtype) -> Condition:
+    """As one batch."""
+    return {
+        name: torch.cat([each[name] for each in conditions]).to(dtype) for name in conditions[0]
+    }
+
+
+class Once:
+    """Equal arguments get the very same result, so that its users can tell that they are equal."""
+
+    def __init__(self) -> None:
+        self._results: dict[str, Any] = {}
+
+    def __call__(self, make: Callable[..., T], *arguments: object) -> T:
+        key = digest(make.__name__, *arguments)
+        if key not in self._results:
+            self._results[key] = make(*arguments)
+        result: T = self._results[key]
+        return result

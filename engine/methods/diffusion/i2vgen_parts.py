@@ -1,93 +1,51 @@
-"""Loads I2VGen-XL's networks one by one, since its diffusers pipeline is no longer kept working."""
+"""I2VGen-XL's networks, read one by one since its diffusers pipeline is no longer kept working."""
 
 import json
-from dataclasses import dataclass
-from functools import lru_cache
+import math
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
-from accelerate import cpu_offload
 from diffusers import AutoencoderKL, DDIMScheduler, I2VGenXLUNet
-from safetensors import SafetensorError
+from diffusers.models.resnet import ResnetBlock2D, TemporalConvLayer
+from diffusers.models.transformers import Transformer2DModel, TransformerTemporalModel
+from torch import Tensor
 from transformers import CLIPTextModel, CLIPTokenizer, CLIPVisionModelWithProjection
 
 from mvoc.bridge.errors import InputError
+from mvoc.engine.methods.diffusion.backbone import Site
 from mvoc.engine.methods.diffusion.hardware import Hardware, Thrift
-
-
-@dataclass(frozen=True)
-class Parts:
-    unet: Any
-    vae: Any
-    text_encoder: Any
-    image_encoder: Any
-    tokenizer: Any
-    scheduler: Any
-    clip_input: dict[str, Any]
-    device: torch.device
-    dtype: torch.dtype
-    frugal: bool
-
-
-@lru_cache(maxsize=1)
-def load_parts(folder: Path, hardware: Hardware, digest: str = "") -> Parts:
-    """The model stays loaded for the next job, unless `digest` says that its files have changed."""
-    try:
-        parts = _read(folder, hardware)
-    except (OSError, ValueError, SafetensorError) as error:
-        reason = str(error).partition("\n")[0].rstrip(".")
-        raise InputError(f"{folder}: the model is damaged ({reason}). Download it again.") from None
-    if parts.scheduler.config.prediction_type != "v_prediction":
-        raise InputError(f"{folder}: mvoc runs I2VGen-XL models that predict v, and this does not.")
-    _place(parts, hardware)
-    return parts
+from mvoc.engine.methods.diffusion.i2vgen import I2VGen
+from mvoc.engine.methods.diffusion.parts import Family, Parts, put, read_network
 
 
 def _read(folder: Path, hardware: Hardware) -> Parts:
+    scheduler = DDIMScheduler.from_pretrained(folder / "scheduler", local_files_only=True)
+    if scheduler.config.prediction_type != "v_prediction":
+        raise InputError(f"{folder}: mvoc runs I2VGen-XL models that predict v, and this does not.")
     dtype = hardware.dtype
+    unet = read_network(I2VGenXLUNet, folder / "unet", dtype)
     return Parts(
-        unet=_network(I2VGenXLUNet, folder / "unet", dtype),
+        network=unet,
         # The VAE overflows in half precision.
-        vae=_network(AutoencoderKL, folder / "vae", torch.float32),
-        text_encoder=_network(CLIPTextModel, folder / "text_encoder", dtype),
-        image_encoder=_network(CLIPVisionModelWithProjection, folder / "image_encoder", dtype),
+        vae=read_network(AutoencoderKL, folder / "vae", torch.float32),
+        text_encoder=read_network(CLIPTextModel, folder / "text_encoder", dtype),
+        image_encoder=read_network(CLIPVisionModelWithProjection, folder / "image_encoder", dtype),
         tokenizer=CLIPTokenizer.from_pretrained(folder / "tokenizer", local_files_only=True),
-        scheduler=DDIMScheduler.from_pretrained(folder / "scheduler", local_files_only=True),
+        scheduler=scheduler,
         clip_input=json.loads((folder / "feature_extractor/preprocessor_config.json").read_bytes()),
-        device=torch.device(hardware.device),
-        dtype=dtype,
-        frugal=hardware.thrift >= Thrift.OFFLOAD,
+        sites=attention_sites(unet),
+        hardware=hardware,
     )
 
 
-def _network(kind: Any, folder: Path, dtype: torch.dtype) -> Any:
-    full_precision = any(".fp16" not in path.name for path in folder.glob("*.safetensors"))
-    network = kind.from_pretrained(
-        folder,
-        variant=None if full_precision else "fp16",
-        dtype=dtype,
-        use_safetensors=True,
-        local_files_only=True,
-    )
-    return network.requires_grad_(False)
-
-
-def _place(parts: Parts, hardware: Hardware) -> None:
-    offloaded_from = {
-        parts.text_encoder: Thrift.ENCODERS,
-        parts.image_encoder: Thrift.ENCODERS,
-        parts.vae: Thrift.OFFLOAD,
-        parts.unet: Thrift.SLICE,
-    }
-    for network, thrift in offloaded_from.items():
-        if hardware.thrift >= thrift:
-            cpu_offload(network, parts.device)
-        else:
-            network.to(parts.device)
-    if hardware.thrift >= Thrift.SLICE:
+def _place(parts: Parts) -> None:
+    put(parts.vae, parts.hardware, offloaded_from=Thrift.OFFLOAD)
+    put(parts.network, parts.hardware, offloaded_from=Thrift.SLICE)
+    if parts.hardware.thrift >= Thrift.SLICE:
         parts.vae.enable_tiling()
-        _slice_by_frame(parts.unet)
+        _slice_by_frame(parts.network)
 
 
 def _slice_by_frame(unet: Any) -> None:
@@ -96,3 +54,47 @@ def _slice_by_frame(unet: Any) -> None:
         if hasattr(block, "set_chunk_feed_forward"):
             in_time = "temp_attentions" in name or "transformer_in" in name
             block.set_chunk_feed_forward(chunk_size=1, dim=int(in_time))
+
+
+def attention_sites(unet: Any) -> list[Site]:
+    """Queries and keys of every self-attention in the decoder but its first."""
+    positions = [
+        (len(unet.up_blocks) - 1 - stage, spatial, temporal)
+        for stage, block in enumerate(unet.up_blocks)
+        if hasattr(block, "attentions")
+        for spatial, temporal in zip(block.attentions, block.temp_attentions, strict=True)
+    ][1:]
+    sites = []
+    for index, (halvings, spatial, temporal) in enumerate(positions):
+        depth = (index + 0.5) / len(positions)
+        for name in ("to_q", "to_k"):
+            in_space = getattr(spatial.transformer_blocks[0].attn1, name)
+            in_time = getattr(temporal.transformer_blocks[0].attn1, name)
+            sites += [
+                Site(in_space, ("spatial",), "hard", depth, partial(_spatial_grid, halvings)),
+                Site(in_time, ("temporal",), "soft", depth, partial(_temporal_grid, halvings)),
+            ]
+    return sites
+
+
+def _spatial_grid(halvings: int, tokens: Tensor, latent: Tensor) -> Tensor:
+    """From (frame, pixel, channel)."""
+    return torch.unflatten(
+        tokens.permute(2, 0, 1), 2, (math.ceil(latent.shape[2] / 2**halvings), -1)
+    )
+
+
+def _temporal_grid(halvings: int, tokens: Tensor, latent: Tensor) -> Tensor:
+    """From (pixel, frame, channel)."""
+    return _spatial_grid(halvings, tokens.transpose(0, 1), latent)
+
+
+FAMILY = Family(
+    read=_read,
+    place=_place,
+    backbone=I2VGen,
+    network="unet",
+    blocks=(ResnetBlock2D, TemporalConvLayer, Transformer2DModel, TransformerTemporalModel),
+    half=torch.float16,
+    bytes_a_pixel=700,
+)

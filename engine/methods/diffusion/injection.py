@@ -1,7 +1,6 @@
 """One step's predictions, with the layers' features, queries and keys injected."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -9,34 +8,16 @@ from torch import Tensor
 
 from mvoc.bridge.settings import Settings
 from mvoc.engine.methods.diffusion.backbone import Backbone, Condition, Level, Site
-from mvoc.engine.methods.diffusion.layers import Insert, Source, Stack, blend
+from mvoc.engine.methods.diffusion.batches import Pass, run_passes
+from mvoc.engine.methods.diffusion.layers import Insert, Source, Stack, blend, lay_over
 
-Edit = Callable[[Site, Tensor], Tensor]
+# A prediction, once the passes that it rests on have run.
+Term = Callable[[], Tensor]
 
 
 class Guidance(NamedTuple):
     towards: Condition
     away_from: Condition
-
-
-class Trace(NamedTuple):
-    """What the model made of a source."""
-
-    prediction: Tensor
-    attention: dict[Site, Tensor]
-
-
-@contextmanager
-def edited(sites: Sequence[Site], latent: Tensor, edit: Edit) -> Iterator[None]:
-    """Pass each site's output through `edit`. The model is as it was afterwards."""
-
-    def hook(site: Site, _module: object, _inputs: object, output: Tensor) -> Tensor:
-        return site.from_grid(edit(site, site.to_grid(output, latent)))
-
-    with ExitStack() as hooks:
-        for site in sites:
-            hooks.enter_context(site.module.register_forward_hook(partial(hook, site)))
-        yield
 
 
 class Injection:
@@ -50,77 +31,90 @@ class Injection:
         step: int,
         insert_levels: Sequence[Level],
     ) -> None:
-        def lasts(ratio: float) -> bool:
-            return step < int(settings.steps * ratio)
-
         self._backbone, self._stack, self._settings = backbone, stack, settings
-        self._level = backbone.levels(settings.steps)[step]
-        self._insert_levels = insert_levels
-        self._injects_features = lasts(settings.feature_ratio)
-        ratios = {"spatial": settings.spatial_ratio, "temporal": settings.temporal_ratio}
-        self._sites = [site for site in backbone.sites if lasts(ratios[site.kind])]
-        self._traces: dict[tuple[Source, Level], Trace] = {}
+        self._level, self._insert_levels = backbone.levels(settings.steps)[step], insert_levels
+        self._injects_features = _lasts(settings, settings.feature_ratio, step)
+        # The last feature site is the model's output, so nothing before it has any effect.
+        self._sites = [] if self._injects_features else _open_sites(backbone, settings, step)
+        self._traces: dict[tuple[Source, Level], Pass] = {}
+        self._queue: list[Pass] = []
 
-    def predict(self, x: Tensor, guidance: Guidance) -> Tensor:
-        """The dependence chain, Σ (wᵢ − wᵢ₊₁)·ε(i)."""
+    def predict(self, asked: Sequence[tuple[Tensor, Guidance]], batch: int = 1) -> list[Tensor]:
+        """For each latent, the dependence chain Σ (wᵢ − wᵢ₊₁)·ε(i)."""
         # With nothing to inject every ε(i) is the same, and the weights add up to 1.
         injecting = self._injects_features or self._sites
         weights = self._stack.chain_weights() if injecting else {0: 1.0}
-        terms = [weight * self.layered(x, guidance, depth) for depth, weight in weights.items()]
-        return sum(terms[1:], start=terms[0])
-
-    def layered(self, x: Tensor, guidance: Guidance, depth: int) -> Tensor:
-        """ε(depth): the guided prediction with the lowest `depth` layers injected."""
-        if depth == 0:
-            return self._guided(x, guidance, [], [])
-        inserts = self._stack.inserts[: depth - 1]
-        if self._injects_features:
-            # The last feature site is the model's output, so nothing before it has any effect.
-            predictions = [trace.prediction for trace in self._insert_traces(inserts)]
-            return blend(self._plate_trace().prediction, inserts, predictions, "hard")
-        return self._guided(x, guidance, self._sites, inserts)
-
-    def _guided(
-        self, x: Tensor, guidance: Guidance, sites: Sequence[Site], inserts: Sequence[Insert]
-    ) -> Tensor:
-        traces = self._insert_traces(inserts) if sites else []
-        plate = self._plate_trace() if sites and self._settings.inject_plate else None
-        shared: dict[Site, Tensor] = {}
-
-        def inject(site: Site, own: Tensor) -> Tensor:
-            base = plate.attention[site].to(own.device) if plate else own
-            blended = blend(base, inserts, [trace.attention[site] for trace in traces], site.mask)
-            shared[site] = self._backbone.park(blended)
-            return blended
-
-        with edited(sites, x, inject):
-            towards = self._backbone.predict(x, self._level, guidance.towards)
-        if self._settings.guidance == 1:
-            return towards
-        # The unconditional pass takes the conditional one's queries and keys, never its own.
-        with edited(sites, x, lambda site, own: shared.pop(site).to(own.device)):
-            away = self._backbone.predict(x, self._level, guidance.away_from)
-        return away + self._settings.guidance * (towards - away)
-
-    def _plate_trace(self) -> Trace:
-        return self._trace(self._stack.plate, self._level)
-
-    def _insert_traces(self, inserts: Sequence[Insert]) -> list[Trace]:
-        levels = self._insert_levels[: len(inserts)]
-        return [
-            self._trace(each.source, level) for each, level in zip(inserts, levels, strict=True)
+        chains = [
+            [(weight, self._layered(x, guidance, depth)) for depth, weight in weights.items()]
+            for x, guidance in asked
         ]
+        queue, self._queue = self._queue, []
+        run_passes(self._backbone, queue, self._level, self._sites, batch)
+        sums = ([weight * term() for weight, term in chain] for chain in chains)
+        return [sum(terms[1:], start=terms[0]) for terms in sums]
 
-    def _trace(self, source: Source, latent_level: Level) -> Trace:
+    def _layered(self, x: Tensor, guidance: Guidance, depth: int) -> Term:
+        """ε(depth): the guided prediction with the lowest `depth` layers injected."""
+        inserts = self._stack.inserts[: max(depth - 1, 0)]
+        if depth and self._injects_features:
+            plate, traces = self._trace(self._stack.plate, self._level), self._traces_of(inserts)
+            return lambda: blend(plate.prediction, inserts, [x.prediction for x in traces], "hard")
+        injects, scale = depth > 0 and bool(self._sites), self._settings.guidance
+        towards = self._towards(x, guidance.towards, inserts if injects else None)
+        if scale == 1:
+            return lambda: towards.prediction
+        # The unconditional pass takes the conditional one's queries and keys, never its own.
+        away = self._queued(Pass(x, guidance.away_from, towards.reader() if injects else None))
+        return lambda: away.prediction + scale * (towards.prediction - away.prediction)
+
+    def _towards(self, x: Tensor, condition: Condition, inserts: Sequence[Insert] | None) -> Pass:
+        plate, level = self._stack.plate, self._level
+        # A source that is injected into itself stays as it was, so its own pass will do.
+        is_source = x is plate.latents[level] and condition is plate.condition
+        if is_source and self._stack.is_flat and set(self._insert_levels) <= {level}:
+            return self._trace(plate, level)
+        if inserts is None:
+            return self._queued(Pass(x, condition))
+        base = self._trace(plate, level).reader() if self._settings.inject_plate else None
+        grids = [trace.lender() for trace in self._traces_of(inserts)]
+        return self._queued(Pass(x, condition, partial(_inject, base, inserts, grids)))
+
+    def _traces_of(self, inserts: Sequence[Insert]) -> list[Pass]:
+        pairs = zip(inserts, self._insert_levels, strict=False)
+        return [self._trace(each.source, level) for each, level in pairs]
+
+    def _trace(self, source: Source, latent_level: Level) -> Pass:
         if (source, latent_level) not in self._traces:
-            latent = source.latents[latent_level]
-            attention: dict[Site, Tensor] = {}
-
-            def record(site: Site, own: Tensor) -> Tensor:
-                attention[site] = self._backbone.park(own)
-                return own
-
-            with edited(self._sites, latent, record):
-                prediction = self._backbone.predict(latent, self._level, source.condition)
-            self._traces[source, latent_level] = Trace(prediction, attention)
+            own = self._queued(Pass(source.latents[latent_level], source.condition))
+            self._traces[source, latent_level] = own
         return self._traces[source, latent_level]
+
+    def _queued(self, new: Pass) -> Pass:
+        self._queue.append(new)
+        return new
+
+
+def _inject(
+    base: Callable[[Site, Tensor], None] | None,
+    inserts: Sequence[Insert],
+    grids: Sequence[Callable[[Site], Tensor]],
+    site: Site,
+    own: Tensor,
+) -> None:
+    if base:
+        base(site, own)
+    lay_over(own, inserts, [grid(site) for grid in grids], site.mask)
+
+
+def _lasts(settings: Settings, ratio: float, step: int) -> bool:
+    return step < int(settings.steps * ratio)
+
+
+def _open_sites(backbone: Backbone, settings: Settings, step: int) -> list[Site]:
+    ratios = {"spatial": settings.spatial_ratio, "temporal": settings.temporal_ratio}
+    return [
+        site
+        for site in backbone.sites
+        if settings.first_block <= site.depth <= settings.last_block
+        and all(_lasts(settings, ratios[kind], step) for kind in site.kinds)
+    ]

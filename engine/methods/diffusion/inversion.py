@@ -27,7 +27,9 @@ def invert(
     wanted = backbone.levels(settings.steps)
     latents, x = {CLEAN: clean}, clean
     for start, end in pairwise(inversion_path(backbone, settings)):
-        x = backbone.move(x, backbone.predict(x, end, condition), start, end)
+        x = backbone.move(
+            x, backbone.predict(x[None], end, [condition])[0], start, end
+        ).contiguous()
         if end in wanted:
             latents[end] = x
         tick()

@@ -9,6 +9,8 @@ from torch.nn import functional
 
 from mvoc.engine.methods.diffusion.backbone import Condition, Level, Masks
 
+Mask = Literal["soft", "hard"]
+
 
 @dataclass(frozen=True, eq=False)
 class Source:
@@ -37,7 +39,7 @@ class Insert:
             return grid
         frames = grid.transpose(0, 1).float()
         size = [*frames.shape[:2], *like.shape[2:]]
-        points = functional.affine_grid(self.affine.to(like.device), size, align_corners=False)
+        points = functional.affine_grid(self.affine, size, align_corners=False)
         # Interpolating would average noise away, and leave a latent cleaner than its level.
         warped = functional.grid_sample(frames, points, mode="nearest", align_corners=False)
         return warped.transpose(0, 1).to(grid.dtype)
@@ -51,6 +53,11 @@ class Stack:
     inserts: Sequence[Insert]
     plate_strength: float = 1
 
+    @property
+    def is_flat(self) -> bool:
+        """Whether every layer is a part of one source, as it lies."""
+        return all(each.source is self.plate and each.affine is None for each in self.inserts)
+
     def chain_weights(self) -> dict[int, float]:
         """Eq. 12 and 15: the weight of the prediction with this many layers injected, if not 0."""
         strengths = [1, self.plate_strength, *(insert.strength for insert in self.inserts), 0]
@@ -58,12 +65,16 @@ class Stack:
         return {depth: weight for depth, weight in enumerate(weights) if weight}
 
 
-def blend(
-    base: Tensor, inserts: Sequence[Insert], grids: Sequence[Tensor], mask: Literal["soft", "hard"]
+def lay_over(
+    base: Tensor, inserts: Sequence[Insert], grids: Sequence[Tensor], mask: Mask
 ) -> Tensor:
-    """Each element's grid over `base`, in order."""
+    """Each element's grid over `base`, in order and in place. Where they agree, no bit changes."""
     for insert, grid in zip(inserts, grids, strict=True):
         cover = getattr(insert.masks, mask)[None]
         cover = functional.interpolate(cover, base.shape[2:], mode="nearest").to(base.dtype)
-        base = base * (1 - cover) + insert.placed(grid, base) * cover
+        base.lerp_(insert.placed(grid, base), cover)
     return base
+
+
+def blend(base: Tensor, inserts: Sequence[Insert], grids: Sequence[Tensor], mask: Mask) -> Tensor:
+    return lay_over(base.clone(), inserts, grids, mask)

@@ -29,12 +29,12 @@ class Diffusion:
         job = workspace.job
         assert job.model
         self._workspace, self._shot, self._settings = workspace, job.shot, job.settings
-        self._length = job.settings.window or job.model.profile.window
+        self._model, length = job.model, job.settings.window or job.model.profile.window
         # An edit by text alone starts from the pasted first frame.
         keys = job.key_frames or [job.shot.frames.first]
         self._looks = Looks(workspace) if job.key_frames else None
         self._generator: Generator | None = None
-        self._windows = plan_windows(job.shot.frames, keys, self._length)
+        self._windows = plan_windows(job.shot.frames, keys, length)
         self._weights = window_weights(self._windows)
 
     def tasks(self) -> list[Task]:
@@ -99,7 +99,7 @@ class Diffusion:
     def _generate(
         self, window: Window, results: Results, reached: Callable[[float], None]
     ) -> Analysis:
-        missing = 0 if self._settings.preset == "paper" else self._length - len(window.frames)
+        missing = self._model.padded(len(window.frames), self._settings) - len(window.frames)
         return self._generator_for(results).generate(
             Order(
                 key=window.key,

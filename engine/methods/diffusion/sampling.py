@@ -17,6 +17,9 @@ class Reference(NamedTuple):
 
     latents: dict[Level, Tensor]
     guidance: Guidance
+    # Where each step takes it, by the level that it ends on. No key changes that, so the sampler
+    # fills in what is missing and uses what is there.
+    moved: dict[Level, Tensor]
 
 
 def seeded_noise(like: Tensor, seed: int) -> Tensor:
@@ -31,6 +34,7 @@ def sample(
     settings: Settings,
     noise: Tensor,
     reference: Reference | None = None,
+    batch: int = 1,
 ) -> Iterator[Tensor]:
     """The latent after each step.
 
@@ -49,13 +53,20 @@ def sample(
             x, unedited = (
                 _fuse(each, stack, level, insert_levels, settings) for each in (x, unedited)
             )
-        injection = Injection(backbone, stack, settings, step, insert_levels)
-        x = backbone.move(x, injection.predict(x, guidance), level, next_level)
+        asked = [(x, guidance)]
+        if reference and next_level not in reference.moved:
+            asked.append((unedited, reference.guidance))
+        predictions = Injection(backbone, stack, settings, step, insert_levels).predict(
+            asked, batch
+        )
+        x, *rest = (
+            backbone.move(start, prediction, level, next_level).contiguous()
+            for (start, _), prediction in zip(asked, predictions, strict=True)
+        )
         if reference:
-            prediction = injection.predict(unedited, reference.guidance)
-            change = x - backbone.move(unedited, prediction, level, next_level)
+            reference.moved.update(zip([next_level], rest, strict=False))
             unedited = reference.latents[next_level]
-            x = unedited + change
+            x = unedited + (x - reference.moved[next_level])
         yield x
 
 
@@ -68,7 +79,8 @@ def reference_path(backbone: Backbone, stack: Stack, paste: Tensor) -> dict[Leve
         for level, plate in stack.plate.latents.items()
     }
     miss = paste - stacked[CLEAN]
-    return {level: latent + backbone.signal(level) * miss for level, latent in stacked.items()}
+    bent = {level: latent + backbone.signal(level) * miss for level, latent in stacked.items()}
+    return bent | {CLEAN: paste}
 
 
 def _fusion_steps(settings: Settings) -> range:
@@ -85,5 +97,5 @@ def _fuse(
         latent = insert.placed(insert.source.latents[insert_level], x)
         if settings.noise_in_elements:
             latent = kept * x + (1 - kept) * latent
-        x = x * (1 - insert.masks.soft) + latent * insert.masks.soft
+        x = x.lerp(latent, insert.masks.soft)
     return x
