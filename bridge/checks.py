@@ -7,6 +7,7 @@ from pathlib import Path
 from mvoc.bridge import models, settings
 from mvoc.bridge.colour import LINEAR_REC709, Colours
 from mvoc.bridge.colour_config import gather
+from mvoc.bridge.cores import usable_cores
 from mvoc.bridge.declare import Declarations
 from mvoc.bridge.delivery import choose_delivery
 from mvoc.bridge.errors import InputError, Problems
@@ -14,7 +15,6 @@ from mvoc.bridge.footage import absolute
 from mvoc.bridge.frames import FrameRange, name_frames
 from mvoc.bridge.headers import Header
 from mvoc.bridge.job import Job
-from mvoc.bridge.limits import MAX_THREADS
 from mvoc.bridge.look import Look, load_lookbook, split_target
 from mvoc.bridge.outputs import occupied
 from mvoc.bridge.passes import comp_files, pass_files
@@ -96,7 +96,7 @@ def resolve_shot(shot: Shot, chosen: Settings, out: Path, problems: Problems) ->
         seat=Seat(position=0, cut=shot.frames),
         look=look,
         colour_files=gather(chosen.ocio),
-        threads=_usable_cores(),
+        threads=usable_cores(),
     )
 
 
@@ -157,13 +157,6 @@ def check_layer_names(shot: Shot, chosen: Settings, problems: Problems) -> None:
             if (owner := split_target(target)[0]) and owner not in shot.element_names:
                 problems.add(f"--adjust {target}: choose one of {', '.join(shot.element_names)}.")
             Look().adjusted(owner, {target: value})
-
-
-def _usable_cores() -> int:
-    asked = os.environ.get("OMP_NUM_THREADS", "")
-    if asked.isdecimal() and int(asked):
-        return min(int(asked), MAX_THREADS)
-    return min(os.cpu_count() or 1, 16)
 
 
 def _choose(

@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 
 from mvoc.bridge.colour_config import BUILT_IN, OCIO_ERRORS, open_config, reason
 from mvoc.bridge.errors import InputError
+from mvoc.bridge.lut import baked, tabled
 
 Pixels = NDArray[np.float32]
+Transform = Callable[[Pixels], Pixels]
 
 # Names in the built-in config.
 SRGB = "sRGB Encoded Rec.709 (sRGB)"
@@ -30,8 +32,8 @@ _SAFELY_INVERTED = 0.92
 class Encoding(NamedTuple):
     """From linear light in the working space to code values, and back."""
 
-    encode: Callable[[Pixels], Pixels]
-    decode: Callable[[Pixels], Pixels]
+    encode: Transform
+    decode: Transform
 
 
 class Colours:
@@ -49,6 +51,8 @@ class Colours:
         # The built-in configs' rules would take every EXR for ACES2065-1.
         self._has_rules = config is not None and not config.startswith(BUILT_IN)
         self._converter = cache(self._make_converter)
+        # As `display` encodes, for the eye alone: through a LUT, which is many times quicker.
+        self.quick_display = cache(self._make_quick_display)
 
     def find(self, name: str) -> str | None:
         """The space with this name, alias or role."""
@@ -136,6 +140,13 @@ class Colours:
 
         return Encoding(encode, self.encoding(working, srgb).decode)
 
+    def _make_quick_display(self, plate: str, working: str, name: str | None) -> Transform:
+        if self.shown_view(plate, name):
+            return _applier(partial(baked, self.display(plate, working, name).encode))
+        rec709 = self.named(LINEAR_REC709)
+        curve = tabled(self.display(plate, rec709, name).encode)
+        return lambda linear: curve(self.convert(linear, working, rec709))
+
     def fingerprint(self, spaces: list[str], working: str, view: str | None = None) -> list[str]:
         """Changes when the config or one of its LUTs does, but not when they are moved."""
         luts = [self._processor(space, working).getCacheID() for space in spaces]
@@ -189,7 +200,7 @@ class Colours:
                 "plate's format."
             ) from None
 
-    def _make_converter(self, source: str, target: str) -> Callable[[Pixels], Pixels]:
+    def _make_converter(self, source: str, target: str) -> Transform:
         return _applier(partial(self._processor, source, target))
 
 
@@ -202,7 +213,7 @@ def _built(build: Callable[[], Any]) -> Any:
         ) from None
 
 
-def _applier(build: Callable[[], Any]) -> Callable[[Pixels], Pixels]:
+def _applier(build: Callable[[], Any]) -> Transform:
     # The default optimisation approximates pow(), which errs by a few 16-bit code values.
     processor = _built(lambda: build().getOptimizedCPUProcessor(ocio.OPTIMIZATION_LOSSLESS))
 

@@ -3,9 +3,11 @@
 import hashlib
 import json
 import stat
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from mvoc.bridge.cores import usable_cores
 from mvoc.bridge.errors import InputError, MvocError
 from mvoc.bridge.job import Job
 from mvoc.bridge.models import Model
@@ -121,19 +123,25 @@ def stamp(path: Path, known: Stamp | None = None) -> Stamp:
 
 
 def stamp_model(model: Model, known: dict[Path, Stamp]) -> dict[str, Stamp]:
-    stamps = {
-        path: stamp(path, _model_stamps.get(path) or known.get(path)) for path in model.files()
-    }
+    files = model.files()
+    found = _stamp_all(files, [_model_stamps.get(path) or known.get(path) for path in files])
+    stamps = dict(zip(files, found, strict=True))
     _model_stamps.update(stamps)
     return {path.relative_to(model.folder).as_posix(): each for path, each in stamps.items()}
 
 
 def _stamp_footage(job: Job, reached: Reached, known: dict[Path, Stamp]) -> dict[Path, Stamp]:
     files, stamps = job.footage_files(), {}
-    for count, path in enumerate(files, 1):
-        stamps[path] = stamp(job.at(path), known.get(path))
-        reached(count / len(files))
+    found = _stamp_all([job.at(path) for path in files], [known.get(path) for path in files])
+    for path, each in zip(files, found, strict=True):
+        stamps[path] = each
+        reached(len(stamps) / len(files))
     return stamps
+
+
+def _stamp_all(paths: list[Path], known: list[Stamp | None]) -> Iterator[Stamp]:
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        yield from pool.map(stamp, paths, known)
 
 
 def _colour_digest(job: Job) -> str:

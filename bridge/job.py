@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import Field
 
 from mvoc.bridge import timecode
-from mvoc.bridge.colour import Colours, Encoding
+from mvoc.bridge.colour import Colours, Encoding, Transform
 from mvoc.bridge.colour_config import BUILT_IN, ConfigFiles
 from mvoc.bridge.delivery import Delivery
 from mvoc.bridge.frames import FrameRange
@@ -76,6 +76,11 @@ class Job(Value):
     def display(self) -> Encoding:
         plate = self.header(self.shot.plate).space
         return self.colours.display(plate, self.working_space, self.settings.view)
+
+    def quick_display(self, view: str | None = None) -> Transform:
+        """For the eye alone, through this view or else the shot's."""
+        plate = self.header(self.shot.plate).space
+        return self.colours.quick_display(plate, self.working_space, view or self.settings.view)
 
     def timecode(self, frame: int) -> str | None:
         """Counted on from the plate's, a frame at a time even if that is retimed."""

@@ -43,7 +43,8 @@ class Places(Value):
     fence: Fence | None = None
 
     def find(self, path: Path) -> Path:
-        copied = next((each for each in (path, *path.parents) if each in self.copies), None)
+        above = (path, *path.parents) if self.copies else ()
+        copied = next((each for each in above if each in self.copies), None)
         if copied:
             found = self.copies[copied] / path.relative_to(copied)
         else:

@@ -17,7 +17,7 @@ ASK_TIMEOUT_S = 3.0
 TERMINATE_TIMEOUT_S = 1.0
 
 # glibc would hand each freed picture back to the system, and fault the next one in page by page.
-_KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
+KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
 
 
 def debugging() -> bool:
@@ -31,7 +31,7 @@ class Child:
         self._process = subprocess.Popen(
             # -P keeps a stray `numpy.py` in the working folder from being imported.
             [sys.executable, "-P", *arguments],
-            env=_KEEP_FREED_MEMORY | os.environ,
+            env=KEEP_FREED_MEMORY | os.environ,
             # A line may hold a whole picture.
             bufsize=2**20,
             stdin=subprocess.PIPE,

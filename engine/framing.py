@@ -8,7 +8,8 @@ import numpy as np
 from mvoc.bridge.colour import Pixels
 from mvoc.bridge.framing import CROPS, Framing
 from mvoc.bridge.headers import Header
-from mvoc.engine.geometry import Box, shift, stretch
+from mvoc.engine.boxes import Box
+from mvoc.engine.geometry import shift, stretch
 from mvoc.engine.layers import Matrix
 
 

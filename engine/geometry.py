@@ -1,67 +1,14 @@
 """Boxes and affine maps in pixels. y runs down; a pixel's centre is its index plus a half."""
 
 import math
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from mvoc.bridge.colour import Pixels
 from mvoc.bridge.placement import Placement
-from mvoc.engine.layers import Matrix, Size, resized, size_of
-
-
-class Box(NamedTuple):
-    """Right and bottom lie just outside it."""
-
-    left: int
-    top: int
-    right: int
-    bottom: int
-
-    @classmethod
-    def around(cls, mask: np.ndarray) -> "Box | None":
-        left, top, width, height = cv2.boundingRect(mask.astype(np.uint8))
-        return cls(left, top, left + width, top + height) if width else None
-
-    @classmethod
-    def covering(cls, left: float, top: float, right: float, bottom: float) -> "Box":
-        return cls(math.floor(left), math.floor(top), math.ceil(right), math.ceil(bottom))
-
-    @property
-    def size(self) -> Size:
-        return self.right - self.left, self.bottom - self.top
-
-    @property
-    def slices(self) -> tuple[slice, slice]:
-        return slice(self.top, self.bottom), slice(self.left, self.right)
-
-    def joined(self, other: "Box") -> "Box":
-        return Box(*map(min, self[:2], other[:2]), *map(max, self[2:], other[2:]))
-
-    def within(self, other: "Box") -> "Box | None":
-        shared = Box(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
-        return shared if min(shared.size) > 0 else None
-
-    def grown(self, by: int) -> "Box":
-        return Box(self.left - by, self.top - by, self.right + by, self.bottom + by)
-
-    def moved(self, x: int, y: int) -> "Box":
-        return Box(self.left + x, self.top + y, self.right + x, self.bottom + y)
-
-    def seen_from(self, other: "Box") -> "Box":
-        """The same box, counted from the other's corner."""
-        return self.moved(-other.left, -other.top)
-
-
-def reframed(pixels: np.ndarray, own: Box, wanted: Box) -> np.ndarray:
-    """Pixels that lie in one box, cropped or padded with zeros to another."""
-    if own == wanted:
-        return pixels
-    result = np.zeros(wanted.size[::-1] + pixels.shape[2:], pixels.dtype)
-    if shared := own.within(wanted):
-        result[shared.seen_from(wanted).slices] = pixels[shared.seen_from(own).slices]
-    return result
+from mvoc.engine.boxes import Box, Size
+from mvoc.engine.layers import Matrix, resized, size_of
 
 
 def shift(x: float, y: float) -> Matrix:

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from mvoc.bridge.colour import Encoding, Pixels
-from mvoc.engine.geometry import Box
+from mvoc.engine.boxes import Box, Size
 from mvoc.engine.inpaint_model import InpaintingModel
-from mvoc.engine.layers import Layers, Size, resized, size_of
+from mvoc.engine.layers import Layers, resized, size_of
 from mvoc.engine.methods.diffusion.finish import finish
 from mvoc.engine.passes import Passes
 

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mvoc.bridge.colour import Encoding, Pixels
+from mvoc.engine.boxes import NOWHERE, Box, Size
 from mvoc.engine.memo import Memo
 
-Size = tuple[int, int]
 Matrix = NDArray[np.float64]
+Boxes = dict[str, Box]
 
 
 @dataclass(frozen=True)
@@ -21,21 +22,32 @@ class Layers:
     frame: int
     plate: Pixels
     elements: dict[str, Pixels]
+    # By an element's name, a box outside which there is none of it. Work stays inside these.
+    boxes: Boxes = field(default_factory=dict)
     # What of the plate stands in front. The elements are cut by it already.
     holdout: Pixels | None = None
     _uncut: dict[str, Pixels] = field(default_factory=dict)
     memo: Memo = field(default_factory=Memo, init=False, compare=False)
 
     def held_out(self, holdout: Pixels) -> "Layers":
-        cut = {name: rgba * (1 - holdout) for name, rgba in self.elements.items()}
-        uncut = {name: rgba[..., 3].copy() for name, rgba in self.elements.items()}
-        return Layers(self.frame, self.plate, cut, holdout, uncut)
+        cut = {name: np.zeros(rgba.shape, np.float32) for name, rgba in self.elements.items()}
+        for name, rgba in self.elements.items():
+            part = self.box(name).slices
+            cut[name][part] = rgba[part] * (1 - holdout[part])
+        uncut = {name: rgba[..., 3] for name, rgba in self.elements.items()}
+        return Layers(self.frame, self.plate, cut, self.boxes, holdout, uncut)
 
-    def cropped(self, part: tuple[slice, slice]) -> "Layers":
+    def box(self, element: str) -> Box:
+        return self.boxes.get(element, frame_of(self.plate))
+
+    def cropped(self, box: Box) -> "Layers":
+        part = box.slices
         elements = {name: rgba[part] for name, rgba in self.elements.items()}
         uncut = {name: alpha[part] for name, alpha in self._uncut.items()}
         holdout = None if self.holdout is None else self.holdout[part]
-        return Layers(self.frame, self.plate[part], elements, holdout, uncut)
+        return Layers(
+            self.frame, self.plate[part], elements, boxes_in(self.boxes, box), holdout, uncut
+        )
 
     def silhouette(self, element: str) -> Pixels:
         """Its whole alpha: it casts a shadow from behind a holdout too."""
@@ -43,11 +55,14 @@ class Layers:
 
     def ground(self) -> Pixels:
         """How much of each pixel is plate that a shadow can be seen on."""
-        clear = visibility(self.elements)[0]
+        clear = np.ones((*self.plate.shape[:2], 1), np.float32)
+        for name, rgba in reversed(self.elements.items()):
+            part = self.box(name).slices
+            clear[part] *= 1 - rgba[part][..., 3:]
         return clear if self.holdout is None else clear * (1 - self.holdout)
 
     def paste(self) -> Pixels:
-        return over(self.elements, self.plate)
+        return lay_over(self.plate.copy(), self.elements, self.boxes)
 
 
 class Footage(Protocol):
@@ -79,6 +94,25 @@ def over(elements: dict[str, Pixels], ground: Pixels) -> Pixels:
         rgb = cv2.cvtColor(element, cv2.COLOR_RGBA2RGB) if element.size else element[..., :3]
         ground = np.asarray(rgb + ground * thrice(1 - element[..., 3:]), np.float32)
     return ground
+
+
+def lay_over(ground: Pixels, elements: dict[str, Pixels], boxes: Boxes) -> Pixels:
+    """In place, and each only inside its box."""
+    for name, rgba in elements.items():
+        part = boxes.get(name, frame_of(ground)).slices
+        ground[part] = over({name: rgba[part]}, ground[part])
+    return ground
+
+
+def boxes_in(boxes: Boxes, crop: Box) -> Boxes:
+    return {
+        name: box.seen_from(crop).within(Box(0, 0, *crop.size)) or NOWHERE
+        for name, box in boxes.items()
+    }
+
+
+def frame_of(pixels: Pixels) -> Box:
+    return Box(0, 0, *size_of(pixels))
 
 
 def thrice(plane: Pixels) -> Pixels:

@@ -9,20 +9,18 @@ from mvoc.bridge.job import Job
 from mvoc.bridge.look import Lookbook
 from mvoc.bridge.protocol import Done
 from mvoc.bridge.viewing import Guide, Preview, PreviewOrder, Stored
+from mvoc.engine.boxes import Size
 from mvoc.engine.files.analyses import Analyses
 from mvoc.engine.files.cache import DiskCache
 from mvoc.engine.files.decoder import Decoder
-from mvoc.engine.files.images import read_image
+from mvoc.engine.files.images import read_image, to_stored
 from mvoc.engine.files.reader import ShotReader
-from mvoc.engine.geometry import Box
-from mvoc.engine.layers import Layers, Size, resized, size_of
+from mvoc.engine.layers import Layers, resized, size_of
 from mvoc.engine.memo import Memo
 from mvoc.engine.methods.choose import choose_method
 from mvoc.engine.methods.fit.body import body_of
 from mvoc.engine.methods.method import Workspace
 from mvoc.engine.passes import Passes
-
-_HALF_MAX = 65504
 
 
 class _Footage:
@@ -118,10 +116,8 @@ def _pass(name: str, passes: Passes) -> Pixels:
 
 
 def _changed_part(layers: Layers, passes: Passes, guides: dict[str, Guide]) -> Done:
-    rows, columns = passes.bounds
-    box = Box(columns.start, rows.start, columns.stop, rows.stop)
-    comp = passes.within(passes.bounds).comp(layers.plate[passes.bounds])
-    return _answer(Preview(size=size_of(layers.plate), box=box, channels=3, guides=guides), comp)
+    shown = Preview(size=size_of(layers.plate), box=passes.bounds, channels=3, guides=guides)
+    return _answer(shown, passes.changed_part(layers.plate))
 
 
 def _whole(pixels: Pixels, guides: dict[str, Guide] | None = None) -> Done:
@@ -129,5 +125,5 @@ def _whole(pixels: Pixels, guides: dict[str, Guide] | None = None) -> Done:
 
 
 def _answer(shown: Preview, pixels: Pixels) -> Done:
-    halves = pixels.clip(-_HALF_MAX, _HALF_MAX).astype("<f2")
+    halves = to_stored(pixels, np.dtype(np.float16)).astype("<f2", copy=False)
     return Done.giving(shown).model_copy(update={"payload": halves.tobytes()})

@@ -1,6 +1,6 @@
 """Runs a job's plan, or one task of it: analysis, frames, then timeline, review and report."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 
 import cv2
@@ -24,9 +24,11 @@ from mvoc.engine.files.encoder import write_prores, write_review
 from mvoc.engine.files.reader import ShotReader
 from mvoc.engine.files.report import library_versions, write_report
 from mvoc.engine.files.writer import PassWriter
+from mvoc.engine.frame_queue import FrameQueue
 from mvoc.engine.methods.choose import choose_method
 from mvoc.engine.methods.method import Workspace
 from mvoc.engine.planning import needed, new_share, plan_steps
+from mvoc.engine.threads import frame_pool
 
 _TOO_EARLY = "An earlier task has failed or not run; submit the shot again."
 
@@ -79,20 +81,28 @@ class _Run:
 
     def through(self, steps: list[Step]) -> int:
         """Does what is not done yet, and returns how many frames that was."""
-        self._analyse({name for step in steps for name in step.analyses})
         frames = (frame for step in steps for chunk in step.chunks for frame in chunk.numbers)
         missing = [frame for frame in frames if not self._folder.has(frame)]
-        if missing:
-            self._render_frames(missing)
+        with frame_pool(self._reader.size) as pool:
+            queue = FrameQueue(pool, self._render_frame, missing, self._needs)
+            self._analyse({name for step in steps for name in step.analyses}, queue)
+            if missing:
+                self._take_up(task.name for task in needed(self._job, self.method, missing))
+                with self._reporter.stage("rendering frames") as reached:
+                    queue.finish(reached)
         if any(step.kind == "finish" for step in steps):
             self._finish()
         return len(missing)
 
-    def _analyse(self, names: set[str]) -> None:
+    def _needs(self, frame: int) -> Sequence[str]:
+        return self.method.needs(frame) if new_share(self._job, frame) else []
+
+    def _analyse(self, names: set[str], queue: FrameQueue) -> None:
         asked = (task for task in self.method.tasks() if task.name in names)
         pending = [task for task in asked if not self._analyses.has(task.name)]
         if not pending:
             return
+        self._reader.expect_rereading()
         total, spent = sum(task.cost for task in pending), 0.0
         with self._reporter.stage("analysing") as reached:
             for task in pending:
@@ -101,6 +111,9 @@ class _Run:
                     reached((before + done * cost) / total)
 
                 self._take_up(task.needs)
+                # The cores are idle while the model works.
+                if task.uses_model:
+                    queue.start_ready(self._analyses.has)
                 self._analyses.store(task.name, task.run(self._analyses.result, within))
                 self._take_up([task.name])
                 spent += task.cost
@@ -113,13 +126,6 @@ class _Run:
                 raise MvocError(f"{self._job.out}: has no result for {name}. {_TOO_EARLY}")
             for text in self._analyses.result(name).notices:
                 self._reporter.notice(text)
-
-    def _render_frames(self, frames: list[int]) -> None:
-        self._take_up(task.name for task in needed(self._job, self.method, frames))
-        with self._reporter.stage("rendering frames") as reached:
-            for count, frame in enumerate(frames, 1):
-                self._render_frame(frame)
-                reached(count / len(frames))
 
     def _render_frame(self, frame: int) -> None:
         job, share = self._job, new_share(self._job, frame)

@@ -1,6 +1,6 @@
 """Time and memory of one uncropped 16-frame 720p window on a CUDA card, with a model at full size.
 
-    python scripts/benchmark_gpu.py [--model wan2.2-5b] [--caps 15] [--compile]
+    python scripts/benchmark_gpu.py [--model wan2.2-5b] [--caps 15] [--no-compile]
 
 The weights are random, so nothing is downloaded and the picture means nothing. The yardstick is
 diffusers' own I2VGen-XL, timed for a few passes and scaled to the 750 that the authors' code takes.
@@ -9,30 +9,26 @@ A cap limits what torch may hold: 15 GB is what a 16 GB card has left beside CUD
 
 import argparse
 import gc
-import json
 import os
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from itertools import count, product
+from itertools import product
 from pathlib import Path
 from unittest import mock
 
 import i2vgen_models
 import torch
+from bench import heading, rendered, row
 from benchmark_diffusion import TruthShot
 from diffusers import AutoencoderKL, AutoencoderKLWan, I2VGenXLUNet, WanTransformer3DModel
 from torch import nn
 from wan_models import PUBLISHED
 
-from mvoc.bridge.checks import prepare_job
 from mvoc.bridge.errors import MvocError
-from mvoc.bridge.progress import Reporter
 from mvoc.bridge.settings import Choices
-from mvoc.bridge.work import Render
 from mvoc.engine.methods.diffusion.parts import load_parts
-from mvoc.engine.render import render
 
 SIZE, FRAMES = (1280, 720), 16
 AUTHORS_PASSES = 750
@@ -40,8 +36,6 @@ AUTHORS_PASSES = 750
 FEW_STEPS = {"steps": 2}
 TIMED = [(kind, "__call__") for kind in (I2VGenXLUNet, WanTransformer3DModel)]
 TIMED += product((AutoencoderKL, AutoencoderKLWan), ("encode", "decode"))
-
-_versions = count()
 
 
 def save_random_model(name: str, folder: Path) -> float | None:
@@ -101,51 +95,50 @@ def start_cold(cap_gb: float | None) -> None:
 
 
 def report(title: str, shot: Path, flags: Choices) -> None:
-    out = shot.parent / f"v{next(_versions)}"
     torch.cuda.reset_peak_memory_stats()
-    start = time.perf_counter()
     try:
         with model_clock() as marks:
-            render(Render(job=prepare_job(shot, out, flags)), Reporter(lambda _news: None))
+            done = rendered(shot, flags)
     except MvocError as error:
-        print(f"| {title} | {error} |")
+        row(title, error)
         return
-    seconds, facts = time.perf_counter() - start, json.loads((out / "render.json").read_text())
     inside = sum(a.elapsed_time(b) for a, b in zip(marks[::2], marks[1::2], strict=True)) / 1000
-    (window,) = (each for each in facts["analysis"].values() if "thrift" in each)
-    cells = title, facts["model_passes"], f"{seconds:.1f} s", f"{1 - inside / seconds:.0%}"
+    times = f"{done.seconds:.1f} s", f"{1 - inside / done.seconds:.0%}"
     peak = f"{torch.cuda.max_memory_allocated() / 2**30:.1f} GB"
-    print("|", *(f"{each} |" for each in (*cells, peak, window["thrift"])), flush=True)
+    row(title, done.report["model_passes"], *times, peak, done.window["thrift"])
 
 
-def measure(model: str, caps: list[float], compiles: bool, folder: Path) -> None:
+def measure(
+    folder: Path, model: str = "i2vgen-xl", caps: Sequence[float] = (15,), compiles: bool = True
+) -> None:
+    if not torch.cuda.is_available():
+        print("The GPU's figures are not measured: torch finds no CUDA card.")
+        return
+    os.environ["MVOC_CACHE_GB"] = "0"
     stock = save_random_model(model, folder / "model")
     shot = TruthShot(0, FRAMES, folder / "shot", SIZE).path
     # This finish generates the whole frame, with no crop.
     flags = {"model": str(folder / "model"), "finish": "frame", "resolution": SIZE[0]}
-    print(f"| {torch.cuda.get_device_name()} | Passes | Time | Not in the model | Peak | Thrift |")
-    print("|---|---|---|---|---|---|")
+    heading(torch.cuda.get_device_name(), "Passes", "Time", "Not in the model", "Peak", "Thrift")
     if stock:
-        print(f"| The stock network | {AUTHORS_PASSES} | {stock * AUTHORS_PASSES:.0f} s | | | |")
-    for suffix, own in {"": flags, ", compiled": flags | {"compile": True}}.items():
-        if compiles or not suffix:
-            start_cold(None)
-            report(f"A first render, of 2 steps{suffix}", shot, own | FEW_STEPS)
-            report(f"Default settings, with the model loaded{suffix}", shot, own)
+        row("The stock network", AUTHORS_PASSES, f"{stock * AUTHORS_PASSES:.0f} s", "", "", "")
     for cap in caps:
         start_cold(cap)
         report(f"A first render, of 2 steps, capped at {cap:g} GB", shot, flags | FEW_STEPS)
+    for suffix, own in [("", flags), *[(", compiled", flags | {"compile": True})] * compiles]:
+        start_cold(None)
+        report(f"A first render, of 2 steps{suffix}", shot, own | FEW_STEPS)
+        report(f"Default settings, with the model loaded{suffix}", shot, own)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", choices=["i2vgen-xl", *PUBLISHED], default="i2vgen-xl")
     parser.add_argument("--caps", type=float, nargs="*", default=[15], metavar="GB")
-    parser.add_argument("--compile", action="store_true", help="also time the compiled model")
+    parser.add_argument("--no-compile", action="store_true", help="compiling takes minutes")
     args = parser.parse_args()
-    os.environ["MVOC_CACHE_GB"] = "0"
     with tempfile.TemporaryDirectory() as folder:
-        measure(args.model, args.caps, args.compile, Path(folder))
+        measure(Path(folder), args.model, args.caps, not args.no_compile)
 
 
 if __name__ == "__main__":

@@ -123,8 +123,10 @@ def write(path, pixels, depth=None, origin=None, display=None, channels=None, **
 
 
 def read(path):
+    """The display window, and any overscan."""
     image = oiio.ImageBuf(str(path))
-    pixels = image.get_pixels(oiio.FLOAT)
+    roi = oiio.union(image.roi, image.roi_full)
+    pixels = image.get_pixels(oiio.FLOAT, roi)
     assert not image.has_error, image.geterror()
     return pixels
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import cv2
 import numpy as np
 import OpenImageIO as oiio
 
@@ -9,8 +10,8 @@ from mvoc.bridge import timecode
 from mvoc.bridge.colour import Colours, Pixels
 from mvoc.bridge.image_header import CHROMATICITIES, image_timecode
 from mvoc.bridge.job import Job
+from mvoc.engine.boxes import reframed
 from mvoc.engine.files.images import Image, to_float, to_stored
-from mvoc.engine.geometry import reframed
 from mvoc.engine.layers import visibility
 from mvoc.engine.passes import Passes
 
@@ -18,15 +19,15 @@ from mvoc.engine.passes import Passes
 def comp_image(job: Job, frame: int, plate: Image, linear_plate: Pixels, passes: Passes) -> Image:
     stored = _plate_as_delivered(job, plate)
     shown = stored[plate.display_window.seen_from(plate.whole_window).slices]
-    changed, target = passes.within(passes.bounds), shown[passes.bounds]
-    linear = changed.comp(linear_plate[passes.bounds])
+    bounds, linear = passes.bounds.slices, passes.changed_part(linear_plate)
+    target = shown[bounds]
     values = job.colours.convert(linear, job.working_space, job.delivery.colour_space)
     if stored.shape[2] == 4:
-        clear = visibility(changed.elements)[0]
+        clear = visibility(passes.within(passes.bounds).elements)[0]
         values = np.dstack([values, 1 - (1 - to_float(target[..., 3:])) * clear])
-    np.copyto(
-        target, to_stored(values, stored.dtype), where=passes.effect[passes.bounds][..., None]
-    )
+    if target.size:
+        mask = passes.effect[bounds].view(np.uint8)
+        cv2.copyTo(to_stored(values, stored.dtype), mask, target)
     spec = _header(job, frame, plate)
     if job.delivery.suffix != ".exr":
         # Only EXR has windows.
@@ -40,8 +41,8 @@ def clipped(job: Job, passes: Passes, plate: Pixels) -> Passes:
     space = job.header(job.shot.plate).space
     if job.delivery.suffix == ".exr" or job.delivery.colour_space != space:
         return passes
-    codes, bounds = job.colours.encoding(job.working_space, space), passes.bounds
-    comp = passes.within(bounds).comp(plate[bounds])
+    codes, bounds = job.colours.encoding(job.working_space, space), passes.bounds.slices
+    comp = passes.changed_part(plate)
     encoded = codes.encode(comp)
     # Rounding alone is no reason to touch a pass.
     outside = (abs(encoded - encoded.clip(0, 1)) > 1e-5).any(axis=2) & passes.effect[bounds]

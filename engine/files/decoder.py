@@ -1,5 +1,6 @@
 """Decodes a shot's clips: pictures to linear light in the working space, and mattes to coverage."""
 
+import threading
 from collections.abc import Callable
 from functools import cache, lru_cache
 from pathlib import Path
@@ -11,9 +12,10 @@ from mvoc.bridge.colour import Colours, Pixels
 from mvoc.bridge.footage import Movie
 from mvoc.bridge.headers import Header
 from mvoc.bridge.shot import Clip, Shot
+from mvoc.engine.boxes import Box, reframed
 from mvoc.engine.files.images import Image, read_image, to_float
 from mvoc.engine.files.movies import MovieReader
-from mvoc.engine.geometry import Box, reframed
+from mvoc.engine.files.spool import Spool
 
 
 class Probed(Protocol):
@@ -39,18 +41,28 @@ class Decoder:
     def __init__(self, job: Probed, notice: Callable[[str], None]) -> None:
         self._job, self._notice = job, notice
         self._movies: dict[Path, MovieReader] = {}
-        # One frame's worth, for stills and for elements that are cut from the plate's own footage.
-        clips = len({layer.clip for layer in job.shot.layers() if layer.role != "key"})
-        self._images = lru_cache(clips)(self._decode)
+        self._spool: Spool | None = None
+        self._own, self._opening = threading.local(), threading.Lock()
         self._matte_is_alpha = cache(self._alpha_varies)
 
     def close(self) -> None:
-        self._images.cache_clear()
+        self._own = threading.local()
+        if self._spool:
+            self._spool.close()
         for movie in self._movies.values():
             movie.close()
 
+    def start_spool(self) -> None:
+        """For when the frames that are read from now on will be read again."""
+        self._spool = self._spool or Spool()
+
     def image(self, clip: Clip, frame: int) -> Image:
-        return self._images(clip, clip.source_frame(frame))
+        """A thread keeps one frame's worth, for stills and for elements cut from the plate."""
+        if not hasattr(self._own, "images"):
+            clips = len({layer.clip for layer in self._job.shot.layers() if layer.role != "key"})
+            self._own.images = lru_cache(clips)(self._spooled)
+        image: Image = self._own.images(clip, clip.source_frame(frame))
+        return image
 
     def window(self, clip: Clip, frame: int) -> Box:
         """The display window and any overscan."""
@@ -114,12 +126,24 @@ class Decoder:
                 return not _is_grey_card(rgba)
         return False
 
+    def _spooled(self, clip: Clip, source_frame: int) -> Image:
+        if image := self._spool and self._spool.get((clip, source_frame)):
+            return image
+        image = self._decode(clip, source_frame)
+        # An element is mostly empty. The plate's window is the comp's too.
+        if clip != self._job.shot.plate and self._job.header(clip).alpha != "none":
+            image = image.tight()
+        if self._spool:
+            self._spool.put((clip, source_frame), image)
+        return image
+
     def _decode(self, clip: Clip, source_frame: int) -> Image:
         path, channel = self._job.at(clip.footage.file(source_frame)), clip.reading.channel
         if not isinstance(clip.footage, Movie):
             return read_image(path, channel)
-        if path not in self._movies:
-            self._movies[path] = MovieReader(path)
+        with self._opening:
+            if path not in self._movies:
+                self._movies[path] = MovieReader(path)
         image = self._movies[path].read(source_frame)
         return Image.plain(image.pixels[..., ["RGBA".index(channel)] * 3]) if channel else image
 

@@ -30,7 +30,7 @@ class Earlier:
 
         elements = {name: mixed(f"element/{name}", rgba) for name, rgba in new.elements.items()}
         shadow, light = mixed("shadow", new.shadow), mixed("light", new.light)
-        return Passes(shadow, light, elements, new.claims)
+        return Passes(shadow, light, elements, claims=new.claims)
 
     def _old(self, path: Path) -> Path:
         return self._job.at(in_earlier(self._job, path))

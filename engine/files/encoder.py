@@ -14,6 +14,7 @@ from mvoc.engine.files.images import read_image, to_stored
 from mvoc.engine.files.movies import LIMITED_WHITE
 from mvoc.engine.files.thumbnails import labelled
 from mvoc.engine.files.writer import PassWriter
+from mvoc.engine.threads import ahead
 
 # Code points of ITU-T H.273.
 _REC709, _UNSPECIFIED, _SRGB_CURVE = 1, 2, 13
@@ -46,7 +47,7 @@ def write_review(job: Job, writer: PassWriter, reached: Callable[[float], None])
     # Its bits depend on the number of threads, which would otherwise follow the machine.
     codec = _Codec("libx264", "yuv420p", {"crf": "17", "preset": "veryfast", "threads": "4"})
     with writer.folder.whole(job.out / "review.mp4") as draft:
-        _encode(draft, job, codec, frames[0], _counted(frames, picture, reached))
+        _encode(draft, job, codec, frames[0], _counted(job, frames, picture, reached))
 
 
 def write_prores(job: Job, writer: PassWriter, reached: Callable[[float], None]) -> None:
@@ -62,15 +63,23 @@ def write_prores(job: Job, writer: PassWriter, reached: Callable[[float], None])
     codec = _Codec("prores_ks", "yuv444p10le", {"profile": "4444"}, is_srgb, aspect)
     with writer.folder.whole(clip.footage.path) as draft:
         _encode(
-            draft, job, codec, clip.frames.first, _counted([*clip.frames.numbers], picture, reached)
+            draft,
+            job,
+            codec,
+            clip.frames.first,
+            _counted(job, [*clip.frames.numbers], picture, reached),
         )
 
 
 def _counted(
-    frames: list[int], picture: Callable[[int], av.VideoFrame], reached: Callable[[float], None]
+    job: Job,
+    frames: list[int],
+    picture: Callable[[int], av.VideoFrame],
+    reached: Callable[[float], None],
 ) -> Iterator[av.VideoFrame]:
-    for count, frame in enumerate(frames, 1):
-        yield picture(frame)
+    size = job.header(job.shot.plate).size
+    for count, each in enumerate(ahead(picture, frames, size), 1):
+        yield each
         reached(count / len(frames))
 
 

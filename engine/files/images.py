@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import reduce
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 import OpenImageIO as oiio
 
@@ -16,9 +16,11 @@ from mvoc.bridge.colour import Pixels
 from mvoc.bridge.errors import MvocError
 from mvoc.bridge.image_header import damaged, open_image
 from mvoc.bridge.shot import Alpha
-from mvoc.engine.geometry import Box, reframed
+from mvoc.engine.boxes import NOWHERE, Box, reframed
+from mvoc.engine.layers import frame_of
 
 _DEPTHS = ("uint8", "uint16", "half", "float")
+_FLOATS = {"float16": cv2.CV_16F, "float32": cv2.CV_32F}
 _DPX_NAME_OFFSET, _DPX_NAME_BYTES = 36, 100
 
 # Gives a draft to write, which then becomes the file.
@@ -57,9 +59,16 @@ class Image:
     def occupied(self, alpha: Alpha) -> Box | None:
         """The box that holds all of an element, counted from the corner of the display window."""
         # Premultiplied colour shows even where there is no alpha.
-        planes = np.moveaxis(self.pixels[..., 3:] if alpha == "straight" else self.pixels, 2, 0)
-        box = Box.around(reduce(np.logical_or, planes.view(f"u{planes.itemsize}")) != 0)
+        box = Box.around(self.pixels[..., 3:] if alpha == "straight" else self.pixels)
         return box and box.moved(*self.data_window[:2]).seen_from(self.display_window)
+
+    def tight(self) -> "Image":
+        """With the least data window. It keeps a black edge, which Nuke repeats outside it."""
+        own = frame_of(self.pixels)
+        box = (Box.around(self.pixels) or NOWHERE).grown(1).within(own) or own
+        spec = oiio.ImageSpec(self.spec)
+        spec.x, spec.y, (spec.width, spec.height) = spec.x + box.left, spec.y + box.top, box.size
+        return Image(self.pixels[box.slices].copy(), spec)
 
     def displayed(self) -> Pixels:
         """The display window as floats, with an integer's highest code as 1."""
@@ -67,7 +76,7 @@ class Image:
 
 
 def to_float(pixels: np.ndarray) -> Pixels:
-    floats = pixels.astype(np.float32)
+    floats = recast(pixels, np.dtype(np.float32))
     if pixels.dtype.kind == "u":
         floats /= np.iinfo(pixels.dtype).max
     return floats
@@ -76,7 +85,17 @@ def to_float(pixels: np.ndarray) -> Pixels:
 def to_stored(floats: Pixels, dtype: np.dtype) -> np.ndarray:
     if dtype.kind == "u":
         return np.asarray(np.rint(floats.clip(0, 1) * np.iinfo(dtype).max), dtype)
-    return floats.clip(np.finfo(dtype).min, np.finfo(dtype).max).astype(dtype)
+    return recast(floats.clip(np.finfo(dtype).min, np.finfo(dtype).max), dtype)
+
+
+def recast(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """numpy takes ten times as long over half floats. OpenCV takes a tiny array for a colour."""
+    if {values.dtype.name, dtype.name} != _FLOATS.keys() or values.size <= 4:
+        return values.astype(dtype)
+    flat = np.ascontiguousarray(values).reshape(1, -1)
+    return np.asarray(cv2.multiply(flat, np.ones(1), dtype=_FLOATS[dtype.name])).reshape(
+        values.shape
+    )
 
 
 def read_image(path: Path, channel: str | None = None) -> Image:

@@ -1,5 +1,7 @@
 """Decodes a movie's frames by number."""
 
+import threading
+from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -9,6 +11,7 @@ import numpy as np
 from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 
 from mvoc.bridge import movie_header
+from mvoc.bridge.cores import usable_cores
 from mvoc.bridge.image_header import damaged
 from mvoc.engine.files.images import Image, to_stored
 
@@ -30,18 +33,22 @@ class MovieReader:
         self._open = ExitStack()
         self._frames: Iterator[av.VideoFrame] = iter(())
         self._next: int | None = None
+        # Threads ask a little out of order, and to go back would start again from a keyframe.
+        self._passed: deque[av.VideoFrame] = deque(maxlen=usable_cores())
+        self._turn = threading.Lock()
 
     def close(self) -> None:
         self._open.close()
 
     def read(self, index: int) -> Image:
         try:
-            frame = self._find(index)
+            with self._turn:
+                passed = (each for each in self._passed if _time(each) == self._times[index])
+                frame = next(passed, None) or self._find(index)
         except av.FFmpegError:
             frame = None
         if frame is None or frame.is_corrupt:
             raise damaged(self._path, f"frame {index} cannot be decoded")
-        self._next = index + 1
         return Image.plain(_rgb(frame))
 
     def _find(self, index: int) -> av.VideoFrame | None:
@@ -56,6 +63,7 @@ class MovieReader:
 
     def _restart(self, index: int) -> None:
         self._open.close()
+        self._next = None
         movie = self._open.enter_context(movie_header.open_movie(self._path))
         stream = movie.streams.video[0]
         if index:
@@ -64,10 +72,20 @@ class MovieReader:
 
     def _decode_to(self, index: int) -> av.VideoFrame | None:
         for frame in self._frames:
-            time = frame.dts if frame.pts is None else frame.pts
-            if time is not None and time >= self._times[index]:
-                return frame if time == self._times[index] else None
+            if (time := _time(frame)) == self._times[index]:
+                self._next = index + 1
+                return frame
+            if time is not None and time > self._times[index]:
+                break
+            # Those before a keyframe that was sought may rest on others that were never decoded.
+            if self._next is not None:
+                self._passed.append(frame)
+        self._next = None
         return None
+
+
+def _time(frame: av.VideoFrame) -> int | None:
+    return frame.dts if frame.pts is None else frame.pts
 
 
 def _rgb(frame: av.VideoFrame) -> np.ndarray:

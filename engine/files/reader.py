@@ -9,12 +9,13 @@ import numpy as np
 from mvoc.bridge.colour import Encoding, Pixels
 from mvoc.bridge.job import Job
 from mvoc.bridge.shot import Clip, Element
+from mvoc.engine.boxes import NOWHERE, Box, Size
 from mvoc.engine.files.decoder import Decoder
 from mvoc.engine.files.images import Image
 from mvoc.engine.files.keys import Key
 from mvoc.engine.framing import faded, framed
-from mvoc.engine.geometry import Box, placement_matrix, stretch
-from mvoc.engine.layers import Layers, Matrix, Size, resized
+from mvoc.engine.geometry import placement_matrix, stretch
+from mvoc.engine.layers import Layers, Matrix, resized
 from mvoc.engine.memo import Memo
 from mvoc.engine.placing import placed
 
@@ -46,6 +47,9 @@ class ShotReader:
     def close(self) -> None:
         self._decoder.close()
 
+    def expect_rereading(self) -> None:
+        self._decoder.start_spool()
+
     def plate_image(self, frame: int) -> Image:
         return self._decoder.image(self._job.shot.plate, frame)
 
@@ -54,10 +58,12 @@ class ShotReader:
         return self._kept(clip, frame, lambda: resized(self._decoder.rgb(clip, frame), self.size))
 
     def layers(self, frame: int) -> Layers:
-        elements = {name: self._placed(element, frame) for name, element in self._elements.items()}
+        elements, boxes = {}, {}
+        for name, element in self._elements.items():
+            elements[name], boxes[name] = self._placed(element, frame)
         holdouts = (clip for clip in self._job.shot.holdouts if frame in clip.frames)
         mattes = [resized(self._decoder.matte(clip, frame), self.size) for clip in holdouts]
-        layers = Layers(frame, self.plate(frame), elements)
+        layers = Layers(frame, self.plate(frame), elements, boxes)
         return layers.held_out(reduce(np.maximum, mattes)) if mattes else layers
 
     def painted(self, layers: Layers) -> Pixels:
@@ -95,10 +101,10 @@ class ShotReader:
             self._job, clip, self._decoder.values(clip, layers.frame), layers.paste(), self._notice
         )
 
-    def _placed(self, element: Element, frame: int) -> Pixels:
+    def _placed(self, element: Element, frame: int) -> tuple[Pixels, Box]:
         cut = self._kept(element.name, frame, lambda: self._cut_out(element, frame))
         if cut is None:
-            return np.zeros((*self.size[::-1], 4), np.float32)
+            return np.zeros((*self.size[::-1], 4), np.float32), NOWHERE
 
         def matrix_at(time: float) -> Matrix:
             return self._zoom @ self.placement(element.name, frame + time)

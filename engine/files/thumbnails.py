@@ -3,9 +3,11 @@
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from mvoc.bridge.colour import Pixels
 from mvoc.bridge.job import Job
+from mvoc.engine.boxes import Box, Size
 from mvoc.engine.files.images import to_stored
-from mvoc.engine.layers import Layers, resized
+from mvoc.engine.layers import Layers, frame_of, resized, size_of
 from mvoc.engine.passes import Passes
 
 # A tiny shot is enlarged to this, so that its label can be read.
@@ -19,12 +21,28 @@ def before_and_after(job: Job, layers: Layers, passes: Passes) -> np.ndarray:
     width, height = plate.width * plate.pixel_aspect, plate.height
     scale = np.clip(max(width, height), _SMALLEST_SIDE, _LONGEST_SIDE) / max(width, height)
     size = max(round(width * scale / 2), 1) * 2, max(round(height * scale / 2), 1) * 2
-    halves = []
-    for result in (Passes.pasted(layers), passes):
-        picture = layers.plate.copy()
-        picture[passes.bounds] = result.within(passes.bounds).comp(layers.plate[passes.bounds])
-        halves.append(job.display.encode(resized(picture, size)))
-    return to_stored(np.hstack(halves), np.dtype(np.uint8))
+    small = resized(layers.plate, size)
+    codes = _codes(job, small)
+    halves = [codes, codes.copy()]
+    for half, result in zip(halves, (Passes.pasted(layers), passes), strict=True):
+        box, change = _change(layers.plate, result, size)
+        half[box.slices] = _codes(job, small[box.slices] + change)
+    return np.hstack(halves)
+
+
+def _change(plate: Pixels, passes: Passes, size: Size) -> tuple[Box, Pixels]:
+    """What the passes add to the plate, within a box of the small picture."""
+    zoom = np.tile(np.divide(size, size_of(plate)), 2)
+    box = Box.covering(*(passes.bounds * zoom)).grown(1).within(Box(0, 0, *size))
+    assert box
+    source = Box.covering(*(box / zoom).round(3)).within(frame_of(plate))
+    assert source
+    part = plate[source.slices]
+    return box, resized(passes.within(source).comp(part) - part, box.size)
+
+
+def _codes(job: Job, linear: Pixels) -> np.ndarray:
+    return to_stored(job.quick_display()(linear), np.dtype(np.uint8))
 
 
 def labelled(picture: np.ndarray, text: str) -> np.ndarray:

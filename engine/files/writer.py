@@ -1,5 +1,6 @@
 """Writes a frame's passes, its comp and its picture for the review."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,12 @@ from mvoc.bridge.footage import Sequence
 from mvoc.bridge.job import Job
 from mvoc.bridge.passes import comp_clip, comp_files, pass_files, review_files
 from mvoc.bridge.shot import Clip
+from mvoc.engine.boxes import Box
 from mvoc.engine.files.comp import clipped, comp_image, tag_colour
 from mvoc.engine.files.images import Image, to_stored, write_image
 from mvoc.engine.files.thumbnails import before_and_after
-from mvoc.engine.layers import Layers
-from mvoc.engine.passes import Passes
+from mvoc.engine.layers import Layers, frame_of
+from mvoc.engine.passes import FLOOR, Passes
 from mvoc.engine.split import split
 
 
@@ -39,16 +41,10 @@ class PassWriter:
 
     def write(self, layers: Layers, passes: Passes, plate: Image) -> None:
         passes = clipped(self._job, passes, layers.plate)
-        pixels = {"shadow": passes.shadow, "light": passes.light}
-        pixels |= {f"element/{name}": element for name, element in passes.elements.items()}
-        pixels["effect"] = passes.effect[..., None].astype(np.float32)
-        if self._job.settings.split:
-            for element, own in split(layers, passes).items():
-                pixels |= {f"split/{element}/{name}": each for name, each in own._asdict().items()}
         depth = np.dtype(np.float32 if plate.pixels.dtype == np.float32 else np.float16)
         spec = self._spec(plate)
-        for name, values in pixels.items():
-            self._save(self.passes[name], layers.frame, Image(to_stored(values, depth), spec))
+        for name, (pixels, box) in self._parts(layers, passes).items():
+            self._save(self.passes[name], layers.frame, _pass_image(name, pixels, box, depth, spec))
         self._save(
             self.review, layers.frame, Image.plain(before_and_after(self._job, layers, passes))
         )
@@ -58,6 +54,18 @@ class PassWriter:
             comp_image(self._job, layers.frame, plate, layers.plate, passes),
         )
 
+    def _parts(self, layers: Layers, passes: Passes) -> dict[str, tuple[np.ndarray, Box]]:
+        """Each pass, and the box outside which it does nothing."""
+        floor = passes.box(FLOOR)
+        parts = {"shadow": (passes.shadow, floor), "light": (passes.light, floor)}
+        parts |= {f"element/{name}": (x, passes.box(name)) for name, x in passes.elements.items()}
+        if self._job.settings.split:
+            for element, own in split(layers, passes).items():
+                parts[f"split/{element}/shadow"] = own.shadow, floor
+                parts[f"split/{element}/light"] = own.light, floor
+                parts[f"split/{element}/ungraded"] = own.ungraded, layers.box(element)
+        return parts | {"effect": (passes.effect[..., None], passes.bounds)}
+
     def _save(self, sequence: Sequence, frame: int, image: Image) -> None:
         write_image(sequence.file(frame), image, self.folder.whole)
 
@@ -66,3 +74,18 @@ class PassWriter:
         spec.attribute("PixelAspectRatio", self._job.header(self._job.shot.plate).pixel_aspect)
         tag_colour(spec, self._job.colours, self._job.working_space)
         return spec
+
+
+def _pass_image(name: str, pixels: np.ndarray, box: Box, depth: np.dtype, spec: Any) -> Image:
+    """A shadow covers the frame, since a host would take what it lacks for black."""
+    frame = frame_of(pixels)
+    box = box.grown(1).within(frame) or frame
+    # Adding 0 does away with negative zeros, which would widen the window.
+    part = to_stored(pixels[box.slices] + np.float32(0), depth)
+    if re.fullmatch("(split/.+/)?shadow", name):
+        whole = np.ones(pixels.shape, depth)
+        whole[box.slices] = part
+        return Image(whole, spec)
+    placed = oiio.ImageSpec(spec)
+    placed.x, placed.y = spec.x + box.left, spec.y + box.top
+    return Image(part, placed).tight()

@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
 from mvoc.bridge.colour import Pixels
-from mvoc.engine.geometry import Box
+from mvoc.engine.boxes import Box
 from mvoc.engine.layers import size_of
 
 # How far the tracker's outline may be out, in cells of its grid.

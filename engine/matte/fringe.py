@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from mvoc.bridge.colour import Pixels
-from mvoc.engine.geometry import Box
+from mvoc.engine.boxes import Box
 from mvoc.engine.layers import resized, size_of
 from mvoc.engine.matte.edge import with_margin
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from mvoc.bridge.colour import Pixels
 from mvoc.bridge.matting import Prompt
-from mvoc.engine.layers import Size
+from mvoc.engine.boxes import Size
 
 
 class Label(IntEnum):

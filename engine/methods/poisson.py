@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from mvoc.bridge.colour import Pixels
-from mvoc.engine.geometry import Box
+from mvoc.engine.boxes import Box
 from mvoc.engine.layers import Layers, over, size_of
 from mvoc.engine.methods.membrane import membrane
 from mvoc.engine.methods.method import Results, Task, Workspace

@@ -22,8 +22,8 @@ from support import (
 from mvoc.bridge.checks import prepare_job
 from mvoc.bridge.declare import Declarations
 from mvoc.bridge.errors import InputError
+from mvoc.engine.boxes import Box
 from mvoc.engine.files.reader import ShotReader
-from mvoc.engine.geometry import Box
 from mvoc.engine.methods.diffusion.clips import ClipMaker
 
 ACES = ocio.Config.CreateFromFile("ocio://studio-config-latest")

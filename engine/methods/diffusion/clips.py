@@ -9,9 +9,11 @@ from PIL.Image import Resampling
 
 from mvoc.bridge.colour import Pixels
 from mvoc.bridge.job import Job
-from mvoc.engine.geometry import Box, shift, stretch
-from mvoc.engine.layers import Footage, Layers, Matrix, Size, over, resized, size_of
+from mvoc.engine.boxes import Box, Size
+from mvoc.engine.geometry import shift, stretch
+from mvoc.engine.layers import Footage, Layers, Matrix, over, resized, size_of
 from mvoc.engine.methods.diffusion.resize import in_eight_bits
+from mvoc.engine.threads import ahead
 
 # What an element with alpha stands on when it is inverted alone.
 _BACKING = np.full(3, 0.18, np.float32)
@@ -49,6 +51,18 @@ class Clips:
     plate: list[Pixels]
     elements: dict[str, ElementClip]
 
+    @classmethod
+    def joined(cls, parts: list["Clips"]) -> "Clips":
+        whole = cls([], [], {name: ElementClip() for name in parts[0].elements})
+        for part in parts:
+            whole.paste += part.paste
+            whole.plate += part.plate
+            for name, own in part.elements.items():
+                whole.elements[name].mattes += own.mattes
+                whole.elements[name].pictures += own.pictures
+                whole.elements[name].affines += own.affines
+        return whole
+
     @property
     def first_mattes(self) -> list[Pixels]:
         return [element.mattes[0] for element in self.elements.values()]
@@ -61,16 +75,20 @@ class ClipMaker:
         self.size = self._model_size(crop.size)
 
     def clips(self, frames: Sequence[int]) -> Clips:
-        clips = Clips([], [], {name: ElementClip() for name in self._job.shot.element_names})
-        for frame in frames:
-            layers = self._footage.layers(frame)
-            clips.paste.append(self._picture(layers.paste()[self._crop.slices], self.size))
-            for name, rgba in layers.elements.items():
-                clips.elements[name].mattes.append(
-                    resized(rgba[self._crop.slices][..., 3], self.size)
-                )
-            if self._job.settings.sources == "layers":
-                self._add_sources(clips, layers)
+        distinct = list(dict.fromkeys(frames))
+        made = dict(
+            zip(distinct, ahead(self._one_frame, distinct, self._footage.size), strict=True)
+        )
+        return Clips.joined([made[frame] for frame in frames])
+
+    def _one_frame(self, frame: int) -> Clips:
+        layers = self._footage.layers(frame)
+        cropped = layers.cropped(self._crop)
+        mattes = {name: resized(x[..., 3], self.size) for name, x in cropped.elements.items()}
+        elements = {name: ElementClip([matte]) for name, matte in mattes.items()}
+        clips = Clips([self._picture(cropped.paste(), self.size)], [], elements)
+        if self._job.settings.sources == "layers":
+            self._add_sources(clips, layers)
         return clips
 
     def key(self, frame: int) -> Pixels:

@@ -3,9 +3,9 @@
 import numpy as np
 
 from mvoc.bridge.colour import Encoding, Pixels
-from mvoc.engine.geometry import Box, reframed
-from mvoc.engine.layers import Layers, blurred, resized, size_of, visibility
-from mvoc.engine.passes import Passes
+from mvoc.engine.boxes import Box, reframed
+from mvoc.engine.layers import Layers, blurred, frame_of, resized, size_of, visibility
+from mvoc.engine.passes import FLOOR, Passes
 
 # Added to both sides of a ratio, so that a black pixel can be lit and its noise is no gain.
 _BLACK = 0.01
@@ -21,7 +21,7 @@ def finish(
     layers: Layers, crop: Box, change: Pixels, keep: Pixels, view: Encoding, mode: str
 ) -> Passes:
     """`change` is in display values, at the model's size; `keep` weights it, at the crop's."""
-    cropped = layers.cropped(crop.slices)
+    cropped = layers.cropped(crop)
     shown = view.encode(resized(cropped.paste(), size_of(change)))
     before, after = view.decode(shown), view.decode((shown + change).clip(0, 1))
     passes, explained = _relit(cropped, before, after, keep, soft=mode == "light")
@@ -52,7 +52,7 @@ def _relit(
         rgb, alpha = rgba[..., :3], rgba[..., 3:]
         lift = lift_where(alpha * unhidden[name])
         elements[name] = np.dstack([rgb + lift * (rgb + _BLACK * alpha * (lift > 0)), alpha])
-    return Passes(shadow, light, elements), explained
+    return Passes(shadow, light, elements, layers.boxes), explained
 
 
 def _lift(before: Pixels, after: Pixels, share: Pixels, soft: bool) -> Pixels:
@@ -70,10 +70,9 @@ def _lift(before: Pixels, after: Pixels, share: Pixels, soft: bool) -> Pixels:
 
 
 def _uncropped(passes: Passes, crop: Box, layers: Layers) -> Passes:
-    whole = Box(0, 0, *size_of(layers.plate))
     elements = {name: rgba.copy() for name, rgba in layers.elements.items()}
     for name, rgba in passes.elements.items():
         elements[name][crop.slices] = rgba
-    shadow = np.ones_like(layers.plate)
+    shadow, light = np.ones_like(layers.plate), reframed(passes.light, crop, frame_of(layers.plate))
     shadow[crop.slices] = passes.shadow
-    return Passes(shadow, reframed(passes.light, crop, whole), elements)
+    return Passes(shadow, light, elements, layers.boxes | {FLOOR: crop})

@@ -11,9 +11,10 @@ from scipy.ndimage import maximum_filter1d
 from mvoc.bridge.colour import Pixels
 from mvoc.bridge.job import Job
 from mvoc.bridge.shot import Shot
-from mvoc.engine.geometry import Box
-from mvoc.engine.layers import Footage, Layers, Matrix, Size, blurred
+from mvoc.engine.boxes import Box, Size
+from mvoc.engine.layers import Footage, Layers, Matrix, blurred
 from mvoc.engine.methods.method import Analysis
+from mvoc.engine.threads import ahead
 
 # Lengths are in an element's size, √area.
 _FEATHER = 0.4
@@ -121,14 +122,22 @@ def _track_elements(
 ) -> dict[str, Matrix]:
     """A row for each frame: the element's box and its size. All 0 where it does not show."""
     tracks = {name: np.zeros((shot.frames.count, 5)) for name in shot.element_names}
-    for index, frame in enumerate(shot.frames.numbers):
-        layers = footage.layers(frame)
-        for name in layers.elements:
-            cover = layers.silhouette(name)
-            if box := Box.around(cover > 0.01):
-                tracks[name][index] = (*box, math.sqrt(cover.sum()))
+    rows = ahead(lambda frame: _rows(footage.layers(frame)), shot.frames.numbers, footage.size)
+    for index, found in enumerate(rows):
+        for name, row in found.items():
+            tracks[name][index] = row
         reached((index + 1) / shot.frames.count)
     return tracks
+
+
+def _rows(layers: Layers) -> dict[str, tuple[float, ...]]:
+    rows: dict[str, tuple[float, ...]] = {}
+    for name in layers.elements:
+        own = layers.box(name)
+        cover = layers.silhouette(name)[own.slices]
+        if box := Box.around(cover > 0.01):
+            rows[name] = (*box.moved(*own[:2]), math.sqrt(cover.sum()))
+    return rows
 
 
 def _display_edit(footage: Footage, layers: Layers) -> Pixels:

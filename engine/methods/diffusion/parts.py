@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from accelerate import cpu_offload
@@ -33,7 +33,8 @@ class Parts:
     hardware: Hardware
 
 
-class Family(NamedTuple):
+@dataclass(frozen=True)
+class Family:
     """Models that one backbone runs."""
 
     read: Callable[[Path, Hardware], Parts]

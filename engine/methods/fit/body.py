@@ -11,8 +11,8 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.sparse.linalg import spsolve
 
 from mvoc.bridge.colour import Pixels
-from mvoc.engine.geometry import Box, reframed
-from mvoc.engine.layers import Layers, Size, resized, size_of
+from mvoc.engine.boxes import Box, Size, reframed
+from mvoc.engine.layers import Layers, frame_of, resized
 
 # Less than this, in pixels, is a speck.
 _SMALLEST_AREA = 4
@@ -41,10 +41,11 @@ class Body:
     tight: Box
 
     @classmethod
-    def of(cls, alpha: Pixels) -> "Body | None":
-        everything, frame = Box.around(alpha > _FAINT), Box(0, 0, *size_of(alpha))
-        if everything is None:
+    def of(cls, alpha: Pixels, within: Box) -> "Body | None":
+        found, frame = Box.around(alpha[within.slices] > _FAINT), frame_of(alpha)
+        if found is None:
             return None
+        everything = found.moved(*within[:2])
         shape, opacity = _shape(alpha[everything.slices].clip(0, 1))
         area, tight = float(shape.sum(dtype=np.float64)), Box.around(shape > 0)
         if tight is None or area < _SMALLEST_AREA:
@@ -99,7 +100,9 @@ class Body:
 
 
 def body_of(layers: Layers, name: str) -> Body | None:
-    return layers.memo.kept(("body", name), None, lambda: Body.of(layers.silhouette(name)))
+    return layers.memo.kept(
+        ("body", name), None, lambda: Body.of(layers.silhouette(name), layers.box(name))
+    )
 
 
 def _shape(alpha: Pixels) -> tuple[Pixels, float]:

@@ -1,13 +1,35 @@
 """Follows the plate's slide, turn and zoom from frame to frame."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
 from mvoc.bridge.colour import Pixels
-from mvoc.engine.layers import Matrix, resized
+from mvoc.engine.boxes import Size
+from mvoc.engine.layers import Matrix, resized, size_of
 from mvoc.engine.methods.fit.filters import GAMMA
 
 _WIDTH = 480
+
+
+class Glimpse(NamedTuple):
+    """A frame as the camera is followed in it: small and grey, with the points worth following."""
+
+    grey: np.ndarray
+    points: np.ndarray | None
+    size: Size
+
+    @classmethod
+    def of(cls, plate: Pixels, ground: Pixels) -> "Glimpse":
+        width, height = size_of(plate)
+        zoom = min(_WIDTH / width, 1)
+        small = max(round(width * zoom), 1), max(round(height * zoom), 1)
+        light = cv2.transform(resized(plate, small), np.full((1, 3), 1 / 3)).reshape(small[::-1])
+        grey = np.rint(light.clip(0, 1) ** (1 / GAMMA) * 255).astype(np.uint8)
+        # The plate of a flattened comp holds the elements too.
+        clear = cv2.erode((resized(ground, small) > 0.99).astype(np.uint8), np.ones((9, 9)))
+        return cls(grey, cv2.goodFeaturesToTrack(grey, 200, 0.02, 6, mask=clear), (width, height))
 
 
 class Camera:
@@ -15,28 +37,21 @@ class Camera:
         # From this frame's pixels to the first frame's.
         self.to_first: Matrix = np.eye(3)
         self.slides: list[Matrix] = []
-        self._before: np.ndarray | None = None
+        self._before: Glimpse | None = None
 
-    def follow(self, plate: Pixels, ground: Pixels) -> None:
-        height, width = plate.shape[:2]
-        zoom = min(_WIDTH / width, 1)
-        size = max(round(width * zoom), 1), max(round(height * zoom), 1)
-        grey = resized(plate, size).mean(axis=2).clip(0, 1) ** (1 / GAMMA)
-        now = np.rint(grey * 255).astype(np.uint8)
-        if self._before is not None:
-            # The plate of a flattened comp holds the elements too.
-            clear = resized(np.broadcast_to(ground, (height, width, 1)).copy(), size) > 0.99
-            back = _motion(now, self._before, cv2.erode(clear.astype(np.uint8), np.ones((9, 9))))
-            back[:2, 2] /= zoom
+    def follow(self, now: Glimpse) -> None:
+        width, height = now.size
+        if self._before:
+            back = _motion(now.grey, self._before.grey, now.points)
+            back[:2, 2] /= min(_WIDTH / width, 1)
             self.to_first = self.to_first @ back
         self._before = now
         centre = np.array([width / 2, height / 2, 1])
         self.slides.append((centre - self.to_first @ centre)[:2] / width)
 
 
-def _motion(one: np.ndarray, other: np.ndarray, clear: np.ndarray) -> Matrix:
+def _motion(one: np.ndarray, other: np.ndarray, points: np.ndarray | None) -> Matrix:
     """None is assumed where the plate has too little detail to tell."""
-    points = cv2.goodFeaturesToTrack(one, 200, 0.02, 6, mask=clear)
     if points is None or len(points) < 12:
         return np.eye(3)
     moved, found, _ = cv2.calcOpticalFlowPyrLK(one, other, points, points.copy())

@@ -12,7 +12,8 @@ import numpy as np
 
 from mvoc.bridge.colour import Pixels
 from mvoc.bridge.look import Ground, Shadow
-from mvoc.engine.geometry import Box, shift, stretch
+from mvoc.engine.boxes import Box
+from mvoc.engine.geometry import shift, stretch
 from mvoc.engine.layers import Matrix, resized
 from mvoc.engine.methods.fit.body import Body
 from mvoc.engine.methods.fit.filters import soft

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property, partial, reduce
+from itertools import combinations
 from typing import NamedTuple
 
 import cv2
@@ -11,8 +12,9 @@ import numpy as np
 
 from mvoc.bridge.colour import Pixels
 from mvoc.bridge.look import Look
-from mvoc.engine.geometry import Box, reframed, shift, stretch
-from mvoc.engine.layers import Size, resized, size_of, thrice
+from mvoc.engine.boxes import Box, Size, reframed
+from mvoc.engine.geometry import shift, stretch
+from mvoc.engine.layers import resized, size_of, thrice
 from mvoc.engine.memo import Memo
 from mvoc.engine.methods.fit.body import Body
 from mvoc.engine.methods.fit.cast import Canvas, Cloud, Patch, Standing, cells_for
@@ -95,8 +97,10 @@ class Floor:
 
     @property
     def shadow(self) -> Pixels:
-        sun, sky, hidden = (np.maximum(1 - each, 0) for each in (self.sun, self.sky, self.hidden))
-        return np.asarray(sun * sky * hidden)
+        clear = np.ones_like(self.sun)
+        for each in filter(Box.around, (self.sun, self.sky, self.hidden)):
+            clear *= np.maximum(1 - each, 0)
+        return clear
 
     def within(self, box: Box) -> "Floor":
         return Floor(box, *(reframed(getattr(self, part), self.box, box) for part in _DEPTHS))
@@ -114,6 +118,15 @@ class Floor:
         hidden[:], light[:] = other.hidden + hidden * behind, other.light + light * behind
         mirror[:] = other.mirror + mirror * behind[..., :1]
         return both
+
+
+def together(floors: list[Floor]) -> Iterator[Floor]:
+    """Parts to lay down in turn: each floor alone, then all of them wherever two meet."""
+    yield from floors
+    meetings = [box for a, b in combinations(floors, 2) if (box := a.box.within(b.box))]
+    if meetings:
+        box = reduce(Box.joined, meetings)
+        yield reduce(Floor.under, (floor.within(box) for floor in floors))
 
 
 def draw_floor(

@@ -9,7 +9,7 @@ import numpy as np
 
 from mvoc.bridge.colour import Pixels
 from mvoc.bridge.look import Contact, Look
-from mvoc.engine.geometry import Box, reframed
+from mvoc.engine.boxes import Box, reframed
 from mvoc.engine.layers import Matrix, resized
 from mvoc.engine.methods.fit import shapes
 from mvoc.engine.methods.fit.cast import Cloud, Patch, Standing

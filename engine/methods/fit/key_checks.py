@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 
 from mvoc.bridge.colour import Pixels
-from mvoc.engine.geometry import Box, reframed
+from mvoc.engine.boxes import Box, reframed
 from mvoc.engine.layers import Layers, resized, size_of, visibility
 from mvoc.engine.methods.fit.body import Body
-from mvoc.engine.methods.fit.camera import Camera
+from mvoc.engine.methods.fit.camera import Camera, Glimpse
 from mvoc.engine.methods.fit.filters import BLACK, GAMMA, soft
 
 # Poses are compared where the element is about this many pixels in size.
@@ -22,8 +22,8 @@ _MOST_MISSING, _MOST_MOVED = 0.3, 0.04
 
 def overall_gain(layers: Layers, key: Pixels) -> Pixels:
     """The key's grade of the whole frame, which belongs to no element. 1 if there is none."""
-    open_plate = layers.ground()[..., 0] == 1
-    before, after = (np.maximum(each[open_plate][::7], 0) + BLACK for each in (layers.plate, key))
+    samples = np.flatnonzero(layers.ground() == 1)[::7]
+    before, after = (np.maximum(x.reshape(-1, 3)[samples], 0) + BLACK for x in (layers.plate, key))
     return np.asarray(np.median(after / before, axis=0) if len(before) else np.ones(3), np.float32)
 
 
@@ -32,7 +32,7 @@ def has_other_pose(layers: Layers, key: Pixels, name: str, body: Body) -> bool:
     box = body.box.grown(round(body.size / 2)).within(Box(0, 0, *body.frame)) or body.box
     zoom = min(_POSE_SIZE / body.size, 1)
     size = max(round(box.size[0] * zoom), 1), max(round(box.size[1] * zoom), 1)
-    near = layers.cropped(box.slices)
+    near = layers.cropped(box)
     shows = near.elements[name][..., 3:] * visibility(near.elements)[1][name]
     own, ground = (resized(each, size)[..., 0] for each in (shows, near.ground()))
     plate, paste, painted = (
@@ -50,7 +50,7 @@ def has_other_view(layers: Layers, key: Pixels) -> bool:
     """Whether the camera stood elsewhere, as it did on another frame."""
     camera, ground = Camera(), layers.ground()
     for picture in (layers.plate, key):
-        camera.follow(picture, ground)
+        camera.follow(Glimpse.of(picture, ground))
     return bool(
         np.hypot(*camera.slides[-1]) * size_of(key)[0] > max(_MOST_SLIDE * size_of(key)[0], 2)
     )

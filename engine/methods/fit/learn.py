@@ -6,7 +6,7 @@ import numpy as np
 
 from mvoc.bridge.colour import Pixels
 from mvoc.bridge.look import Blend, Light, Look
-from mvoc.engine.geometry import Box, reframed
+from mvoc.engine.boxes import Box, reframed
 from mvoc.engine.layers import Layers, over, visibility
 from mvoc.engine.methods.fit.blend import blended, fit_grain, fit_wrap, wrap_of
 from mvoc.engine.methods.fit.body import Body, body_of

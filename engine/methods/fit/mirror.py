@@ -8,7 +8,8 @@ from scipy.ndimage import median_filter
 
 from mvoc.bridge.colour import Pixels
 from mvoc.bridge.look import Ground, Reflection
-from mvoc.engine.geometry import Box, corners, shift
+from mvoc.engine.boxes import Box
+from mvoc.engine.geometry import corners, shift
 from mvoc.engine.layers import Matrix, resized, size_of
 from mvoc.engine.methods.fit.body import Body
 from mvoc.engine.methods.fit.cast import Canvas, Patch
@@ -40,11 +41,16 @@ def mirrored(
     below = y - line - look.offset * body.size
     sharp = _sampled(rgba, body.box, x, line - below / look.stretch, look.stretch)
     sharp[..., 3] = _swept_up(sharp[..., 3], look.underside * unit)
-    distance = np.maximum(below / body.size, 0).astype(np.float32)[..., None]
+    distance = np.maximum(below / body.size, 0).astype(np.float32)
     far, sigma = ramp(distance, 0, 1), 2 * look.softness * unit / (1 + _SMEAR)
-    picture = soft(sharp, sigma) * (1 - far) + soft(sharp, sigma * _SMEAR) * far
-    picture *= np.exp(-look.fade * distance)
-    return Patch(shown, picture * ramp(picture[..., 3:], _TAIL, 2 * _TAIL))
+    faded = np.exp(-look.fade * distance)
+    # numpy is several times slower when it has to spread one channel by itself.
+    near_share, far_share = (cv2.merge([each * faded] * 4) for each in (1 - far, far))
+    picture = soft(sharp, sigma) * near_share + soft(sharp, sigma * _SMEAR) * far_share
+    if (seen := Box.around(picture[..., 3] > _TAIL)) is None:
+        return None
+    picture = picture[seen.slices]
+    return Patch(seen.moved(*shown[:2]), picture * ramp(picture[..., 3:], _TAIL, 2 * _TAIL))
 
 
 def _box(body: Body, look: Reflection, lift: float, unit: float, canvas: Canvas) -> Box | None:

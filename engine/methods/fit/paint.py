@@ -3,21 +3,18 @@
 from dataclasses import replace
 from functools import partial, reduce
 
-import cv2
 import numpy as np
 
 from mvoc.bridge.colour import Pixels
 from mvoc.bridge.look import Light
-from mvoc.engine.geometry import Box, reframed
+from mvoc.engine.boxes import Box, reframed
 from mvoc.engine.layers import Layers
 from mvoc.engine.memo import Memo
 from mvoc.engine.methods.fit.blend import blended
 from mvoc.engine.methods.fit.body import body_of
-from mvoc.engine.methods.fit.floor import Backdrop, Floor, Mix, colours_of, draw_floor
+from mvoc.engine.methods.fit.floor import Backdrop, Mix, colours_of, draw_floor, together
 from mvoc.engine.methods.fit.relight import light_shapes, relit
-from mvoc.engine.passes import Claims, Passes
-
-_NOTHING = np.zeros(4)
+from mvoc.engine.passes import FLOOR, Claims, Passes
 
 
 def paint(layers: Layers, mixes: dict[str, Mix]) -> Passes:
@@ -33,22 +30,25 @@ def paint(layers: Layers, mixes: dict[str, Mix]) -> Passes:
             floors[name] = floor
     if not floors:
         return replace(Passes.pasted(layers), elements=elements)
-    total, shadow = reduce(Floor.under, floors.values()), np.ones_like(layers.plate)
-    shadow[total.box.slices] = total.shadow
 
     def claims(name: str) -> Claims:
-        own = floors.get(name) or Floor.bare(total.box)
+        if (own := floors.get(name)) is None:
+            return Claims(0, 0)
         darkening, light = (reframed(x, own.box, backdrop.box) for x in (1 - own.shadow, own.light))
         return Claims(darkening, abs(light))
 
-    return Passes(shadow, reframed(total.light, total.box, backdrop.box), elements, claims)
+    box = reduce(Box.joined, (floor.box for floor in floors.values()))
+    shadow, light = np.ones_like(layers.plate), np.zeros(layers.plate.shape, np.float32)
+    for part in together(list(floors.values())):
+        shadow[part.box.slices], light[part.box.slices] = part.shadow, part.light
+    return Passes(shadow, light, elements, layers.boxes | {FLOOR: box}, claims)
 
 
 def _painted(layers: Layers, name: str, mix: Mix) -> Pixels:
     rgba, body = layers.elements[name], body_of(layers, name)
     result = np.zeros(rgba.shape, np.float32)
     # Glows and specks lie outside the body, and take the grade alone.
-    if box := Box.around(cv2.inRange(rgba, _NOTHING, _NOTHING) == 0):
+    if min((box := layers.box(name)).size):
         graded = (relit(rgba[box.slices], None, look.grade, Light()) * w for look, w, _ in mix)
         result[box.slices] = np.dstack([reduce(np.add, graded)[..., :3], rgba[box.slices][..., 3]])
     if body and any(

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from mvoc.bridge.colour import Pixels
-from mvoc.engine.geometry import Box, reframed
+from mvoc.engine.boxes import Box, reframed
 from mvoc.engine.layers import blurred, resized, size_of
 from mvoc.engine.methods.fit.cast import Patch
 from mvoc.engine.methods.fit.filters import BLACK, ramp, soft

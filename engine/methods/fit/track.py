@@ -1,19 +1,20 @@
 """Follows the camera and each element through the shot, to tell where the ground is under it."""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
-from scipy.signal import savgol_filter
 
 from mvoc.bridge.frames import FrameRange, runs
 from mvoc.engine.layers import Footage, Matrix
 from mvoc.engine.methods.fit.body import Body, body_of
-from mvoc.engine.methods.fit.camera import Camera
+from mvoc.engine.methods.fit.camera import Camera, Glimpse
 from mvoc.engine.methods.fit.filters import ramp
 from mvoc.engine.methods.method import Analysis
+from mvoc.engine.threads import ahead
 
 _LONGEST_DROPOUT = 3
 _STRIDE_FRAMES, _MOST_SWAY = 11, 0.1
@@ -40,13 +41,13 @@ class Stance(NamedTuple):
 def track_shot(footage: Footage, frames: FrameRange, reached: Callable[[float], None]) -> Analysis:
     camera = Camera()
     measured: dict[str, Matrix] = {}
-    for count, frame in enumerate(frames.numbers):
-        layers = footage.layers(frame)
-        camera.follow(layers.plate, layers.ground())
-        for name in layers.elements:
+    seen = ahead(partial(_see, footage), frames.numbers, footage.size)
+    for count, (glimpse, sightings) in enumerate(seen):
+        camera.follow(glimpse)
+        for name, sighting in sightings.items():
             rows = measured.setdefault(name, np.full((frames.count, 4), np.nan))
-            if body := body_of(layers, name):
-                rows[count] = _measure(body, camera.to_first)
+            if sighting:
+                rows[count] = sighting.as_on_first(camera.to_first)
         reached((count + 1) / frames.count)
     arrays = {name: _stances(rows) for name, rows in measured.items()}
     airborne = {name: frames.first + np.flatnonzero(each[:, 3]) for name, each in arrays.items()}
@@ -65,12 +66,29 @@ def clearest_index(track: Analysis, element: str) -> int:
     return int(np.argmax(track.arrays[element][:, 2]))
 
 
-def _measure(body: Body, to_first: Matrix) -> tuple[float, float, float, float]:
-    """Its foot's row, size and height as the first frame would show them, and its slope."""
-    zoom = np.sqrt(abs(np.linalg.det(to_first)))
-    rows = body.matte.sum(axis=1)
-    spread = np.sqrt(np.cov(np.arange(len(rows)), aweights=rows, bias=True) * 12 + 1)
-    return (to_first @ (*body.foot, 1))[1], body.size * zoom, spread * zoom, body.stance()
+class _Sighting(NamedTuple):
+    foot: tuple[float, float]
+    size: float
+    height: float
+    slope: float
+
+    @classmethod
+    def of(cls, body: Body) -> "_Sighting":
+        rows = body.matte.sum(axis=1)
+        height = np.sqrt(np.cov(np.arange(len(rows)), aweights=rows, bias=True) * 12 + 1)
+        return cls(body.foot, body.size, float(height), body.stance())
+
+    def as_on_first(self, to_first: Matrix) -> tuple[float, float, float, float]:
+        """Its foot's row, size and height as the first frame would show them, and its slope."""
+        zoom = np.sqrt(abs(np.linalg.det(to_first)))
+        return (to_first @ (*self.foot, 1))[1], self.size * zoom, self.height * zoom, self.slope
+
+
+def _see(footage: Footage, frame: int) -> tuple[Glimpse, dict[str, _Sighting | None]]:
+    layers = footage.layers(frame)
+    bodies = {name: body_of(layers, name) for name in layers.elements}
+    sightings = {name: _Sighting.of(body) if body else None for name, body in bodies.items()}
+    return Glimpse.of(layers.plate, layers.ground()), sightings
 
 
 def _stances(measured: Matrix) -> Matrix:
@@ -100,7 +118,15 @@ def _bridged(measured: Matrix) -> Matrix:
 def _sway(ground: Matrix) -> Matrix:
     """A walker's lowest point is now the near foot and now the far one; its path is smooth."""
     window = min(_STRIDE_FRAMES, len(ground) - 1 | 1)
-    return np.asarray(ground - savgol_filter(ground, window, 2)) if window > 3 else 0 * ground
+    if window <= 3:
+        return 0 * ground
+    # Each frame on the parabola through those around it. scipy's filter takes a second to import.
+    powers, frames = np.vander(np.arange(window), 3), np.arange(len(ground))
+    starts = (frames - window // 2).clip(0, len(ground) - window)
+    weights = (powers @ np.linalg.pinv(powers))[frames - starts]
+    return np.asarray(
+        ground - np.sum(weights * ground[starts[:, None] + np.arange(window)], axis=1)
+    )
 
 
 def _lifts(rows: Matrix, sizes: Matrix, heights: Matrix) -> Matrix:

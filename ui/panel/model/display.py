@@ -1,12 +1,10 @@
 """From linear light to what the screen shows."""
 
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mvoc.bridge.colour import Colours, Encoding
 from mvoc.bridge.job import Job
 from mvoc.bridge.viewing import Halves
 
@@ -27,15 +25,9 @@ class Display(NamedTuple):
         if self.channel == "A":
             alpha = linear[..., 3:] if linear.shape[2] == 4 else np.ones_like(linear[..., :1])
             return _rounded(np.repeat(alpha.astype(np.float32), 3, axis=2))
-        plate, view = job.header(job.shot.plate).space, self.view or job.settings.view
-        encoding = _encoding(job.colours, plate, job.working_space, view)
-        shown = encoding.encode(linear[..., :3].astype(np.float32) * np.float32(2**self.exposure))
+        encode = job.quick_display(self.view)
+        shown = encode(linear[..., :3].astype(np.float32) * np.float32(2**self.exposure))
         return _rounded(shown[..., [CHANNELS.index(self.channel)] * 3] if self.channel else shown)
-
-
-@lru_cache(maxsize=8)
-def _encoding(colours: Colours, plate: str, working: str, view: str | None) -> Encoding:
-    return colours.display(plate, working, view)
 
 
 def _rounded(shown: np.ndarray) -> Codes:

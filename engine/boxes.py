@@ -1,0 +1,70 @@
+"""Rectangles of whole pixels."""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+Size = tuple[int, int]
+
+
+class Box(NamedTuple):
+    """Right and bottom lie just outside it."""
+
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+    @classmethod
+    def around(cls, mask: np.ndarray) -> "Box | None":
+        """The pixels in which any bit of any channel is set."""
+        if not mask.size:
+            return None
+        rows = np.ascontiguousarray(mask).reshape(len(mask), -1).view(np.uint8)
+        left, top, width, height = cv2.boundingRect(rows)
+        depth = rows.shape[1] // mask.shape[1]
+        return cls(left // depth, top, -((left + width) // -depth), top + height) if width else None
+
+    @classmethod
+    def covering(cls, left: float, top: float, right: float, bottom: float) -> "Box":
+        return cls(math.floor(left), math.floor(top), math.ceil(right), math.ceil(bottom))
+
+    @property
+    def size(self) -> Size:
+        return self.right - self.left, self.bottom - self.top
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.top, self.bottom), slice(self.left, self.right)
+
+    def joined(self, other: "Box") -> "Box":
+        return Box(*map(min, self[:2], other[:2]), *map(max, self[2:], other[2:]))
+
+    def within(self, other: "Box") -> "Box | None":
+        shared = Box(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
+        return shared if min(shared.size) > 0 else None
+
+    def grown(self, by: int) -> "Box":
+        return Box(self.left - by, self.top - by, self.right + by, self.bottom + by)
+
+    def moved(self, x: int, y: int) -> "Box":
+        return Box(self.left + x, self.top + y, self.right + x, self.bottom + y)
+
+    def seen_from(self, other: "Box") -> "Box":
+        """The same box, counted from the other's corner."""
+        return self.moved(-other.left, -other.top)
+
+
+def reframed(pixels: np.ndarray, own: Box, wanted: Box) -> np.ndarray:
+    """Pixels that lie in one box, cropped or padded with zeros to another."""
+    if own == wanted:
+        return pixels
+    result = np.zeros(wanted.size[::-1] + pixels.shape[2:], pixels.dtype)
+    if shared := own.within(wanted):
+        result[shared.seen_from(wanted).slices] = pixels[shared.seen_from(own).slices]
+    return result
+
+
+NOWHERE = Box(0, 0, 0, 0)

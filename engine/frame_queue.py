@@ -1,0 +1,32 @@
+"""Renders frames on other threads, each as soon as the analysis that it needs is there."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor, Future
+from functools import cache
+
+
+class FrameQueue:
+    def __init__(
+        self,
+        pool: Executor,
+        render: Callable[[int], None],
+        frames: list[int],
+        needs: Callable[[int], Sequence[str]],
+    ) -> None:
+        self._pool, self._render, self._frames, self._needs = pool, render, frames, needs
+        self._begun: dict[int, Future[None]] = {}
+
+    def start_ready(self, is_done: Callable[[str], bool]) -> None:
+        """A frame that has failed stops the render now, and not once the model has finished."""
+        for future in filter(Future.done, self._begun.values()):
+            future.result()
+        is_done = cache(is_done)
+        for frame in self._frames:
+            if frame not in self._begun and all(map(is_done, self._needs(frame))):
+                self._begun[frame] = self._pool.submit(self._render, frame)
+
+    def finish(self, reached: Callable[[float], None]) -> None:
+        self.start_ready(lambda _task: True)
+        for count, future in enumerate(self._begun.values(), 1):
+            future.result()
+            reached(count / len(self._frames))

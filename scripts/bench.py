@@ -1,0 +1,55 @@
+"""What the parts of `benchmark.py` share."""
+
+import io
+import json
+import time
+from contextlib import redirect_stdout
+from itertools import count
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from mvoc.bridge.checks import prepare_job
+from mvoc.bridge.lineup import LooseShot
+from mvoc.bridge.progress import Reporter
+from mvoc.bridge.settings import Choices
+from mvoc.bridge.work import Render
+from mvoc.engine.render import render
+from mvoc.ui.commands.new import save_shot
+
+_numbers = count()
+
+
+class Rendered(NamedTuple):
+    out: Path
+    seconds: float
+    report: dict[str, Any]
+
+    @property
+    def window(self) -> dict[str, Any]:
+        """The facts of its one window."""
+        (facts,) = (each for each in self.report["analysis"].values() if "thrift" in each)
+        return facts
+
+
+def saved(shot: LooseShot, folder: Path) -> Path:
+    path = folder / f"shot{next(_numbers)}.otio"
+    with redirect_stdout(io.StringIO()):
+        save_shot(shot, path)
+    return path
+
+
+def rendered(shot: Path, flags: Choices) -> Rendered:
+    """In this process, from checking the shot to the last file."""
+    out, start = shot.parent / f"v{next(_numbers)}", time.perf_counter()
+    render(Render(job=prepare_job(shot, out, flags)), Reporter(lambda _news: None))
+    seconds = time.perf_counter() - start
+    return Rendered(out, seconds, json.loads((out / "render.json").read_bytes()))
+
+
+def row(*cells: object) -> None:
+    print("|", *(f"{each} |" for each in cells), flush=True)
+
+
+def heading(*cells: str) -> None:
+    row(*cells)
+    print("|---" * len(cells) + "|")
