@@ -21,7 +21,8 @@ def baked(encode: Callable[[Any], Any]) -> Any:
     shaper = ocio.LogAffineTransform(
         logSideSlope=[1 / _STOPS] * 3, linSideSlope=[1 / _TOE] * 3, linSideOffset=[1] * 3
     )
-    table = ocio.Lut3DTransform(encode(grid).ravel(), interpolation=ocio.INTERP_TETRAHEDRAL)
+    table = ocio.Lut3DTransform(_POINTS, interpolation=ocio.INTERP_TETRAHEDRAL)
+    table.setData(encode(grid).ravel())
     return ocio.Config.CreateRaw().getProcessor(ocio.GroupTransform([shaper, table]))
 
 

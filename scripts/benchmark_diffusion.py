@@ -1,6 +1,6 @@
-"""Does diffusion carry an edit? Scores `--model mini` on procedural shots that it has not seen.
+"""Does diffusion carry an edit? Scores a miniature model on procedural shots that it has not seen.
 
-    python scripts/benchmark_diffusion.py [--shots 30] [--only TEXT]
+    python scripts/benchmark_diffusion.py [--shots 30] [--only REGEX] [--model FOLDER] [--tuning]
 
 A figure is the share of cut-and-paste's mean squared error that a result removes, in clipped sRGB
 values and without the key's frame: on the elements, around them, and in the error's change from
@@ -8,11 +8,11 @@ frame to frame. 1 is perfect and 0 is no better than pasting. Each is the mean o
 """
 
 import argparse
+import math
 import os
-import subprocess
+import re
 import sys
 import tempfile
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -25,6 +25,7 @@ from mvoc.bridge import colour
 from mvoc.bridge.checks import prepare_job
 from mvoc.bridge.client import Client, private_engine
 from mvoc.bridge.lineup import Loose, LooseElement, LooseKey, LooseShot
+from mvoc.bridge.models import locate
 from mvoc.bridge.settings import Choices
 from mvoc.bridge.work import Render
 from mvoc.engine.files.images import read_image
@@ -35,7 +36,7 @@ from mvoc.ui.commands.new import save_shot
 FIRST_SEED = 20_000
 COLOURS = colour.Colours()
 SIZE = (128, 96)
-ONE_WINDOW, FIVE_WINDOWS = 6, 22
+BLOCKS = {"first third": (0, 1 / 3), "middle third": (1 / 3, 2 / 3), "last third": (2 / 3, 1)}
 INJECTIONS = ("fusion", "feature", "spatial", "temporal")
 
 
@@ -75,75 +76,64 @@ def read_comp(out: Path) -> Pixels:
     return np.stack([read_image(path).displayed() for path in sorted((out / "comp").iterdir())])
 
 
-def frozen_key(shot: TruthShot, _engine: Client, _out: Path) -> Pixels:
+def frozen_key(shot: TruthShot) -> Pixels:
     """The key's change, held still."""
     return shot.paste + (shot.truth[0] - shot.paste[0])
 
 
-def by_command(shot: TruthShot, _engine: Client, out: Path) -> Pixels:
-    command = [
-        Path(sys.executable).with_name("mvoc"),
-        "render",
-        shot.path,
-        "-o",
-        out,
-        "--model",
-        "mini",
-    ]
-    subprocess.run(command, check=True, capture_output=True)
-    return read_comp(out)
-
-
-def by_engine(flags: Choices, shot: TruthShot, engine: Client, out: Path) -> Pixels:
-    """What `mvoc render` does, on an engine that has the model loaded already."""
-    strength = dict.fromkeys(shot.names, flags.get("strength", 1))
-    job = prepare_job(shot.path, out, flags | {"model": "mini", "strength": strength})
-    engine.run(Render(job=job), lambda _news: None)
-    return read_comp(out)
-
-
 class Row(NamedTuple):
     title: str
-    render: Callable[[TruthShot, Client, Path], Pixels]
-    length: int = ONE_WINDOW
+    # None stands for the frozen key.
+    flags: Choices | None
+    windows: int = 1
+
+    def result(self, shot: TruthShot, model: str, engine: Client, out: Path) -> Pixels:
+        if self.flags is None:
+            return frozen_key(shot)
+        strength = dict.fromkeys(shot.names, self.flags.get("strength", 1))
+        job = prepare_job(shot.path, out, self.flags | {"model": model, "strength": strength})
+        engine.run(Render(job=job), lambda _news: None)
+        return read_comp(out)
+
+    def frames(self, window: int) -> int:
+        return window + (self.windows - 1) * (window - math.ceil(window / 4))
 
 
-def variant(title: str, flags: Choices, length: int = ONE_WINDOW) -> Row:
-    return Row(title, partial(by_engine, flags), length)
-
-
+ATTENTION = {"spatial_ratio": 1, "temporal_ratio": 1}
 ROWS = [
-    Row("Default: `mvoc render --model mini`", by_command),
-    Row("The key's change, frozen", frozen_key),
-    variant("`--preset paper`", {"preset": "paper"}),
-    variant("`--sampler plain`", {"sampler": "plain"}),
-    variant("`--finish pixels`", {"finish": "pixels"}),
-    variant("`--sources layers`", {"sources": "layers"}),
-    *(variant(f"`--{kind}-ratio 0`", {f"{kind}_ratio": 0}) for kind in INJECTIONS),
-    variant("All four off", {f"{kind}_ratio": 0 for kind in INJECTIONS}),
-    *(variant(f"Every element at strength {w}", {"strength": w}) for w in (0, 0.5)),
-    variant("`--steps 20`", {"steps": 20}),
-    variant("Five windows: default", {}, FIVE_WINDOWS),
-    Row("Five windows: the key's change, frozen", frozen_key, FIVE_WINDOWS),
+    Row("Default settings", {}),
+    Row("The key's change, frozen", None),
+    Row("`--preset paper`", {"preset": "paper"}),
+    Row("`--sampler plain`", {"sampler": "plain"}),
+    Row("`--finish pixels`", {"finish": "pixels"}),
+    Row("`--sources layers`", {"sources": "layers"}),
+    *(Row(f"`--{kind}-ratio 0`", {f"{kind}_ratio": 0}) for kind in INJECTIONS),
+    Row("All four off", {f"{kind}_ratio": 0 for kind in INJECTIONS}),
+    *(Row(f"`--feature-ratio {x}`", {"feature_ratio": x}) for x in (0.2, 0.4, 0.6)),
+    Row("Attention in all blocks", ATTENTION | {"first_block": 0, "last_block": 1}),
+    *(
+        Row(f"Attention in the {name}", ATTENTION | {"first_block": first, "last_block": last})
+        for name, (first, last) in BLOCKS.items()
+    ),
+    Row("Attention for 0.6 of the steps", dict.fromkeys(ATTENTION, 0.6)),
+    *(Row(f"Every element at strength {w}", {"strength": w}) for w in (0, 0.5)),
+    Row("`--steps 20`", {"steps": 20}),
+    Row("Five windows: default", {}, 5),
+    Row("Five windows: the key's change, frozen", None, 5),
 ]
 
 
-def score(rows: list[Row], folder: Path, seeds: range) -> list[list[np.ndarray]]:
+def score(rows: list[Row], model: str, folder: Path, seeds: range) -> list[list[np.ndarray]]:
     """For each seed, each row's figures."""
-    figures = []
+    figures: list[list[np.ndarray]] = []
+    lengths = [row.frames(locate(model).profile.window) for row in rows]
     with private_engine() as engine:
         for seed in seeds:
-            shots = {
-                n: TruthShot(seed, n, folder / f"{seed}_{n}") for n in {row.length for row in rows}
-            }
-            results = (
-                (
-                    shots[row.length],
-                    row.render(shots[row.length], engine, folder / f"{seed}_out{index}"),
-                )
-                for index, row in enumerate(rows)
-            )
-            figures.append([shot.removed(result) for shot, result in results])
+            shots = {n: TruthShot(seed, n, folder / f"{seed}_{n}") for n in set(lengths)}
+            figures.append([])
+            for index, (row, length) in enumerate(zip(rows, lengths, strict=True)):
+                result = row.result(shots[length], model, engine, folder / f"{seed}_out{index}")
+                figures[-1].append(shots[length].removed(result))
             print(f"seed {seed} done", file=sys.stderr)
     return figures
 
@@ -151,14 +141,18 @@ def score(rows: list[Row], folder: Path, seeds: range) -> list[list[np.ndarray]]
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--shots", type=int, default=30)
-    parser.add_argument("--only", default="", help="run the rows whose title holds this text")
+    parser.add_argument("--only", default="", help="run the rows whose title matches this")
+    parser.add_argument("--model", default="mini")
+    parser.add_argument("--tuning", action="store_true", help="use the shots for choosing settings")
     args = parser.parse_args()
-    rows = [row for row in ROWS if args.only.lower() in row.title.lower()]
-    seeds, engines = range(FIRST_SEED, FIRST_SEED + args.shots), min(os.cpu_count() or 1, 8)
+    rows = [row for row in ROWS if re.search(args.only, row.title, re.IGNORECASE)]
+    first = 0 if args.tuning else FIRST_SEED
+    seeds, engines = range(first, first + args.shots), min(os.cpu_count() or 1, 8)
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(engines) as pool:
         os.environ |= {"MVOC_CACHE": folder, "OMP_NUM_THREADS": "1"}
         shares = pool.map(
-            partial(score, rows, Path(folder)), [seeds[i::engines] for i in range(engines)]
+            partial(score, rows, args.model, Path(folder)),
+            [seeds[i::engines] for i in range(engines)],
         )
         figures = np.array([each for share in shares for each in share])
     print(f"| Mean of {args.shots} shots | Surround | ± standard error | Element | Flicker |")

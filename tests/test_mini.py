@@ -12,7 +12,7 @@ def test_a_shadow_follows_its_shape_better_than_a_frozen_key(tmp_path, render):
     for seed in range(3):
         shot = TruthShot(seed, 6, tmp_path / str(seed))
         carried.append(shot.removed(read_comp(render(shot.path, model="mini")))[1])
-        frozen.append(shot.removed(frozen_key(shot, None, None))[1])
+        frozen.append(shot.removed(frozen_key(shot))[1])
     assert np.mean(carried) > 0.5 > np.mean(frozen) + 0.2
 
 
