@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from mvoc.bridge.colour_config import BUILT_IN, OCIO_ERRORS, open_config, reason
 from mvoc.bridge.errors import InputError
-from mvoc.bridge.lut import baked, tabled
+from mvoc.bridge.lut import baked, is_close, tabled
 
 Pixels = NDArray[np.float32]
 Transform = Callable[[Pixels], Pixels]
@@ -142,7 +142,9 @@ class Colours:
 
     def _make_quick_display(self, plate: str, working: str, name: str | None) -> Transform:
         if self.shown_view(plate, name):
-            return _applier(partial(baked, self.display(plate, working, name).encode))
+            exact = self.display(plate, working, name).encode
+            quick = _applier(partial(baked, exact))
+            return quick if is_close(quick, exact) else exact
         rec709 = self.named(LINEAR_REC709)
         curve = tabled(self.display(plate, rec709, name).encode)
         return lambda linear: curve(self.convert(linear, working, rec709))

@@ -9,6 +9,7 @@ import PyOpenColorIO as ocio
 _POINTS = 49
 # Its points lie evenly in the logarithm of light plus this, from no light to as many stops above.
 _TOE, _STOPS = 2**-8, 16
+_CLOSE = 2 / 255
 # Without these lower bits, a float is as fine as a half.
 _DROPPED = 13
 _BRIGHTEST = np.float32(65504).view(np.int32)
@@ -24,6 +25,13 @@ def baked(encode: Callable[[Any], Any]) -> Any:
     table = ocio.Lut3DTransform(_POINTS, interpolation=ocio.INTERP_TETRAHEDRAL)
     table.setData(encode(grid).ravel())
     return ocio.Config.CreateRaw().getProcessor(ocio.GroupTransform([shaper, table]))
+
+
+def is_close(one: Callable[[Any], Any], other: Callable[[Any], Any]) -> bool:
+    """No LUT follows a view that clips a wide gamut hard. Such a view is quick as it is."""
+    rng = np.random.default_rng(0)
+    colours = np.float32(np.exp2(rng.uniform(-9, 5, (4000, 1))) * rng.uniform(0.1, 1, (4000, 3)))
+    return bool(np.quantile(abs(one(colours) - other(colours)).max(axis=1), 0.99) < _CLOSE)
 
 
 def tabled(curve: Callable[[Any], Any]) -> Callable[[Any], Any]:
