@@ -37,21 +37,21 @@ HUB_MODELS = {
         files=_WAN_FILES,
         gigabytes=34,
         licence=_WAN_LICENCE,
-        memory="a GPU of 12 GB, and is quickest with 48",
+        memory="should run on a GPU of 12 GB, and be quickest with 48",
     ),
     "wan2.1-i2v-14b": HubModel(
         repository="Wan-AI/Wan2.1-I2V-14B-480P-Diffusers",
         files=_WAN_FILES,
         gigabytes=90,
         licence=_WAN_LICENCE,
-        memory="a GPU of 24 GB, and is quickest with 80",
+        memory="should run on a GPU of 24 GB, and be quickest with 80",
     ),
     "i2vgen-xl": HubModel(
         repository="ali-vilab/i2vgen-xl",
         files=("model_index.json", "*/*.json", "*/*.txt", "*/*.fp16.safetensors"),
         gigabytes=5,
         licence="I2VGen-XL's makers limit it to non-commercial research",
-        memory="a GPU of 8 GB, and is quickest with 16",
+        memory="runs on a GPU of 16 GB",
     ),
 }
 
@@ -74,7 +74,7 @@ TRACKERS = {
         files=("config.json", TRACKER_WEIGHTS),
         gigabytes=gigabytes,
         licence="SAM 2.1 is under the Apache 2.0 licence",
-        memory="no GPU",
+        memory="needs no GPU",
     )
     for size, gigabytes in (("tiny", 0.16), ("large", 0.9))
 }

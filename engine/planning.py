@@ -29,10 +29,13 @@ def plan_steps(job: Job, method: Method, chunk: int) -> list[Step]:
 def needed(job: Job, method: Method, frames: Iterable[int]) -> list[Task]:
     """The tasks that these frames rest on."""
     names = {name for frame in frames if new_share(job, frame) for name in method.needs(frame)}
-    tasks = method.tasks()
+    return with_their_needs(method.tasks(), names)
+
+
+def with_their_needs(tasks: list[Task], names: set[str]) -> list[Task]:
     for task in reversed(tasks):
         if task.name in names:
-            names.update(task.needs)
+            names = names.union(task.needs)
     return [task for task in tasks if task.name in names]
 
 

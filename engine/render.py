@@ -1,6 +1,6 @@
 """Runs a job's plan, or one task of it: analysis, frames, then timeline, review and report."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 
 import cv2
@@ -17,6 +17,7 @@ from mvoc.bridge.progress import Reporter
 from mvoc.bridge.protocol import Done
 from mvoc.bridge.timeline.results import result_timeline
 from mvoc.bridge.work import MakePlan, Render
+from mvoc.engine.analysing import TOO_EARLY, Analyst
 from mvoc.engine.files.analyses import Analyses
 from mvoc.engine.files.cache import DiskCache
 from mvoc.engine.files.earlier import Earlier
@@ -29,8 +30,6 @@ from mvoc.engine.methods.choose import choose_method
 from mvoc.engine.methods.method import Workspace
 from mvoc.engine.planning import needed, new_share, plan_steps
 from mvoc.engine.threads import frame_pool
-
-_TOO_EARLY = "An earlier task has failed or not run; submit the shot again."
 
 
 def make_plan(order: MakePlan, reporter: Reporter) -> Done:
@@ -76,6 +75,7 @@ class _Run:
         self._job, self._claim, self._reader, self._reporter = job, claim, reader, reporter
         self._frozen, self._folder = frozen, RenderFolder(job)
         self._writer, self._analyses = PassWriter(job), Analyses(job)
+        self._analyst = Analyst(job, self._analyses, reporter)
         workspace = Workspace(job, reader, DiskCache(), frozen.model_digest, claim.threads)
         self.method = choose_method(workspace)
 
@@ -87,7 +87,7 @@ class _Run:
             queue = FrameQueue(pool, self._render_frame, missing, self._needs)
             self._analyse({name for step in steps for name in step.analyses}, queue)
             if missing:
-                self._take_up(task.name for task in needed(self._job, self.method, missing))
+                self._analyst.take_up(task.name for task in needed(self._job, self.method, missing))
                 with self._reporter.stage("rendering frames") as reached:
                     queue.finish(reached)
         if any(step.kind == "finish" for step in steps):
@@ -100,32 +100,10 @@ class _Run:
     def _analyse(self, names: set[str], queue: FrameQueue) -> None:
         asked = (task for task in self.method.tasks() if task.name in names)
         pending = [task for task in asked if not self._analyses.has(task.name)]
-        if not pending:
-            return
-        self._reader.expect_rereading()
-        total, spent = sum(task.cost for task in pending), 0.0
-        with self._reporter.stage("analysing") as reached:
-            for task in pending:
-
-                def within(done: float, before: float = spent, cost: float = task.cost) -> None:
-                    reached((before + done * cost) / total)
-
-                self._take_up(task.needs)
-                # The cores are idle while the model works.
-                if task.uses_model:
-                    queue.start_ready(self._analyses.has)
-                self._analyses.store(task.name, task.run(self._analyses.result, within))
-                self._take_up([task.name])
-                spent += task.cost
-                reached(spent / total)
-
-    def _take_up(self, tasks: Iterable[str]) -> None:
-        """Passes on what they had to say. A farm may start a task whose needs have failed."""
-        for name in tasks:
-            if not self._analyses.has(name):
-                raise MvocError(f"{self._job.out}: has no result for {name}. {_TOO_EARLY}")
-            for text in self._analyses.result(name).notices:
-                self._reporter.notice(text)
+        if pending:
+            self._reader.expect_rereading()
+            # The cores are idle while the model works.
+            self._analyst.run(pending, lambda: queue.start_ready(self._analyses.has))
 
     def _render_frame(self, frame: int) -> None:
         job, share = self._job, new_share(self._job, frame)
@@ -144,11 +122,11 @@ class _Run:
     def _finish(self) -> None:
         job, folder, reporter = self._job, self._folder, self._reporter
         if missing := folder.missing():
-            raise MvocError(f"{job.out}: {name_frames(missing)} missing. {_TOO_EARLY}")
+            raise MvocError(f"{job.out}: {name_frames(missing)} missing. {TOO_EARLY}")
         # Footage that was rendered again meanwhile would leave frames of two versions.
         self._frozen.verify(job, lambda _done: None)
         done = [task.name for task in self.method.tasks() if self._analyses.has(task.name)]
-        self._take_up(done)
+        self._analyst.take_up(done)
         if job.delivery.movie:
             with reporter.stage("ProRes movie") as reached:
                 write_prores(job, self._writer, reached)

@@ -173,4 +173,4 @@ def test_a_wan_that_cannot_continue_a_key_is_refused(entries, message, tiny_wans
 def test_the_list_gives_licence_size_memory_and_presence():
     listed = run("models").stdout
     assert "wan2.2-5b: not on this machine; `mvoc models --fetch wan2.2-5b`" in listed
-    assert "Apache 2.0 licence. About 34 GB to download. It needs a GPU of 12 GB" in listed
+    assert "Apache 2.0 licence. About 34 GB to download. It should run on a GPU of 12 GB" in listed

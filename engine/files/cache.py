@@ -31,15 +31,15 @@ class DiskCache:
         return None
 
     def put(self, key: str, arrays: dict[str, np.ndarray]) -> None:
-        data = safetensors.numpy.save(arrays)
+        size = sum(each.nbytes for each in arrays.values())
         with suppress(OSError):
             # An inversion can be decoded back into the footage, so it is for its owner alone.
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            fits = len(data) <= self._most_bytes
-            self._shrink_to(self._most_bytes - len(data) * fits)
+            fits = size <= self._most_bytes
+            self._shrink_to(self._most_bytes - size * fits)
             if fits:
                 with whole(self._file(key)) as draft:
-                    draft.write_bytes(data)
+                    draft.write_bytes(safetensors.numpy.save(arrays))
 
     def _file(self, key: str) -> Path:
         return self._folder / f"{key}.inversion"

@@ -38,5 +38,5 @@ def _whereabouts(name: str, find: Callable[[str], Path]) -> str:
 
 def _terms(name: str) -> str:
     if hub := FETCHABLE.get(name):
-        return f"{hub.licence}. About {hub.gigabytes:g} GB to download. It needs {hub.memory}."
+        return f"{hub.licence}. About {hub.gigabytes:g} GB to download. It {hub.memory}."
     return f"{locate(name).profile.licence}. It comes with mvoc, and needs no GPU."

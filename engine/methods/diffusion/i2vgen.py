@@ -50,8 +50,8 @@ class I2VGen:
     def decode(self, latent: Tensor) -> Pixels:
         vae = self._parts.vae
         frames = latent.transpose(0, 1) / vae.config.scaling_factor
-        decoded = torch.cat([vae.decode(frame[None]).sample.cpu() for frame in frames])
-        return (decoded / 2 + 0.5).permute(0, 2, 3, 1).contiguous().numpy()
+        decoded = torch.cat([vae.decode(frame[None]).sample for frame in frames])
+        return (decoded / 2 + 0.5).permute(0, 2, 3, 1).contiguous().cpu().numpy()
 
     def pool(self, mattes: Pixels, size: tuple[int, int]) -> Masks:
         cells = (size[0] // self.cell, size[1] // self.cell)

@@ -14,7 +14,7 @@ from mvoc.engine.methods.diffusion.finish import finish
 from mvoc.engine.methods.diffusion.framing import Framing, frame_shot
 from mvoc.engine.methods.diffusion.made_keys import WithMadeKeys
 from mvoc.engine.methods.diffusion.windows import Window, plan_windows, window_weights
-from mvoc.engine.methods.fit.looks import Looks
+from mvoc.engine.methods.fit.looks import CHECK, Looks
 from mvoc.engine.methods.method import Analysis, Results, Task, Workspace
 from mvoc.engine.passes import Passes
 
@@ -33,6 +33,7 @@ class Diffusion:
         # An edit by text alone starts from the pasted first frame.
         keys = job.key_frames or [job.shot.frames.first]
         self._looks = Looks(workspace) if job.key_frames else None
+        self._look_tasks = self._looks.tasks() if self._looks else []
         self._generator: Generator | None = None
         self._windows = plan_windows(job.shot.frames, keys, length)
         self._weights = window_weights(self._windows)
@@ -47,12 +48,14 @@ class Diffusion:
             )
             for each in self._windows
         ]
-        looks = self._looks.tasks() if self._looks else []
-        framing = Task(FRAMING, self._frame, [task.name for task in looks], 0.01 * len(windows))
-        return [*(task._replace(cost=0.01 * task.cost) for task in looks), framing, *windows]
+        # Unless a key is made from it, the look is only for `look.json`.
+        is_made = set(self._workspace.job.key_frames) - set(self._shot.key_frames)
+        needs = [task.name for task in self._look_tasks if is_made or task.name == CHECK]
+        framing = Task(FRAMING, self._frame, needs, 0.01 * len(windows))
+        return [*(x._replace(cost=0.01 * x.cost) for x in self._look_tasks), framing, *windows]
 
     def needs(self, frame: int) -> list[str]:
-        return [FRAMING, *self._weights[frame]]
+        return [*(task.name for task in self._look_tasks), FRAMING, *self._weights[frame]]
 
     def apply(self, layers: Layers, results: Results) -> Passes:
         framing = Framing.from_analysis(results(FRAMING))
