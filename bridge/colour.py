@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from mvoc.bridge.colour_config import BUILT_IN, OCIO_ERRORS, open_config, reason
 from mvoc.bridge.errors import InputError
-from mvoc.bridge.lut import baked, is_close, tabled
+from mvoc.bridge.lut import baked, is_slow, tabled
 
 Pixels = NDArray[np.float32]
 Transform = Callable[[Pixels], Pixels]
@@ -141,10 +141,9 @@ class Colours:
         return Encoding(encode, self.encoding(working, srgb).decode)
 
     def _make_quick_display(self, plate: str, working: str, name: str | None) -> Transform:
-        if self.shown_view(plate, name):
-            exact = self.display(plate, working, name).encode
-            quick = _applier(partial(baked, exact))
-            return quick if is_close(quick, exact) else exact
+        if view := self.shown_view(plate, name):
+            exact = self.display(plate, working, view).encode
+            return _applier(partial(baked, exact)) if is_slow(self._shown(working, view)) else exact
         rec709 = self.named(LINEAR_REC709)
         curve = tabled(self.display(plate, rec709, name).encode)
         return lambda linear: curve(self.convert(linear, working, rec709))
@@ -153,9 +152,11 @@ class Colours:
         """Changes when the config or one of its LUTs does, but not when they are moved."""
         luts = [self._processor(space, working).getCacheID() for space in spaces]
         if view:
-            shown = partial(self._own.getProcessor, self._view_transform(working, view))
-            luts.append(_built(shown).getCacheID())
+            luts.append(self._shown(working, view).getCacheID())
         return [self._text or self._builtin.serialize(), *luts]
+
+    def _shown(self, working: str, view: str) -> Any:
+        return _built(partial(self._own.getProcessor, self._view_transform(working, view)))
 
     def _view_transform(self, working: str, name: str) -> Any:
         if name not in self.views():

@@ -1,8 +1,14 @@
-"""How many of this machine's cores a render may use."""
+"""How many of this machine's cores a render may use, and the threads that use them."""
 
 import os
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import cache
+from typing import Any, Self, TypeVar
 
 from mvoc.bridge.limits import MAX_THREADS
+
+T = TypeVar("T")
 
 
 def usable_cores() -> int:
@@ -11,3 +17,29 @@ def usable_cores() -> int:
     if asked.isdecimal() and int(asked):
         return min(int(asked), MAX_THREADS)
     return min(os.cpu_count() or 1, 16)
+
+
+class Crew:
+    """A turn with some threads. Then work that has begun ends, and the rest is dropped."""
+
+    def __init__(self, trade: str, count: int, prepare: Callable[[], None] | None = None) -> None:
+        self._pool = _pool(trade, count, prepare)
+        self._open: set[Future[Any]] = set()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        wait([future for future in list(self._open) if not future.cancel()])
+
+    def submit(self, work: Callable[..., T], *arguments: object) -> Future[T]:
+        future = self._pool.submit(work, *arguments)
+        self._open.add(future)
+        future.add_done_callback(self._open.discard)
+        return future
+
+
+@cache
+def _pool(_trade: str, count: int, prepare: Callable[[], None] | None) -> ThreadPoolExecutor:
+    """Threads are kept, since Python waits for ever for one that has no memory to start in."""
+    return ThreadPoolExecutor(count, initializer=prepare)

@@ -4,10 +4,9 @@ import hashlib
 import json
 import stat
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from mvoc.bridge.cores import usable_cores
+from mvoc.bridge.cores import Crew, usable_cores
 from mvoc.bridge.errors import InputError, MvocError
 from mvoc.bridge.job import Job
 from mvoc.bridge.models import Model
@@ -140,8 +139,9 @@ def _stamp_footage(job: Job, reached: Reached, known: dict[Path, Stamp]) -> dict
 
 
 def _stamp_all(paths: list[Path], known: list[Stamp | None]) -> Iterator[Stamp]:
-    with ThreadPoolExecutor(usable_cores()) as pool:
-        yield from pool.map(stamp, paths, known)
+    with Crew("hashing", usable_cores()) as crew:
+        for future in [crew.submit(stamp, *each) for each in zip(paths, known, strict=True)]:
+            yield future.result()
 
 
 def _colour_digest(job: Job) -> str:

@@ -9,7 +9,6 @@ import PyOpenColorIO as ocio
 _POINTS = 49
 # Its points lie evenly in the logarithm of light plus this, from no light to as many stops above.
 _TOE, _STOPS = 2**-8, 16
-_CLOSE = 2 / 255
 # Without these lower bits, a float is as fine as a half.
 _DROPPED = 13
 _BRIGHTEST = np.float32(65504).view(np.int32)
@@ -27,11 +26,10 @@ def baked(encode: Callable[[Any], Any]) -> Any:
     return ocio.Config.CreateRaw().getProcessor(ocio.GroupTransform([shaper, table]))
 
 
-def is_close(one: Callable[[Any], Any], other: Callable[[Any], Any]) -> bool:
-    """No LUT follows a view that clips a wide gamut hard. Such a view is quick as it is."""
-    rng = np.random.default_rng(0)
-    colours = np.float32(np.exp2(rng.uniform(-9, 5, (4000, 1))) * rng.uniform(0.1, 1, (4000, 3)))
-    return bool(np.quantile(abs(one(colours) - other(colours)).max(axis=1), 0.99) < _CLOSE)
+def is_slow(processor: Any) -> bool:
+    """As ACES's tone mapping is. Curves, matrices and LUTs are quick as they are."""
+    steps = processor.createGroupTransform()
+    return any(isinstance(step, ocio.FixedFunctionTransform) for step in steps)
 
 
 def tabled(curve: Callable[[Any], Any]) -> Callable[[Any], Any]:

@@ -2,14 +2,16 @@
 
 import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError
 
+from mvoc.bridge.cores import Crew
 from mvoc.bridge.errors import MvocError
 from mvoc.bridge.job import Job
 from mvoc.bridge.progress import Reporter
 from mvoc.engine.files.analyses import Analyses
 from mvoc.engine.methods.method import Task
 from mvoc.engine.planning import with_their_needs
+from mvoc.engine.threads import keep_bits_steady
 
 TOO_EARLY = "An earlier task has failed or not run; submit the shot again."
 
@@ -21,8 +23,11 @@ class Analyst:
 
     def run(self, tasks: list[Task], before_model: Callable[[], None]) -> None:
         in_turn = with_their_needs(tasks, {task.name for task in tasks if task.uses_model}) or tasks
-        with self._reporter.stage("analysing") as reached, ThreadPoolExecutor(1) as thread:
-            beside = thread.submit(self._run_beside, [x for x in tasks if x not in in_turn])
+        with (
+            self._reporter.stage("analysing") as reached,
+            Crew("analysis", 1, keep_bits_steady) as crew,
+        ):
+            beside = crew.submit(self._run_beside, [x for x in tasks if x not in in_turn])
             try:
                 self._run_in_turn(in_turn, before_model, reached)
                 beside.result()

@@ -1,19 +1,21 @@
 """Renders frames on other threads, each as soon as the analysis that it needs is there."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import Executor, Future
+from concurrent.futures import Future
 from functools import cache
+
+from mvoc.bridge.cores import Crew
 
 
 class FrameQueue:
     def __init__(
         self,
-        pool: Executor,
+        crew: Crew,
         render: Callable[[int], None],
         frames: list[int],
         needs: Callable[[int], Sequence[str]],
     ) -> None:
-        self._pool, self._render, self._frames, self._needs = pool, render, frames, needs
+        self._crew, self._render, self._frames, self._needs = crew, render, frames, needs
         self._begun: dict[int, Future[None]] = {}
 
     def start_ready(self, is_done: Callable[[str], bool]) -> None:
@@ -23,7 +25,7 @@ class FrameQueue:
         is_done = cache(is_done)
         for frame in self._frames:
             if frame not in self._begun and all(map(is_done, self._needs(frame))):
-                self._begun[frame] = self._pool.submit(self._render, frame)
+                self._begun[frame] = self._crew.submit(self._render, frame)
 
     def finish(self, reached: Callable[[float], None]) -> None:
         self.start_ready(lambda _task: True)

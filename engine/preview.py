@@ -1,6 +1,5 @@
 """One frame at preview size, for a viewer. It keeps what the next small change will need again."""
 
-import cv2
 import numpy as np
 
 from mvoc.bridge.colour import Pixels
@@ -21,6 +20,7 @@ from mvoc.engine.methods.choose import choose_method
 from mvoc.engine.methods.fit.body import body_of
 from mvoc.engine.methods.method import Workspace
 from mvoc.engine.passes import Passes
+from mvoc.engine.threads import keep_bits_steady
 
 
 class _Footage:
@@ -35,7 +35,7 @@ _open: dict[object, _Footage] = {}
 
 
 def preview(order: PreviewOrder) -> Done:
-    cv2.ipp.setUseIPP(False)
+    keep_bits_steady()
     job, footage = order.job, _footage(order)
     size = _size(job, order.side)
     if isinstance(order.show, Stored):

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from contextlib import closing
 
-import cv2
-
 from mvoc.bridge.errors import MvocError
 from mvoc.bridge.folder import Claim, RenderFolder
 from mvoc.bridge.frames import name_frames
@@ -29,7 +27,7 @@ from mvoc.engine.frame_queue import FrameQueue
 from mvoc.engine.methods.choose import choose_method
 from mvoc.engine.methods.method import Workspace
 from mvoc.engine.planning import needed, new_share, plan_steps
-from mvoc.engine.threads import frame_pool
+from mvoc.engine.threads import frame_crew, keep_bits_steady
 
 
 def make_plan(order: MakePlan, reporter: Reporter) -> Done:
@@ -40,8 +38,7 @@ def make_plan(order: MakePlan, reporter: Reporter) -> Done:
 
 
 def render(order: Render, reporter: Reporter) -> Done:
-    # IPP picks its code by processor and by memory alignment, which changes bits between runs.
-    cv2.ipp.setUseIPP(False)
+    keep_bits_steady()
     job, frozen = order.job, _checked(order, reporter)
     with (
         RenderFolder(job).claimed(frozen.identity(job)) as claim,
@@ -83,8 +80,8 @@ class _Run:
         """Does what is not done yet, and returns how many frames that was."""
         frames = (frame for step in steps for chunk in step.chunks for frame in chunk.numbers)
         missing = [frame for frame in frames if not self._folder.has(frame)]
-        with frame_pool(self._reader.size) as pool:
-            queue = FrameQueue(pool, self._render_frame, missing, self._needs)
+        with frame_crew(self._reader.size) as crew:
+            queue = FrameQueue(crew, self._render_frame, missing, self._needs)
             self._analyse({name for step in steps for name in step.analyses}, queue)
             if missing:
                 self._analyst.take_up(task.name for task in needed(self._job, self.method, missing))

@@ -17,6 +17,7 @@ from mvoc.bridge.scoring import WARPING_ERRORS, ScoreOrder
 from mvoc.bridge.shot import Clip
 from mvoc.engine.files.images import Image, read_image
 from mvoc.engine.files.movies import MovieReader
+from mvoc.engine.threads import keep_bits_steady
 
 # The usual test for occlusion: a pixel that the flow takes there and back must return to within
 # this share of the squared motion, plus this many squared pixels.
@@ -27,8 +28,7 @@ _SMALLEST_SIDE = 64
 
 
 def score(order: ScoreOrder, reporter: Reporter) -> Done:
-    # IPP picks its code by processor and by memory alignment, which changes bits between runs.
-    cv2.ipp.setUseIPP(False)
+    keep_bits_steady()
     earlier: deque[Pixels] = deque(maxlen=max(WARPING_ERRORS))
     errors: dict[int, list[float]] = {gap: [] for gap in WARPING_ERRORS}
     with reporter.stage("following motion") as reached:

@@ -2,11 +2,12 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import Future
 from typing import TypeVar
 
-from mvoc.bridge.cores import usable_cores
+import cv2
+
+from mvoc.bridge.cores import Crew, usable_cores
 from mvoc.engine.boxes import Size
 
 T = TypeVar("T")
@@ -16,26 +17,25 @@ R = TypeVar("R")
 _MOST_PIXELS_IN_HAND = 70e6
 
 
+def keep_bits_steady() -> None:
+    """For this thread. IPP picks its code by processor and by memory alignment."""
+    cv2.ipp.setUseIPP(False)
+
+
 def frames_at_once(size: Size) -> int:
     return max(min(usable_cores(), int(_MOST_PIXELS_IN_HAND / (size[0] * size[1]))), 1)
 
 
-@contextmanager
-def frame_pool(size: Size) -> Iterator[ThreadPoolExecutor]:
-    """On the way out, work that has begun ends and the rest is dropped."""
-    pool = ThreadPoolExecutor(frames_at_once(size))
-    try:
-        yield pool
-    finally:
-        pool.shutdown(cancel_futures=True)
+def frame_crew(size: Size) -> Crew:
+    return Crew("frames", frames_at_once(size), keep_bits_steady)
 
 
 def ahead(work: Callable[[T], R], frames: Iterable[T], size: Size) -> Iterator[R]:
     """The results in order, with only a few worked out before they are asked for."""
     begun: deque[Future[R]] = deque()
-    with frame_pool(size) as pool:
+    with frame_crew(size) as crew:
         for frame in frames:
-            begun.append(pool.submit(work, frame))
+            begun.append(crew.submit(work, frame))
             if len(begun) > frames_at_once(size):
                 yield begun.popleft().result()
         while begun:

@@ -1,4 +1,4 @@
-"""Print the manual's comparison of the methods that need no model, as Markdown.
+"""Print the manual's comparison of the methods that need no model, as Markdown; or score a model.
 
 The shots with ground truth are judged by ../shared/data/truth/score.py, and the paper's seven clips
 by `mvoc score`.
@@ -25,7 +25,7 @@ from mvoc.bridge.work import Render, Score
 from mvoc.ui.commands.new import save_shot
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
-# Each row's label and settings. Only plain `fit` is given the key.
+# Each row's label and settings. Of these, only plain `fit` is given the key.
 METHODS: dict[str, tuple[str, Choices]] = {
     "paste": ("`paste`", {"method": "paste"}),
     "poisson": ("`poisson`", {"method": "poisson"}),
@@ -134,7 +134,9 @@ def row(label: str, figures: Figures) -> str:
 
 
 def method_rows(bench: Bench, method: str, shots: list[Path], with_paper: bool) -> Iterator[str]:
-    (label, settings), keyed = METHODS[method], method == "fit"
+    """What is no method's name is a model's."""
+    label, settings = METHODS.get(method, (f"`--model {method}`", {"model": method}))
+    keyed = method == "fit" or "model" in settings
     judged = [
         judge(shot, bench.render(truth_shot(shot, keyed), settings) / "comp") for shot in shots
     ]
@@ -177,7 +179,9 @@ def main() -> None:
     )
     parser.add_argument("--no-paper", action="store_true", help="leave out the slow paper clips")
     parser.add_argument("--rows", nargs="+", choices=rows, default=rows, help="only these")
+    parser.add_argument("--model", help="score this model, beside `fit`")
     args = parser.parse_args()
+    wanted = ["fit", args.model] if args.model else args.rows
     shots = sorted(path.parent for path in args.truth.glob("*/shot.json"))
     if not (DATA / "truth" / "score.py").is_file():
         parser.error(f"needs the judge, {DATA / 'truth' / 'score.py'}")
@@ -185,7 +189,7 @@ def main() -> None:
         parser.error(f"{args.truth} holds no folder with a shot.json")
     try:
         with TemporaryDirectory() as scratch, private_engine() as engine:
-            lines = table(Bench(engine, Path(scratch)), args.rows, shots, not args.no_paper)
+            lines = table(Bench(engine, Path(scratch)), wanted, shots, not args.no_paper)
     except MvocError as error:
         parser.exit(error.exit_status, f"{error}\n")
     print("\n".join(lines))

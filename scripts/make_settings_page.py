@@ -1,5 +1,6 @@
 """Print `docs/settings.md` from the declaration in `bridge/settings.py`."""
 
+from mvoc.bridge.catalogue import PROFILES, WAN_SETTINGS
 from mvoc.bridge.models import MINI, locate
 from mvoc.bridge.settings import EVERYDAY, PRESETS, Settings, flag
 from mvoc.ui.options import metavar
@@ -37,6 +38,8 @@ def page() -> str:
         f"{INTRODUCTION}\n{table(list(EVERYDAY))}",
         f"## Advanced\n\n{table(advanced)}",
         listed("What `--preset paper` sets", PRESETS["paper"]),
+        listed("What a Wan model sets", WAN_SETTINGS),
+        listed("What `--model i2vgen-xl` sets", PROFILES["i2vgen-xl"].settings),
         listed("What `--model mini` sets", locate(MINI).profile.settings),
     ]
     return "\n\n".join(sections)

@@ -5,7 +5,6 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 import OpenImageIO as oiio
 
@@ -26,6 +25,7 @@ from mvoc.engine.matte.points import ignored, to_points
 from mvoc.engine.matte.review import review_picture
 from mvoc.engine.matte.sam import Sam, Sighting, Track, load_sam
 from mvoc.engine.methods.diffusion.hardware import choose_hardware
+from mvoc.engine.threads import keep_bits_steady
 
 
 class _Tracked(NamedTuple):
@@ -37,8 +37,7 @@ class _Tracked(NamedTuple):
 
 
 def track_matte(order: MatteOrder, reporter: Reporter) -> Done:
-    # IPP picks its code by memory alignment, which changes bits between runs.
-    cv2.ipp.setUseIPP(False)
+    keep_bits_steady()
     total, reused, empty = order.shot.frames.count, 0, []
     with replacing(order) as drafts, closing(Decoder(order, reporter.notice)) as decoder:
         with reporter.stage("loading model"):

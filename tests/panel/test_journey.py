@@ -261,7 +261,7 @@ def test_frames_show_as_they_finish_and_a_render_that_stops_is_resumed(fate, art
     artist.until((tmp_path / "mvoc/shot/v001/comp/comp.1003.exr").exists)
     worker.suspend()
     artist.until(lambda: artist.viewing.a == "v001" and artist.viewing.pictures[0])
-    assert 1003 <= artist.viewing.frame < 1150
+    artist.until(lambda: 1003 <= artist.viewing.frame < 1150)
     if fate == "cancelled":
         artist.click(window.status.cancel)
         worker.resume()

@@ -49,6 +49,11 @@ class Generator:
             self._hardware = self._hardware._replace(thrift=thrift)
             try:
                 return self._run(order, reached)
+            except torch._dynamo.exc.TorchDynamoException as error:
+                reason = str(error).strip().partition("\n")[0]
+                raise MvocError(
+                    f"torch could not compile ({reason}). Leave out --compile."
+                ) from None
             except RuntimeError as error:
                 if not is_out_of_memory(error):
                     raise
