@@ -16,8 +16,13 @@ from typing import BinaryIO
 ASK_TIMEOUT_S = 3.0
 TERMINATE_TIMEOUT_S = 1.0
 
-# glibc would hand each freed picture back to the system, and fault the next one in page by page.
-KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
+CHILD_ENVIRONMENT = {
+    # glibc would hand each freed picture back to the system, and fault the next in page by page.
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**28),
+    # Our matrices are small, and its threads would only wait for each other.
+    "OPENBLAS_NUM_THREADS": "1",
+}
 
 
 def debugging() -> bool:
@@ -31,7 +36,7 @@ class Child:
         self._process = subprocess.Popen(
             # -P keeps a stray `numpy.py` in the working folder from being imported.
             [sys.executable, "-P", *arguments],
-            env=KEEP_FREED_MEMORY | os.environ,
+            env=CHILD_ENVIRONMENT | os.environ,
             # A line may hold a whole picture.
             bufsize=2**20,
             stdin=subprocess.PIPE,

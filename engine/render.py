@@ -27,7 +27,7 @@ from mvoc.engine.frame_queue import FrameQueue
 from mvoc.engine.methods.choose import choose_method
 from mvoc.engine.methods.method import Workspace
 from mvoc.engine.planning import needed, new_share, plan_steps
-from mvoc.engine.threads import frame_crew, keep_bits_steady
+from mvoc.engine.threads import frame_crew, keep_bits_steady, share_cores
 
 
 def make_plan(order: MakePlan, reporter: Reporter) -> Done:
@@ -46,6 +46,7 @@ def render(order: Render, reporter: Reporter) -> Done:
     ):
         if job.model and job.model.profile.licence:
             reporter.notice(f"{job.model.name}: {job.model.profile.licence}.")
+        share_cores(reader.size, job.frames.count)
         run = _Run(job, frozen, claim, reader, reporter)
         steps = [order.task] if order.task else plan_steps(job, run.method, MAX_FRAMES)
         rendered = run.through(steps)

@@ -26,6 +26,11 @@ def frames_at_once(size: Size) -> int:
     return max(min(usable_cores(), int(_MOST_PIXELS_IN_HAND / (size[0] * size[1]))), 1)
 
 
+def share_cores(size: Size, frames: int) -> None:
+    """OpenCV gets those that whole frames leave idle."""
+    cv2.setNumThreads(usable_cores() // min(frames_at_once(size), frames))
+
+
 def frame_crew(size: Size) -> Crew:
     return Crew("frames", frames_at_once(size), keep_bits_steady)
 

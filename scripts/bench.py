@@ -2,14 +2,20 @@
 
 import io
 import json
+import os
 import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import redirect_stdout
 from itertools import count
+from multiprocessing import get_context
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from mvoc.bridge.checks import prepare_job
 from mvoc.bridge.lineup import LooseShot
+from mvoc.bridge.process import CHILD_ENVIRONMENT
 from mvoc.bridge.progress import Reporter
 from mvoc.bridge.settings import Choices
 from mvoc.bridge.work import Render
@@ -29,6 +35,13 @@ class Rendered(NamedTuple):
         """The facts of its one window."""
         (facts,) = (each for each in self.report["analysis"].values() if "thrift" in each)
         return facts
+
+
+def in_a_worker(measure: Callable[[Path], None]) -> None:
+    """In a new process that is set up as the engine's is, with an empty folder and cache."""
+    with TemporaryDirectory() as folder, ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        os.environ |= CHILD_ENVIRONMENT | {"MVOC_CACHE": folder}
+        pool.submit(measure, Path(folder)).result()
 
 
 def saved(shot: LooseShot, folder: Path) -> Path:

@@ -10,17 +10,17 @@ A cap limits what torch may hold: 15 GB is what a 16 GB card has left beside CUD
 import argparse
 import gc
 import os
-import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from itertools import product
 from pathlib import Path
 from unittest import mock
 
 import i2vgen_models
 import torch
-from bench import heading, rendered, row
+from bench import heading, in_a_worker, rendered, row
 from benchmark_diffusion import TruthShot
 from diffusers import AutoencoderKL, AutoencoderKLWan, I2VGenXLUNet, WanTransformer3DModel
 from torch import nn
@@ -137,8 +137,7 @@ def main() -> None:
     parser.add_argument("--caps", type=float, nargs="*", default=[15], metavar="GB")
     parser.add_argument("--no-compile", action="store_true", help="compiling takes minutes")
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        measure(Path(folder), args.model, args.caps, not args.no_compile)
+    in_a_worker(partial(measure, model=args.model, caps=args.caps, compiles=not args.no_compile))
 
 
 if __name__ == "__main__":
