@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError
+from functools import cache, partial
 
 from mvoc.bridge.cores import Crew
 from mvoc.bridge.errors import MvocError
@@ -21,7 +22,8 @@ class Analyst:
         self._job, self._analyses, self._reporter = job, analyses, reporter
         self._stopping = threading.Event()
 
-    def run(self, tasks: list[Task], before_model: Callable[[], None]) -> None:
+    def run(self, tasks: list[Task], meanwhile: Callable[[], None]) -> None:
+        """`meanwhile` starts other work, once in each of the model's tasks."""
         in_turn = with_their_needs(tasks, {task.name for task in tasks if task.uses_model}) or tasks
         with (
             self._reporter.stage("analysing") as reached,
@@ -29,7 +31,7 @@ class Analyst:
         ):
             beside = crew.submit(self._run_beside, [x for x in tasks if x not in in_turn])
             try:
-                self._run_in_turn(in_turn, before_model, reached)
+                self._run_in_turn(in_turn, meanwhile, reached)
                 beside.result()
             finally:
                 self._stopping.set()
@@ -43,17 +45,18 @@ class Analyst:
                 self._reporter.notice(text)
 
     def _run_in_turn(
-        self, tasks: list[Task], before_model: Callable[[], None], reached: Callable[[float], None]
+        self, tasks: list[Task], meanwhile: Callable[[], None], reached: Callable[[float], None]
     ) -> None:
         total, spent = sum(task.cost for task in tasks), 0.0
-        for task in tasks:
 
-            def within(done: float, before: float = spent, cost: float = task.cost) -> None:
-                reached((before + done * cost) / total)
-
+        def within(task: Task, start: Callable[[], None], done: float) -> None:
+            # Not before the model is under way, or its own reading would wait behind that work.
             if task.uses_model:
-                before_model()
-            self._run(task, within)
+                start()
+            reached((spent + done * task.cost) / total)
+
+        for task in tasks:
+            self._run(task, partial(within, task, cache(meanwhile)))
             spent += task.cost
             reached(spent / total)
 

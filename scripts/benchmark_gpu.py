@@ -8,7 +8,6 @@ A cap limits what torch may hold: 15 GB is what a 16 GB card has left beside CUD
 """
 
 import argparse
-import gc
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -28,7 +27,7 @@ from wan_models import PUBLISHED
 
 from mvoc.bridge.errors import MvocError
 from mvoc.bridge.settings import Choices
-from mvoc.engine.methods.diffusion.parts import load_parts
+from mvoc.engine.methods.diffusion.parts import unload
 
 SIZE, FRAMES = (1280, 720), 16
 AUTHORS_PASSES = 750
@@ -87,11 +86,9 @@ def model_clock() -> Iterator[list[torch.cuda.Event]]:
 
 
 def start_cold(cap_gb: float | None) -> None:
-    load_parts.cache_clear()
-    gc.collect()
-    torch.cuda.empty_cache()
+    unload()
     card = torch.cuda.get_device_properties(0).total_memory
-    torch.cuda.set_per_process_memory_fraction(min(cap_gb * 2**30 / card, 1) if cap_gb else 1.0)
+    torch.cuda.set_per_process_memory_fraction(min(cap_gb * 2**30 / card, 1.0) if cap_gb else 1.0)
 
 
 def report(title: str, shot: Path, flags: Choices) -> None:

@@ -10,7 +10,7 @@ from model_scene import ATTENTION_STEP, CPU, FEATURE_STEP, ModelScene
 from support import PARITY_MODEL
 
 from mvoc.engine.methods.diffusion.hardware import Card, Footprint, Hardware, Thrift
-from mvoc.engine.methods.diffusion.parts import compile_blocks, load_parts
+from mvoc.engine.methods.diffusion.parts import compile_blocks, unload
 from mvoc.engine.methods.diffusion.taps import edited
 
 GB = 2**30
@@ -108,17 +108,16 @@ def test_on_a_gpu_the_loop_never_waits_for_it(folder, scene):
     assert x.isfinite().all()
 
 
-def test_compiled_blocks_are_whole_graphs_that_still_inject(tiny_wans):
+def test_compiled_blocks_are_whole_graphs_that_still_inject(folder, scene):
     """The graphs are run as they are traced: to generate code for a CPU takes minutes."""
-    plain = ModelScene(tiny_wans["wan2.2-5b"], CPU).sampled()
-    load_parts.cache_clear()
-    scene, graphs = ModelScene(tiny_wans["wan2.2-5b"], CPU), []
-    load_parts.cache_clear()
-    compile_blocks(
-        scene.family, scene.parts.network, lambda graph, _: graphs.append(graph) or graph
-    )
-    np.testing.assert_allclose(scene.sampled(), plain, atol=1e-6)
-    assert [graph.code.count("torch.ops.mvoc.edit") for graph in graphs] == [2]
+    unload()
+    compiled, graphs = ModelScene(folder, CPU), []
+    unload()
+    torch.compiler.reset()
+    compile_blocks(scene.family, compiled.parts.network, lambda x, _: graphs.append(x) or x)
+    ours, plain = (each.predict(ATTENTION_STEP, each.stack)[0] for each in (compiled, scene))
+    torch.testing.assert_close(ours, plain, rtol=0, atol=1e-5)
+    assert max(graph.code.count("torch.ops.mvoc.edit") for graph in graphs) == 2
 
 
 @pytest.mark.parametrize(

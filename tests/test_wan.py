@@ -35,7 +35,7 @@ from mvoc.engine.methods.diffusion.hardware import Hardware
 from mvoc.engine.methods.diffusion.injection import Guidance
 from mvoc.engine.methods.diffusion.inversion import invert
 from mvoc.engine.methods.diffusion.layers import Insert, Source, Stack
-from mvoc.engine.methods.diffusion.parts import load_parts
+from mvoc.engine.methods.diffusion.parts import load_parts, unload
 from mvoc.engine.methods.diffusion.resize import in_eight_bits
 from mvoc.engine.methods.diffusion.sampling import Reference, sample
 from mvoc.engine.methods.diffusion.taps import tap
@@ -131,6 +131,7 @@ def test_any_count_and_size_come_back_exactly(frames, window, tmp_path, render, 
 @torch.no_grad()
 def test_the_full_size_networks_take_a_step(device, name, tiny_wans):
     """Nothing can be read back from the meta device, so the loop waits for no result either."""
+    unload()
     if device == "cuda" and not (torch.cuda.is_available() and torch.cuda.mem_get_info()[0] > 6e10):
         pytest.skip("needs a GPU (cuda) with 60 GB free")
     with torch.device(device):
@@ -168,6 +169,14 @@ def test_a_wan_that_cannot_continue_a_key_is_refused(entries, message, tiny_wans
     index.write_text(json.dumps(json.loads(index.read_text()) | entries))
     with pytest.raises(InputError, match=message):
         locate(str(index.parent))
+
+
+def test_a_footprint_counts_the_weights_in_the_files(name, tiny_wans):
+    parts, asked = load_parts(FAMILY, tiny_wans[name], CPU), FAMILY.footprint(tiny_wans[name], 1000)
+    network, vae = (
+        sum(x.numel() for x in each.parameters()) for each in (parts.network, parts.vae)
+    )
+    assert (asked.model, asked.work) == (2 * network + 4 * vae, pytest.approx(300_000, rel=0.01))
 
 
 def test_the_list_gives_licence_size_memory_and_presence():

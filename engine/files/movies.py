@@ -38,7 +38,10 @@ class MovieReader:
         self._turn = threading.Lock()
 
     def close(self) -> None:
-        self._open.close()
+        """After a cancel, a thread that reads ahead may still be here."""
+        with self._turn:
+            self._open.close()
+            self._frames, self._next = iter(()), None
 
     def read(self, index: int) -> Image:
         try:

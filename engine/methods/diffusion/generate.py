@@ -1,6 +1,5 @@
 """Fits each window to the card, and has the model's family run it."""
 
-import gc
 import math
 from collections.abc import Callable
 
@@ -16,7 +15,7 @@ from mvoc.engine.methods.diffusion.hardware import (
     choose_hardware,
     is_out_of_memory,
 )
-from mvoc.engine.methods.diffusion.parts import load_parts
+from mvoc.engine.methods.diffusion.parts import load_parts, unload
 from mvoc.engine.methods.diffusion.window_run import WindowRun
 from mvoc.engine.methods.method import Analysis, Workspace
 
@@ -58,9 +57,7 @@ class Generator:
                 if not is_out_of_memory(error):
                     raise
             self._batch = 1
-            load_parts.cache_clear()
-            gc.collect()
-            torch.cuda.empty_cache()
+            unload()
         resolution = self._workspace.job.settings.resolution or self._model.profile.resolution
         raise MvocError(
             f"out of {self._hardware.device} memory, even with the model offloaded and sliced. "

@@ -19,6 +19,9 @@ from mvoc.engine.methods.diffusion.hardware import Hardware, Thrift
 from mvoc.engine.methods.diffusion.i2vgen import I2VGen
 from mvoc.engine.methods.diffusion.parts import Family, Parts, put, read_network
 
+# At full size, as measured on a card.
+_BYTES_A_PIXEL = 700
+
 
 def _read(folder: Path, hardware: Hardware) -> Parts:
     scheduler = DDIMScheduler.from_pretrained(folder / "scheduler", local_files_only=True)
@@ -96,5 +99,5 @@ FAMILY = Family(
     network="unet",
     blocks=(ResnetBlock2D, TemporalConvLayer, Transformer2DModel, TransformerTemporalModel),
     half=torch.float16,
-    bytes_a_pixel=700,
+    bytes_a_pixel=lambda _folder: _BYTES_A_PIXEL,
 )

@@ -1,9 +1,9 @@
 """Loads a model's networks one by one, and puts each where there is room for it."""
 
+import gc
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -45,26 +45,39 @@ class Family:
     network: str
     blocks: tuple[type[torch.nn.Module], ...]
     half: torch.dtype
-    # Working memory for each pixel of each frame, with the recorded features.
-    bytes_a_pixel: int
+    # For a model's folder: working memory for each pixel of each frame, with recorded features.
+    bytes_a_pixel: Callable[[Path], int]
 
     def footprint(self, folder: Path, pixels: int) -> Footprint:
         encoders = sum(_count(folder / name) for name in ("text_encoder", "image_encoder"))
         network, vae = _count(folder / self.network), _count(folder / "vae")
-        return Footprint(2 * network + 4 * vae, 2 * encoders, pixels * self.bytes_a_pixel, pixels)
+        return Footprint(
+            2 * network + 4 * vae, 2 * encoders, pixels * self.bytes_a_pixel(folder), pixels
+        )
 
 
-@lru_cache(maxsize=1)
+_loaded: dict[object, Parts] = {}
+
+
 def load_parts(family: Family, folder: Path, hardware: Hardware, digest: str = "") -> Parts:
     """The model stays loaded for the next job, unless `digest` says that its files have changed."""
-    try:
-        parts = family.read(folder, hardware)
-    except (OSError, ValueError, SafetensorError) as error:
-        raise _damaged(folder, error) from None
-    return readied(family, parts)
+    if (key := (folder, hardware, digest)) not in _loaded:
+        unload()
+        try:
+            parts = family.read(folder, hardware)
+        except (OSError, ValueError, SafetensorError) as error:
+            raise _damaged(folder, error) from None
+        _loaded[key] = _readied(family, parts)
+    return _loaded[key]
 
 
-def readied(family: Family, parts: Parts) -> Parts:
+def unload() -> None:
+    _loaded.clear()
+    gc.collect()
+    torch.cuda.empty_cache()
+
+
+def _readied(family: Family, parts: Parts) -> Parts:
     hardware = parts.hardware
     tap(parts.sites)
     for encoder in filter(None, (parts.text_encoder, parts.image_encoder)):
@@ -77,8 +90,10 @@ def readied(family: Family, parts: Parts) -> Parts:
 
 def compile_blocks(family: Family, network: Any, backend: Any = "inductor") -> None:
     """Block by block, since blocks of one shape then share one compilation."""
-    limits = torch._dynamo.config
-    limits.recompile_limit = limits.accumulated_recompile_limit = _MOST_COMPILATIONS
+    config = torch._dynamo.config
+    config.recompile_limit = config.accumulated_recompile_limit = _MOST_COMPILATIONS
+    # Else a block with taps would take over the code of a like one that has none.
+    config.skip_nnmodule_hook_guards = False
     for block in network.modules():
         if isinstance(block, family.blocks):
             block.compile(fullgraph=True, dynamic=False, backend=backend)

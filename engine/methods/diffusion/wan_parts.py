@@ -61,6 +61,16 @@ def _place(parts: Parts) -> None:
     put(parts.network, parts.hardware, offloaded_from=Thrift.SLICE)
 
 
+def _bytes_a_pixel(folder: Path) -> int:
+    """Every block's queries and keys, of two passes and in two bytes; and a guess for the rest."""
+    config, vae = (
+        json.loads((folder / x / "config.json").read_bytes()) for x in ("transformer", "vae")
+    )
+    width = config["num_attention_heads"] * config["attention_head_dim"]
+    token = 4 * (vae.get("scale_factor_spatial", 8) * config["patch_size"][1]) ** 2
+    return int(8 * config["num_layers"] * width // token + 300)
+
+
 def attention_sites(transformer: Any) -> list[Site]:
     """Queries and keys before their rotation, so that an element's can be moved elsewhere."""
     blocks, (_, patch, _) = transformer.blocks, transformer.config.patch_size
@@ -82,5 +92,5 @@ FAMILY = Family(
     network="transformer",
     blocks=(WanTransformerBlock,),
     half=torch.bfloat16,
-    bytes_a_pixel=500,
+    bytes_a_pixel=_bytes_a_pixel,
 )
