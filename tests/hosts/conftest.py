@@ -37,6 +37,19 @@ def start_host(home):
 
 
 @pytest.fixture
+def host_name(request):
+    return request.module.HOST
+
+
+@pytest.fixture
+def rig(host_name, start_host, known, project):
+    """With the known shot laid out in it."""
+    rig = start_host(host_name)
+    rig.build(known, str(project))
+    return rig
+
+
+@pytest.fixture
 def known(tmp_path):
     return write_known_shot(tmp_path / "footage [1] é")
 

@@ -9,11 +9,11 @@ from support import read, write, write_movie
 
 from mvoc.ui.host.self_test import SIZE, USED, finished
 
+HOST = "blender"
+
 
 @pytest.fixture
-def rig(start_host, known, project):
-    rig = start_host("blender")
-    rig.build(known, str(project))
+def rig(rig):
     rig.choose("method", "paste")
     rig.do("strips().remove(strips()['key'])")
     return rig

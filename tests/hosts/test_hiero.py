@@ -22,13 +22,7 @@ from mvoc.ui.host.self_test import SHIFT, USED, finished
 # Where the staged shot shows the files `USED`.
 FRAMES = range(13, 18)
 LINEAR = "Linear Rec.709 (sRGB)"
-
-
-@pytest.fixture
-def rig(start_host, known, project):
-    rig = start_host("hiero")
-    rig.build(known, str(project))
-    return rig
+HOST = "hiero"
 
 
 def core(name):

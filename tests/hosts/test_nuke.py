@@ -21,13 +21,7 @@ from mvoc.ui.host.self_test import KEY_NUMBER, USED, finished
 
 KEY_FRAME = START + USED.index(KEY_NUMBER)
 REC709 = "Linear Rec.709 (sRGB)"
-
-
-@pytest.fixture
-def rig(start_host, known, project):
-    rig = start_host("nuke")
-    rig.build(known, str(project))
-    return rig
+HOST = "nuke"
 
 
 def selection(rig):

@@ -33,13 +33,7 @@ MANAGED = {
     "colorScienceMode": "davinciYRGBColorManagedv2",
     "colorSpaceTimeline": "DaVinci WG/Intermediate",
 }
-
-
-@pytest.fixture
-def rig(start_host, known, project):
-    rig = start_host("resolve")
-    rig.build(known, str(project))
-    return rig
+HOST = "resolve"
 
 
 @pytest.fixture

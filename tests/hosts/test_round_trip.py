@@ -17,10 +17,8 @@ from mvoc.ui.host.tickets import send_to_host
 
 
 @pytest.fixture(params=list(SITES))
-def rig(request, start_host, known, project):
-    rig = start_host(request.param)
-    rig.build(known, str(project))
-    return rig
+def host_name(request):
+    return request.param
 
 
 def version(project, name):
