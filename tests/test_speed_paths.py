@@ -11,9 +11,14 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from support import Stage, encode, read_pass, run, seeded, write_movie
 
 from mvoc.bridge.colour import LINEAR_REC709, Colours
-from mvoc.engine.boxes import Box
+from mvoc.bridge.look import Ground, Reflection
+from mvoc.engine.boxes import Box, reframed
 from mvoc.engine.files import spool
 from mvoc.engine.files.images import Image, read_image, recast
+from mvoc.engine.methods.fit import mirror
+from mvoc.engine.methods.fit.body import Body
+from mvoc.engine.methods.fit.cast import Canvas
+from mvoc.engine.methods.fit.track import Stance
 
 SHAPES = array_shapes(min_dims=3, max_dims=3, max_side=5)
 
@@ -91,3 +96,21 @@ def test_the_quick_display_is_within_two_codes_of_every_view(working):
         exact = colours.display(working, working, view).encode(light)
         errors = abs(colours.quick_display(working, working, view)(light) - exact)
         assert np.quantile(errors, 0.99) < 2 / 255, view
+
+
+@pytest.mark.parametrize("softness", [0.03, 0.06, 0.12])
+@pytest.mark.parametrize("left", [200, 401], ids=["whole", "cut by the frame"])
+def test_a_soft_reflection_that_is_drawn_small_is_the_same_picture(softness, left, monkeypatch):
+    rgba, frame = np.zeros((601, 641, 4), np.float32), Box(0, 0, 641, 601)
+    rgba[60:300, left : left + 240] = 1, 0.5, 0.2, 1
+    rgba[::8, :, :3] = 0
+    body = Body.of(rgba[..., 3], frame)
+
+    def drawn():
+        pose = Reflection(softness=softness), Ground(), Stance(), Canvas(np.eye(3), frame)
+        patch = mirror.mirrored(rgba[body.box.slices], body, *pose)
+        return reframed(patch.pixels, patch.box, frame)
+
+    quick = drawn()
+    monkeypatch.setattr(mirror, "_CELLS_A_BLUR", np.inf)
+    assert 0 < abs(quick - drawn()).max() < 0.05

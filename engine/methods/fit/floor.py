@@ -98,8 +98,8 @@ class Floor:
     @property
     def shadow(self) -> Pixels:
         clear = np.ones_like(self.sun)
-        for each in filter(Box.around, (self.sun, self.sky, self.hidden)):
-            clear *= np.maximum(1 - each, 0)
+        for each in (self.sun, self.sky, self.hidden):
+            clear *= (1 - each).clip(0, 1)
         return clear
 
     def within(self, box: Box) -> "Floor":
@@ -160,8 +160,11 @@ def colours_of(mix: Mix) -> object:
 
 def _scaled(pixels: Pixels, amounts: np.ndarray) -> Pixels:
     """numpy is several times slower over an axis as short as three."""
-    matrix = amounts[:, None] if pixels.shape[2] == 1 else np.diag(amounts)
-    scaled = cv2.transform(pixels, matrix.astype(np.float32))
+    amounts = amounts.astype(np.float32)
+    if pixels.shape[2] == 1:
+        scaled = cv2.merge([pixels * each for each in amounts])
+    else:
+        scaled = cv2.transform(pixels, np.diag(amounts))
     return np.asarray(scaled, np.float32).reshape(*pixels.shape[:2], -1)
 
 

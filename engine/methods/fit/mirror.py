@@ -8,8 +8,8 @@ from scipy.ndimage import median_filter
 
 from mvoc.bridge.colour import Pixels
 from mvoc.bridge.look import Ground, Reflection
-from mvoc.engine.boxes import Box
-from mvoc.engine.geometry import corners, shift
+from mvoc.engine.boxes import Box, reframed
+from mvoc.engine.geometry import corners, shift, stretch
 from mvoc.engine.layers import Matrix, resized, size_of
 from mvoc.engine.methods.fit.body import Body
 from mvoc.engine.methods.fit.cast import Canvas, Patch
@@ -23,12 +23,47 @@ _TONE_WIDTH = 48
 _HIGHLIGHT = 1.5
 # A rough floor smears what is one size away this many times more than what touches it.
 _SMEAR = 3
+_CELLS_A_BLUR = 1.5
 
 
 def mirrored(
     rgba: Pixels, body: Body, look: Reflection, ground: Ground, stance: Stance, canvas: Canvas
 ) -> Patch | None:
-    """Premultiplied RGBA. `rgba` fills the body's box, at any resolution."""
+    """Premultiplied RGBA. `rgba` fills the body's box, at any resolution.
+
+    A blur hides any finer detail, so a soft one is drawn small and enlarged.
+    """
+    unit = body.size * canvas.view[0, 0]
+    if (step := int(_least_blur(look, unit) / _CELLS_A_BLUR)) < 2:
+        return _drawn(rgba, body, look, ground, stance, canvas)
+    grid = Box.covering(0, 0, *np.divide(canvas.box.size, step))
+    shrink = stretch(*np.divide(grid.size, canvas.box.size))
+    coarse = Canvas(shrink @ canvas.view, grid)
+    small = _drawn(resized(rgba, body.grid(unit / step)), body, look, ground, stance, coarse)
+    return small and _enlarged(small, coarse, canvas)
+
+
+def _enlarged(small: Patch, coarse: Canvas, canvas: Canvas) -> Patch:
+    # It fades to a black edge, except where the canvas cuts it.
+    edged = small.box.grown(1).within(coarse.box) or coarse.box
+    grow = canvas.view @ np.linalg.inv(coarse.view)
+    points = corners(edged, grow)
+    box = Box.covering(*points.min(axis=1), *points.max(axis=1)).within(canvas.box) or canvas.box
+    matrix = (
+        shift(-box.left - 0.5, -box.top - 0.5) @ grow @ shift(edged.left + 0.5, edged.top + 0.5)
+    )
+    pixels = reframed(small.pixels, small.box, edged)
+    large = cv2.warpAffine(pixels, matrix[:2], box.size, borderMode=cv2.BORDER_REPLICATE)
+    return Patch(box, np.asarray(large, np.float32))
+
+
+def _least_blur(look: Reflection, unit: float) -> float:
+    return 2 * look.softness * unit / (1 + _SMEAR)
+
+
+def _drawn(
+    rgba: Pixels, body: Body, look: Reflection, ground: Ground, stance: Stance, canvas: Canvas
+) -> Patch | None:
     unit, lift = body.size * canvas.view[0, 0], stance.lift * ground.jumps * body.size
     shown = _box(body, look, lift, unit, canvas)
     if shown is None:
@@ -42,7 +77,7 @@ def mirrored(
     sharp = _sampled(rgba, body.box, x, line - below / look.stretch, look.stretch)
     sharp[..., 3] = _swept_up(sharp[..., 3], look.underside * unit)
     distance = np.maximum(below / body.size, 0).astype(np.float32)
-    far, sigma = ramp(distance, 0, 1), 2 * look.softness * unit / (1 + _SMEAR)
+    far, sigma = ramp(distance, 0, 1), _least_blur(look, unit)
     faded = np.exp(-look.fade * distance)
     # numpy is several times slower when it has to spread one channel by itself.
     near_share, far_share = (cv2.merge([each * faded] * 4) for each in (1 - far, far))
@@ -64,10 +99,10 @@ def _box(body: Body, look: Reflection, lift: float, unit: float, canvas: Canvas)
     return box.grown(round(4 * look.softness * unit)).within(canvas.box)
 
 
-def _sampled(rgba: Pixels, box: Box, x: Matrix, y: Matrix, stretch: float) -> Pixels:
+def _sampled(rgba: Pixels, box: Box, x: Matrix, y: Matrix, squash: float) -> Pixels:
     """At these places in the frame. What is squashed is averaged first."""
     width, height = size_of(rgba)
-    rgba = resized(rgba, (width, max(round(height * min(stretch, 1)), 1)))
+    rgba = resized(rgba, (width, max(round(height * min(squash, 1)), 1)))
     columns = np.broadcast_to((x - box.left) * width / box.size[0] - 0.5, y.shape)
     rows = (y - box.top) * len(rgba) / box.size[1] - 0.5
     maps = (each.astype(np.float32) for each in (columns, rows))
