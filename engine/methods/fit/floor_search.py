@@ -190,7 +190,8 @@ class FloorSearch:
         near, far = amounts_of(
             [terms["sun"] * is_near, terms["sun"] * ~is_near, *others], self._wanted
         )[:2]
-        return bool(near > 0.4 * far)
+        # A painted shadow may be uneven. Beside a reflection, an uneven one is that, mistaken.
+        return bool(near > (0.55 if others else 0.4) * far)
 
     def _with_densities(self, look: Look, mirror: list[Pixels]) -> Look:
         names = SHADOWS + REFLECTION
