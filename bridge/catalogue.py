@@ -51,7 +51,7 @@ HUB_MODELS = {
         files=("model_index.json", "*/*.json", "*/*.txt", "*/*.fp16.safetensors"),
         gigabytes=5,
         licence="I2VGen-XL's makers limit it to non-commercial research",
-        memory="runs on a GPU of 16 GB",
+        memory="should run on a GPU of 16 GB",
     ),
 }
 
