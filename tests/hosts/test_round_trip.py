@@ -136,7 +136,7 @@ def test_a_shot_goes_to_the_farm_and_its_results_are_loaded(deadline, rig, proje
     assert rig.versions() == ["v001"]
 
 
-@pytest.mark.parametrize("rig", ["nuke"], indirect=True)
+@pytest.mark.parametrize("host_name", ["nuke"])
 def test_a_host_composes_on_the_saved_engine_and_its_cancel_reaches_it(rig, start_box, home):
     box = start_box()
     shutil.copytree(box.account()["MVOC_CONFIG"], home / "mvoc config")
