@@ -47,21 +47,24 @@ class Model(Value):
 
     name: str
     folder: Place
-    family: Literal["i2vgen", "wan"]
+    family: Literal["i2vgen", "wan"] = "i2vgen"
     profile: Profile
     # It takes any clip of one frame more than a multiple of this. With None, only whole windows.
-    frame_step: int | None
+    frame_step: int | None = None
 
     def files(self) -> list[Path]:
         """All that can affect the picture."""
         patterns = ("*.json", "*/*.json", "*/*.txt", "*/*.model", "*/*.safetensors")
         return sorted(path for pattern in patterns for path in self.folder.glob(pattern))
 
+    def window(self, settings: Settings) -> int:
+        return settings.window or self.profile.window
+
     def padded(self, frames: int, settings: Settings) -> int:
         """The length that a window of so many frames is given to it at. The authors do not pad."""
         if self.frame_step:
             return frames + (1 - frames) % self.frame_step
-        return frames if settings.preset == "paper" else settings.window or self.profile.window
+        return frames if settings.preset == "paper" else self.window(settings)
 
 
 def anchored(chosen: Choices, base: Path) -> Choices:

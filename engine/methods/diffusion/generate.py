@@ -36,7 +36,7 @@ class Generator:
         hardware = choose_hardware(job.settings.device, self._family.half)
         self._hardware, self._batch = hardware._replace(compiles=job.settings.compile), 1
         if card := Card.of(hardware.device):
-            frames = min(job.settings.window or job.model.profile.window, job.shot.frames.count)
+            frames = min(job.model.window(job.settings), job.shot.frames.count)
             pixels = math.ceil(model_pixels(job)) * job.model.padded(frames, job.settings)
             asked = self._family.footprint(job.model.folder, pixels)
             self._hardware = self._hardware._replace(thrift=card.thrift(asked))

@@ -29,13 +29,13 @@ class Diffusion:
         job = workspace.job
         assert job.model
         self._workspace, self._shot, self._settings = workspace, job.shot, job.settings
-        self._model, length = job.model, job.settings.window or job.model.profile.window
+        self._model = job.model
         # An edit by text alone starts from the pasted first frame.
         keys = job.key_frames or [job.shot.frames.first]
         self._looks = Looks(workspace) if job.key_frames else None
         self._look_tasks = self._looks.tasks() if self._looks else []
         self._generator: Generator | None = None
-        self._windows = plan_windows(job.shot.frames, keys, length)
+        self._windows = plan_windows(job.shot.frames, keys, job.model.window(job.settings))
         self._weights = window_weights(self._windows)
 
     def tasks(self) -> list[Task]:
