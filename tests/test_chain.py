@@ -39,7 +39,7 @@ def test_fractional_strengths_give_the_weighted_sum_of_separate_predictions(step
     weights = [1 - 0.9, 0.9 - 0.5, 0.5 - 0.75, 0.75 - 0.2, 0.2]
     expected = sum(weight * each for weight, each in zip(weights, epsilon, strict=True))
     got, _ = scene.predict(step, scene.with_strengths(0.9, 0.5, 0.75, 0.2))
-    torch.testing.assert_close(got, expected, rtol=0, atol=5e-5)
+    torch.testing.assert_close(got, expected, rtol=0, atol=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -88,12 +88,13 @@ def test_passes_in_batches_give_what_they_give_alone(batch, scene):
     np.testing.assert_allclose(scene.sampled(batch), scene.sampled(), atol=1e-4)
 
 
+@pytest.mark.parametrize("thrift", [Thrift.NONE, Thrift.SLICE])
 @pytest.mark.parametrize("device", ["cuda", "mps", "cpu"])
-def test_half_precision_with_everything_offloaded_agrees_with_full(device, folder, scene):
+def test_half_precision_agrees_with_full(device, thrift, folder, scene):
     if device != "cpu" and not getattr(torch, device).is_available():
         pytest.skip(f"needs a GPU ({device})")
-    frugal = ModelScene(folder, Hardware(device, scene.family.half, Thrift.SLICE))
-    assert np.abs(frugal.sampled() - scene.sampled()).mean() < 0.01
+    half = ModelScene(folder, Hardware(device, scene.family.half, thrift))
+    assert np.abs(half.sampled() - scene.sampled()).mean() < 0.01
 
 
 def test_on_a_gpu_the_loop_never_waits_for_it(folder, scene):

@@ -15,6 +15,7 @@ from support import Stage, read_pass, report, run
 # They run here as they do there, with this file's `tiny_model`.
 from test_diffusion import (  # noqa: F401
     test_a_few_frames_cost_only_their_windows,
+    test_a_wedge_renders_each_value_and_a_contact_sheet,
     test_all_ones_costs_no_extra_pass,
     test_an_edit_reaches_every_frame_and_stays_near_the_element,
     test_an_unedited_key_changes_nothing,

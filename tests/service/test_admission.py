@@ -71,7 +71,9 @@ def test_an_absent_stalled_or_strange_engine_is_named_with_the_next_step(start_b
     box.stop()
     doctor = run("doctor", env=env)
     assert re.search(f"FAULT no engine answers at {box.address}.*--engine local", doctor.stdout)
-    assert re.search(r"GPU: .*torch.*\n  Models: mini; not .*wan2.2-5b", doctor.stdout)
+    assert re.search(
+        r"GPU: .*torch.*\n  Models: mini; not wan2.2-5b.*; not i2vgen-xl", doctor.stdout
+    )
 
 
 def test_an_engine_with_another_protocol_is_named():
