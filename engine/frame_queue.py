@@ -15,7 +15,7 @@ class FrameQueue:
         frames: list[int],
         needs: Callable[[int], Sequence[str]],
     ) -> None:
-        self._crew, self._render, self._frames, self._needs = crew, render, frames, needs
+        self._crew, self._render, self.frames, self._needs = crew, render, frames, needs
         self._begun: dict[int, Future[None]] = {}
 
     def start_ready(self, is_done: Callable[[str], bool]) -> None:
@@ -23,7 +23,7 @@ class FrameQueue:
         for future in filter(Future.done, self._begun.values()):
             future.result()
         is_done = cache(is_done)
-        for frame in self._frames:
+        for frame in self.frames:
             if frame not in self._begun and all(map(is_done, self._needs(frame))):
                 self._begun[frame] = self._crew.submit(self._render, frame)
 
@@ -31,4 +31,4 @@ class FrameQueue:
         self.start_ready(lambda _task: True)
         for count, future in enumerate(self._begun.values(), 1):
             future.result()
-            reached(count / len(self._frames))
+            reached(count / len(self.frames))

@@ -99,7 +99,8 @@ class _Run:
         asked = (task for task in self.method.tasks() if task.name in names)
         pending = [task for task in asked if not self._analyses.has(task.name)]
         if pending:
-            self._reader.expect_rereading()
+            if queue.frames:
+                self._reader.expect_rereading()
             # The cores are idle while the model works.
             self._analyst.run(pending, lambda: queue.start_ready(self._analyses.has))
 
