@@ -1,4 +1,4 @@
-"""Boxes and affine maps in pixels. y runs down; a pixel's centre is its index plus a half."""
+"""Affine maps in pixels. y runs down; a pixel's centre is its index plus a half."""
 
 import math
 
@@ -25,6 +25,12 @@ def corners(box: Box, matrix: Matrix) -> Matrix:
     return np.asarray(matrix @ [[left, right, left, right], [top, top, bottom, bottom], [1] * 4])[
         :2
     ]
+
+
+def mapped(box: Box, matrix: Matrix) -> Box:
+    """The least box that holds this one after the map."""
+    points = corners(box, matrix)
+    return Box.covering(*points.min(axis=1), *points.max(axis=1))
 
 
 def placement_matrix(

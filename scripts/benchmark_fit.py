@@ -50,13 +50,11 @@ def copy_frame(folder: Path, frame: int) -> None:
 def floor_s(folder: Path) -> float:
     """For each frame: by the library's own threads, or a frame on each core if that is quicker."""
 
-    def with_threads(count: int) -> float:
-        start = time.perf_counter()
-        with ThreadPoolExecutor(count) as pool:
+    def copy_all(threads: int) -> None:
+        with ThreadPoolExecutor(threads) as pool:
             list(pool.map(partial(copy_frame, folder), range(1001, 1001 + LONG - SHORT)))
-        return (time.perf_counter() - start) / (LONG - SHORT)
 
-    return min(with_threads(1), with_threads(usable_cores()))
+    return min(seconds(partial(copy_all, n)) for n in (1, usable_cores())) / (LONG - SHORT)
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from scipy.ndimage import median_filter
 from mvoc.bridge.colour import Pixels
 from mvoc.bridge.look import Ground, Reflection
 from mvoc.engine.boxes import Box, reframed
-from mvoc.engine.geometry import corners, shift, stretch
+from mvoc.engine.geometry import mapped, shift, stretch
 from mvoc.engine.layers import Matrix, resized, size_of
 from mvoc.engine.methods.fit.body import Body
 from mvoc.engine.methods.fit.cast import Canvas, Patch
@@ -47,8 +47,7 @@ def _enlarged(small: Patch, coarse: Canvas, canvas: Canvas) -> Patch:
     # It fades to a black edge, except where the canvas cuts it.
     edged = small.box.grown(1).within(coarse.box) or coarse.box
     grow = canvas.view @ np.linalg.inv(coarse.view)
-    points = corners(edged, grow)
-    box = Box.covering(*points.min(axis=1), *points.max(axis=1)).within(canvas.box) or canvas.box
+    box = mapped(edged, grow).within(canvas.box) or canvas.box
     matrix = (
         shift(-box.left - 0.5, -box.top - 0.5) @ grow @ shift(edged.left + 0.5, edged.top + 0.5)
     )
@@ -94,8 +93,7 @@ def _box(body: Body, look: Reflection, lift: float, unit: float, canvas: Canvas)
     line, slack = body.foot[1] + lift + look.offset * body.size, 0.6 * (right - left)
     bottom = line + (body.foot[1] + lift - top) * look.stretch + slack
     highest = line - (look.underside + _MOST_HUG) * body.size - slack / 2
-    points = corners(Box.covering(left, highest, right, bottom), canvas.view)
-    box = Box.covering(*points.min(axis=1), *points.max(axis=1))
+    box = mapped(Box.covering(left, highest, right, bottom), canvas.view)
     return box.grown(round(4 * look.softness * unit)).within(canvas.box)
 
 
