@@ -173,6 +173,13 @@ def test_a_job_in_format_1_opens_whole():
     assert json.loads(opened) == json.loads(path.read_text(encoding="utf-8"))
 
 
+def test_a_job_in_format_1_keeps_its_identity():
+    """With another identity, a render that was started before an upgrade could not resume."""
+    manifest = load_manifest(STORED.parents[1] / "stored/farm_job_1.json")
+    identity = "98b14a0271d3fbf8ce3fab1fc887dfc194ec29763a2df3f503a7bb385b71d99c"
+    assert manifest.frozen.identity(manifest.job) == identity
+
+
 def test_a_whole_timeline_gets_each_shot_as_it_ends(tmp_path):
     stage = Stage(tmp_path, frames=4)
     edit = otio.adapters.read_from_file(str(stage.shot("--method", "paste", keys={})))
