@@ -19,11 +19,11 @@ setup(
         f"mvoc.{package}" for package in find_packages(include=[f"{folder}*" for folder in FOLDERS])
     ],
     package_data={
-        "mvoc.bridge": ["mini/*.json", "mini/*/*"],
+        "mvoc.bridge.models": ["mini/*.json", "mini/*/*"],
         "mvoc.ui": ["demo_footage/*/*.exr", "demo_footage/*/*/*.exr"],
         "mvoc.ui.host": ["entries/**/*.in"],
     },
-    entry_points={"console_scripts": ["mvoc = mvoc.ui.cli:main"]},
+    entry_points={"console_scripts": ["mvoc = mvoc.ui.cli.main:main"]},
     install_requires=[
         "accelerate>=1.10,<2",
         "av>=18,<19",

@@ -4,10 +4,10 @@ import os
 import threading
 from contextlib import closing
 
-from mvoc.bridge.errors import MvocError
-from mvoc.bridge.launch import Listening, Setup
-from mvoc.bridge.process import Parent
-from mvoc.bridge.protocol import Failed
+from mvoc.bridge.base.errors import MvocError
+from mvoc.bridge.base.process import Parent
+from mvoc.bridge.protocol.launch import EngineSetup, Listening
+from mvoc.bridge.protocol.messages import Failed
 from mvoc.engine.service.broker import Broker
 
 
@@ -23,16 +23,16 @@ def main() -> None:
 
     def log(text: str) -> None:
         # Titles are the artists' own text, and must not steer the operator's terminal.
-        parent.tell("".join(filter(str.isprintable, text)).encode())
+        parent.send("".join(filter(str.isprintable, text)).encode())
 
     try:
-        broker = Broker(Setup.model_validate_json(parent.hear()), log)
+        broker = Broker(EngineSetup.model_validate_json(parent.receive()), log)
     except MvocError as error:
-        parent.tell(Failed.of(error).model_dump_json().encode())
+        parent.send(Failed.of(error).model_dump_json().encode())
         return
     with closing(broker):
         serving.set()
-        parent.tell(Listening(address=broker.address).model_dump_json().encode())
+        parent.send(Listening(address=broker.address).model_dump_json().encode())
         broker.serve(until=abandoned)
 
 

@@ -2,25 +2,25 @@
 
 import numpy as np
 
-from mvoc.bridge.colour import Pixels
-from mvoc.bridge.errors import InputError
-from mvoc.bridge.job import Job
-from mvoc.bridge.look import Lookbook
-from mvoc.bridge.protocol import Done
-from mvoc.bridge.viewing import Guide, Preview, PreviewOrder, Stored
-from mvoc.engine.boxes import Size
+from mvoc.bridge.base.errors import InputError
+from mvoc.bridge.colour.spaces import Pixels
+from mvoc.bridge.job.job import Job
+from mvoc.bridge.protocol.messages import Done
+from mvoc.bridge.shot.look import Lookbook
+from mvoc.bridge.work.preview import ElementGuide, FrameFile, Preview, PreviewRequest
 from mvoc.engine.files.analyses import Analyses
 from mvoc.engine.files.cache import DiskCache
 from mvoc.engine.files.decoder import Decoder
 from mvoc.engine.files.images import read_image, to_stored
 from mvoc.engine.files.reader import ShotReader
-from mvoc.engine.layers import Layers, resized, size_of
-from mvoc.engine.memo import Memo
 from mvoc.engine.methods.choose import choose_method
 from mvoc.engine.methods.fit.body import body_of
 from mvoc.engine.methods.method import Workspace
-from mvoc.engine.passes import Passes
-from mvoc.engine.threads import keep_bits_steady
+from mvoc.engine.pixels.boxes import Size
+from mvoc.engine.pixels.layers import Layers, resized, size_of
+from mvoc.engine.pixels.memo import Memo
+from mvoc.engine.pixels.passes import Passes
+from mvoc.engine.pixels.threads import disable_ipp
 
 
 class _Footage:
@@ -34,34 +34,34 @@ class _Footage:
 _open: dict[object, _Footage] = {}
 
 
-def preview(order: PreviewOrder) -> Done:
-    keep_bits_steady()
-    job, footage = order.job, _footage(order)
-    size = _size(job, order.side)
-    if isinstance(order.show, Stored):
-        return _whole(resized(_stored(order.show, job, footage), size))
+def preview(request: PreviewRequest) -> Done:
+    disable_ipp()
+    job, footage = request.job, _footage(request)
+    size = _size(job, request.side)
+    if isinstance(request.show, FrameFile):
+        return _whole(resized(_stored(request.show, job, footage), size))
     # Frames that are read ahead must not push out the one that is being worked on.
-    memo = footage.current if order.is_current else footage.latest
+    memo = footage.current if request.is_current else footage.latest
     reader = ShotReader(job, lambda _text: None, size, footage.decoder, memo)
-    if order.show == "plate":
-        return _whole(reader.plate(order.frame))
-    poses = order.frame, job.shot.elements
-    layers = memo.kept(size, poses, lambda: reader.layers(order.frame))
-    if order.show == "key":
+    if request.show == "plate":
+        return _whole(reader.plate(request.frame))
+    poses = request.frame, job.shot.elements
+    layers = memo.kept(size, poses, lambda: reader.layers(request.frame))
+    if request.show == "key":
         return _whole(reader.painted(layers))
     passes, book = (
-        (Passes.pasted(layers), None) if order.show == "paste" else _run(job, reader, layers)
+        (Passes.pasted(layers), None) if request.show == "paste" else _run(job, reader, layers)
     )
     guides = _guides(layers, book, job.header(job.shot.plate).width / size[0])
-    if order.show in ("paste", "comp"):
+    if request.show in ("paste", "comp"):
         return _changed_part(layers, passes, guides)
-    return _whole(_pass(order.show, passes), guides)
+    return _whole(_pass(request.show, passes), guides)
 
 
-def _footage(order: PreviewOrder) -> _Footage:
-    job = order.job
+def _footage(request: PreviewRequest) -> _Footage:
+    job = request.job
     clips = tuple(layer.clip for layer in job.shot.layers())
-    key = clips, job.settings.ocio, order.revision
+    key = clips, job.settings.ocio, request.revision
     if key not in _open:
         while _open:
             _open.popitem()[1].decoder.close()
@@ -75,7 +75,7 @@ def _size(job: Job, side: int) -> Size:
     return max(round(width * zoom), 1), max(round(height * zoom), 1)
 
 
-def _stored(stored: Stored, job: Job, footage: _Footage) -> Pixels:
+def _stored(stored: FrameFile, job: Job, footage: _Footage) -> Pixels:
     values = np.nan_to_num(read_image(stored.path).displayed(), posinf=0, neginf=0)
     if values.shape[2] < 3:
         return np.repeat(values[..., :1], 3, axis=2)
@@ -93,11 +93,11 @@ def _run(job: Job, reader: ShotReader, layers: Layers) -> tuple[Passes, Lookbook
     return method.apply(layers, results).behind(layers.holdout), method.look(results)
 
 
-def _guides(layers: Layers, book: Lookbook | None, zoom: float) -> dict[str, Guide]:
+def _guides(layers: Layers, book: Lookbook | None, zoom: float) -> dict[str, ElementGuide]:
     guides = {}
     for name in layers.elements:
         if body := body_of(layers, name):
-            guides[name] = Guide(
+            guides[name] = ElementGuide(
                 box=np.multiply(body.tight, zoom).tolist(),
                 foot=(zoom * body.foot[0], zoom * body.foot[1]),
                 look=book.nearest(name, layers.frame) if book else None,
@@ -115,15 +115,15 @@ def _pass(name: str, passes: Passes) -> Pixels:
     return named[name]
 
 
-def _changed_part(layers: Layers, passes: Passes, guides: dict[str, Guide]) -> Done:
+def _changed_part(layers: Layers, passes: Passes, guides: dict[str, ElementGuide]) -> Done:
     shown = Preview(size=size_of(layers.plate), box=passes.bounds, channels=3, guides=guides)
     return _answer(shown, passes.changed_part(layers.plate))
 
 
-def _whole(pixels: Pixels, guides: dict[str, Guide] | None = None) -> Done:
-    return _answer(Preview.of(pixels).model_copy(update={"guides": guides or {}}), pixels)
+def _whole(pixels: Pixels, guides: dict[str, ElementGuide] | None = None) -> Done:
+    return _answer(Preview.of(pixels).replace(guides=guides or {}), pixels)
 
 
 def _answer(shown: Preview, pixels: Pixels) -> Done:
     halves = to_stored(pixels, np.dtype(np.float16)).astype("<f2", copy=False)
-    return Done.giving(shown).model_copy(update={"payload": halves.tobytes()})
+    return Done.giving(shown).replace(payload=halves.tobytes())

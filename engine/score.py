@@ -8,16 +8,16 @@ from statistics import fmean
 import cv2
 import numpy as np
 
-from mvoc.bridge.colour import Colours, Pixels
-from mvoc.bridge.errors import InputError
-from mvoc.bridge.footage import Movie
-from mvoc.bridge.progress import Reporter
-from mvoc.bridge.protocol import Done
-from mvoc.bridge.scoring import WARPING_ERRORS, ScoreOrder
-from mvoc.bridge.shot import Clip
+from mvoc.bridge.base.errors import InputError
+from mvoc.bridge.colour.spaces import Colours, Pixels
+from mvoc.bridge.protocol.messages import Done
+from mvoc.bridge.protocol.progress import Reporter
+from mvoc.bridge.shot.footage import Movie
+from mvoc.bridge.shot.shot import Clip
+from mvoc.bridge.work.score import WARPING_ERRORS, ScoreRequest
 from mvoc.engine.files.images import Image, read_image
 from mvoc.engine.files.movies import MovieReader
-from mvoc.engine.threads import keep_bits_steady
+from mvoc.engine.pixels.threads import disable_ipp
 
 # The usual test for occlusion: a pixel that the flow takes there and back must return to within
 # this share of the squared motion, plus this many squared pixels.
@@ -27,20 +27,20 @@ _PIXEL_SLACK = 0.5
 _SMALLEST_SIDE = 64
 
 
-def score(order: ScoreOrder, reporter: Reporter) -> Done:
-    keep_bits_steady()
+def score(request: ScoreRequest, reporter: Reporter) -> Done:
+    disable_ipp()
     earlier: deque[Pixels] = deque(maxlen=max(WARPING_ERRORS))
     errors: dict[int, list[float]] = {gap: [] for gap in WARPING_ERRORS}
-    with reporter.stage("following motion") as reached:
-        for count, shown in enumerate(_shown(order), 1):
+    with reporter.stage("following motion") as on_progress:
+        for count, shown in enumerate(_shown(request), 1):
             for gap in (gap for gap in errors if gap <= len(earlier)):
                 if (error := warping_error(earlier[-gap], shown)) is not None:
                     errors[gap].append(error)
             earlier.append(shown)
-            reached(count / order.clip.frames.count)
+            on_progress(count / request.clip.frames.count)
     if not all(errors.values()):
         raise InputError(
-            f"{order.clip.footage.path}: nothing in it can be followed from frame to frame. "
+            f"{request.clip.footage.path}: nothing in it can be followed from frame to frame. "
             "Give --frames within one shot."
         )
     return Done(answer={name: fmean(errors[gap]) for gap, name in WARPING_ERRORS.items()})
@@ -83,12 +83,12 @@ def _squared(vectors: Pixels) -> Pixels:
     return np.square(vectors[..., 0]) + np.square(vectors[..., 1])
 
 
-def _shown(order: ScoreOrder) -> Iterator[Pixels]:
+def _shown(request: ScoreRequest) -> Iterator[Pixels]:
     """Each frame as a review shows it, from 0 to 1."""
-    colours, space = Colours(order.ocio), order.header.space
+    colours, space = Colours(request.ocio), request.header.space
     working = colours.working_space(space)
-    view = colours.display(space, working, order.view)
-    for image in _images(order.clip):
+    view = colours.display(space, working, request.view)
+    for image in _images(request.clip):
         values = np.nan_to_num(image.displayed()[..., :3], posinf=0, neginf=0)
         yield view.encode(colours.convert(values, space, working))
 

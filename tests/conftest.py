@@ -7,9 +7,9 @@ import pytest
 from box import Box
 from support import MVOC, PARITY_MODEL, unavailable
 
-from mvoc.bridge.checks import prepare_job
-from mvoc.bridge.client import private_engine
-from mvoc.bridge.work import Render
+from mvoc.bridge.client.client import private_engine
+from mvoc.bridge.job.checks import prepare_job
+from mvoc.bridge.work.kinds import Render
 
 # The suite runs two tests at a time, and tiny tensors gain nothing from threads.
 os.environ["OMP_NUM_THREADS"] = "1"
@@ -42,8 +42,8 @@ def render(engine):
     The cache is emptied after each, or two renders would be equal for no better reason.
     """
 
-    def run(shot, out="out", frames=None, declarations=None, **flags):
-        job = prepare_job(shot, shot.parent / out, flags, frames, declarations)
+    def run(shot, out="out", frames=None, options=None, **flags):
+        job = prepare_job(shot, shot.parent / out, flags, frames, options)
         run.done = engine.run(Render(job=job), run.news.append)
         if not run.keeps_cache:
             shutil.rmtree(cache, ignore_errors=True)
@@ -66,7 +66,8 @@ def tiny_model(tmp_path_factory):
 def tiny_wans(tmp_path_factory):
     """Folders by the names of the published models that they are like."""
     import torch
-    from wan_models import TINY
+
+    from scripts.training.wan_models import TINY
 
     torch.manual_seed(0)
     folders = {name: tmp_path_factory.mktemp(name) for name in TINY}

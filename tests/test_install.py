@@ -79,6 +79,8 @@ def test_the_demo_runs_from_a_wheel_and_a_git_url_installs_the_same(tmp_path):
         assert_passes_rebuild(out, 1005, read(out.parent / "plate.exr"))
 
 
-@pytest.mark.parametrize(("folder", "megabytes"), [("ui/demo_footage", 5), ("bridge/mini", 8)])
+@pytest.mark.parametrize(
+    ("folder", "megabytes"), [("ui/demo_footage", 5), ("bridge/models/mini", 8)]
+)
 def test_what_ships_is_small(folder, megabytes):
     assert 0 < sum(path.stat().st_size for path in (ROOT / folder).rglob("*.*")) < megabytes * 1e6

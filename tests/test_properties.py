@@ -14,23 +14,24 @@ from hypothesis import strategies as st
 from opentimelineio.opentime import RationalTime, to_timecode
 from support import seeded, write
 
-from mvoc.bridge import protocol, timecode
-from mvoc.bridge.declare import Declarations
-from mvoc.bridge.errors import MvocError
-from mvoc.bridge.footage import Movie, Sequence, Still
-from mvoc.bridge.frames import FrameRange, runs
-from mvoc.bridge.lineup import Loose, LooseElement, LooseShot, line_up
-from mvoc.bridge.placement import Placement
-from mvoc.bridge.shot import Clip, Element, Shot, free_name
+from mvoc.bridge.base import timecode
+from mvoc.bridge.base.errors import MvocError
+from mvoc.bridge.base.frames import FrameRange, runs
+from mvoc.bridge.base.paths import url_to_path
+from mvoc.bridge.media.lineup import ElementSpec, FootageSpec, ShotSpec, line_up
+from mvoc.bridge.protocol import messages
+from mvoc.bridge.shot.footage import Movie, Sequence, Still
+from mvoc.bridge.shot.placement import Placement
+from mvoc.bridge.shot.shot import Clip, Element, Shot, free_name
 from mvoc.bridge.timeline.document import from_text
-from mvoc.bridge.timeline.read import read_edit
-from mvoc.bridge.timeline.urls import url_to_path
+from mvoc.bridge.timeline.options import TimelineOptions
+from mvoc.bridge.timeline.read import parse_timeline
 from mvoc.bridge.timeline.write import shot_timeline
-from mvoc.engine.geometry import placement_matrix, warped
-from mvoc.engine.layers import Layers
-from mvoc.engine.methods.diffusion.windows import plan_windows, window_weights
-from mvoc.engine.passes import Passes
-from mvoc.engine.service.orders import Orders
+from mvoc.engine.methods.diffusion.windows.plan import plan_windows, window_weights
+from mvoc.engine.pixels.geometry import placement_matrix, warped
+from mvoc.engine.pixels.layers import Layers
+from mvoc.engine.pixels.passes import Passes
+from mvoc.engine.service.job_queue import JobQueue
 
 ranges = st.builds(FrameRange.starting, st.integers(-50, 2000), st.integers(1, 90))
 names = st.text("aZ é合%20#?[]$;'\"&+", min_size=1, max_size=10)
@@ -76,10 +77,12 @@ def test_lining_up_pairs_the_right_source_with_each_frame(
     for name, numbers in (("p", range(1001, 1007)), ("e", range(first, first + count + 3))):
         for number in numbers:
             write(folder / name / f"{name}.{number:04d}.exr", np.ones((2, 2, 4)))
-    element = LooseElement(str(folder / "e"), {"offset": offset})
+    element = ElementSpec(str(folder / "e"), {"offset": offset})
     frames = FrameRange(first=1001 + trim, last=1006)
     clip = (
-        line_up(LooseShot("s", Loose(str(folder / "p")), [element], frames=frames)).elements[0].clip
+        line_up(ShotSpec("s", FootageSpec(str(folder / "p")), [element], frames=frames))
+        .elements[0]
+        .clip
     )
     start = (first if first > 1000 else 1001) + offset
     expected = {start + n: first + n for n in range(count + 3) if start + n in frames}
@@ -136,8 +139,8 @@ def test_a_shot_reads_back_from_its_timeline(frames, data, name, rate):
         settings={"prompt": name, "strength": {"a": 0.5}},
     )
     timeline = from_text(shot_timeline(shot, Path("/elsewhere")))
-    (cut,) = read_edit(timeline, Path("s.otio"), Declarations()).cuts
-    assert (cut.shot, cut.seat.position, cut.faults) == (shot, 0, [])
+    (cut,) = parse_timeline(timeline, Path("s.otio"), TimelineOptions()).cuts
+    assert (cut.shot, cut.position.start, cut.faults) == (shot, 0, [])
 
 
 @seeded
@@ -188,10 +191,12 @@ def test_windows_cover_every_frame_and_start_from_something_known(frames, data, 
 @seeded
 @given(st.text(), st.floats(0, 1), st.none() | st.floats(0, 1e9), st.binary())
 def test_replies_cross_the_wire_unchanged(text, done, left, payload):
-    progress = protocol.Progress(stage=text, done=done, seconds_left=left)
-    events, failed = [progress, protocol.Notice(text=text)], protocol.Failed(message=text)
-    news = protocol.News(job="a", ahead=0, events=events, serial=1, outcome=failed, payload=payload)
-    assert protocol.decode(protocol.encode(news), protocol.REPLIES) == news
+    progress = messages.Progress(stage=text, done=done, seconds_left=left)
+    events, failed = [progress, messages.Notice(text=text)], messages.Failed(message=text)
+    news = messages.JobUpdate(
+        job="a", ahead=0, events=events, serial=1, outcome=failed, payload=payload
+    )
+    assert messages.decode(messages.encode(news), messages.REPLIES) == news
     # A worker's pipe takes a line for each.
     assert all("\n" not in each.model_dump_json() for each in (*events, failed))
 
@@ -199,12 +204,12 @@ def test_replies_cross_the_wire_unchanged(text, done, left, payload):
 @seeded
 @given(st.integers(0, 40), st.binary(min_size=1, max_size=4))
 def test_a_mangled_request_is_read_or_explained(position, junk):
-    version, body, payload = protocol.encode(protocol.Cancel(id="abc", job="def"))
+    version, body, payload = messages.encode(messages.Cancel(id="abc", job="def"))
     with suppress(MvocError):
-        request = protocol.decode(
-            [version, body[:position] + junk + body[position:], payload], protocol.REQUESTS
+        request = messages.decode(
+            [version, body[:position] + junk + body[position:], payload], messages.REQUESTS
         )
-        assert isinstance(request, protocol.Cancel)
+        assert isinstance(request, messages.Cancel)
 
 
 _SEGMENTS = st.sampled_from(["a", "b.exr", "..", ".", "", "...", ".. ", "C:", "c\\..", "é"])
@@ -214,7 +219,7 @@ _SEGMENTS = st.sampled_from(["a", "b.exr", "..", ".", "", "...", ".. ", "C:", "c
 @given(st.lists(_SEGMENTS, min_size=1, max_size=4).map("/".join))
 def test_a_name_in_the_store_stays_below_it_on_any_system(name):
     with suppress(ValueError):
-        taken = protocol.Get(name=name, offset=0).name
+        taken = messages.Get(name=name, offset=0).name
         for system, top in ((posixpath, "/store"), (ntpath, "D:\\store")):
             assert system.normpath(system.join(top, taken)).startswith(top + system.sep)
 
@@ -222,16 +227,16 @@ def test_a_name_in_the_store_stays_below_it_on_any_system(name):
 @seeded
 @given(st.lists(st.sampled_from(["anna", "ben", "cy"]), max_size=12))
 def test_artists_take_turns_and_each_keeps_their_own_order(artists):
-    orders = Orders(log=lambda _text: None)
+    jobs = JobQueue(log=lambda _text: None)
     for number, artist in enumerate(artists):
-        orders.take(
-            protocol.Submit(title=f"{number:02d}", quick=False, payload=b"%d" % number),
+        jobs.take(
+            messages.Submit(title=f"{number:02d}", quick=False, payload=b"%d" % number),
             artist,
             artist,
         )
     served = []
-    while waiting := orders.waiting(quick=False):
-        orders.start(waiting[0])
+    while waiting := jobs.waiting(quick=False):
+        jobs.start(waiting[0])
         served.append(waiting[0])
         turns = Counter(order.artist for order in served)
         assert all(turns[order.artist] >= turns[served[-1].artist] - 1 for order in waiting[1:])

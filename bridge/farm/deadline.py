@@ -4,10 +4,10 @@ import os
 import re
 from collections.abc import Mapping
 
-from mvoc.bridge.errors import InputError, MvocError
+from mvoc.bridge.base.errors import InputError, MvocError
 from mvoc.bridge.farm.farm import Batch, Farm, ask_farm, find_program
-from mvoc.bridge.plan import Step
-from mvoc.bridge.protocol import Progress
+from mvoc.bridge.job.plan import PlanStep
+from mvoc.bridge.protocol.messages import Progress
 
 # As Deadline's own submitters write.
 _ENCODING = "utf-16"
@@ -43,7 +43,7 @@ class Deadline(Farm):
         return f"Progress: {round(100 * news.done)}% {news.stage}"
 
 
-def _job_info(batch: Batch, step: Step, needs: list[str]) -> bytes:
+def _job_info(batch: Batch, step: PlanStep, needs: list[str]) -> bytes:
     options, on_gpu = batch.options, bool(batch.gpus(step))
     entries = {
         "Plugin": "CommandLine",
@@ -64,7 +64,7 @@ def _job_info(batch: Batch, step: Step, needs: list[str]) -> bytes:
     return _lines(entries | options.farm_option)
 
 
-def _plugin_info(batch: Batch, step: Step) -> bytes:
+def _plugin_info(batch: Batch, step: PlanStep) -> bytes:
     executable, *words = map(_writable, [*batch.command, batch.manifest_on_workers, step.name])
     quoted = " ".join(f"<QUOTE>{word}<QUOTE>" for word in words)
     entries = {"Executable": executable, "Arguments": f"{quoted} <STARTFRAME>"}

@@ -8,11 +8,11 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import NamedTuple
 
-from mvoc.bridge.errors import MvocError
-from mvoc.bridge.farm.manifest import MANIFEST, Manifest, Record
+from mvoc.bridge.base.errors import MvocError
+from mvoc.bridge.farm.manifest import MANIFEST, Manifest, SubmissionRecord
 from mvoc.bridge.farm.options import FarmOptions
-from mvoc.bridge.plan import Step
-from mvoc.bridge.protocol import Progress
+from mvoc.bridge.job.plan import PlanStep
+from mvoc.bridge.protocol.messages import Progress
 
 FARM_TIMEOUT_S = 120
 
@@ -43,7 +43,7 @@ class Batch(NamedTuple):
     def on_workers(self, path: Path) -> str:
         return self.manifest.job.at(path).as_posix()
 
-    def gpus(self, step: Step) -> int:
+    def gpus(self, step: PlanStep) -> int:
         on_gpu = step.uses_model and self.manifest.job.settings.device != "cpu"
         return self.options.gpus * on_gpu
 
@@ -61,11 +61,11 @@ class Farm(ABC):
     def submit(self, batch: Batch) -> None:
         """Hand in the files, which are in the batch's folder by now."""
 
-    def is_alive(self, record: Record) -> bool | None:
+    def is_alive(self, record: SubmissionRecord) -> bool | None:
         """Whether its jobs can still reach their end. None if the farm does not say."""
         return None
 
-    def cancel(self, record: Record) -> None:
+    def cancel(self, record: SubmissionRecord) -> None:
         raise MvocError(f"cancel {record.id} with {record.farm}'s own tools. Frames are kept.")
 
     def progress(self, news: Progress) -> str:

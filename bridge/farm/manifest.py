@@ -2,26 +2,27 @@
 
 from datetime import datetime
 from pathlib import Path
+from typing import Annotated
 
 from pydantic import Field, ValidationError
 
-from mvoc.bridge import models
-from mvoc.bridge.errors import InputError
+from mvoc.bridge.base.errors import InputError
+from mvoc.bridge.base.frames import FrameRange
+from mvoc.bridge.base.paths import PathMap, mapped
+from mvoc.bridge.base.value import Value, stored_as
 from mvoc.bridge.farm.options import FarmName
-from mvoc.bridge.frames import FrameRange
-from mvoc.bridge.frozen import Frozen
-from mvoc.bridge.job import Job
-from mvoc.bridge.plan import Step
-from mvoc.bridge.protocol import VERSION
-from mvoc.bridge.reel import Reel
-from mvoc.bridge.timeline.urls import PathMap, mapped
-from mvoc.bridge.value import Value
-from mvoc.bridge.work import Render
+from mvoc.bridge.job.combined import CombinedTimeline
+from mvoc.bridge.job.job import Job
+from mvoc.bridge.job.plan import PlanStep
+from mvoc.bridge.job.snapshot import InputSnapshot
+from mvoc.bridge.models.locate import MODEL_NAMES, locate_model
+from mvoc.bridge.protocol.messages import VERSION
+from mvoc.bridge.work.kinds import Render
 
 MANIFEST = "job.json"
 
 
-class Record(Value):
+class SubmissionRecord(Value):
     """What `mvoc jobs` needs to know of a submission."""
 
     format: int = Field(default=1, ge=1, le=1)
@@ -34,30 +35,30 @@ class Record(Value):
 
 
 class Manifest(Value):
-    record: Record
-    frozen: Frozen
+    record: SubmissionRecord
+    snapshot: Annotated[InputSnapshot, stored_as("frozen")]
     job: Job
-    steps: tuple[Step, ...]
-    reel: Reel | None = None
+    steps: tuple[PlanStep, ...]
+    combined: Annotated[CombinedTimeline | None, stored_as("reel")] = None
 
     def job_here(self, rules: PathMap) -> Job:
         """The farm's own rules go on from where our path map leaves a path."""
-        places = self.job.places
-        ours = tuple((old, str(mapped(Path(new), rules) or new)) for old, new in places.path_map)
-        return self.job.placed(places.model_copy(update={"path_map": rules + ours}))
+        resolver = self.job.resolver
+        ours = tuple((old, str(mapped(Path(new), rules) or new)) for old, new in resolver.path_map)
+        return self.job.placed(resolver.replace(path_map=rules + ours))
 
-    def order(self, job: Job, step: str, index: int) -> Render:
+    def request(self, job: Job, step: str, index: int) -> Render:
         found = next((each for each in self.steps if each.name == step), None)
         if found is None or not 0 <= index < found.task_count:
             known = ", ".join(f"{each.name} 0-{each.task_count - 1}" for each in self.steps)
             raise InputError(f"the job has no task {step} {index}. It has {known}.")
-        order = Render(job=job, frozen=self.frozen, task=found.task(index))
-        if job.model is None or not order.needs_model:
-            return order
+        request = Render(job=job, snapshot=self.snapshot, task=found.task(index))
+        if job.model is None or not request.needs_model:
+            return request
         name = job.model.name
-        own = models.locate(name if name in models.NAMES else str(job.at(job.model.folder)))
-        model = job.model.model_copy(update={"folder": own.folder})
-        return order.model_copy(update={"job": job.model_copy(update={"model": model})})
+        own = locate_model(name if name in MODEL_NAMES else str(job.at(job.model.folder)))
+        model = job.model.replace(folder=own.folder)
+        return request.replace(job=job.replace(model=model))
 
 
 def load_manifest(path: Path) -> Manifest:

@@ -7,12 +7,12 @@ from typing import Any
 
 import yaml
 
-from mvoc.bridge.errors import InputError, MvocError
+from mvoc.bridge.base.errors import InputError, MvocError
+from mvoc.bridge.base.paths import PathMap
 from mvoc.bridge.farm.farm import Batch, Farm, find_program
 from mvoc.bridge.farm.manifest import MANIFEST
-from mvoc.bridge.plan import Step
-from mvoc.bridge.protocol import Progress
-from mvoc.bridge.timeline.urls import PathMap
+from mvoc.bridge.job.plan import PlanStep
+from mvoc.bridge.protocol.messages import Progress
 
 TEMPLATE = "template.yaml"
 _LOG = "session.log"
@@ -71,7 +71,7 @@ def _template(batch: Batch) -> dict[str, Any]:
     }
 
 
-def _step(batch: Batch, step: Step) -> dict[str, Any]:
+def _step(batch: Batch, step: PlanStep) -> dict[str, Any]:
     command, *words = batch.command
     index = "{{Task.Param.Chunk}}" if step.chunks else "0"
     words += ["{{Param.Manifest}}", step.name, index]
@@ -87,7 +87,7 @@ def _step(batch: Batch, step: Step) -> dict[str, Any]:
     return {name: entry for name, entry in entries.items() if entry}
 
 
-def _requirements(batch: Batch, step: Step) -> dict[str, Any]:
+def _requirements(batch: Batch, step: PlanStep) -> dict[str, Any]:
     wanted: dict[str, Any] = {}
     if gpus := batch.gpus(step):
         wanted["amounts"] = [{"name": "amount.worker.gpu", "min": gpus}]

@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from mvoc.bridge.limits import MAX_FRAMES
-from mvoc.bridge.timeline.urls import PathMap
-from mvoc.bridge.value import Value
+from mvoc.bridge.base.limits import MAX_FRAMES
+from mvoc.bridge.base.paths import PathMap
+from mvoc.bridge.base.value import Value
 
 FarmName = Literal["slurm", "openjd", "deadline"]
 

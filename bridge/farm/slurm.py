@@ -2,10 +2,10 @@
 
 import shlex
 
-from mvoc.bridge.errors import InputError, MvocError
+from mvoc.bridge.base.errors import InputError, MvocError
 from mvoc.bridge.farm.farm import Batch, Farm, ask_farm, find_program
-from mvoc.bridge.farm.manifest import Record
-from mvoc.bridge.plan import Step
+from mvoc.bridge.farm.manifest import SubmissionRecord
+from mvoc.bridge.job.plan import PlanStep
 
 _SUBMIT = "submit.sh"
 _REMEDY = "Submit from one of the cluster's login nodes"
@@ -45,7 +45,7 @@ class Slurm(Farm):
         self.program()
         ask_farm("sh", str(batch.folder / _SUBMIT))
 
-    def is_alive(self, record: Record) -> bool | None:
+    def is_alive(self, record: SubmissionRecord) -> bool | None:
         try:
             states = set(_jobs(record).values())
         except MvocError:
@@ -53,13 +53,13 @@ class Slurm(Farm):
         # What waits on a failed job waits for ever, even if that is requeued and succeeds.
         return bool(states - {"COMPLETED"}) and not states & _DEAD_ENDS
 
-    def cancel(self, record: Record) -> None:
+    def cancel(self, record: SubmissionRecord) -> None:
         ended = _DEAD_ENDS | {"COMPLETED"}
         if live := [job for job, state in _jobs(record).items() if state not in ended]:
             ask_farm(find_program("scancel", _REMEDY), *live)
 
 
-def _jobs(record: Record) -> dict[str, str]:
+def _jobs(record: SubmissionRecord) -> dict[str, str]:
     """States by job id. Ours are known by their comment, as ids are used again."""
     listed = ask_farm(
         find_program("squeue", _REMEDY), "-h", "-a", "-r", "-t", "all", "-o", "%i %T %k"
@@ -68,11 +68,11 @@ def _jobs(record: Record) -> dict[str, str]:
     return {row[0]: row[1] for row in rows if row[2:] == [_comment(record)]}
 
 
-def _comment(record: Record) -> str:
+def _comment(record: SubmissionRecord) -> str:
     return f"mvoc:{record.id}"
 
 
-def _script(batch: Batch, step: Step) -> str:
+def _script(batch: Batch, step: PlanStep) -> str:
     """Only our own words go in directives. Slurm parses those in a way of its own."""
     directives = ["--requeue", "--kill-on-invalid-dep=yes", "--open-mode=append"]
     directives.append(f"--comment={_comment(batch.manifest.record)}")
@@ -88,7 +88,7 @@ def _script(batch: Batch, step: Step) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _submission(batch: Batch, step: Step, variables: dict[str, str]) -> str:
+def _submission(batch: Batch, step: PlanStep, variables: dict[str, str]) -> str:
     folder = batch.on_workers(batch.folder)
     options = {
         "job-name": f"{batch.label}_{step.name}",
@@ -108,7 +108,7 @@ def _submission(batch: Batch, step: Step, variables: dict[str, str]) -> str:
     )
 
 
-def _log(folder: str, step: Step) -> str:
+def _log(folder: str, step: PlanStep) -> str:
     """Slurm reads all of its path as a pattern, in which nothing stands for a backslash."""
     if "\\" in folder:
         raise InputError(f"{folder}: Slurm cannot write its logs below a backslash. Rename it.")

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
-from mvoc.bridge.errors import InputError
-from mvoc.bridge.limits import MAX_TIMELINE_BYTES
+from mvoc.bridge.base.errors import InputError
+from mvoc.bridge.base.limits import MAX_TIMELINE_BYTES
 
 TIMELINE = "content.otio"
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import opentimelineio as otio
 
-from mvoc.bridge.timecode import exact_rate
+from mvoc.bridge.base.timecode import exact_rate
 
 # Editors store times as floats, so a frame's start may come out a little short of it.
 SLACK_FRAMES = Fraction(1, 50)

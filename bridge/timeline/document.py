@@ -8,10 +8,10 @@ from typing import Any
 
 import opentimelineio as otio
 
-from mvoc.bridge.errors import InputError
-from mvoc.bridge.limits import MAX_TIMELINE_BYTES, MAX_TIMELINE_DEPTH
+from mvoc.bridge.base.errors import InputError
+from mvoc.bridge.base.limits import MAX_TIMELINE_BYTES, MAX_TIMELINE_DEPTH
+from mvoc.bridge.base.paths import absolute_url
 from mvoc.bridge.timeline.bundle import read_bundle
-from mvoc.bridge.timeline.urls import anchored
 
 # The version of what we keep under `metadata["mvoc"]`.
 FORMAT = 1
@@ -128,6 +128,6 @@ def _anchor_paths(timeline: Any, folder: Path) -> None:
     for clip in timeline.find_clips():
         for reference in clip.media_references().values():
             if isinstance(reference, otio.schema.ImageSequenceReference):
-                reference.target_url_base = anchored(reference.target_url_base, folder)
+                reference.target_url_base = absolute_url(reference.target_url_base, folder)
             elif isinstance(reference, otio.schema.ExternalReference) and reference.target_url:
-                reference.target_url = anchored(reference.target_url, folder)
+                reference.target_url = absolute_url(reference.target_url, folder)

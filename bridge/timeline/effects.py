@@ -5,10 +5,10 @@ from typing import Any
 
 import opentimelineio as otio
 
-from mvoc.bridge.framing import CROPS, Fit, Framing, Quantity, at_rest
+from mvoc.bridge.shot.transform import CROPS, ClipTransform, Quantity, ScaleMode, default_value
 from mvoc.bridge.timeline.document import metadata_entry
+from mvoc.bridge.timeline.flatten import NestingLevel, TimelineClip, TransitionSpan
 from mvoc.bridge.timeline.keyframes import curve_of
-from mvoc.bridge.timeline.lanes import Join, Level, Piece
 
 _RESOLVE = "Resolve_OTIO"
 # Resolve lists these on every clip, with the parameters that are not at their defaults.
@@ -33,7 +33,7 @@ _QUANTITIES: dict[str, tuple[Quantity, ...]] = {
 }
 _SCALING = "scale"
 # The first is the project's own, which is to fit unless someone has changed it.
-_FITS: dict[int, Fit] = {0: "fit", 1: "centre", 2: "fit", 3: "fill", 4: "stretch"}
+_FITS: dict[int, ScaleMode] = {0: "fit", 1: "centre", 2: "fit", 3: "fill", 4: "stretch"}
 
 
 def time_warps(clip: Any) -> list[list[float]]:
@@ -42,7 +42,7 @@ def time_warps(clip: Any) -> list[list[float]]:
     return [[float(offset) for offset in lookup] for lookup in lookups if lookup]
 
 
-def unknown_effects(piece: Piece) -> Iterator[str]:
+def unknown_effects(piece: TimelineClip) -> Iterator[str]:
     """The names of those that neither `framings` nor the clip's timing accounts for."""
     for depth, (node, _) in enumerate(piece.levels):
         if (blend := node.metadata.get("fcp_xml", {}).get("compositemode") or "normal") != "normal":
@@ -53,22 +53,22 @@ def unknown_effects(piece: Piece) -> Iterator[str]:
                 yield from _unknown_in(effect, is_nested=depth > 0)
 
 
-def framings(piece: Piece, frames: range, shift: int) -> tuple[Framing, ...]:
+def clip_transforms(piece: TimelineClip, frames: range, shift: int) -> tuple[ClipTransform, ...]:
     """From the clip outwards, on these frames of the timeline, which `shift` makes the shot's."""
     found = [
-        Framing(fit=None if depth else _fit(level.node), curves=_curves(level, frames, shift))
+        ClipTransform(fit=None if depth else _fit(level.node), curves=_curves(level, frames, shift))
         for depth, level in enumerate(piece.levels)
     ]
-    return tuple(framing for framing in found if framing.fit or framing.curves)
+    return tuple(transform for transform in found if transform.fit or transform.curves)
 
 
-def transforms(clip: Any) -> list[Any]:
+def transform_effects(clip: Any) -> list[Any]:
     """The effects that put a clip where it is in the frame."""
     placing = ("Transform", "Retime and Scaling")
     return [e for e in clip.effects if metadata_entry(e, _RESOLVE).get("Effect Name") in placing]
 
 
-def is_dissolve(join: Join) -> bool:
+def is_dissolve(join: TransitionSpan) -> bool:
     """Resolve and the XML adapter call every transition one, and keep its real kind elsewhere."""
     in_resolve = metadata_entry(join.node, _RESOLVE).get("Transition Type")
     in_xml = "fcp_xml" in join.node.metadata and join.node.name
@@ -106,24 +106,24 @@ def _inspector(node: Any) -> dict[str, dict[str, Any]]:
     return {key: value for entry in used for key, value in _parameters(entry).items()}
 
 
-def _fit(clip: Any) -> Fit | None:
+def _fit(clip: Any) -> ScaleMode | None:
     if any(_RESOLVE in each.metadata for each in (clip, *clip.effects)):
         return _FITS[_inspector(clip).get(_SCALING, {}).get("Parameter Value", 0)]
     return "centre" if "fcp_xml" in clip.metadata else None
 
 
-def _curves(level: Level, frames: range, shift: int) -> dict[Quantity, dict[int, float]]:
+def _curves(level: NestingLevel, frames: range, shift: int) -> dict[Quantity, dict[int, float]]:
     curves = {}
     for key, parameter in _inspector(level.node).items():
         for axis, quantity in enumerate(_QUANTITIES.get(key, ())):
             unit = 100 if quantity == "opacity" else 1
             values = _sampled(curve_of(parameter, axis), level, frames)
-            if values != [at_rest(quantity) * unit]:
+            if values != [default_value(quantity) * unit]:
                 curves[quantity] = {frames[n] + shift: v / unit for n, v in enumerate(values)}
     return curves
 
 
-def _sampled(curve: Callable[[float], float], level: Level, frames: range) -> list[float]:
+def _sampled(curve: Callable[[float], float], level: NestingLevel, frames: range) -> list[float]:
     """One value, if it does not move. Keys count timeline frames from the clip's start."""
     values = [curve(float(level.clock.at(frame) * level.clock.rate)) for frame in frames]
     return values if len(set(values)) > 1 else values[:1]

@@ -9,17 +9,26 @@ from typing import Any, NamedTuple
 
 import opentimelineio as otio
 
-from mvoc.bridge import footage as spelled
-from mvoc.bridge import timecode
-from mvoc.bridge.errors import InputError
-from mvoc.bridge.footage import Footage, Movie, Offline, Sequence, Still
-from mvoc.bridge.limits import MAX_FRAMES
-from mvoc.bridge.probe import read_header
-from mvoc.bridge.timecode import exact_rate
+from mvoc.bridge.base import timecode
+from mvoc.bridge.base.errors import InputError
+from mvoc.bridge.base.limits import MAX_FRAMES
+from mvoc.bridge.base.paths import PathMap, absolute, relinked, url_to_path
+from mvoc.bridge.base.timecode import exact_rate
+from mvoc.bridge.media.probe import read_header
+from mvoc.bridge.shot.footage import (
+    IMAGE_EXTENSIONS,
+    Footage,
+    Movie,
+    Offline,
+    Sequence,
+    Still,
+    find_footage,
+    pattern,
+    sequence_of,
+)
 from mvoc.bridge.timeline.clock import SLACK_FRAMES, seconds
 from mvoc.bridge.timeline.effects import time_warps
-from mvoc.bridge.timeline.lanes import Piece
-from mvoc.bridge.timeline.urls import PathMap, relinked, url_to_path
+from mvoc.bridge.timeline.flatten import TimelineClip
 
 
 class _Link(NamedTuple):
@@ -32,7 +41,7 @@ class _Link(NamedTuple):
 
 @dataclass(frozen=True)
 class Media:
-    piece: Piece
+    piece: TimelineClip
     link: _Link
     rate: Fraction
     # In its own frames, from its first.
@@ -40,7 +49,7 @@ class Media:
     length: int | None
 
     @classmethod
-    def of(cls, piece: Piece, path_map: PathMap) -> "Media":
+    def of(cls, piece: TimelineClip, path_map: PathMap) -> "Media":
         reference = getattr(piece.node, "media_reference", None)
         available = reference and reference.available_range
         # Kdenlive gives a still the rate 0, and some programs give any clip no length.
@@ -126,19 +135,19 @@ def _link(name: str, reference: Any, length: int, path_map: PathMap) -> _Link:
         return _link_by_path(relinked(url_to_path(url), path_map) or url_to_path(url), length)
     # A clip with no path can be linked by its name.
     path = next((new for old, new in path_map if old == name), None)
-    return _link_by_path(spelled.absolute(path), length) if path else _Link(Offline(name=name))
+    return _link_by_path(absolute(path), length) if path else _Link(Offline(name=name))
 
 
 def _link_by_path(path: Path, length: int) -> _Link:
-    found = None if path.is_file() else spelled.pattern(path)
+    found = None if path.is_file() else pattern(path)
     if found or path.is_dir():
         with suppress(InputError):
-            found = spelled.find(str(path))
+            found = find_footage(str(path))
     if found:
         return _Link(found.footage, found.numbers.first if found.numbers else None)
-    if path.suffix.lower() not in spelled.IMAGE_EXTENSIONS:
+    if path.suffix.lower() not in IMAGE_EXTENSIONS:
         return _Link(Movie(path=path))
-    numbered = spelled.sequence_of(path)
+    numbered = sequence_of(path)
     if numbered and length > 1 and _starts_sequence(*numbered, length):
         return _Link(*numbered)
     return _Link(Still(path=path))

@@ -7,23 +7,24 @@ from typing import Any
 
 import opentimelineio as otio
 
-from mvoc.bridge import models, settings
-from mvoc.bridge.declare import Declarations, declare
-from mvoc.bridge.errors import InputError, validating
-from mvoc.bridge.frames import FrameRange
-from mvoc.bridge.settings import Choices
-from mvoc.bridge.timecode import exact_rate
+from mvoc.bridge.base.errors import InputError, validating
+from mvoc.bridge.base.frames import FrameRange
+from mvoc.bridge.base.timecode import exact_rate
+from mvoc.bridge.models.locate import with_absolute_paths
+from mvoc.bridge.shot import settings
+from mvoc.bridge.shot.settings import SettingOverrides
 from mvoc.bridge.timeline import bundle
 from mvoc.bridge.timeline.clock import FrameSet
 from mvoc.bridge.timeline.cut import Cut, CutReader
 from mvoc.bridge.timeline.document import FORMAT, home_folder, load_timeline, our_metadata
-from mvoc.bridge.timeline.lanes import LAYER_ROLES, Lane, Piece, flatten
+from mvoc.bridge.timeline.flatten import LAYER_ROLES, FlatTrack, TimelineClip, flatten
+from mvoc.bridge.timeline.options import TimelineOptions, apply_read_options
 
 _MOST_LISTED = 40
 
 
 @dataclass(frozen=True)
-class Edit:
+class Timeline:
     """A timeline, with one cut for each clip on its plate's track."""
 
     path: Path
@@ -45,19 +46,21 @@ class Edit:
         )
 
 
-def open_edit(path: Path, declarations: Declarations | None = None, unpack: bool = True) -> Edit:
+def read_timeline(
+    path: Path, options: TimelineOptions | None = None, unpack: bool = True
+) -> Timeline:
     """The footage need not be on disk. `unpack` puts a bundle's there."""
-    declarations = declarations or Declarations()
-    timeline = load_timeline(path, declarations.fps)
+    options = options or TimelineOptions()
+    timeline = load_timeline(path, options.fps)
     if unpack and path.suffix.lower() == ".otioz":
         bundle.unpack(path)
-    return read_edit(timeline, path, declarations)
+    return parse_timeline(timeline, path, options)
 
 
-def read_edit(timeline: Any, path: Path, declarations: Declarations) -> Edit:
+def parse_timeline(timeline: Any, path: Path, options: TimelineOptions) -> Timeline:
     try:
         with validating("a value is wrong"):
-            edit = _read_edit(timeline, path, declarations)
+            edit = _read_edit(timeline, path, options)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except (
@@ -68,17 +71,19 @@ def read_edit(timeline: Any, path: Path, declarations: Declarations) -> Edit:
         TypeError,
     ) as error:
         raise InputError(f"{path}: is damaged ({error}). Export it again.") from None
-    shots = declare([cut.shot for cut in edit.cuts], declarations)
+    shots = apply_read_options([cut.shot for cut in edit.cuts], options)
     return replace(edit, cuts=[replace(c, shot=s) for c, s in zip(edit.cuts, shots, strict=True)])
 
 
 def _summary(cut: Cut) -> str:
-    return f"{cut.shot.name}: {cut.seat.cut}, {', '.join(cut.shot.element_names) or 'no element'}"
+    return (
+        f"{cut.shot.name}: {cut.position.cut}, {', '.join(cut.shot.element_names) or 'no element'}"
+    )
 
 
-def _read_edit(timeline: Any, path: Path, declarations: Declarations) -> Edit:
+def _read_edit(timeline: Any, path: Path, options: TimelineOptions) -> Timeline:
     stored, rate = _stored_settings(timeline, home_folder(path)), _rate(timeline)
-    lanes = flatten(timeline, rate, declarations.roles)
+    lanes = flatten(timeline, rate, options.roles)
     plates = _plates(lanes)
     covered = FrameSet(plate.span for _, plate in plates)
     notes = []
@@ -97,8 +102,8 @@ def _read_edit(timeline: Any, path: Path, declarations: Declarations) -> Edit:
             _distinct(plate.node.name or "shot", cuts),
             [x for x in lanes if x is not own],
         )
-        cuts[name] = CutReader(plate, rate, declarations).read(name, others, own, stored)
-    return Edit(path, timeline, list(cuts.values()), notes)
+        cuts[name] = CutReader(plate, rate, options).read(name, others, own, stored)
+    return Timeline(path, timeline, list(cuts.values()), notes)
 
 
 def _distinct(name: str, taken: dict[str, Cut]) -> str:
@@ -114,7 +119,7 @@ def _rate(timeline: Any) -> Fraction:
     return exact_rate(first.duration().rate) if first else Fraction(24)
 
 
-def _stored_settings(timeline: Any, folder: Path) -> Choices:
+def _stored_settings(timeline: Any, folder: Path) -> SettingOverrides:
     ours = our_metadata(timeline)
     if ours.get("format", FORMAT) != FORMAT:
         raise InputError(
@@ -124,10 +129,10 @@ def _stored_settings(timeline: Any, folder: Path) -> Choices:
     if not isinstance(stored, dict):
         raise InputError("its mvoc settings are not a table of names and values.")
     settings.resolve(stored)
-    return models.anchored(stored, folder)
+    return with_absolute_paths(stored, folder)
 
 
-def _plates(lanes: list[Lane]) -> list[tuple[Lane, Piece]]:
+def _plates(lanes: list[FlatTrack]) -> list[tuple[FlatTrack, TimelineClip]]:
     """The clips on tracks marked as the plate; else on the nearest below our layers, or the lowest.
 
     An element that lies over none of those has the clips nearest below it as plates.

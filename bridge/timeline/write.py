@@ -5,8 +5,8 @@ from typing import Any
 
 import opentimelineio as otio
 
-from mvoc.bridge.footage import Sequence
-from mvoc.bridge.shot import Clip, Shot
+from mvoc.bridge.shot.footage import Sequence
+from mvoc.bridge.shot.shot import Clip, Shot
 from mvoc.bridge.timeline.document import FORMAT, to_text
 
 
@@ -21,11 +21,11 @@ def shot_timeline(shot: Shot, folder: Path) -> str:
     for name, role, clip in shot.layers():
         item = clip_item(shot.name if role == "plate" else name, clip, rate, folder)
         ours = item.metadata["mvoc"]
-        ours["reading"] = clip.reading.model_dump(exclude_defaults=True)
+        ours["reading"] = clip.read_options.model_dump(exclude_defaults=True)
         if role == "element":
             ours["placement"] = placements[name].model_dump(mode="json")
-        if role == "plate" and shot.dials:
-            ours["dials"] = {str(frame): values for frame, values in sorted(shot.dials.items())}
+        if role == "plate" and shot.look_keys:
+            ours["dials"] = {str(frame): values for frame, values in sorted(shot.look_keys.items())}
         if role == "plate" and not isinstance(clip.footage, Sequence):
             ours["first_frame"] = shot.frames.first
         title = "plate" if role == "plate" else f"mvoc {role} {name}"

@@ -9,9 +9,9 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from mvoc.bridge.errors import MvocError
-from mvoc.bridge.folder import RenderFolder
-from mvoc.bridge.job import Job
+from mvoc.bridge.base.errors import MvocError
+from mvoc.bridge.job.folder import RenderFolder
+from mvoc.bridge.job.job import Job
 from mvoc.engine.methods.method import Analysis
 
 
@@ -42,7 +42,7 @@ class Analyses:
 
     def store(self, task: str, analysis: Analysis) -> None:
         rest = {name: value for name, value in vars(analysis).items() if name != "arrays"}
-        with self._folder.whole(self._file(task)) as draft:
+        with self._folder.atomic_path(self._file(task)) as draft:
             draft.write_bytes(
                 safetensors.numpy.save(dict(analysis.arrays), {"analysis": json.dumps(rest)})
             )

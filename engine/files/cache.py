@@ -9,8 +9,8 @@ import numpy as np
 import safetensors.numpy
 from platformdirs import user_cache_path
 
-from mvoc.bridge.atomic import whole
-from mvoc.bridge.errors import InputError
+from mvoc.bridge.base.atomic import atomic_path
+from mvoc.bridge.base.errors import InputError
 
 DEFAULT_GIGABYTES = 20
 
@@ -38,7 +38,7 @@ class DiskCache:
             fits = size <= self._most_bytes
             self._shrink_to(self._most_bytes - size * fits)
             if fits:
-                with whole(self._file(key)) as draft:
+                with atomic_path(self._file(key)) as draft:
                     draft.write_bytes(safetensors.numpy.save(arrays))
 
     def _file(self, key: str) -> Path:

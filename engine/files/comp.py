@@ -6,14 +6,14 @@ import cv2
 import numpy as np
 import OpenImageIO as oiio
 
-from mvoc.bridge import timecode
-from mvoc.bridge.colour import Colours, Pixels
-from mvoc.bridge.image_header import CHROMATICITIES, image_timecode
-from mvoc.bridge.job import Job
-from mvoc.engine.boxes import reframed
+from mvoc.bridge.base import timecode
+from mvoc.bridge.colour.spaces import Colours, Pixels
+from mvoc.bridge.job.job import Job
+from mvoc.bridge.media.image_header import CHROMATICITIES, image_timecode
 from mvoc.engine.files.images import Image, to_float, to_stored
-from mvoc.engine.layers import visibility
-from mvoc.engine.passes import Passes
+from mvoc.engine.pixels.boxes import reframed
+from mvoc.engine.pixels.layers import visibility
+from mvoc.engine.pixels.passes import Passes
 
 
 def comp_image(job: Job, frame: int, plate: Image, linear_plate: Pixels, passes: Passes) -> Image:
@@ -21,7 +21,7 @@ def comp_image(job: Job, frame: int, plate: Image, linear_plate: Pixels, passes:
     shown = stored[plate.display_window.seen_from(plate.whole_window).slices]
     bounds, linear = passes.bounds.slices, passes.changed_part(linear_plate)
     target = shown[bounds]
-    values = job.colours.convert(linear, job.working_space, job.delivery.colour_space)
+    values = job.colours.convert(linear, job.working_space, job.output_format.colour_space)
     if stored.shape[2] == 4:
         clear = visibility(passes.within(passes.bounds).elements)[0]
         values = np.dstack([values, 1 - (1 - to_float(target[..., 3:])) * clear])
@@ -29,7 +29,7 @@ def comp_image(job: Job, frame: int, plate: Image, linear_plate: Pixels, passes:
         mask = passes.effect[bounds].view(np.uint8)
         cv2.copyTo(to_stored(values, stored.dtype), mask, target)
     spec = _header(job, frame, plate)
-    if job.delivery.suffix != ".exr":
+    if job.output_format.suffix != ".exr":
         # Only EXR has windows.
         spec.x, spec.y, spec.roi_full = 0, 0, oiio.ROI(0, shown.shape[1], 0, shown.shape[0])
         return Image(shown, spec)
@@ -39,7 +39,7 @@ def comp_image(job: Job, frame: int, plate: Image, linear_plate: Pixels, passes:
 def clipped(job: Job, passes: Passes, plate: Pixels) -> Passes:
     """An integer file holds only codes from 0 to 1, and the passes must rebuild what it holds."""
     space = job.header(job.shot.plate).space
-    if job.delivery.suffix == ".exr" or job.delivery.colour_space != space:
+    if job.output_format.suffix == ".exr" or job.output_format.colour_space != space:
         return passes
     codes, bounds = job.colours.encoding(job.working_space, space), passes.bounds.slices
     comp = passes.changed_part(plate)
@@ -66,34 +66,34 @@ def tag_colour(spec: Any, colours: Colours, space: str) -> None:
 
 
 def _plate_as_delivered(job: Job, plate: Image) -> np.ndarray:
-    delivery, header = job.delivery, job.header(job.shot.plate)
+    output_format, header = job.output_format, job.header(job.shot.plate)
     stored = reframed(plate.pixels, plate.data_window, plate.whole_window)
-    if delivery.like_plate:
+    if output_format.like_plate:
         return stored.copy()
     # Without its alpha, which is often empty and would make a PNG see-through.
     values = np.nan_to_num(to_float(stored[..., :3]), copy=False)
-    values = job.colours.convert(values, header.space, delivery.colour_space)
-    return to_stored(values, np.dtype(np.float16 if delivery.suffix == ".exr" else np.uint16))
+    values = job.colours.convert(values, header.space, output_format.colour_space)
+    return to_stored(values, np.dtype(np.float16 if output_format.suffix == ".exr" else np.uint16))
 
 
 def _header(job: Job, frame: int, plate: Image) -> Any:
     spec = oiio.ImageSpec(plate.spec)
     spec.x, spec.y = plate.whole_window[:2]
     spec.attribute("PixelAspectRatio", job.header(job.shot.plate).pixel_aspect)
-    if not job.delivery.like_plate:
+    if not job.output_format.like_plate:
         spec.erase_attribute("dpx:.*")
         spec.attribute("oiio:BitsPerSample", 16)
         spec.attribute("FramesPerSecond", oiio.TypeRational, job.shot.rate.as_integer_ratio())
-        if job.delivery.suffix == ".dpx":
+        if job.output_format.suffix == ".dpx":
             spec.attribute("dpx:FrameRate", float(job.shot.rate))
     # A tag that the artist overruled must not live on in the comp.
     overruled = job.header(job.shot.plate).colour_from in ("declared", "file rule")
-    if not job.delivery.like_plate or (overruled and spec.getattribute("colorInteropID")):
-        tag_colour(spec, job.colours, job.delivery.colour_space)
+    if not job.output_format.like_plate or (overruled and spec.getattribute("colorInteropID")):
+        tag_colour(spec, job.colours, job.output_format.colour_space)
     clip = job.shot.plate
     own = clip.source_frames.count > 1 and not clip.retime and image_timecode(plate.spec)
     stamp = own or job.timecode(frame)
-    if stamp and job.delivery.suffix == ".png":
+    if stamp and job.output_format.suffix == ".png":
         spec.attribute("TimeCode", stamp)
     elif stamp and (stamp != image_timecode(spec) or spec.getattribute("smpte:TimeCode") is None):
         spec.erase_attribute("dpx:TimeCode")

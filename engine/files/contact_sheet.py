@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from mvoc.bridge.job import Job
-from mvoc.bridge.passes import review_files
+from mvoc.bridge.job.job import Job
+from mvoc.bridge.job.passes import review_files
 from mvoc.engine.files.images import Image, read_image, to_stored, write_image
 from mvoc.engine.files.thumbnails import labelled
-from mvoc.engine.layers import resized, size_of
+from mvoc.engine.pixels.layers import resized, size_of
 
 COLUMNS = 4
 PANEL_SIDE = 480

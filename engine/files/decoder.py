@@ -8,14 +8,14 @@ from typing import Protocol
 
 import numpy as np
 
-from mvoc.bridge.colour import Colours, Pixels
-from mvoc.bridge.footage import Movie
-from mvoc.bridge.headers import Header
-from mvoc.bridge.shot import Clip, Shot
-from mvoc.engine.boxes import Box, reframed
+from mvoc.bridge.colour.spaces import Colours, Pixels
+from mvoc.bridge.media.header import Header
+from mvoc.bridge.shot.footage import Movie
+from mvoc.bridge.shot.shot import Clip, Shot
 from mvoc.engine.files.images import Image, read_image, to_float
 from mvoc.engine.files.movies import MovieReader
 from mvoc.engine.files.spool import Spool
+from mvoc.engine.pixels.boxes import Box, reframed
 
 
 class Probed(Protocol):
@@ -138,7 +138,7 @@ class Decoder:
         return image
 
     def _decode(self, clip: Clip, source_frame: int) -> Image:
-        path, channel = self._job.at(clip.footage.file(source_frame)), clip.reading.channel
+        path, channel = self._job.at(clip.footage.file(source_frame)), clip.read_options.channel
         if not isinstance(clip.footage, Movie):
             return read_image(path, channel)
         with self._opening:

@@ -9,12 +9,12 @@ import av
 import numpy as np
 from av.video.reformatter import ColorRange, Colorspace
 
-from mvoc.bridge.job import Job
+from mvoc.bridge.job.job import Job
 from mvoc.engine.files.images import read_image, to_stored
 from mvoc.engine.files.movies import LIMITED_WHITE
 from mvoc.engine.files.thumbnails import labelled
 from mvoc.engine.files.writer import PassWriter
-from mvoc.engine.threads import ahead
+from mvoc.engine.pixels.threads import ahead
 
 # Code points of ITU-T H.273.
 _REC709, _UNSPECIFIED, _SRGB_CURVE = 1, 2, 13
@@ -28,7 +28,7 @@ class _Codec(NamedTuple):
     pixel_aspect: float = 1
 
 
-def write_review(job: Job, writer: PassWriter, reached: Callable[[float], None]) -> None:
+def write_review(job: Job, writer: PassWriter, on_progress: Callable[[float], None]) -> None:
     """The paste on the left and the comp on the right. The version is the folder's name."""
     frames = [frame for run in writer.folder.finished() for frame in run.numbers]
     method = (
@@ -46,11 +46,11 @@ def write_review(job: Job, writer: PassWriter, reached: Callable[[float], None])
 
     # Its bits depend on the number of threads, which would otherwise follow the machine.
     codec = _Codec("libx264", "yuv420p", {"crf": "17", "preset": "veryfast", "threads": "4"})
-    with writer.folder.whole(job.out / "review.mp4") as draft:
-        _encode(draft, job, codec, frames[0], _counted(job, frames, picture, reached))
+    with writer.folder.atomic_path(job.out / "review.mp4") as draft:
+        _encode(draft, job, codec, frames[0], _counted(job, frames, picture, on_progress))
 
 
-def write_prores(job: Job, writer: PassWriter, reached: Callable[[float], None]) -> None:
+def write_prores(job: Job, writer: PassWriter, on_progress: Callable[[float], None]) -> None:
     def picture(frame: int) -> av.VideoFrame:
         values = read_image(job.at(writer.comp.file(frame))).displayed()[..., :3]
         # FFmpeg takes this for white when it narrows 16 bits to YUV.
@@ -58,16 +58,16 @@ def write_prores(job: Job, writer: PassWriter, reached: Callable[[float], None])
         return av.VideoFrame.from_ndarray(codes, "rgb48le")
 
     clip = writer.comp_movie()
-    is_srgb = job.colours.interop_id(job.delivery.colour_space).startswith("srgb_rec709")
+    is_srgb = job.colours.interop_id(job.output_format.colour_space).startswith("srgb_rec709")
     aspect = job.header(job.shot.plate).pixel_aspect
     codec = _Codec("prores_ks", "yuv444p10le", {"profile": "4444"}, is_srgb, aspect)
-    with writer.folder.whole(clip.footage.path) as draft:
+    with writer.folder.atomic_path(clip.footage.path) as draft:
         _encode(
             draft,
             job,
             codec,
             clip.frames.first,
-            _counted(job, [*clip.frames.numbers], picture, reached),
+            _counted(job, [*clip.frames.numbers], picture, on_progress),
         )
 
 
@@ -75,12 +75,12 @@ def _counted(
     job: Job,
     frames: list[int],
     picture: Callable[[int], av.VideoFrame],
-    reached: Callable[[float], None],
+    on_progress: Callable[[float], None],
 ) -> Iterator[av.VideoFrame]:
     size = job.header(job.shot.plate).size
     for count, each in enumerate(ahead(picture, frames, size), 1):
         yield each
-        reached(count / len(frames))
+        on_progress(count / len(frames))
 
 
 def _encode(

@@ -10,14 +10,14 @@ import cv2
 import numpy as np
 import OpenImageIO as oiio
 
-from mvoc.bridge.atomic import whole
-from mvoc.bridge.channels import find_channels
-from mvoc.bridge.colour import Pixels
-from mvoc.bridge.errors import MvocError
-from mvoc.bridge.image_header import damaged, open_image
-from mvoc.bridge.shot import Alpha
-from mvoc.engine.boxes import NOWHERE, Box, reframed
-from mvoc.engine.layers import frame_of
+from mvoc.bridge.base.atomic import atomic_path
+from mvoc.bridge.base.errors import MvocError
+from mvoc.bridge.colour.spaces import Pixels
+from mvoc.bridge.media.channels import find_channels
+from mvoc.bridge.media.image_header import damaged, open_image
+from mvoc.bridge.shot.shot import Alpha
+from mvoc.engine.pixels.boxes import NOWHERE, Box, reframed
+from mvoc.engine.pixels.layers import frame_of
 
 _DEPTHS = ("uint8", "uint16", "half", "float")
 _FLOATS = {"float16": cv2.CV_16F, "float32": cv2.CV_32F}
@@ -113,7 +113,7 @@ def read_image(path: Path, channel: str | None = None) -> Image:
     return Image(pixels if order == list(range(pixels.shape[2])) else pixels[..., order], spec)
 
 
-def write_image(path: Path, image: Image, drafted: Drafted = whole) -> None:
+def write_image(path: Path, image: Image, drafted: Drafted = atomic_path) -> None:
     """With the origin, display window and attributes of the image's spec.
 
     It says nothing of when or where it was written, so that equal pictures are equal files.

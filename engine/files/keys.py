@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mvoc.bridge.colour import Encoding, Pixels
-from mvoc.bridge.errors import InputError
-from mvoc.bridge.job import Job
-from mvoc.bridge.shot import Clip
-from mvoc.engine.layers import resized, size_of
+from mvoc.bridge.base.errors import InputError
+from mvoc.bridge.colour.spaces import Encoding, Pixels
+from mvoc.bridge.job.job import Job
+from mvoc.bridge.shot.shot import Clip
+from mvoc.engine.pixels.layers import resized, size_of
 
 _HALF_PRECISION = 2**-10
 _SMALLEST_HALF = 2**-14
@@ -28,8 +28,8 @@ class Key:
         # Compared at the key's own size, so that a proxy's softness is not taken for an edit.
         self._before = resized(paste, size_of(values))
         self._encoding = job.colours.encoding(job.working_space, self._header.space)
-        if clip.reading.view:
-            self._encoding = job.colours.view(job.working_space, clip.reading.view)
+        if clip.read_options.view:
+            self._encoding = job.colours.view(job.working_space, clip.read_options.view)
         elif self._header.code_value and self._header.colour_from != "declared":
             exports = _exports(job)
             if name := self._best_export(exports):

@@ -10,9 +10,9 @@ import av
 import numpy as np
 from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 
-from mvoc.bridge import movie_header
-from mvoc.bridge.cores import usable_cores
-from mvoc.bridge.image_header import damaged
+from mvoc.bridge.base.cores import usable_cores
+from mvoc.bridge.media import movie_header
+from mvoc.bridge.media.image_header import damaged
 from mvoc.engine.files.images import Image, to_stored
 
 # Decoding this many frames in passing is cheaper than a seek, which restarts from a keyframe.

@@ -6,18 +6,18 @@ from typing import TypeVar
 
 import numpy as np
 
-from mvoc.bridge.colour import Encoding, Pixels
-from mvoc.bridge.job import Job
-from mvoc.bridge.shot import Clip, Element
-from mvoc.engine.boxes import NOWHERE, Box, Size
+from mvoc.bridge.colour.spaces import Encoding, Pixels
+from mvoc.bridge.job.job import Job
+from mvoc.bridge.shot.shot import Clip, Element
 from mvoc.engine.files.decoder import Decoder
 from mvoc.engine.files.images import Image
 from mvoc.engine.files.keys import Key
-from mvoc.engine.framing import faded, framed
-from mvoc.engine.geometry import placement_matrix, stretch
-from mvoc.engine.layers import Layers, Matrix, resized
-from mvoc.engine.memo import Memo
-from mvoc.engine.placing import placed
+from mvoc.engine.pixels.boxes import NOWHERE, Box, Size
+from mvoc.engine.pixels.geometry import placement_matrix, stretch
+from mvoc.engine.pixels.layers import Layers, Matrix, resized
+from mvoc.engine.pixels.memo import Memo
+from mvoc.engine.pixels.placing import placed
+from mvoc.engine.pixels.transform import faded, framed
 
 T = TypeVar("T")
 
@@ -84,12 +84,12 @@ class ShotReader:
         matrix = placement_matrix(
             own.placement, frame, header.height, plate.height, plate.pixel_aspect
         )
-        if not own.framings and not self._job.shot.framings:
+        if not own.transforms and not self._job.shot.transforms:
             return matrix
-        to_frame = framed(self._job.shot.framings, frame, plate, plate, np.eye(3))
+        to_frame = framed(self._job.shot.transforms, frame, plate, plate, np.eye(3))
         # Rounded, so that an element that is framed as the plate is need not be resampled.
         return (
-            np.linalg.pinv(to_frame) @ framed(own.framings, frame, header, plate, matrix)
+            np.linalg.pinv(to_frame) @ framed(own.transforms, frame, header, plate, matrix)
         ).round(9)
 
     def _kept(self, layer: Hashable, frame: int, read: Callable[[], T]) -> T:
@@ -110,7 +110,7 @@ class ShotReader:
             return self._zoom @ self.placement(element.name, frame + time)
 
         rgba, box = cut
-        rgba = faded(rgba, box, element.framings, frame, self._job.header(element.clip))
+        rgba = faded(rgba, box, element.transforms, frame, self._job.header(element.clip))
         return placed(rgba, box, matrix_at, element.placement.shutter, self.size)
 
     def _cut_out(self, element: Element, frame: int) -> tuple[Pixels, Box] | None:

@@ -3,11 +3,11 @@
 import json
 from importlib.metadata import PackageNotFoundError, version
 
-from mvoc.bridge.errors import MvocError
-from mvoc.bridge.folder import REPORT, Claim, RenderFolder
-from mvoc.bridge.job import Job
-from mvoc.bridge.progress import Reporter
-from mvoc.bridge.settings import GENERAL
+from mvoc.bridge.base.errors import MvocError
+from mvoc.bridge.job.folder import REPORT, Claim, RenderFolder
+from mvoc.bridge.job.job import Job
+from mvoc.bridge.protocol.progress import Reporter
+from mvoc.bridge.shot.settings import GENERAL
 from mvoc.engine.methods.method import Analysis
 
 _LIBRARIES = (
@@ -41,7 +41,7 @@ def write_report(job: Job, claim: Claim, analyses: dict[str, Analysis], reporter
         "model_passes": sum(each.model_passes for each in analyses.values()),
         "elements": job.shot.element_names,
         "frames": [[run.first, run.last] for run in folder.finished()],
-        "colour": {"working": job.working_space, "comp": job.delivery.colour_space},
+        "colour": {"working": job.working_space, "comp": job.output_format.colour_space},
         "settings": job.settings.model_dump(include=None if job.model else {*GENERAL}),
         "patch": job.patch and job.patch.model_dump(mode="json"),
         "analysis": {name: each.facts for name, each in analyses.items()},

@@ -3,12 +3,12 @@
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from mvoc.bridge.colour import Pixels
-from mvoc.bridge.job import Job
-from mvoc.engine.boxes import Box, Size
+from mvoc.bridge.colour.spaces import Pixels
+from mvoc.bridge.job.job import Job
 from mvoc.engine.files.images import to_stored
-from mvoc.engine.layers import Layers, frame_of, resized, size_of
-from mvoc.engine.passes import Passes
+from mvoc.engine.pixels.boxes import Box, Size
+from mvoc.engine.pixels.layers import Layers, frame_of, resized, size_of
+from mvoc.engine.pixels.passes import Passes
 
 # A tiny shot is enlarged to this, so that its label can be read.
 _SMALLEST_SIDE = 320

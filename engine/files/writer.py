@@ -6,18 +6,18 @@ from typing import Any
 import numpy as np
 import OpenImageIO as oiio
 
-from mvoc.bridge.folder import RenderFolder
-from mvoc.bridge.footage import Sequence
-from mvoc.bridge.job import Job
-from mvoc.bridge.passes import comp_clip, comp_files, pass_files, review_files
-from mvoc.bridge.shot import Clip
-from mvoc.engine.boxes import Box
+from mvoc.bridge.job.folder import RenderFolder
+from mvoc.bridge.job.job import Job
+from mvoc.bridge.job.passes import comp_clip, comp_files, pass_files, review_files
+from mvoc.bridge.shot.footage import Sequence
+from mvoc.bridge.shot.shot import Clip
 from mvoc.engine.files.comp import clipped, comp_image, tag_colour
 from mvoc.engine.files.images import Image, to_stored, write_image
 from mvoc.engine.files.thumbnails import before_and_after
-from mvoc.engine.layers import Layers, frame_of
-from mvoc.engine.passes import FLOOR, Passes
-from mvoc.engine.split import split
+from mvoc.engine.pixels.boxes import Box
+from mvoc.engine.pixels.layers import Layers, frame_of
+from mvoc.engine.pixels.passes import FLOOR, Passes
+from mvoc.engine.pixels.split import split
 
 
 class PassWriter:
@@ -37,7 +37,7 @@ class PassWriter:
             name: [Clip(footage=sequence, frames=run, source_start=run.first) for run in finished]
             for name, sequence in (self.passes | {"comp": self.comp}).items()
         }
-        return clips | ({"comp": [self.comp_movie()]} if self._job.delivery.movie else {})
+        return clips | ({"comp": [self.comp_movie()]} if self._job.output_format.movie else {})
 
     def write(self, layers: Layers, passes: Passes, plate: Image) -> None:
         passes = clipped(self._job, passes, layers.plate)
@@ -67,7 +67,7 @@ class PassWriter:
         return parts | {"effect": (passes.effect[..., None], passes.bounds)}
 
     def _save(self, sequence: Sequence, frame: int, image: Image) -> None:
-        write_image(sequence.file(frame), image, self.folder.whole)
+        write_image(sequence.file(frame), image, self.folder.atomic_path)
 
     def _spec(self, plate: Image) -> Any:
         spec = oiio.ImageSpec(plate.spec.roi_full, "half")

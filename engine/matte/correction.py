@@ -9,8 +9,8 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from mvoc.bridge.colour import Pixels
-from mvoc.engine.matte.points import Label, Point, Points, cell, ignored
+from mvoc.bridge.colour.spaces import Pixels
+from mvoc.engine.matte.points import Label, Points, PromptPoint, cell, ignored
 
 _CELL = np.ones((3, 3), np.uint8)
 
@@ -51,7 +51,7 @@ def _far_side(logits: Pixels, points: Points) -> Points:
     x, y = (columns + 0.5) / logits.shape[1], (rows + 0.5) / logits.shape[0]
     distance = np.min([np.hypot(x - point.x, y - point.y) for point in points], axis=0)
     best = (depth * distance).argmax()
-    return [Point(float(x.flat[best]), float(y.flat[best]), Label.CLICK)]
+    return [PromptPoint(float(x.flat[best]), float(y.flat[best]), Label.CLICK)]
 
 
 def _without(logits: Pixels, part: Pixels) -> Pixels:

@@ -10,9 +10,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
-from mvoc.bridge.colour import Pixels
-from mvoc.engine.boxes import Box
-from mvoc.engine.layers import size_of
+from mvoc.bridge.colour.spaces import Pixels
+from mvoc.engine.pixels.boxes import Box
+from mvoc.engine.pixels.layers import size_of
 
 # How far the tracker's outline may be out, in cells of its grid.
 _DOUBT = 0.6

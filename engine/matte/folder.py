@@ -9,17 +9,17 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from mvoc.bridge import atomic
-from mvoc.bridge.errors import InputError
-from mvoc.bridge.matting import MatteOrder
-from mvoc.bridge.outputs import contents, next_version
-from mvoc.bridge.value import Value
+from mvoc.bridge.base import atomic
+from mvoc.bridge.base.errors import InputError
+from mvoc.bridge.base.value import Value
+from mvoc.bridge.job.outputs import contents, next_version
+from mvoc.bridge.work.matte import MatteRequest
 
 RECORD = "matte.json"
 _DRAFTS = ".mvoc-matte-"
 
 
-class Record(Value):
+class MatteRecord(Value):
     format: int = 1
     footage: Path
     prompts: list[str]
@@ -28,47 +28,47 @@ class Record(Value):
 
 
 @contextmanager
-def replacing(order: MatteOrder) -> Iterator[Path]:
+def replacing(request: MatteRequest) -> Iterator[Path]:
     """Yields a hidden folder to fill. Its files take their places once all have been made."""
-    _ours(order)
-    order.out.mkdir(parents=True, exist_ok=True)
+    _ours(request)
+    request.out.mkdir(parents=True, exist_ok=True)
     # A cancelled engine ends without unwinding.
-    for abandoned in order.out.glob(f"{_DRAFTS}*"):
+    for abandoned in request.out.glob(f"{_DRAFTS}*"):
         shutil.rmtree(abandoned, ignore_errors=True)
-    with tempfile.TemporaryDirectory(prefix=_DRAFTS, dir=order.out) as drafts:
+    with tempfile.TemporaryDirectory(prefix=_DRAFTS, dir=request.out) as drafts:
         yield Path(drafts)
-        _swap(order, Path(drafts))
+        _swap(request, Path(drafts))
 
 
-def _swap(order: MatteOrder, drafts: Path) -> None:
+def _swap(request: MatteRequest, drafts: Path) -> None:
     # Checked again, as tracking takes long enough for someone to have painted on a frame.
-    old, new = _ours(order), _digests(drafts)
-    _record(order, old, new)
+    old, new = _ours(request), _digests(drafts)
+    _record(request, old, new)
     for name in old:
-        (order.out / name).unlink()
+        (request.out / name).unlink()
     for name in new:
-        (order.out / name).parent.mkdir(parents=True, exist_ok=True)
-        (drafts / name).replace(order.out / name)
-    _record(order, new)
+        (request.out / name).parent.mkdir(parents=True, exist_ok=True)
+        (drafts / name).replace(request.out / name)
+    _record(request, new)
 
 
-def _record(order: MatteOrder, *versions: dict[str, str]) -> None:
+def _record(request: MatteRequest, *versions: dict[str, str]) -> None:
     files: dict[str, list[str]] = {}
     for version in versions:
         for name, digest in version.items():
             files.setdefault(name, []).append(digest)
-    prompts = [str(prompt) for prompt in order.prompts]
-    record = Record(footage=order.shot.plate.footage.path, prompts=prompts, files=files)
-    atomic.write_text(order.out / RECORD, record.model_dump_json(indent=1))
+    prompts = [str(prompt) for prompt in request.prompts]
+    record = MatteRecord(footage=request.shot.plate.footage.path, prompts=prompts, files=files)
+    atomic.write_text(request.out / RECORD, record.model_dump_json(indent=1))
 
 
-def _ours(order: MatteOrder) -> dict[str, str]:
+def _ours(request: MatteRequest) -> dict[str, str]:
     """The digests of the last track's files. Refuses a folder that holds anything else."""
-    out, footage = order.out, order.shot.plate.footage.path
+    out, footage = request.out, request.shot.plate.footage.path
     if not (names := contents(out)):
         return {}
     try:
-        record = Record.model_validate_json((out / RECORD).read_bytes())
+        record = MatteRecord.model_validate_json((out / RECORD).read_bytes())
     except (OSError, ValidationError):
         raise _occupied(out, f"files that are not a matte's, such as {names[0]}") from None
     if record.footage != footage:

@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from mvoc.bridge.colour import Pixels
-from mvoc.engine.boxes import Box
-from mvoc.engine.layers import resized, size_of
+from mvoc.bridge.colour.spaces import Pixels
 from mvoc.engine.matte.edge import with_margin
+from mvoc.engine.pixels.boxes import Box
+from mvoc.engine.pixels.layers import resized, size_of
 
 # Pixels of background to take its colour from.
 _SURROUND = 8

@@ -3,9 +3,9 @@
 from enum import IntEnum
 from typing import NamedTuple
 
-from mvoc.bridge.colour import Pixels
-from mvoc.bridge.matting import Prompt
-from mvoc.engine.boxes import Size
+from mvoc.bridge.colour.spaces import Pixels
+from mvoc.bridge.work.matte import Prompt
+from mvoc.engine.pixels.boxes import Size
 
 
 class Label(IntEnum):
@@ -17,7 +17,7 @@ class Label(IntEnum):
     BOTTOM_RIGHT = 3
 
 
-class Point(NamedTuple):
+class PromptPoint(NamedTuple):
     """From the top left, as shares of the picture's sides."""
 
     x: float
@@ -25,12 +25,12 @@ class Point(NamedTuple):
     label: Label
 
 
-Points = list[Point]
+Points = list[PromptPoint]
 
 
 def to_points(prompts: list[Prompt], size: Size) -> Points:
-    def point(x: float, y: float, label: Label) -> Point:
-        return Point(min(max(x / size[0], 0), 1), min(max(1 - y / size[1], 0), 1), label)
+    def point(x: float, y: float, label: Label) -> PromptPoint:
+        return PromptPoint(min(max(x / size[0], 0), 1), min(max(1 - y / size[1], 0), 1), label)
 
     corners, clicks = [], []
     for prompt in prompts:
@@ -57,6 +57,6 @@ def ignored(points: Points, mask: Pixels) -> Points:
     ]
 
 
-def cell(point: Point, mask: Pixels) -> tuple[int, int]:
+def cell(point: PromptPoint, mask: Pixels) -> tuple[int, int]:
     height, width = mask.shape
     return min(int(point.y * height), height - 1), min(int(point.x * width), width - 1)

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from mvoc.bridge.colour import Pixels
-from mvoc.bridge.matting import MatteOrder, Prompt
+from mvoc.bridge.colour.spaces import Pixels
+from mvoc.bridge.work.matte import MatteRequest, Prompt
 from mvoc.engine.files.images import to_stored
 from mvoc.engine.files.thumbnails import labelled
 
@@ -12,13 +12,13 @@ _TINT = np.array([0.1, 0.25, 0.7], np.float32)
 _MARKS = {"click": (60, 255, 60), "exclude": (255, 50, 50), "box": (255, 220, 0)}
 
 
-def review_picture(order: MatteOrder, frame: int, shown: Pixels, matte: Pixels) -> np.ndarray:
+def review_picture(request: MatteRequest, frame: int, shown: Pixels, matte: Pixels) -> np.ndarray:
     """The footage at its own size, tinted outside the matte, with the frame's prompts."""
     veil = 0.6 * (1 - matte[..., None])
     picture = to_stored(shown + veil * (_TINT - shown), np.dtype(np.uint8))
-    for prompt in order.prompts_on(frame):
+    for prompt in request.prompts_on(frame):
         _mark(picture, prompt)
-    return labelled(picture, f"{frame} | {order.shot.name}")
+    return labelled(picture, f"{frame} | {request.shot.name}")
 
 
 def _mark(picture: np.ndarray, prompt: Prompt) -> None:

@@ -10,9 +10,9 @@ import torch
 from safetensors import SafetensorError
 from transformers import Sam2VideoInferenceSession, Sam2VideoModel
 
-from mvoc.bridge.catalogue import TRACKER_WEIGHTS
-from mvoc.bridge.colour import Pixels
-from mvoc.bridge.errors import InputError
+from mvoc.bridge.base.errors import InputError
+from mvoc.bridge.colour.spaces import Pixels
+from mvoc.bridge.models.catalogue import TRACKER_WEIGHTS
 from mvoc.engine.files.cache import DiskCache
 from mvoc.engine.matte.correction import corrected
 from mvoc.engine.matte.points import Points, has_box
@@ -24,7 +24,7 @@ _KEPT = ("pred_masks", "object_pointer", "maskmem_features", "maskmem_pos_enc")
 _OBJECT = 0
 _PROMPTED, _TRACKED = "cond_frame_outputs", "non_cond_frame_outputs"
 
-State = dict[str, np.ndarray]
+TrackerState = dict[str, np.ndarray]
 
 
 class Sam(NamedTuple):
@@ -53,7 +53,7 @@ def load_sam(folder: Path, device: str) -> Sam:
     return Sam(network.to(device).eval(), digest.hexdigest())
 
 
-class Sighting(NamedTuple):
+class TrackedMask(NamedTuple):
     # A small square grid over the whole picture: above 0 on the object.
     logits: Pixels
     was_cached: bool
@@ -77,7 +77,7 @@ class Track:
         self._memory = self._session.output_dict_per_obj[_OBJECT]
         self._step = 0
 
-    def see(self, shown: Pixels, points: Points) -> Sighting:
+    def see(self, shown: Pixels, points: Points) -> TrackedMask:
         """The next frame, through the view, and what the artist marked on it."""
         self._history.update(f"{shown.shape} {points}".encode())
         self._history.update(np.ascontiguousarray(shown).data)
@@ -87,10 +87,10 @@ class Track:
             state = self._infer(shown, points)
             self._cache.put(key, state)
         self._remember(state, prompted=bool(points))
-        return Sighting(_logits(state), cached is not None)
+        return TrackedMask(_logits(state), cached is not None)
 
     @torch.inference_mode()
-    def _infer(self, shown: Pixels, points: Points) -> State:
+    def _infer(self, shown: Pixels, points: Points) -> TrackerState:
         frame = self._as_input(shown)
         if not points:
             return self._run(frame, _TRACKED)
@@ -103,7 +103,7 @@ class Track:
         )
         return self._from_mask(frame, logits)
 
-    def _from_points(self, frame: torch.Tensor, points: Points) -> State:
+    def _from_points(self, frame: torch.Tensor, points: Points) -> TrackerState:
         places = torch.tensor([[[(point.x, point.y) for point in points]]], dtype=torch.float32)
         inputs = {
             "point_coords": places * self._network.config.image_size,
@@ -112,12 +112,12 @@ class Track:
         self._session.add_point_inputs(_OBJECT, self._step, inputs)
         return self._run(frame, _PROMPTED)
 
-    def _from_mask(self, frame: torch.Tensor, logits: Pixels) -> State:
+    def _from_mask(self, frame: torch.Tensor, logits: Pixels) -> TrackerState:
         coarse = torch.from_numpy(logits)[None, None]
         self._session.add_mask_inputs(_OBJECT, self._step, self._squared(coarse) > 0)
         return self._run(frame, _PROMPTED) | {"pred_masks": logits[None, None]}
 
-    def _run(self, frame: torch.Tensor, kind: str) -> State:
+    def _run(self, frame: torch.Tensor, kind: str) -> TrackerState:
         """Leaves no trace in the session, so that a frame may be run in several ways."""
         session, step = self._session, self._step
         session.obj_with_new_inputs = [_OBJECT] if kind == _PROMPTED else []
@@ -129,7 +129,7 @@ class Track:
         outputs = self._memory[kind].pop(step)
         return {name: outputs[name].float().contiguous().cpu().numpy() for name in _KEPT}
 
-    def _remember(self, state: State, prompted: bool) -> None:
+    def _remember(self, state: TrackerState, prompted: bool) -> None:
         device, config = self._network.device, self._network.config
         # The memory of the frames before a correction would bring the fault straight back.
         restarts = prompted and (not self._step or _logits(state).max() > 0)
@@ -153,5 +153,5 @@ class Track:
         return torch.nn.functional.interpolate(planes, side, mode="bilinear", antialias=True)
 
 
-def _logits(state: State) -> Pixels:
+def _logits(state: TrackerState) -> Pixels:
     return np.asarray(state["pred_masks"][0, 0])

@@ -14,9 +14,9 @@ def choose_method(workspace: Workspace) -> Method:
 
             return Poisson(workspace)
         case "fit":
-            from mvoc.engine.methods.fit.method import Fit
+            from mvoc.engine.methods.fit.method import FitMethod
 
-            return Fit(workspace)
+            return FitMethod(workspace)
         case "diffusion":
             from mvoc.engine.methods.diffusion.method import Diffusion
 

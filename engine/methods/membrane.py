@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
-from mvoc.bridge.colour import Pixels
+from mvoc.bridge.colour.spaces import Pixels
 
 # A row for each pixel, and a column for each channel.
 Values = NDArray[np.float64]

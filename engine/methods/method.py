@@ -6,10 +6,10 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from mvoc.bridge.job import Job
-from mvoc.bridge.look import Lookbook
-from mvoc.engine.layers import Footage, Layers
-from mvoc.engine.passes import Passes
+from mvoc.bridge.job.job import Job
+from mvoc.bridge.shot.look import Lookbook
+from mvoc.engine.pixels.layers import Layers, LayerSource
+from mvoc.engine.pixels.passes import Passes
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Analysis:
 Results = Callable[[str], Analysis]
 
 
-class Task(NamedTuple):
+class AnalysisTask(NamedTuple):
     name: str
     # Called with the results so far, and a function that takes the share of this task that is done.
     run: Callable[[Results, Callable[[float], None]], Analysis]
@@ -38,7 +38,7 @@ class Task(NamedTuple):
 
 
 class Method(Protocol):
-    def tasks(self) -> list[Task]:
+    def tasks(self) -> list[AnalysisTask]:
         """Those of the whole shot, each after the ones it needs."""
 
     def needs(self, frame: int) -> Sequence[str]:
@@ -62,7 +62,7 @@ class Workspace(NamedTuple):
     """All that a method is given."""
 
     job: Job
-    footage: Footage
+    footage: LayerSource
     cache: Cache
     # Stands for the contents of the model's files.
     model_digest: str

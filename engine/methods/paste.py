@@ -1,12 +1,12 @@
 """Cut and paste: the elements over the plate, as they are."""
 
-from mvoc.engine.layers import Layers
-from mvoc.engine.methods.method import Results, Task
-from mvoc.engine.passes import Passes
+from mvoc.engine.methods.method import AnalysisTask, Results
+from mvoc.engine.pixels.layers import Layers
+from mvoc.engine.pixels.passes import Passes
 
 
 class Paste:
-    def tasks(self) -> list[Task]:
+    def tasks(self) -> list[AnalysisTask]:
         return []
 
     def needs(self, frame: int) -> list[str]:

@@ -5,12 +5,12 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from mvoc.bridge.colour import Pixels
-from mvoc.engine.boxes import Box
-from mvoc.engine.layers import Layers, over, size_of
+from mvoc.bridge.colour.spaces import Pixels
 from mvoc.engine.methods.membrane import membrane
-from mvoc.engine.methods.method import Results, Task, Workspace
-from mvoc.engine.passes import Passes
+from mvoc.engine.methods.method import AnalysisTask, Results, Workspace
+from mvoc.engine.pixels.boxes import Box
+from mvoc.engine.pixels.layers import Layers, over, size_of
+from mvoc.engine.pixels.passes import Passes
 
 # The paper blends display values. A plain power is close to those, and clips no highlight.
 _GAMMA = 2.2
@@ -23,7 +23,7 @@ class Poisson:
     def __init__(self, workspace: Workspace) -> None:
         """Each frame stands alone, so it needs nothing of the shot."""
 
-    def tasks(self) -> list[Task]:
+    def tasks(self) -> list[AnalysisTask]:
         return []
 
     def needs(self, frame: int) -> list[str]:

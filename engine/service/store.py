@@ -7,18 +7,18 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from mvoc.bridge.errors import MvocError
-from mvoc.bridge.protocol import (
+from mvoc.bridge.base.errors import MvocError
+from mvoc.bridge.protocol.messages import (
     CHUNK_BYTES,
     Chunk,
+    FileList,
     FileRequest,
-    Files,
+    FindMissingFiles,
     Get,
-    Lacks,
     ListFiles,
     Put,
+    PutReply,
     Reply,
-    Stored,
     checksum,
 )
 
@@ -35,12 +35,12 @@ class Store:
 
     def answer(self, request: FileRequest) -> Reply:
         match request:
-            case Lacks():
-                return Files(names=[name for name in request.names if not self._renew(name)])
+            case FindMissingFiles():
+                return FileList(names=[name for name in request.names if not self._renew(name)])
             case ListFiles():
-                return Files(names=self._files(request.folder))
+                return FileList(names=self._files(request.folder))
             case Put():
-                return Stored(size=self._put(request))
+                return PutReply(size=self._put(request))
             case Get():
                 return self._get(request)
 

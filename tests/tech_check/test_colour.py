@@ -19,12 +19,12 @@ from support import (
     write_movie,
 )
 
-from mvoc.bridge.checks import prepare_job
-from mvoc.bridge.declare import Declarations
-from mvoc.bridge.errors import InputError
-from mvoc.engine.boxes import Box
+from mvoc.bridge.base.errors import InputError
+from mvoc.bridge.job.checks import prepare_job
+from mvoc.bridge.timeline.options import TimelineOptions
 from mvoc.engine.files.reader import ShotReader
-from mvoc.engine.methods.diffusion.clips import ClipMaker
+from mvoc.engine.methods.diffusion.windows.clips import ClipMaker
+from mvoc.engine.pixels.boxes import Box
 
 ACES = ocio.Config.CreateFromFile("ocio://studio-config-latest")
 ACES_VIEW = ACES.getDefaultView("sRGB - Display")
@@ -163,13 +163,13 @@ def test_an_editors_layers_are_declared_by_flag(tmp_path, render):
     stage = Stage(tmp_path)
     shot = stage.shot("--frames", "1002-1003", keys={})
     declared = {"box0": {"offset": "1", "alpha": "straight", "colour_space": "srgb_tx"}}
-    out = render(shot, method="paste", declarations=Declarations(declared))
+    out = render(shot, method="paste", options=TimelineOptions(declared))
     placed, source = read_pass(out, "element/box0", 1003), stage.element("box0", 1002)
     np.testing.assert_array_equal(placed[..., 3], source[..., 3])
     solid = source[..., 3] == 1
     np.testing.assert_allclose(encode(placed[solid]), source[solid], atol=2e-3)
     with pytest.raises(InputError, match=r"no layer 'box'\. Choose one of plate, box0"):
-        render(shot, declarations=Declarations({"box": {"offset": 1}}))
+        render(shot, options=TimelineOptions({"box": {"offset": 1}}))
 
 
 @pytest.fixture

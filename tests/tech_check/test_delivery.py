@@ -27,7 +27,7 @@ from support import (
     write,
 )
 
-from mvoc.bridge.errors import InputError
+from mvoc.bridge.base.errors import InputError
 from mvoc.engine.files.images import read_image
 from mvoc.engine.files.movies import MovieReader
 

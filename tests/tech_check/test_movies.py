@@ -14,7 +14,7 @@ from support import (
     write_movie,
 )
 
-from mvoc.bridge.errors import InputError
+from mvoc.bridge.base.errors import InputError
 from mvoc.engine.files.movies import MovieReader
 
 

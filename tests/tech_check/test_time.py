@@ -9,8 +9,8 @@ import opentimelineio as otio
 import pytest
 from support import WHITE, Stage, cli, read, read_pass, report, write, write_movie
 
-from mvoc.bridge.errors import InputError
-from mvoc.bridge.frames import FrameRange
+from mvoc.bridge.base.errors import InputError
+from mvoc.bridge.base.frames import FrameRange
 
 
 def numbers(folder):

@@ -10,10 +10,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from mvoc.bridge.atomic import discard_unfinished
-from mvoc.bridge.errors import explain
-from mvoc.bridge.process import Parent
-from mvoc.bridge.protocol import Progress
+from mvoc.bridge.base.atomic import discard_unfinished
+from mvoc.bridge.base.errors import explain
+from mvoc.bridge.base.process import Parent
+from mvoc.bridge.protocol.messages import Progress
 
 _CANCEL_TIMEOUT_S = 10
 
@@ -52,15 +52,15 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.default_int_handler)
     host = Parent(on_leave=_leave)
 
-    def tell(news: dict[str, Any]) -> None:
-        host.tell(json.dumps(news).encode())
+    def send(news: dict[str, Any]) -> None:
+        host.send(json.dumps(news).encode())
 
     try:
-        answer = _answer(json.loads(host.hear()), lambda progress: tell(progress.model_dump()))
-        tell({"type": "answer", **answer})
+        answer = _answer(json.loads(host.receive()), lambda progress: send(progress.model_dump()))
+        send({"type": "answer", **answer})
     except Exception as error:
         traceback.print_exc()
-        tell({"type": "failed", "message": str(explain(error))})
+        send({"type": "failed", "message": str(explain(error))})
 
 
 if __name__ == "__main__":

@@ -12,11 +12,11 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from mvoc.bridge import atomic
-from mvoc.bridge.controls import controls
-from mvoc.bridge.errors import InputError
-from mvoc.bridge.footage import IMAGE_EXTENSIONS, MOVIE_EXTENSIONS
-from mvoc.ui.host.sites import SITES
+from mvoc.bridge.base import atomic
+from mvoc.bridge.base.errors import InputError
+from mvoc.bridge.shot.controls import controls
+from mvoc.bridge.shot.footage import IMAGE_EXTENSIONS, MOVIE_EXTENSIONS
+from mvoc.ui.host.specs import SITES
 
 # Isolated, so that nothing of the host's Python is imported in its place.
 COMMAND = [sys.executable, "-I", "-m", "mvoc.ui.host"]

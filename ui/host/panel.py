@@ -5,14 +5,14 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from mvoc.bridge import atomic
-from mvoc.bridge.errors import InputError, MvocError, validating
-from mvoc.bridge.process import debugging
-from mvoc.bridge.protocol import checksum
-from mvoc.bridge.shot import Shot
-from mvoc.bridge.timeline.read import open_edit
+from mvoc.bridge.base import atomic
+from mvoc.bridge.base.errors import InputError, MvocError, validating
+from mvoc.bridge.base.process import debugging
+from mvoc.bridge.protocol.messages import checksum
+from mvoc.bridge.shot.shot import Shot
+from mvoc.bridge.timeline.read import read_timeline
 from mvoc.bridge.timeline.write import shot_timeline
-from mvoc.ui.host.order import Order
+from mvoc.ui.host.request import HostRequest
 from mvoc.ui.host.tickets import Fields, Link, link_file
 
 # One that cannot open a window has ended by then.
@@ -39,11 +39,13 @@ def panel_shot(fields: Fields) -> Path:
     """The same selection finds its file again, with all that was done to it in the panel."""
     outline = fields.pop("outline")
     with validating("the plugin's order"):
-        order = Order.model_validate(fields)
-        shot = order.shot()
-    path = order.folder / f"panel_{checksum(shot.model_dump_json().encode())[:8]}.otio"
+        request = HostRequest.model_validate(fields)
+        shot = request.shot()
+    path = request.folder / f"panel_{checksum(shot.model_dump_json().encode())[:8]}.otio"
     if not path.exists():
-        atomic.write_text(path, shot_timeline(_with_last_dials(shot, order.folder), order.folder))
+        atomic.write_text(
+            path, shot_timeline(_with_last_dials(shot, request.folder), request.folder)
+        )
     atomic.write_text(link_file(path), Link.of(shot, outline).model_dump_json())
     return path
 
@@ -52,8 +54,10 @@ def _with_last_dials(shot: Shot, folder: Path) -> Shot:
     """New animation from the host keeps the look that was dialled for the old."""
     for path in sorted(folder.glob("panel_*.otio"), key=lambda each: -each.stat().st_mtime)[:1]:
         with suppress(InputError):
-            last = open_edit(path).cut(None).shot
+            last = read_timeline(path).cut(None).shot
             if set(last.element_names) <= set(shot.element_names):
-                dials = {frame: each for frame, each in last.dials.items() if frame in shot.frames}
-                return shot.model_copy(update={"dials": dials})
+                look_keys = {
+                    frame: each for frame, each in last.look_keys.items() if frame in shot.frames
+                }
+                return shot.replace(look_keys=look_keys)
     return shot

@@ -13,9 +13,9 @@ import numpy as np
 import OpenImageIO as oiio
 from platformdirs import user_state_path
 
-from mvoc.bridge import atomic
-from mvoc.bridge.colour import Pixels
-from mvoc.bridge.footage import Sequence, find
+from mvoc.bridge.base import atomic
+from mvoc.bridge.colour.spaces import Pixels
+from mvoc.bridge.shot.footage import Sequence, find_footage
 from mvoc.ui.host.tickets import files_fields
 
 # Resolve may take no smaller timeline.
@@ -107,13 +107,13 @@ def finished(number: int, shift: int = SHIFT) -> Pixels:
 
 
 def _write(path: Path, pixels: Pixels) -> None:
-    with atomic.whole(path) as draft:
+    with atomic.atomic_path(path) as draft:
         image = oiio.ImageBuf(np.ascontiguousarray(pixels))
         if not image.write(str(draft), oiio.HALF):
             raise OSError(image.geterror())
 
 
 def _frames(spelling: str) -> list[Pixels]:
-    footage, numbers = find(spelling)
+    footage, numbers = find_footage(spelling)
     images = [oiio.ImageBuf(str(footage.file(n))) for n in (numbers.numbers if numbers else [0])]
     return [np.asarray(image.get_pixels(oiio.FLOAT, image.roi_full))[..., :3] for image in images]

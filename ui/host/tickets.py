@@ -7,17 +7,18 @@ import json
 from pathlib import Path
 from typing import Any
 
-from mvoc.bridge import atomic, settings
-from mvoc.bridge.checks import resolve_shot, with_studio_config
-from mvoc.bridge.errors import InputError, MvocError, Problems
-from mvoc.bridge.farm.ledger import Ledger
-from mvoc.bridge.folder import REPORT
-from mvoc.bridge.footage import Sequence
-from mvoc.bridge.job import Job
-from mvoc.bridge.passes import comp_files, pass_files
-from mvoc.bridge.shot import Shot
-from mvoc.bridge.timeline.read import open_edit
-from mvoc.bridge.value import Value
+from mvoc.bridge.base import atomic
+from mvoc.bridge.base.errors import InputError, MvocError, Problems
+from mvoc.bridge.base.value import Value
+from mvoc.bridge.farm.log import SubmissionLog
+from mvoc.bridge.job.checks import resolve_shot, with_studio_config
+from mvoc.bridge.job.folder import REPORT
+from mvoc.bridge.job.job import Job
+from mvoc.bridge.job.passes import comp_files, pass_files
+from mvoc.bridge.shot import settings
+from mvoc.bridge.shot.footage import Sequence
+from mvoc.bridge.shot.shot import Shot
+from mvoc.bridge.timeline.read import read_timeline
 
 Fields = dict[str, Any]
 
@@ -54,7 +55,7 @@ def send_to_host(shot_file: Path, version: Path) -> bool:
     if not link_file(shot_file).exists():
         return False
     link = Link.model_validate_json(link_file(shot_file).read_bytes())
-    shot = open_edit(version.with_suffix(".otio")).cut(None).shot
+    shot = read_timeline(version.with_suffix(".otio")).cut(None).shot
     own = Link.of(shot, link.outline)
     if own.plate != link.plate or link.elements not in (None, own.elements):
         raise InputError(
@@ -74,7 +75,7 @@ def load(folder: str, outline: list[Any]) -> Fields:
         raise InputError(f"{folder}: nothing to load. Submit the shot, or send it from the panel.")
     out, ticket = latest.parents[1], json.loads(latest.read_bytes())
     if not (out / REPORT).exists():
-        ledger = Ledger.latest(out)
+        ledger = SubmissionLog.latest(out)
         state, detail = ledger.standing() if ledger else ("unfinished", "submit it again")
         raise MvocError(f"{out.name} is not ready ({state}): {detail}")
     if ticket["outline"] != outline:

@@ -7,8 +7,8 @@ from itertools import count
 from pathlib import Path
 from typing import TypeVar
 
-from mvoc.bridge.errors import InputError
-from mvoc.bridge.folder import REPORT
+from mvoc.bridge.base.errors import InputError
+from mvoc.bridge.job.folder import REPORT
 
 T = TypeVar("T")
 

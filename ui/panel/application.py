@@ -9,11 +9,11 @@ from types import TracebackType
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QApplication
 
-from mvoc.bridge.errors import explain
-from mvoc.bridge.process import debugging
-from mvoc.bridge.viewing import WIDEST_PREVIEW
-from mvoc.ui.panel.theme import apply_theme
-from mvoc.ui.panel.window import Window
+from mvoc.bridge.base.errors import explain
+from mvoc.bridge.base.process import debugging
+from mvoc.bridge.work.preview import WIDEST_PREVIEW
+from mvoc.ui.panel.widgets.theme import apply_theme
+from mvoc.ui.panel.window import PanelWindow
 
 _LARGEST = 1600, 950
 # On a screen with this many pixels across, a proxy would look soft.
@@ -24,7 +24,7 @@ def run_panel(path: Path | None, shot: str | None) -> None:
     application = QApplication(["mvoc"])
     screen = QGuiApplication.primaryScreen()
     apply_theme(application)
-    window = Window()
+    window = PanelWindow()
 
     def report(_kind: object, error: BaseException, _trace: TracebackType | None) -> None:
         """A host gives the panel no terminal, so a fault would go unseen."""

@@ -7,12 +7,12 @@ from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
-from mvoc.bridge.footage import IMAGE_EXTENSIONS, MOVIE_EXTENSIONS
-from mvoc.bridge.shot import Role
-from mvoc.ui.panel.model import edits
-from mvoc.ui.panel.model.edits import LayerId
+from mvoc.bridge.shot.footage import IMAGE_EXTENSIONS, MOVIE_EXTENSIONS
+from mvoc.bridge.shot.shot import Role
+from mvoc.ui.panel.model.editing import edits
+from mvoc.ui.panel.model.editing.edits import LayerId
 from mvoc.ui.panel.model.session import Session
-from mvoc.ui.panel.parts import finish_typing
+from mvoc.ui.panel.widgets.controls import finish_typing
 
 _SHOTS = "Shots (*.otio)"
 _FOOTAGE = f"Footage ({' '.join(f'*{each}' for each in IMAGE_EXTENSIONS + MOVIE_EXTENSIONS)})"
@@ -85,7 +85,7 @@ class Dialogs:
         shot, frame = self._session.shot, self._session.viewing.frame
         key = shot and edits.clip_of(shot, LayerId("key", str(frame)))
         # Dials would overrule what is painted, so they go into a new file.
-        if shot and key and frame not in shot.dials:
+        if shot and key and frame not in shot.look_keys:
             self._hand_over(key.files()[0])
         else:
             self.once_saved(lambda: self._session.make_key(propose=False, then=self._hand_over))

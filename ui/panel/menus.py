@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QAction, QKeySequence
 
-from mvoc.ui.panel.model.display import CHANNELS
-from mvoc.ui.panel.parts import finish_typing
+from mvoc.ui.panel.model.preview.display import CHANNELS
+from mvoc.ui.panel.widgets.controls import finish_typing
 
 if TYPE_CHECKING:
-    from mvoc.ui.panel.window import Window
+    from mvoc.ui.panel.window import PanelWindow
 
 # Its text, its keys with spaces between, and what it does. None is a rule.
 Entry = tuple[str, str, Callable[[], object]] | None
 
 
-def add_menus(window: "Window") -> dict[str, QAction]:
+def add_menus(window: "PanelWindow") -> dict[str, QAction]:
     """Returns the actions by their text."""
     menus = {"&File": _file, "&Edit": _edit, "&View": _view, "&Play": _play, "&Render": _render}
     actions = {}
@@ -34,7 +34,7 @@ def add_menus(window: "Window") -> dict[str, QAction]:
     return actions
 
 
-def _file(window: "Window") -> list[Entry]:
+def _file(window: "PanelWindow") -> list[Entry]:
     dialogs, session = window.dialogs, window.session
     return [
         ("New", "Ctrl+N", lambda: dialogs.once_let_go(session.start_afresh)),
@@ -49,7 +49,7 @@ def _file(window: "Window") -> list[Entry]:
     ]
 
 
-def _edit(window: "Window") -> list[Entry]:
+def _edit(window: "PanelWindow") -> list[Entry]:
     session = window.session
     return [
         ("Undo", "Ctrl+Z", session.undo),
@@ -66,7 +66,7 @@ def _edit(window: "Window") -> list[Entry]:
     ]
 
 
-def _view(window: "Window") -> list[Entry]:
+def _view(window: "PanelWindow") -> list[Entry]:
     viewing, viewer = window.session.viewing, window.viewer_pane.viewer
 
     def expose(stops: float) -> None:
@@ -98,7 +98,7 @@ def _view(window: "Window") -> list[Entry]:
     ]
 
 
-def _play(window: "Window") -> list[Entry]:
+def _play(window: "PanelWindow") -> list[Entry]:
     viewing = window.session.viewing
     return [
         ("Play", "L", partial(viewing.play, 1)),
@@ -117,7 +117,7 @@ def _play(window: "Window") -> list[Entry]:
     ]
 
 
-def _render(window: "Window") -> list[Entry]:
+def _render(window: "PanelWindow") -> list[Entry]:
     pane = window.render_pane
     return [
         ("Render", "F7 F5", pane.start.click),

@@ -8,15 +8,15 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QSplitter, QTabWidget
 
 from mvoc.ui.panel.dialogs import Dialogs
-from mvoc.ui.panel.layers_pane import LayersPane
-from mvoc.ui.panel.look_pane import LookPane
 from mvoc.ui.panel.menus import add_menus
 from mvoc.ui.panel.model.session import Session
-from mvoc.ui.panel.parts import boxed, column, scrolled
-from mvoc.ui.panel.render_pane import RenderPane
-from mvoc.ui.panel.settings_pane import SettingsPane
-from mvoc.ui.panel.status_strip import StatusStrip
-from mvoc.ui.panel.viewer_pane import ViewerPane
+from mvoc.ui.panel.panes.layers import LayersPane
+from mvoc.ui.panel.panes.look import LookPane
+from mvoc.ui.panel.panes.render import RenderPane
+from mvoc.ui.panel.panes.settings import SettingsPane
+from mvoc.ui.panel.panes.status import StatusStrip
+from mvoc.ui.panel.panes.viewer import ViewerPane
+from mvoc.ui.panel.widgets.controls import boxed, column, scrolled
 
 _TICK_INTERVAL_MS = 500
 _WIDTHS = [240, 750, 290]
@@ -41,7 +41,7 @@ class _Mailbox(QObject):
             call()
 
 
-class Window(QMainWindow):
+class PanelWindow(QMainWindow):
     def __init__(self) -> None:
         super().__init__()
         self._mailbox, self._may_close = _Mailbox(), False

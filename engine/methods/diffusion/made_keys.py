@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 
-from mvoc.bridge.colour import Pixels
-from mvoc.engine.layers import Footage, Layers, Matrix
-from mvoc.engine.passes import Passes
+from mvoc.bridge.colour.spaces import Pixels
+from mvoc.engine.pixels.layers import Layers, LayerSource, Matrix
+from mvoc.engine.pixels.passes import Passes
 
 
 class WithMadeKeys:
     def __init__(
-        self, footage: Footage, paint: Callable[[Layers], Passes], given: list[int]
+        self, footage: LayerSource, paint: Callable[[Layers], Passes], given: list[int]
     ) -> None:
         self._footage, self._paint, self._given = footage, paint, given
         self.size, self.view = footage.size, footage.view

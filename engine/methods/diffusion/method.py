@@ -7,19 +7,19 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mvoc.bridge.look import Lookbook
-from mvoc.engine.layers import Footage, Layers, size_of
-from mvoc.engine.methods.diffusion.clips import Order, model_pixels
-from mvoc.engine.methods.diffusion.finish import finish
-from mvoc.engine.methods.diffusion.framing import Framing, frame_shot
+from mvoc.bridge.shot.look import Lookbook
 from mvoc.engine.methods.diffusion.made_keys import WithMadeKeys
-from mvoc.engine.methods.diffusion.windows import Window, plan_windows, window_weights
+from mvoc.engine.methods.diffusion.windows.clips import WindowRequest, model_pixels
+from mvoc.engine.methods.diffusion.windows.crop import ModelCrop, frame_shot
+from mvoc.engine.methods.diffusion.windows.plan import Window, plan_windows, window_weights
 from mvoc.engine.methods.fit.looks import CHECK, Looks
-from mvoc.engine.methods.method import Analysis, Results, Task, Workspace
-from mvoc.engine.passes import Passes
+from mvoc.engine.methods.method import Analysis, AnalysisTask, Results, Workspace
+from mvoc.engine.pixels.finish import finish
+from mvoc.engine.pixels.layers import Layers, LayerSource, size_of
+from mvoc.engine.pixels.passes import Passes
 
 if TYPE_CHECKING:
-    from mvoc.engine.methods.diffusion.generate import Generator
+    from mvoc.engine.methods.diffusion.windows.generate import Generator
 
 FRAMING = "framing"
 
@@ -38,9 +38,9 @@ class Diffusion:
         self._windows = plan_windows(job.shot.frames, keys, job.model.window(job.settings))
         self._weights = window_weights(self._windows)
 
-    def tasks(self) -> list[Task]:
+    def tasks(self) -> list[AnalysisTask]:
         windows = [
-            Task(
+            AnalysisTask(
                 each.name,
                 partial(self._generate, each),
                 needs=[FRAMING, *filter(None, [each.after])],
@@ -51,14 +51,14 @@ class Diffusion:
         # Unless a key is made from it, the look is only for `look.json`.
         is_made = set(self._workspace.job.key_frames) - set(self._shot.key_frames)
         needs = [task.name for task in self._look_tasks if is_made or task.name == CHECK]
-        framing = Task(FRAMING, self._frame, needs, 0.01 * len(windows))
+        framing = AnalysisTask(FRAMING, self._frame, needs, 0.01 * len(windows))
         return [*(x._replace(cost=0.01 * x.cost) for x in self._look_tasks), framing, *windows]
 
     def needs(self, frame: int) -> list[str]:
         return [*(task.name for task in self._look_tasks), FRAMING, *self._weights[frame]]
 
     def apply(self, layers: Layers, results: Results) -> Passes:
-        framing = Framing.from_analysis(results(FRAMING))
+        framing = ModelCrop.from_analysis(results(FRAMING))
         shares = self._weights[layers.frame].items()
         changes = [
             results(name).arrays[str(layers.frame)] * np.float32(share) for name, share in shares
@@ -74,7 +74,7 @@ class Diffusion:
     def look(self, results: Results) -> Lookbook | None:
         return self._looks.book(results) if self._looks else None
 
-    def _footage(self, results: Results) -> Footage:
+    def _footage(self, results: Results) -> LayerSource:
         if not self._looks:
             return self._workspace.footage
         paint = partial(self._looks.painted, results=results)
@@ -82,13 +82,13 @@ class Diffusion:
 
     def _generator_for(self, results: Results) -> "Generator":
         # Finishing frames from stored windows needs no torch.
-        from mvoc.engine.methods.diffusion.generate import Generator
+        from mvoc.engine.methods.diffusion.windows.generate import Generator
 
         workspace = self._workspace._replace(footage=self._footage(results))
         self._generator = self._generator or Generator(workspace)
         return self._generator
 
-    def _frame(self, results: Results, reached: Callable[[float], None]) -> Analysis:
+    def _frame(self, results: Results, on_progress: Callable[[float], None]) -> Analysis:
         settings = self._settings
         # The authors do not crop; a layer's inversion must not depend on where elements are put.
         uncropped = (
@@ -96,22 +96,22 @@ class Diffusion:
         )
         least_pixels = math.inf if uncropped else model_pixels(self._workspace.job)
         return frame_shot(
-            self._workspace.job, self._footage(results), least_pixels, reached
+            self._workspace.job, self._footage(results), least_pixels, on_progress
         ).to_analysis()
 
     def _generate(
-        self, window: Window, results: Results, reached: Callable[[float], None]
+        self, window: Window, results: Results, on_progress: Callable[[float], None]
     ) -> Analysis:
         missing = self._model.padded(len(window.frames), self._settings) - len(window.frames)
         return self._generator_for(results).generate(
-            Order(
+            WindowRequest(
                 key=window.key,
                 frames=window.frames,
                 padded=np.pad(window.frames, (0, missing), mode="reflect").tolist(),
-                crop=Framing.from_analysis(results(FRAMING)).crop,
+                crop=ModelCrop.from_analysis(results(FRAMING)).crop,
                 carried=results(window.after).arrays[str(window.frames[0])]
                 if window.after
                 else None,
             ),
-            reached,
+            on_progress,
         )

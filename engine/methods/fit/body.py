@@ -10,9 +10,9 @@ from scipy import sparse
 from scipy.ndimage import gaussian_filter1d
 from scipy.sparse.linalg import spsolve
 
-from mvoc.bridge.colour import Pixels
-from mvoc.engine.boxes import Box, Size, reframed
-from mvoc.engine.layers import Layers, frame_of, resized
+from mvoc.bridge.colour.spaces import Pixels
+from mvoc.engine.pixels.boxes import Box, Size, reframed
+from mvoc.engine.pixels.layers import Layers, frame_of, resized
 
 # Less than this, in pixels, is a speck.
 _SMALLEST_AREA = 4

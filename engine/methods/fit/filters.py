@@ -5,8 +5,8 @@ import math
 import cv2
 import numpy as np
 
-from mvoc.bridge.colour import Pixels
-from mvoc.engine.layers import resized, size_of
+from mvoc.bridge.colour.spaces import Pixels
+from mvoc.engine.pixels.layers import resized, size_of
 
 # Errors are judged as they look, which is about this power of light.
 GAMMA = 2.2

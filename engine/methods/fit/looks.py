@@ -3,25 +3,25 @@
 from collections.abc import Callable
 from functools import partial
 
-from mvoc.bridge.colour import Pixels
-from mvoc.bridge.errors import Problems
-from mvoc.bridge.look import Look, Lookbook
-from mvoc.bridge.placement import blend_weights
-from mvoc.engine.layers import Layers
+from mvoc.bridge.base.errors import Problems
+from mvoc.bridge.colour.spaces import Pixels
+from mvoc.bridge.shot.look import Look, Lookbook
+from mvoc.bridge.shot.placement import blend_weights
 from mvoc.engine.methods.fit.body import body_of
-from mvoc.engine.methods.fit.floor import Mix
-from mvoc.engine.methods.fit.guess import guess_look
-from mvoc.engine.methods.fit.key_checks import (
+from mvoc.engine.methods.fit.draw.floor import Mix
+from mvoc.engine.methods.fit.draw.paint import paint
+from mvoc.engine.methods.fit.estimate.guess import guess_look
+from mvoc.engine.methods.fit.estimate.key_checks import (
     has_other_pose,
     has_other_view,
     overall_gain,
     stray_share,
 )
-from mvoc.engine.methods.fit.learn import learn_looks, visible_bodies
-from mvoc.engine.methods.fit.paint import paint
+from mvoc.engine.methods.fit.estimate.learn import learn_looks, visible_bodies
 from mvoc.engine.methods.fit.track import Stance, clearest_index, stance_on, track_shot
-from mvoc.engine.methods.method import Analysis, Results, Task, Workspace
-from mvoc.engine.passes import Passes
+from mvoc.engine.methods.method import Analysis, AnalysisTask, Results, Workspace
+from mvoc.engine.pixels.layers import Layers
+from mvoc.engine.pixels.passes import Passes
 
 CHECK, TRACK, GUESS = "poses", "track", "auto_key"
 _NOTABLE_GAIN = 0.03
@@ -37,14 +37,15 @@ class Looks:
         # What the keys hold beyond a look is lost on `fit` alone.
         self._is_all = self._job.settings.method == "fit"
 
-    def tasks(self) -> list[Task]:
+    def tasks(self) -> list[AnalysisTask]:
         keys = [
-            Task(name, partial(self._learn, frame), [TRACK]) for frame, name in self._keys.items()
+            AnalysisTask(name, partial(self._learn, frame), [TRACK])
+            for frame, name in self._keys.items()
         ]
-        track = Task(TRACK, self._track, cost=self._frames.count / 24)
+        track = AnalysisTask(TRACK, self._track, cost=self._frames.count / 24)
         # A key that cannot be used is found before the whole shot is read.
-        check = Task(CHECK, self._check, cost=0.1 * len(keys) + 0.01)
-        return [check, track, *keys, *([Task(GUESS, self._guess, [TRACK])] * self._guesses)]
+        check = AnalysisTask(CHECK, self._check, cost=0.1 * len(keys) + 0.01)
+        return [check, track, *keys, *([AnalysisTask(GUESS, self._guess, [TRACK])] * self._guesses)]
 
     def book(self, results: Results) -> Lookbook:
         """With the artist's adjustments."""
@@ -58,10 +59,10 @@ class Looks:
                 }
                 for frame, task in tasks.items()
             }
-        if dials := self._job.shot.dials:
+        if look_keys := self._job.shot.look_keys:
             book = Lookbook(working_space=self._job.working_space, keys=keys)
             # A guess is only what dialled keys start from, and no key itself.
-            keys = ({} if self._guesses else keys) | book.dialled(dials)
+            keys = ({} if self._guesses else keys) | book.dialled(look_keys)
         adjust = self._job.settings.adjust
         adjusted = {
             frame: {name: look.adjusted(name, adjust) for name, look in looks.items()}
@@ -91,10 +92,10 @@ class Looks:
         )
         return now._replace(pan=now.pan - then.pan, tilt=now.tilt - then.tilt)
 
-    def _track(self, _: Results, reached: Callable[[float], None]) -> Analysis:
-        return track_shot(self._footage, self._frames, reached)
+    def _track(self, _: Results, on_progress: Callable[[float], None]) -> Analysis:
+        return track_shot(self._footage, self._frames, on_progress)
 
-    def _check(self, _: Results, _reached: Callable[[float], None]) -> Analysis:
+    def _check(self, _: Results, _on_progress: Callable[[float], None]) -> Analysis:
         problems = Problems()
         for frame in self._keys:
             layers, key, _gain = self._key(frame)
@@ -123,10 +124,12 @@ class Looks:
         gain = overall_gain(layers, key)
         return layers, key / gain, gain
 
-    def _learn(self, frame: int, results: Results, reached: Callable[[float], None]) -> Analysis:
+    def _learn(
+        self, frame: int, results: Results, on_progress: Callable[[float], None]
+    ) -> Analysis:
         layers, key, gain = self._key(frame)
         stances = {name: self._stance(results, name, frame, frame) for name in layers.elements}
-        looks = learn_looks(layers, key, stances, reached)
+        looks = learn_looks(layers, key, stances, on_progress)
         facts = {name: look.model_dump(mode="json") for name, look in looks.items()}
         if not self._is_all:
             return Analysis(facts)

@@ -1,17 +1,17 @@
 """The `fit` method: learn a look from each key, and paint a blend of them on every frame."""
 
-from mvoc.bridge.look import Lookbook
-from mvoc.engine.layers import Layers
+from mvoc.bridge.shot.look import Lookbook
 from mvoc.engine.methods.fit.looks import Looks
-from mvoc.engine.methods.method import Results, Task, Workspace
-from mvoc.engine.passes import Passes
+from mvoc.engine.methods.method import AnalysisTask, Results, Workspace
+from mvoc.engine.pixels.layers import Layers
+from mvoc.engine.pixels.passes import Passes
 
 
-class Fit:
+class FitMethod:
     def __init__(self, workspace: Workspace) -> None:
         self._looks = Looks(workspace)
 
-    def tasks(self) -> list[Task]:
+    def tasks(self) -> list[AnalysisTask]:
         return self._looks.tasks()
 
     def needs(self, frame: int) -> list[str]:

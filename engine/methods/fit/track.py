@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from mvoc.bridge.frames import FrameRange, runs
-from mvoc.engine.layers import Footage, Matrix
+from mvoc.bridge.base.frames import FrameRange, runs
 from mvoc.engine.methods.fit.body import Body, body_of
 from mvoc.engine.methods.fit.camera import Camera, Glimpse
 from mvoc.engine.methods.fit.filters import ramp
 from mvoc.engine.methods.method import Analysis
-from mvoc.engine.threads import ahead
+from mvoc.engine.pixels.layers import LayerSource, Matrix
+from mvoc.engine.pixels.threads import ahead
 
 _LONGEST_DROPOUT = 3
 _STRIDE_FRAMES, _MOST_SWAY = 11, 0.1
@@ -38,7 +38,9 @@ class Stance(NamedTuple):
     tilt: float = 0
 
 
-def track_shot(footage: Footage, frames: FrameRange, reached: Callable[[float], None]) -> Analysis:
+def track_shot(
+    footage: LayerSource, frames: FrameRange, on_progress: Callable[[float], None]
+) -> Analysis:
     camera = Camera()
     measured: dict[str, Matrix] = {}
     seen = ahead(partial(_see, footage), frames.numbers, footage.size)
@@ -48,7 +50,7 @@ def track_shot(footage: Footage, frames: FrameRange, reached: Callable[[float], 
             rows = measured.setdefault(name, np.full((frames.count, 4), np.nan))
             if sighting:
                 rows[count] = sighting.as_on_first(camera.to_first)
-        reached((count + 1) / frames.count)
+        on_progress((count + 1) / frames.count)
     arrays = {name: _stances(rows) for name, rows in measured.items()}
     airborne = {name: frames.first + np.flatnonzero(each[:, 3]) for name, each in arrays.items()}
     facts = {"jumps": {name: [*map(str, runs(map(int, each)))] for name, each in airborne.items()}}
@@ -84,7 +86,7 @@ class _Sighting(NamedTuple):
         return (to_first @ (*self.foot, 1))[1], self.size * zoom, self.height * zoom, self.slope
 
 
-def _see(footage: Footage, frame: int) -> tuple[Glimpse, dict[str, _Sighting | None]]:
+def _see(footage: LayerSource, frame: int) -> tuple[Glimpse, dict[str, _Sighting | None]]:
     layers = footage.layers(frame)
     bodies = {name: body_of(layers, name) for name in layers.elements}
     sightings = {name: _Sighting.of(body) if body else None for name, body in bodies.items()}

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import Literal
 
-from mvoc.bridge.look import Look
-from mvoc.bridge.shot import Shot
-from mvoc.bridge.viewing import Guide
-from mvoc.ui.panel.model import dials, edits
+from mvoc.bridge.shot.look import Look
+from mvoc.bridge.shot.shot import Shot
+from mvoc.bridge.work.preview import ElementGuide
+from mvoc.ui.panel.model.editing import edits, sliders
 from mvoc.ui.panel.model.session import Session
 
 Point = tuple[float, float]
@@ -18,10 +18,10 @@ Grip = Literal["move", "scale", "rotate", "shadow"]
 class Handles:
     """As they are at one moment. A drag keeps those that it began with."""
 
-    def __init__(self, session: Session, shot: Shot, name: str, guide: Guide) -> None:
-        assert session.staging.job
+    def __init__(self, session: Session, shot: Shot, name: str, guide: ElementGuide) -> None:
+        assert session.preview.job
         self._session, self._shot, self._name, self.guide = session, shot, name, guide
-        plate = session.staging.job.header(session.staging.job.shot.plate)
+        plate = session.preview.job.header(session.preview.job.shot.plate)
         self._aspect, self._plate_height = plate.pixel_aspect, plate.height
         self._placement = edits.element(shot, name).placement
         self._pose = self._placement.at(session.viewing.frame)
@@ -31,7 +31,7 @@ class Handles:
         name, shot = session.element, session.shot
         guide = session.viewing.guides.get(name or "")
         is_there = (
-            shot and name in shot.element_names and session.staging.job and not session.matting
+            shot and name in shot.element_names and session.preview.job and not session.matting
         )
         return cls(session, shot, name, guide) if is_there and shot and name and guide else None
 
@@ -59,7 +59,7 @@ class Handles:
     def shadow_tip(self) -> Point | None:
         if self.guide.look is None:
             return None
-        (x, y), (right, down) = self.guide.foot, dials.shadow_tip(self.guide.look, self._height)
+        (x, y), (right, down) = self.guide.foot, sliders.shadow_tip(self.guide.look, self._height)
         return x + right / self._aspect, y + down
 
     def drag(self, grip: Grip, start: Point) -> Callable[[Point], None]:
@@ -76,7 +76,7 @@ class Handles:
 
     def _shadow(self, point: Point, look: Look) -> dict[str, float]:
         right, down = self._from(self.guide.foot, point)
-        return dials.shadow_towards(look, self._height, right, down)
+        return sliders.shadow_towards(look, self._height, right, down)
 
     def _placed(self, grip: Grip, start: Point, to: Point, shot: Shot) -> Shot:
         then, now = (complex(*self._from(self.centre, point)) for point in (start, to))

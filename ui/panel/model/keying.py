@@ -5,22 +5,22 @@ from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from mvoc.bridge.errors import InputError
-from mvoc.bridge.footage import Still
-from mvoc.bridge.frames import FrameRange
-from mvoc.bridge.inpainting import InpaintOrder
-from mvoc.bridge.job import Job
-from mvoc.bridge.settings import Settings
-from mvoc.bridge.shot import Clip, Shot
+from mvoc.bridge.base.errors import InputError
+from mvoc.bridge.base.frames import FrameRange
+from mvoc.bridge.job.job import Job
+from mvoc.bridge.shot.footage import Still
+from mvoc.bridge.shot.settings import Settings
+from mvoc.bridge.shot.shot import Clip, Shot
 from mvoc.bridge.timeline.document import to_text
-from mvoc.bridge.work import Inpaint
-from mvoc.ui.panel.model.runner import Task
-from mvoc.ui.panel.model.shot_file import as_edit
+from mvoc.bridge.work.inpaint import InpaintRequest
+from mvoc.bridge.work.kinds import Inpaint
+from mvoc.ui.panel.model.editing.shot_file import as_edit
+from mvoc.ui.panel.model.runner import BackgroundTask
 
 Stamps = dict[Path, tuple[int, int] | None]
 
 
-def make_key(task: Task, job: Job, frame: int, folder: Path, propose: bool) -> Clip:
+def make_key(task: BackgroundTask, job: Job, frame: int, folder: Path, propose: bool) -> Clip:
     """A proposal starts from the layers alone. One to paint on starts from the look so far."""
     if not job.shot.elements:
         raise InputError("there is no element to make a key for. Drop one in first.")
@@ -36,8 +36,8 @@ def make_key(task: Task, job: Job, frame: int, folder: Path, propose: bool) -> C
             "out": Path(scratch),
             "timeline": to_text(as_edit(shot).timeline),
         }
-        order = InpaintOrder(job=job.model_copy(update=update), path=path)
-        task.engine().run(Inpaint(order=order), task.listen)
+        request = InpaintRequest(job=job.replace(**update), path=path)
+        task.engine().run(Inpaint(request=request), task.listen)
     return Clip(footage=Still(path=path), frames=frames)
 
 

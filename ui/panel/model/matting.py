@@ -4,17 +4,17 @@ from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
-from mvoc.bridge.colour import SRGB
-from mvoc.bridge.footage import Movie
-from mvoc.bridge.frames import DEFAULT_FIRST_FRAME, FrameRange
-from mvoc.bridge.job import Job
-from mvoc.bridge.lineup import Loose
-from mvoc.bridge.matting import Prompt, prepare_matte
-from mvoc.bridge.shot import Clip, Shot
-from mvoc.bridge.work import TrackMatte
-from mvoc.ui.panel.model import edits
-from mvoc.ui.panel.model.dropping import cut_from_plate
-from mvoc.ui.panel.model.runner import Task
+from mvoc.bridge.base.frames import DEFAULT_FIRST_FRAME, FrameRange
+from mvoc.bridge.colour.spaces import SRGB
+from mvoc.bridge.job.job import Job
+from mvoc.bridge.media.lineup import FootageSpec
+from mvoc.bridge.shot.footage import Movie
+from mvoc.bridge.shot.shot import Clip, Shot
+from mvoc.bridge.work.kinds import TrackMatte
+from mvoc.bridge.work.matte import Prompt, prepare_matte
+from mvoc.ui.panel.model.editing import edits
+from mvoc.ui.panel.model.editing.dropping import cut_from_plate
+from mvoc.ui.panel.model.runner import BackgroundTask
 from mvoc.ui.panel.model.versions import Spaces, Version
 
 
@@ -27,7 +27,7 @@ class Matting:
     clicks: list[Prompt] = field(default_factory=list)
     # For the viewer: the footage alone, as a plate.
     job: Job | None = None
-    task: Task | None = None
+    task: BackgroundTask | None = None
     review: Version | None = None
 
     def alone(self, shot: Shot) -> Shot:
@@ -41,7 +41,7 @@ class Matting:
 
 
 def track(
-    task: Task, job: Job, clicks: list[Prompt], folder: Path, model: str
+    task: BackgroundTask, job: Job, clicks: list[Prompt], folder: Path, model: str
 ) -> tuple[Clip, Version]:
     """Into a new folder each time, so that an undo brings the earlier matte back.
 
@@ -52,15 +52,12 @@ def track(
     start = clip.source_frames.first + DEFAULT_FIRST_FRAME * isinstance(clip.footage, Movie)
     frames = FrameRange.starting(start, clip.frames.count) if clip.footage.kind != "still" else None
     shift = start - clip.frames.first
-    prompts = [
-        each.model_copy(update={"frame": (each.frame or 0) + shift if frames else None})
-        for each in clicks
-    ]
-    source = Loose(str(clip.footage.path), clip.reading.model_dump(exclude={"offset"}))
+    prompts = [each.replace(frame=(each.frame or 0) + shift if frames else None) for each in clicks]
+    source = FootageSpec(str(clip.footage.path), clip.read_options.model_dump(exclude={"offset"}))
     out = next(x for x in (folder / "mattes" / f"v{n:03d}" for n in count(1)) if not x.exists())
-    order = prepare_matte(source, frames, prompts, out, model, job.settings)
-    task.engine().run(TrackMatte(order=order), task.listen)
-    reviews = {frame: order.review.file(frame + shift) for frame in clip.frames.numbers}
+    request = prepare_matte(source, frames, prompts, out, model, job.settings)
+    task.engine().run(TrackMatte(request=request), task.listen)
+    reviews = {frame: request.review.file(frame + shift) for frame in clip.frames.numbers}
     spaces = Spaces(job.colours.standard(SRGB, "color_picking"), job.working_space)
-    matte = Clip(footage=order.matte, frames=clip.frames, source_start=start if frames else 0)
+    matte = Clip(footage=request.matte, frames=clip.frames, source_start=start if frames else 0)
     return matte, Version("matte", out, spaces, reviews, is_finished=True)

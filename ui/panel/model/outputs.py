@@ -5,18 +5,19 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from mvoc.bridge.errors import MvocError
-from mvoc.bridge.farm.ledger import Ledger
-from mvoc.bridge.job import Job
-from mvoc.bridge.shot import Shot
+from mvoc.bridge.base.cores import Post
+from mvoc.bridge.base.errors import MvocError
+from mvoc.bridge.farm.log import SubmissionLog
+from mvoc.bridge.job.job import Job
+from mvoc.bridge.shot.shot import Shot
 from mvoc.ui.host.tickets import send_to_host
 from mvoc.ui.panel.model import rendering
-from mvoc.ui.panel.model.document import Document
+from mvoc.ui.panel.model.editing.document import Document
+from mvoc.ui.panel.model.preview.viewing import Viewing
 from mvoc.ui.panel.model.problems import Remarks, by_layer
 from mvoc.ui.panel.model.rendering import HERE, Target
-from mvoc.ui.panel.model.runner import Post, Runner, Task
+from mvoc.ui.panel.model.runner import BackgroundTask, Runner
 from mvoc.ui.panel.model.versions import Spaces, Version, scan
-from mvoc.ui.panel.model.viewing import Viewing
 
 T = TypeVar("T")
 
@@ -45,11 +46,11 @@ class Outputs:
         # The viewer stays on this one's newest frame, until the artist goes elsewhere.
         self._followed: Path | None = None
         self._followed_frame: int | None = None
-        self._scanning: Task | None = None
+        self._scanning: BackgroundTask | None = None
         disk.run("", lambda _task: rendering.targets(), self._take_targets, say)
 
     @property
-    def task(self) -> Task | None:
+    def task(self) -> BackgroundTask | None:
         return next(iter(self.runner.tasks), None)
 
     @property
@@ -102,10 +103,12 @@ class Outputs:
     def rescan(self, then: Callable[[], None] = lambda: None) -> None:
         folder, started = self._document.work_folder, dict(self._started)
 
-        def work(_task: Task) -> tuple[dict[str, Version], dict[str, str]]:
+        def work(_task: BackgroundTask) -> tuple[dict[str, Version], dict[str, str]]:
             versions = scan(folder, started) if folder else {}
             ledgers = {
-                x.name: Ledger.latest(x.folder) for x in versions.values() if not x.is_finished
+                x.name: SubmissionLog.latest(x.folder)
+                for x in versions.values()
+                if not x.is_finished
             }
             return versions, {n: ": ".join(each.standing()) for n, each in ledgers.items() if each}
 
@@ -123,7 +126,7 @@ class Outputs:
             return
         folder, self.faults = self._document.folder(), {}
 
-        def run(task: Task) -> T:
+        def run(task: BackgroundTask) -> T:
             try:
                 return work(
                     task, shot, folder, started=lambda job: self._post(partial(self._note, job))

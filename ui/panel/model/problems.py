@@ -3,14 +3,15 @@
 import re
 from collections.abc import Iterable
 
-from mvoc.bridge.checks import resolve_shot
-from mvoc.bridge.errors import InputError, Problems
-from mvoc.bridge.footage import Sequence, absolute
-from mvoc.bridge.job import Job
-from mvoc.bridge.settings import Settings
-from mvoc.bridge.shot import Layer, Shot
-from mvoc.ui.panel.model import edits
-from mvoc.ui.panel.model.edits import LayerId
+from mvoc.bridge.base.errors import InputError, Problems
+from mvoc.bridge.base.paths import absolute
+from mvoc.bridge.job.checks import resolve_shot
+from mvoc.bridge.job.job import Job
+from mvoc.bridge.shot.footage import Sequence
+from mvoc.bridge.shot.settings import Settings
+from mvoc.bridge.shot.shot import Layer, Shot
+from mvoc.ui.panel.model.editing import edits
+from mvoc.ui.panel.model.editing.edits import LayerId
 
 # None stands for the shot as a whole.
 Remarks = dict[LayerId | None, str]
@@ -63,7 +64,7 @@ def sound_part(shot: Shot, chosen: Settings) -> tuple[Job | None, Remarks]:
             return None, faults | found
         faults |= found
         part = less(shot, faults)
-        chosen = chosen.model_copy(update={"adjust": part.settings.get("adjust", {})})
+        chosen = chosen.replace(adjust=part.settings.get("adjust", {}))
 
 
 def less(shot: Shot, layers: Iterable[LayerId | None]) -> Shot:

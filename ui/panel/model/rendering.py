@@ -6,21 +6,21 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from mvoc.bridge import settings
-from mvoc.bridge.checks import prepare_cut, prepare_job
-from mvoc.bridge.errors import InputError
+from mvoc.bridge.api.submitter import Submitter
+from mvoc.bridge.base.errors import InputError
+from mvoc.bridge.base.frames import FrameRange
+from mvoc.bridge.client.saved import load_saved
 from mvoc.bridge.farm.options import FarmOptions
-from mvoc.bridge.farm.submission import Submitter
-from mvoc.bridge.frames import FrameRange
-from mvoc.bridge.job import Job
-from mvoc.bridge.remote.saved import load_saved
-from mvoc.bridge.shot import Shot
+from mvoc.bridge.job.checks import prepare_cut, prepare_job
+from mvoc.bridge.job.job import Job
+from mvoc.bridge.job.wedge import prepare_wedge, wedge_values
+from mvoc.bridge.shot import settings
+from mvoc.bridge.shot.shot import Shot
 from mvoc.bridge.timeline.write import shot_timeline
-from mvoc.bridge.wedge import prepare_wedge, wedge_values
-from mvoc.bridge.work import Render
+from mvoc.bridge.work.kinds import Render
 from mvoc.ui.host.versions import as_next_version
-from mvoc.ui.panel.model.runner import Task
-from mvoc.ui.panel.model.shot_file import as_edit
+from mvoc.ui.panel.model.editing.shot_file import as_edit
+from mvoc.ui.panel.model.runner import BackgroundTask
 from mvoc.ui.panel.model.versions import WEDGES
 
 # Told of each job as it starts, from the thread that runs it.
@@ -44,7 +44,7 @@ def targets() -> list[Target]:
     return sorted([HERE, *engines, *farms], key=lambda each: each.address != saved.engine)
 
 
-def render(task: Task, shot: Shot, folder: Path, target: Target, started: Started) -> str:
+def render(task: BackgroundTask, shot: Shot, folder: Path, target: Target, started: Started) -> str:
     """Returns what to tell the artist."""
     engine = task.engine(target.address)
 
@@ -61,7 +61,13 @@ def render(task: Task, shot: Shot, folder: Path, target: Target, started: Starte
 
 
 def wedge(
-    task: Task, shot: Shot, folder: Path, target: Target, frame: int, text: str, started: Started
+    task: BackgroundTask,
+    shot: Shot,
+    folder: Path,
+    target: Target,
+    frame: int,
+    text: str,
+    started: Started,
 ) -> list[Path]:
     """`text` is as for `--wedge`. Returns the variants' folders."""
     if target.farm:
@@ -81,6 +87,6 @@ def wedge(
 def _as_seen(shot: Shot) -> Shot:
     """With no key the viewer shows a guess, and so that is what a render must give."""
     chosen = settings.resolve(shot.settings)
-    if shot.keys or shot.dials or chosen.look or chosen.change:
+    if shot.keys or shot.look_keys or chosen.look or chosen.change:
         return shot
-    return shot.model_copy(update={"settings": shot.settings | {"auto_key": True}})
+    return shot.replace(settings=shot.settings | {"auto_key": True})

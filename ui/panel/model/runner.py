@@ -8,14 +8,12 @@ from contextlib import ExitStack
 from functools import partial
 from typing import TypeVar
 
-from mvoc.bridge.client import Client, private_engine
-from mvoc.bridge.errors import InputError, MvocError, explain
-from mvoc.bridge.process import debugging
-from mvoc.bridge.protocol import Notice, Progress
-from mvoc.bridge.remote.client import shared_engine
-
-# Has the panel's thread make a call.
-Post = Callable[[Callable[[], None]], None]
+from mvoc.bridge.base.cores import Post
+from mvoc.bridge.base.errors import InputError, MvocError, explain
+from mvoc.bridge.base.process import debugging
+from mvoc.bridge.client.client import Client, private_engine
+from mvoc.bridge.client.remote import shared_engine
+from mvoc.bridge.protocol.messages import Notice, Progress
 
 T = TypeVar("T")
 
@@ -44,7 +42,7 @@ class Engines:
         return explain(error)
 
 
-class Task:
+class BackgroundTask:
     """One piece of work, as the panel sees it and as the work itself does."""
 
     def __init__(self, label: str, engines: Engines, changed: Callable[[], None]) -> None:
@@ -95,17 +93,17 @@ class Runner:
     def __init__(self, post: Post, changed: Callable[[], None]) -> None:
         self._post, self._changed = post, changed
         self._thread, self._engines = ThreadPoolExecutor(1), Engines()
-        self.tasks: list[Task] = []
+        self.tasks: list[BackgroundTask] = []
 
     def run(
         self,
         label: str,
-        work: Callable[[Task], T],
+        work: Callable[[BackgroundTask], T],
         then: Callable[[T], None] = lambda _result: None,
         otherwise: Callable[[MvocError], None] = lambda _error: None,
-    ) -> Task:
+    ) -> BackgroundTask:
         """Neither is called for a task that is cancelled."""
-        task = Task(label, self._engines, partial(self._post, self._changed))
+        task = BackgroundTask(label, self._engines, partial(self._post, self._changed))
 
         def attempt() -> Callable[[], None]:
             try:
@@ -132,7 +130,7 @@ class Runner:
         self._thread.submit(self._engines.close)
         self._thread.shutdown(wait=False)
 
-    def _end(self, task: Task, conclude: Callable[[], None]) -> None:
+    def _end(self, task: BackgroundTask, conclude: Callable[[], None]) -> None:
         task.is_running = False
         self.tasks.remove(task)
         if not task.is_cancelled:

@@ -5,28 +5,31 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from mvoc.bridge import models, settings
-from mvoc.bridge.checks import with_studio_config
-from mvoc.bridge.errors import InputError, MvocError
-from mvoc.bridge.job import Job
-from mvoc.bridge.look import Look
-from mvoc.bridge.matting import Kind, Prompt
-from mvoc.bridge.shot import Clip, Role, Shot
-from mvoc.ui.panel.model import dropping, edits, keying, matting
-from mvoc.ui.panel.model.document import Document
-from mvoc.ui.panel.model.edits import LayerId
+from mvoc.bridge.base.cores import Post
+from mvoc.bridge.base.errors import InputError, MvocError
+from mvoc.bridge.job.checks import with_studio_config
+from mvoc.bridge.job.job import Job
+from mvoc.bridge.models.locate import DEFAULT_TRACKER, fetch_model, locate_tracker
+from mvoc.bridge.shot import settings
+from mvoc.bridge.shot.look import Look
+from mvoc.bridge.shot.shot import Clip, Role, Shot
+from mvoc.bridge.work.matte import Prompt, PromptKind
+from mvoc.ui.panel.model import keying, matting
+from mvoc.ui.panel.model.editing import dropping, edits
+from mvoc.ui.panel.model.editing.document import Document
+from mvoc.ui.panel.model.editing.edits import LayerId
 from mvoc.ui.panel.model.keying import KeyWatch
 from mvoc.ui.panel.model.matting import Matting
 from mvoc.ui.panel.model.outputs import Outputs
+from mvoc.ui.panel.model.preview.scene import COMP, PROXY_SIDE, RESULT, Scene
+from mvoc.ui.panel.model.preview.state import PreviewState
+from mvoc.ui.panel.model.preview.viewing import Viewing
 from mvoc.ui.panel.model.problems import Remarks, lost, reworded, sound_part
-from mvoc.ui.panel.model.runner import Post, Runner, Task
-from mvoc.ui.panel.model.scene import COMP, PROXY_SIDE, RESULT, Scene
-from mvoc.ui.panel.model.staging import Staging
+from mvoc.ui.panel.model.runner import BackgroundTask, Runner
 from mvoc.ui.panel.model.versions import Version
-from mvoc.ui.panel.model.viewing import Viewing
 
 
-class Message(NamedTuple):
+class StatusMessage(NamedTuple):
     text: str = ""
     is_error: bool = False
 
@@ -36,19 +39,19 @@ class Session:
 
     def __init__(self, post: Post, changed: Callable[[], None] = lambda: None) -> None:
         self._changed = changed
-        self.disk, self._analyst, self.helper = (Runner(post, changed) for _ in range(3))
-        self.message, self.side, self.tracker = Message(), PROXY_SIDE, models.DEFAULT_TRACKER
+        self.disk, self._analysis, self.helper = (Runner(post, changed) for _ in range(3))
+        self.message, self.side, self.tracker = StatusMessage(), PROXY_SIDE, DEFAULT_TRACKER
         self.selected: LayerId | None = None
         self.matting: Matting | None = None
         self.lacks_tracker = False
         self.viewing = Viewing(post, changed)
         self.document = Document(self.disk, self._edited, self.say)
-        self.staging = Staging(self.disk, self._analyst, self._restage)
+        self.preview = PreviewState(self.disk, self._analysis, self._restage)
         self.outputs = Outputs(
             self.document, self.viewing, self.disk, post, self._restage, self.say
         )
-        self._watch = KeyWatch(self.staging.reload)
-        self._watching: Task | None = None
+        self._watch = KeyWatch(self.preview.reload)
+        self._watching: BackgroundTask | None = None
         self._folder: Path | None = None
 
     @property
@@ -57,7 +60,7 @@ class Session:
 
     @property
     def faults(self) -> Remarks:
-        return self.outputs.faults | self.staging.faults
+        return self.outputs.faults | self.preview.faults
 
     @property
     def element(self) -> str | None:
@@ -73,9 +76,9 @@ class Session:
         return guide.look if guide else None
 
     @property
-    def tasks(self) -> list[Task]:
+    def tasks(self) -> list[BackgroundTask]:
         """Those that take long enough to show, with the one that matters most first."""
-        runners = self.outputs.runner, self.helper, self._analyst
+        runners = self.outputs.runner, self.helper, self._analysis
         return [task for each in runners for task in each.tasks if task.label]
 
     @property
@@ -92,7 +95,7 @@ class Session:
             return "Add an element, then make one frame look right."
         if self.look is None:
             return (
-                "Reading the shot…" if self.staging.is_busy else "There is no look to adjust here."
+                "Reading the shot…" if self.preview.is_busy else "There is no look to adjust here."
             )
         if frame in edits.key_frames(shot):
             return f"Adjusting the key on {frame}, for {whom}."
@@ -115,7 +118,7 @@ class Session:
         self._show_edit()
 
     def reload(self) -> None:
-        self.staging.reload()
+        self.preview.reload()
         self.outputs.rescan()
 
     def cancel(self) -> None:
@@ -127,15 +130,15 @@ class Session:
         self.stop_matting() if self.matting else self.select(None)
 
     def close(self) -> None:
-        for runner in (self.outputs.runner, self.helper, self._analyst):
+        for runner in (self.outputs.runner, self.helper, self._analysis):
             runner.cancel()
-        self.staging.close()
-        self.viewing.feed.close()
-        for runner in (self.outputs.runner, self.helper, self._analyst, self.disk):
+        self.preview.close()
+        self.viewing.loader.close()
+        for runner in (self.outputs.runner, self.helper, self._analysis, self.disk):
             runner.close()
 
     def say(self, what: str | MvocError) -> None:
-        self.message = Message(reworded(str(what)), isinstance(what, MvocError))
+        self.message = StatusMessage(reworded(str(what)), isinstance(what, MvocError))
         self._changed()
 
     def tick(self) -> None:
@@ -158,7 +161,7 @@ class Session:
     def drop(self, paths: list[Path], role: Role | None = None) -> None:
         shot, frame, host, gone = self.shot, self.viewing.frame, self.element, lost(self.faults)
 
-        def work(_task: Task) -> Shot:
+        def work(_task: BackgroundTask) -> Shot:
             on = frame if shot and frame in shot.frames else None
             dropped = dropping.look_at(paths, role)
             mended, rest = dropping.relinked(shot, dropped, gone) if shot else (None, dropped)
@@ -170,7 +173,7 @@ class Session:
                 return
             self.document.replace("Add footage", new)
             if gone:
-                self.staging.reload()
+                self.preview.reload()
             if shot and new.plate.footage != shot.plate.footage:
                 self.say(f"The plate is now {new.plate.footage.path}.")
             before = shot.element_names if shot else []
@@ -181,7 +184,7 @@ class Session:
 
     def edit(self, label: str, change: Callable[[Shot], Shot], gesture: object = None) -> None:
         """One that changes the picture, which the viewer then shows."""
-        self.message = Message()
+        self.message = StatusMessage()
         self.document.edit(label, change, gesture)
         self._show_edit()
 
@@ -208,7 +211,7 @@ class Session:
         self.edit("Dial key", change if values else lambda shot: shot, gesture)
 
     def make_key(self, propose: bool, then: Callable[[Path], None] = lambda _path: None) -> None:
-        job, folder, frame = self.staging.job, self.document.folder(), self.viewing.frame
+        job, folder, frame = self.preview.job, self.document.folder(), self.viewing.frame
         if job is None:
             return
 
@@ -229,9 +232,9 @@ class Session:
             return
         own = self.matting = Matting(edits.element(shot, name).clip if name else shot.plate, name)
 
-        def work(_task: Task) -> Job | None:
+        def work(_task: BackgroundTask) -> Job | None:
             self.lacks_tracker = True
-            models.locate_tracker(self.tracker)
+            locate_tracker(self.tracker)
             self.lacks_tracker = False
             colour = {key: each for key, each in shot.settings.items() if key in ("ocio", "view")}
             job, faults = sound_part(own.alone(shot), settings.resolve(with_studio_config(colour)))
@@ -258,7 +261,7 @@ class Session:
         own, folder = self.matting, self.document.folder()
         if own is None or own.job is None:
             return
-        kind: Kind = "click" if is_on_it else "exclude"
+        kind: PromptKind = "click" if is_on_it else "exclude"
         own.clicks.append(Prompt(kind=kind, frame=self.viewing.frame, points=((x, y),)))
 
         def tracked(result: tuple[Clip, Version]) -> None:
@@ -282,11 +285,11 @@ class Session:
             self.start_matting()
 
         self.lacks_tracker = False
-        self.helper.run("downloading", lambda _: models.fetch(self.tracker), fetched, self.say)
+        self.helper.run("downloading", lambda _: fetch_model(self.tracker), fetched, self.say)
 
     def stop_matting(self) -> None:
         """A track that is under way goes on."""
-        self.matting, self.message = None, Message()
+        self.matting, self.message = None, StatusMessage()
         self._restage()
 
     def _stop_work(self) -> None:
@@ -301,19 +304,19 @@ class Session:
     def _edited(self) -> None:
         shot = self.shot
         layers = [*map(LayerId.of, shot.layers())] if shot else []
-        layers += [LayerId("key", str(frame)) for frame in (shot.dials if shot else ())]
+        layers += [LayerId("key", str(frame)) for frame in (shot.look_keys if shot else ())]
         self.selected = self.selected if self.selected in layers else None
         self.outputs.faults = {}
         if self._folder != self.document.work_folder:
             self._folder = self.document.work_folder
             self.outputs.rescan()
-        self.staging.update(shot)
+        self.preview.update(shot)
         self._changed()
 
     def _restage(self) -> None:
-        staging, own = self.staging, self.matting
-        job, painter, versions = staging.job, staging.painter, self.outputs.versions
+        preview, own = self.preview, self.matting
+        job, painter, versions = preview.job, preview.painter, self.outputs.versions
         if own and own.job:
             job, painter, versions = own.job, None, {x.name: x for x in [own.review] if x}
-        scene = Scene(job, painter, self.side, staging.revision, versions) if job else None
+        scene = Scene(job, painter, self.side, preview.revision, versions) if job else None
         self.viewing.stage(scene)

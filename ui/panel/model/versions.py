@@ -6,9 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from mvoc.bridge.folder import REPORT
-from mvoc.bridge.job import Job
-from mvoc.bridge.viewing import Stored
+from mvoc.bridge.job.folder import REPORT
+from mvoc.bridge.job.job import Job
+from mvoc.bridge.work.preview import FrameFile
 
 WEDGES = "wedges"
 
@@ -19,7 +19,7 @@ class Spaces(NamedTuple):
 
     @classmethod
     def of(cls, job: Job) -> "Spaces":
-        return cls(job.delivery.colour_space, job.working_space)
+        return cls(job.output_format.colour_space, job.working_space)
 
 
 class Version(NamedTuple):
@@ -30,14 +30,14 @@ class Version(NamedTuple):
     frames: dict[int, Path]
     is_finished: bool
 
-    def stored(self, shown: str, frame: int) -> Stored | None:
+    def stored(self, shown: str, frame: int) -> FrameFile | None:
         if frame not in self.frames:
             return None
         if shown == "comp":
-            return Stored(path=self.frames[frame], colour_space=self.spaces.comp)
+            return FrameFile(path=self.frames[frame], colour_space=self.spaces.comp)
         number = self.frames[frame].stem.removeprefix("comp")
         path = self.folder / shown / f"{Path(shown).name}{number}.exr"
-        return Stored(path=path, colour_space=self.spaces.working)
+        return FrameFile(path=path, colour_space=self.spaces.working)
 
 
 def scan(work: Path, started: dict[Path, Spaces]) -> dict[str, Version]:

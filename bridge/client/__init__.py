@@ -1,0 +1,1 @@
+"""Sends work to a private or a shared engine, and follows it."""

@@ -1,0 +1,142 @@
+"""A client of a shared engine. Paths under its roots go as they are, and other files travel."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
+from pathlib import Path
+
+from mvoc.bridge.base.errors import InputError, MvocError
+from mvoc.bridge.base.path_resolver import PathResolver
+from mvoc.bridge.base.paths import config_folder
+from mvoc.bridge.client.client import Client, Listener, ignore_events, private_engine
+from mvoc.bridge.client.saved import LOCAL, SavedEngine, load_saved, parse_address
+from mvoc.bridge.client.sync import RemoteRenderSync, inputs
+from mvoc.bridge.client.transfer import Transfer
+from mvoc.bridge.job.folder import RenderFolder
+from mvoc.bridge.job.job import Job
+from mvoc.bridge.job.snapshot import FileFingerprint, fingerprint_model, take_snapshot
+from mvoc.bridge.models.locate import MODEL_NAMES, Model, locate_model
+from mvoc.bridge.protocol.connection import Connection, Endpoint
+from mvoc.bridge.protocol.keys import ARTIST_KEY, ENGINE_KEY, own_secret, public_key
+from mvoc.bridge.protocol.messages import VERSION, Done, Hello, Welcome
+from mvoc.bridge.protocol.progress import Reporter
+from mvoc.bridge.work.kinds import FindModel, FoundModel, Render, Work
+
+
+class RemoteClient(Client):
+    def __init__(self, connection: Connection, saved: SavedEngine) -> None:
+        super().__init__(connection)
+        self._saved, self._mounts = saved, PathResolver(path_map=saved.path_map)
+        self._models: dict[str, FoundModel] = {}
+        self.welcome = connection.ask(Hello(), Welcome)
+        if self.welcome.version != VERSION:
+            raise MvocError(
+                f"the engine at {connection.endpoint.name} has mvoc {self.welcome.version}, and "
+                f"this is {VERSION}. Install the same release at both ends."
+            )
+
+    def __str__(self) -> str:
+        name, welcome = self.connection.endpoint.name, self.welcome
+        ways = [f"paths under {', '.join(map(Path.as_posix, welcome.roots))}"] * bool(welcome.roots)
+        takes = ", and ".join(ways + ["files that you send"] * bool(welcome.store))
+        return f"The engine at {name} admits you as {welcome.artist}, and takes {takes}."
+
+    def locate(self, name: str) -> Model:
+        """The engine's own. A folder here only names it, and must then hold the same."""
+        found = self._found(name)
+        if name not in MODEL_NAMES and Path(name).is_dir():
+            own = locate_model(name)
+            theirs = {own.folder / file: stamp for file, stamp in found.stamps.items()}
+            if _digests(fingerprint_model(own, theirs)) != _digests(found.stamps):
+                raise InputError(
+                    f"{name}: differs from the engine's model of that name. "
+                    "Rename it, or render with --engine local."
+                )
+        return found.model
+
+    def run(self, work: Work, listen: Listener = ignore_events) -> Done:
+        if not isinstance(work, Render):
+            return super().run(work, listen)
+        sent, sync = self._ship(work.job, listen)
+        if sync and sync.picks_up():
+            return Done(reused=work.job.frames.count)
+        try:
+            done = super().run(sent, sync.listen_and_fetch if sync else listen)
+        except MvocError as error:
+            raise type(error)(sent.job.resolver.in_artists_terms(str(error))) from None
+        if sync:
+            sync.fetch_results()
+        elif not RenderFolder(work.job).has(work.job.frames.last):
+            raise MvocError(
+                f"{work.job.out}: the engine has rendered there, but no frames show here. If that "
+                "is another disk, run `mvoc connect` again with --send."
+            )
+        return done
+
+    def start(self, work: Work, listen: Listener = ignore_events) -> str:
+        return super().start(self._ship(work.job, listen)[0] if work.type == "render" else work)
+
+    def _ship(self, job: Job, listen: Listener) -> tuple[Render, RemoteRenderSync | None]:
+        """The order as the engine needs it, and the shipment if results are to be fetched."""
+        unseen, store = [path for path in inputs(job) if not self._sees(path)], self.welcome.store
+        if store is None or (not unseen and self._sees(job.out)):
+            return Render(job=job.placed(self._mounts)), None
+        model = self._found(job.model.name).stamps if job.model else None
+        with Reporter(listen).stage("checking inputs") as on_progress:
+            snapshot = take_snapshot(job, on_progress, model)
+        sync = RemoteRenderSync(job, snapshot, Transfer(self.connection), listen)
+        RenderFolder(job).check(sync.identity)
+        names = sync.send_inputs(unseen)
+        returns = not self._sees(job.out)
+        if returns:
+            with RenderFolder(job).claimed(sync.identity):
+                sync.send_results()
+            names[job.out] = sync.render
+        copies = {path: store / name for path, name in names.items()}
+        placed = job.placed(self._mounts.replace(copies=copies))
+        return Render(job=placed, snapshot=snapshot), sync if returns else None
+
+    def _sees(self, path: Path) -> bool:
+        there = self._mounts.find(path)
+        return not self._saved.send and any(map(there.is_relative_to, self.welcome.roots))
+
+    def _found(self, name: str) -> FoundModel:
+        if name not in self._models:
+            self._models[name] = self.run(FindModel(name=name)).given(FoundModel)
+        return self._models[name]
+
+
+def _digests(stamps: dict[str, FileFingerprint]) -> dict[str, str]:
+    return {name: stamp.digest for name, stamp in stamps.items()}
+
+
+def chosen_address(named: str | None) -> str | None:
+    """The engine that is named, else the saved one. None stands for a private engine."""
+    if named is None:
+        return load_saved().engine
+    return None if named.strip().lower() == LOCAL else parse_address(named)
+
+
+def open_engine(named: str | None) -> AbstractContextManager[Client]:
+    address = chosen_address(named)
+    return shared_engine(address) if address else private_engine()
+
+
+@contextmanager
+def shared_engine(address: str, saved: SavedEngine | None = None) -> Iterator[RemoteClient]:
+    saved = saved or known_engine(address)
+    connection = Connection(Endpoint(address, saved.public_key), own_secret(ARTIST_KEY))
+    with closing(connection):
+        yield RemoteClient(connection, saved)
+
+
+def known_engine(address: str) -> SavedEngine:
+    """One that this account runs needs no introduction."""
+    if saved := load_saved().engines.get(address):
+        return saved
+    if not (config_folder() / ENGINE_KEY).exists():
+        name = address.removeprefix("tcp://")
+        raise MvocError(
+            f"you have no key for an engine at {name}. `mvoc engine` prints it there as it "
+            f"starts; then run: mvoc connect {name} KEY"
+        )
+    return SavedEngine(public_key=public_key(own_secret(ENGINE_KEY)))

@@ -1,0 +1,60 @@
+"""The engines and the farm that an artist has saved with `mvoc connect`."""
+
+import re
+from pathlib import Path
+
+from pydantic import Field
+
+from mvoc.bridge.base import atomic
+from mvoc.bridge.base.errors import InputError, validating
+from mvoc.bridge.base.paths import PathMap, config_folder
+from mvoc.bridge.base.value import Value
+from mvoc.bridge.farm.options import FarmOptions
+
+DEFAULT_PORT = 7455
+LOCAL = "local"
+
+_ADDRESS = re.compile(
+    r"(?:tcp://)?(?P<host>\w[\w.-]*|\*|\[[0-9a-f:]+\])(?::(?P<port>\d{1,5}))?/?", re.ASCII
+)
+
+
+class SavedEngine(Value):
+    public_key: str = Field(pattern=r"^[0-9a-f]{64}$")
+    path_map: PathMap = ()
+    # Whether even files under its roots travel, because those are not this machine's disks.
+    send: bool = False
+
+
+class SavedConnections(Value):
+    format: int = Field(default=1, ge=1, le=1)
+    # The address that renders go to when none is named.
+    engine: str | None = None
+    engines: dict[str, SavedEngine] = Field(default_factory=dict)
+    farm: FarmOptions | None = None
+
+
+def parse_address(text: str) -> str:
+    match = _ADDRESS.fullmatch(text.strip().lower())
+    if not match or int(match["port"] or 0) > 65535:
+        raise InputError(f"'{text}' is not an address. Write it like gpu1 or gpu1:{DEFAULT_PORT}.")
+    host = {"localhost": "127.0.0.1", "*": "0.0.0.0"}.get(match["host"], match["host"])
+    return f"tcp://{host}:{int(match['port'] or DEFAULT_PORT)}"
+
+
+def load_saved() -> SavedConnections:
+    if not _file().exists():
+        return SavedConnections()
+    with validating(f"{_file()} is damaged; delete it and run `mvoc connect` again"):
+        return SavedConnections.model_validate_json(
+            _file().read_text(encoding="utf-8-sig", errors="replace")
+        )
+
+
+def save(saved: SavedConnections) -> None:
+    config_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+    atomic.write_text(_file(), saved.model_dump_json(indent=2) + "\n")
+
+
+def _file() -> Path:
+    return config_folder() / "connections.json"

@@ -1,0 +1,1 @@
+"""Colour spaces, views and LUTs, all through OpenColorIO."""

@@ -1,0 +1,1 @@
+"""A job, which is a checked shot that is ready to render, and the folder that it renders into."""

@@ -1,0 +1,116 @@
+"""Adds a key to a timeline file.
+
+It edits the JSON itself. A timeline that we have read has absolute paths, and has lost whatever our
+release of OpenTimelineIO does not know.
+"""
+
+import json
+import shutil
+from pathlib import Path
+from typing import Any
+
+import opentimelineio as otio
+
+from mvoc.bridge.base import atomic
+from mvoc.bridge.base.errors import InputError, Problems, validating
+from mvoc.bridge.base.frames import FrameRange
+from mvoc.bridge.base.paths import absolute
+from mvoc.bridge.colour.spaces import Colours
+from mvoc.bridge.job.checks import check_footage, with_studio_config
+from mvoc.bridge.shot import settings
+from mvoc.bridge.shot.footage import Sequence, Still, find_footage, frame_in_name
+from mvoc.bridge.shot.shot import Clip, ReadOptions, Shot
+from mvoc.bridge.timeline.cut import Cut
+from mvoc.bridge.timeline.document import home_folder, load_timeline, to_text
+from mvoc.bridge.timeline.flatten import flatten
+from mvoc.bridge.timeline.options import TimelineOptions
+from mvoc.bridge.timeline.read import Timeline, parse_timeline
+from mvoc.bridge.timeline.write import clip_item, track_of
+
+_BY_HAND = "In your editor, put the key on its frame, on a track named 'mvoc key'."
+
+
+def key_frame(cut: Cut, path: Path, asked: int | None) -> int:
+    """The first frame unless one is asked for, and unless the file is named like another."""
+    frames, plate = cut.position.cut, cut.shot.plate.footage
+    if asked is not None:
+        if asked not in frames:
+            raise InputError(f"--frame {asked}: the shot has frames {frames}.")
+        return asked
+    named = frame_in_name(path)
+    if named is None or named == frames.first:
+        return frames.first
+    if named in frames or (isinstance(plate, Sequence) and plate.file(named).is_file()):
+        raise InputError(
+            f"{path}: is named like frame {named}, but keys default to the first frame. "
+            f"Add --frame {named} or --frame {frames.first}."
+        )
+    return frames.first
+
+
+def key_clip(path: Path, frame: int, declared: dict[str, Any]) -> Clip:
+    footage = find_footage(str(path)).footage
+    if not isinstance(footage, Still):
+        raise InputError(f"{path}: is not a single picture. Give the painted frame's own file.")
+    with validating(str(path)):
+        read_options = ReadOptions.model_validate(declared)
+    return Clip(footage=footage, frames=FrameRange.starting(frame, 1), read_options=read_options)
+
+
+def add_key(edit: Timeline, cut: Cut, key: Clip, options: TimelineOptions) -> None:
+    """In place of any key on its frame. The file changes only if the result passes the checks."""
+    document, folder = _document(edit.path), absolute(home_folder(edit.path))
+    frame, rate = key.frames.first, float(cut.shot.rate)
+    start = cut.position.start + frame - cut.position.cut.first
+    item = clip_item(str(frame), key, rate, folder)
+    item.metadata["mvoc"]["reading"] = key.read_options.model_dump(exclude_defaults=True)
+    lanes = flatten(edit.timeline, cut.shot.rate, options.roles)
+    keys = (piece for lane in lanes if lane.role == "key" for piece in lane.pieces)
+    if old := next((piece for piece in keys if piece.span.start == start), None):
+        _relink(_entry(document, old.node), item, old.node.duration())
+    else:
+        track, tracks = track_of(f"mvoc key {frame}", "key", {start: item}), edit.timeline.tracks
+        # Results go above all of our tracks, so one above the titles would make them hide those.
+        index = len(tracks) if cut.position.below_track is None else cut.position.below_track
+        document["tracks"]["children"].insert(index, json.loads(to_text(track)))
+    with atomic.atomic_path(edit.path.resolve(), folder) as draft:
+        draft.write_text(json.dumps(document, indent=2, ensure_ascii=False), encoding="utf-8")
+        _check(edit, parse_timeline(load_timeline(draft), edit.path, options), cut, frame)
+        shutil.copymode(edit.path, draft)
+
+
+def _document(path: Path) -> Any:
+    document = json.loads(path.read_bytes()) if path.suffix.lower() == ".otio" else {}
+    if not str(document.get("OTIO_SCHEMA")).startswith("Timeline."):
+        raise InputError(f"{path}: only a whole timeline in an .otio file is edited. {_BY_HAND}")
+    return document
+
+
+def _entry(document: Any, node: Any) -> Any:
+    """The JSON that an item was read from."""
+    parent = node.parent()
+    if parent is None:
+        return document["tracks"]
+    return _entry(document, parent)["children"][list(parent).index(node)]
+
+
+def _relink(old: dict[str, Any], item: Any, duration: Any) -> None:
+    """The clip keeps its place, length, markers and other programs' metadata."""
+    item.source_range = otio.opentime.TimeRange(duration=duration)
+    new = json.loads(to_text(item))
+    old.pop("media_reference", None)
+    old["metadata"] = (old.get("metadata") or {}) | new["metadata"]
+    for field in ("OTIO_SCHEMA", "media_references", "active_media_reference_key", "source_range"):
+        old[field] = new[field]
+
+
+def _check(before: Timeline, after: Timeline, cut: Cut, frame: int) -> None:
+    def keyless(edit: Timeline) -> list[Shot]:
+        return [each.shot.replace(keys=()) for each in edit.cuts]
+
+    shot = after.cut(cut.shot.name).shot if keyless(after) == keyless(before) else None
+    if shot is None or set(shot.key_frames) != {*cut.shot.key_frames, frame}:
+        raise InputError(f"{before.path}: a new track would change how it is read. {_BY_HAND}")
+    problems, chosen = Problems(), settings.resolve(with_studio_config(shot.settings))
+    check_footage(shot, Colours(chosen.ocio), problems)
+    problems.refuse()

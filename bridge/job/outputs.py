@@ -1,0 +1,33 @@
+"""Rules for output folders that the client and the engine share."""
+
+import os
+import re
+from itertools import count
+from pathlib import Path
+
+from mvoc.bridge.base.errors import InputError
+
+_SYSTEM_FILES = re.compile(r"\.DS_Store|\._.*|Thumbs\.db|desktop\.ini|\.mvoc.*|\.draft-.*")
+
+
+def contents(folder: Path) -> list[str]:
+    """The names in a folder, but for our bookkeeping and what file browsers leave behind."""
+    for path in (folder, *folder.parents):
+        if os.path.lexists(path) and not path.is_dir():
+            raise InputError(f"{path}: is a file or a broken link. Give -o a folder.")
+    names = (path.name for path in folder.iterdir()) if folder.exists() else ()
+    return sorted(name for name in names if not _SYSTEM_FILES.fullmatch(name))
+
+
+def next_version(folder: Path) -> Path:
+    """`out` gives `out_v2`, and `shot_v009` gives `shot_v010`, or the next that is free."""
+    match = re.fullmatch(r"((?:.*[._-])?v)(\d+)", folder.name, re.IGNORECASE)
+    stem, digits = match.groups() if match else (f"{folder.name}_v", "1")
+    later = (folder.parent / f"{stem}{n:0{len(digits)}d}" for n in count(int(digits) + 1))
+    return next(path for path in later if not path.exists())
+
+
+def occupied(folder: Path, by: str) -> InputError:
+    return InputError(
+        f"{folder}: holds {by}. Nothing was changed; render with -o {next_version(folder)}"
+    )

@@ -1,0 +1,55 @@
+"""Where a job's passes lie."""
+
+from pathlib import Path
+
+from mvoc.bridge.base.frames import FrameRange
+from mvoc.bridge.job.job import Job
+from mvoc.bridge.shot.footage import Movie, Sequence
+from mvoc.bridge.shot.shot import Clip
+
+SPLIT_PASSES = ("shadow", "light", "ungraded")
+
+
+def pass_files(job: Job) -> dict[str, Sequence]:
+    """All but the comp, by their folder within the render's."""
+    elements = job.shot.element_names
+    names = ["shadow", "light", *(f"element/{name}" for name in elements), "effect"]
+    if job.settings.split:
+        names += [f"split/{element}/{name}" for element in elements for name in SPLIT_PASSES]
+    return {name: sequence_in(job, name, ".exr") for name in names}
+
+
+def comp_files(job: Job) -> Sequence:
+    """Frames that only go into a movie are kept out of sight, so that a render can still resume."""
+    return sequence_in(
+        job, ".mvoc/comp" if job.output_format.movie else "comp", job.output_format.suffix
+    )
+
+
+def review_files(job: Job) -> Sequence:
+    """Each frame's picture for the review movie."""
+    return sequence_in(job, ".mvoc/review", ".jpg")
+
+
+def frame_sequences(job: Job) -> list[Sequence]:
+    """All that has a file for each frame, in the order in which they are written."""
+    return [*pass_files(job).values(), review_files(job), comp_files(job)]
+
+
+def in_earlier(job: Job, path: Path) -> Path:
+    """The same file in the version that the job patches."""
+    assert job.patch
+    return job.patch.earlier / path.relative_to(job.out)
+
+
+def comp_clip(job: Job, frames: FrameRange) -> Clip:
+    if job.output_format.movie:
+        return Clip(footage=Movie(path=job.out / "comp" / "comp.mov"), frames=frames)
+    return Clip(footage=comp_files(job), frames=frames, source_start=frames.first)
+
+
+def sequence_in(job: Job, name: str, suffix: str) -> Sequence:
+    # Programs disagree on whether a minus sign counts as padding.
+    padding = 4 if job.shot.frames.first >= 0 else 0
+    folder = job.out / name
+    return Sequence(folder=folder, prefix=f"{folder.name}.", padding=padding, suffix=suffix)

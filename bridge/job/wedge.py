@@ -1,0 +1,58 @@
+"""A wedge: one shot rendered with several values of one setting."""
+
+import csv
+from collections.abc import Callable
+from pathlib import Path
+
+from mvoc.bridge.base.errors import InputError
+from mvoc.bridge.job.job import Job
+from mvoc.bridge.job.outputs import contents, occupied
+from mvoc.bridge.models.locate import with_absolute_paths
+from mvoc.bridge.shot.settings import SettingOverrides, Settings, override
+from mvoc.bridge.shot.shot import free_name
+
+SHEET = "wedge.png"
+MOST_VARIANTS = 32
+
+
+def prepare_wedge(
+    prepare: Callable[[Path, SettingOverrides], Job],
+    out: Path,
+    flags: SettingOverrides,
+    name: str,
+    values: list[str],
+) -> dict[str, Job]:
+    """A job for each value, by its label. `name` is a setting, or `strength.LAYER`."""
+    setting, _, layer = name.partition(".")
+    setting = setting.replace("-", "_")
+    if setting not in Settings.model_fields:
+        raise InputError(f"--wedge {name}: choose one of {', '.join(Settings.model_fields)}.")
+    if len(values) > MOST_VARIANTS:
+        raise InputError(f"--wedge: {len(values)} values pass the limit of {MOST_VARIANTS}.")
+    jobs: dict[str, Job] = {}
+    for value in dict.fromkeys(values):
+        folder = out / free_name(f"{name}_{value}", [job.out.name for job in jobs.values()])
+        varied: SettingOverrides = {setting: value}
+        if Settings.model_fields[setting].default_factory is dict:
+            layers = [layer] if layer else prepare(out, flags).shot.element_names
+            varied = {setting: dict.fromkeys(layers, value)}
+        jobs[f"{name} = {value}"] = prepare(
+            folder, override(flags, with_absolute_paths(varied, Path()))
+        )
+    _refuse_pointless(name, list(jobs.values()))
+    if strangers := set(contents(out)) - {SHEET, *(job.out.name for job in jobs.values())}:
+        raise occupied(out, f"files that are not this wedge's, such as {min(strangers)}")
+    return jobs
+
+
+def _refuse_pointless(name: str, jobs: list[Job]) -> None:
+    if len(jobs) > 1 and all(job.settings == jobs[0].settings for job in jobs):
+        raise InputError(f"--wedge {name}: makes no difference to {jobs[0].settings.method}.")
+
+
+def wedge_values(text: str) -> tuple[str, list[str]]:
+    name, _, listed = text.partition("=")
+    if not listed.strip():
+        raise InputError(f"--wedge {text}: write it like strength=0.5,0.75,1.")
+    values = next(csv.reader([" ".join(listed.splitlines())], skipinitialspace=True))
+    return name.strip(), [value.strip() for value in values]

@@ -1,0 +1,1 @@
+"""Reads the headers of images and movies, and lines footage up into a shot."""

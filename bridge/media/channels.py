@@ -1,0 +1,72 @@
+"""Finds the picture among a file's parts and channels."""
+
+import re
+from collections import defaultdict
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from mvoc.bridge.base.errors import InputError
+
+# What Nuke, Houdini, Arnold and Blender call the finished picture, the surest first.
+_BEAUTY = ("", r"(rgba?|beauty|c)([._](main|left))?", r"composite\.combined", r"(.*\.)?combined")
+_LETTERS = {"red": "R", "green": "G", "blue": "B", "alpha": "A"}
+
+
+class Channels(NamedTuple):
+    part: int
+    # Red, green and blue; one channel thrice for grey.
+    colours: list[int]
+    alpha: int | None
+
+
+def find_channels(image: Any, path: Path, wanted: str | None) -> Channels:
+    """`wanted` names a channel, a layer or a part. Without it, this is the file's main picture."""
+    parts: list[Any] = []
+    while image.seek_subimage(len(parts), 0):
+        parts.append(image.spec(len(parts), 0))
+    image.geterror()
+    pictures: dict[str, Channels] = {}
+    greys: dict[str, Channels] = {}
+    for index, spec in enumerate(parts):
+        if not spec.deep:
+            pictures = _pictures(index, spec) | pictures
+            greys = _greys(index, spec) | greys
+    choices = greys | pictures
+    candidates = [wanted] if wanted else _main_pictures(list(pictures))
+    if len(candidates) == 1 and candidates[0] in choices:
+        return choices[candidates[0]]
+    if not wanted and not pictures and parts[0].channelnames[1:] in ((), ("A",)) and greys:
+        return Channels(0, [0] * 3, 1 if parts[0].nchannels == 2 else None)
+    fault = f"has no channel or layer '{wanted}'" if wanted else "has no one main picture"
+    listed = ", ".join([name for name in sorted(pictures) + sorted(greys) if name][:24])
+    raise InputError(f"{path}: {fault}. Give --channel one of: {listed}.")
+
+
+def _main_pictures(names: list[str]) -> list[str]:
+    """More than one means that the file does not say."""
+    for usual in _BEAUTY:
+        if matches := [name for name in names if re.fullmatch(usual, name, re.IGNORECASE)]:
+            return matches
+    return names
+
+
+def _pictures(part: int, spec: Any) -> dict[str, Channels]:
+    """Each RGB layer of a part, by name. The part's name stands for its unnamed layer."""
+    layers: dict[str, dict[str, int]] = defaultdict(dict)
+    for index, name in enumerate(spec.channelnames):
+        layer, _, channel = name.rpartition(".")
+        letter = _LETTERS.get(channel.lower(), channel.upper())
+        layers[layer or spec.get_string_attribute("name")][letter] = index
+    return {
+        name: Channels(part, [own[letter] for letter in "RGB"], own.get("A"))
+        for name, own in layers.items()
+        if own.keys() >= set("RGB")
+    }
+
+
+def _greys(part: int, spec: Any) -> dict[str, Channels]:
+    """Each channel by its name, and a part with one channel by the part's."""
+    names = {name: index for index, name in enumerate(spec.channelnames)}
+    if len(names) == 1 and spec.get_string_attribute("name"):
+        names[spec.get_string_attribute("name")] = 0
+    return {name: Channels(part, [index] * 3, None) for name, index in names.items()}

@@ -1,0 +1,137 @@
+"""Opens movies and reads their headers."""
+
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from pathlib import Path
+from typing import BinaryIO
+
+import av
+from av.container import InputContainer
+from av.video.reformatter import Colorspace
+
+from mvoc.bridge.base import timecode
+from mvoc.bridge.base.errors import InputError
+from mvoc.bridge.base.limits import MAX_FRAMES
+from mvoc.bridge.colour.spaces import SRGB
+from mvoc.bridge.media.header import Header
+from mvoc.bridge.media.image_header import damaged, refuse_oversize
+
+# Code points of ITU-T H.273.
+_UNSPECIFIED = 2
+_HDR_TRANSFERS = {16: "pq_rec2020_display", 18: "hlg_rec2020_display"}
+_REC709_LIKE_PRIMARIES = (0, 1, _UNSPECIFIED, 5, 6, 7)
+_P3_PRIMARIES = 12
+
+
+@contextmanager
+def open_movie(path: Path) -> Iterator[InputContainer]:
+    try:
+        with path.open("rb") as file, _container(file, path) as movie:
+            if not movie.streams.video:
+                raise InputError(f"{path}: has no picture. Choose another file.")
+            yield movie
+    except av.FFmpegError as error:
+        raise damaged(path, error.strerror or "unreadable") from None
+
+
+def _container(file: BinaryIO, path: Path) -> InputContainer:
+    """With no protocol allowed, a playlist that is named like a movie can read no other file."""
+    try:
+        return av.open(file, "r", options={"protocol_whitelist": "none"})
+    # FFmpeg seeks to before the start of a file that is too short.
+    except OSError as error:
+        raise damaged(path, error.strerror or "unreadable") from None
+
+
+def frame_times(path: Path) -> list[int]:
+    """Each frame's timestamp, in order. Counting them keeps a variable-rate movie frame-exact."""
+    with open_movie(path) as movie:
+        stream = movie.streams.video[0]
+        packets = [
+            (packet.dts if packet.pts is None else packet.pts, packet.is_discard, packet.is_corrupt)
+            for packet in movie.demux(stream)
+            if packet.size
+        ]
+        # Only QuickTime's count is exact.
+        promised = stream.frames if "mov" in movie.format.name else 0
+    times = sorted(time for time, trimmed, _ in packets if time is not None and not trimmed)
+    if not times or len(packets) < promised or any(corrupt for _, _, corrupt in packets):
+        raise damaged(path, "it ends early")
+    if len(times) > MAX_FRAMES:
+        raise InputError(f"{path}: passes the limit of {MAX_FRAMES:,} frames. Trim it to the shot.")
+    return times
+
+
+def assumed_matrix(frame: av.VideoFrame) -> Colorspace | None:
+    """The YUV matrix for a movie that names none, chosen by size as players do."""
+    if frame.format.is_rgb or frame.colorspace != _UNSPECIFIED:
+        return None
+    return Colorspace.ITU709 if frame.width >= 1280 or frame.height > 576 else Colorspace.ITU601
+
+
+def is_deep(frame: av.VideoFrame) -> bool:
+    return frame.format.components[0].bits > 8
+
+
+def has_alpha(frame: av.VideoFrame) -> bool:
+    return any(component.is_alpha for component in frame.format.components)
+
+
+def quarter_turns(frame: av.VideoFrame) -> int:
+    """Anticlockwise turns that set the picture upright."""
+    return round(frame.rotation / 90) % 4
+
+
+def read_movie_header(path: Path) -> Header:
+    with open_movie(path) as movie:
+        stream = movie.streams.video[0]
+        refuse_oversize(path, stream.width, stream.height)
+        # Rotation and colour tags are only dependable on a decoded frame.
+        frame = next(movie.decode(stream), None)
+        if movie.format.name == "avi" and stream.codec_context.has_b_frames:
+            raise InputError(
+                f"{path}: AVI does not record the order of B-frames. Convert it to MOV."
+            )
+        stamps = [
+            tags.get("timecode", "")
+            for tags in (movie.metadata, *(s.metadata for s in movie.streams))
+        ]
+        rate, aspect = stream.guessed_rate, stream.sample_aspect_ratio or Fraction(1)
+    if frame is None:
+        raise damaged(path, "it has no frames")
+    if _is_mirrored(frame):
+        raise InputError(
+            f"{path}: is stored mirrored, with a tag to flip it. Export it as it looks."
+        )
+    sideways = quarter_turns(frame) % 2
+    matrix = assumed_matrix(frame)
+    return Header(
+        width=frame.height if sideways else frame.width,
+        height=frame.width if sideways else frame.height,
+        pixel_aspect=float(1 / aspect if sideways else aspect),
+        depth=f"uint{frame.format.components[0].bits}",
+        alpha="straight" if has_alpha(frame) else "none",
+        # The sRGB curve, so that a key painted on a frame grab matches the movie exactly.
+        colour_space=_tag(frame) or SRGB,
+        colour_from="tagged" if _tag(frame) else "assumed",
+        timecode=next(filter(timecode.is_timecode, stamps), None),
+        assumed=(f"Rec.{matrix.name[3:]} matrix",) if matrix else (),
+        rate=rate,
+        movie_frames=len(frame_times(path)),
+    )
+
+
+def _is_mirrored(frame: av.VideoFrame) -> bool:
+    tag = frame.side_data.get("DISPLAYMATRIX")
+    a, b, _, c, d = struct.unpack_from("5i", bytes(tag)) if tag else (1, 0, 0, 0, 1)
+    return bool(a * d < b * c)
+
+
+def _tag(frame: av.VideoFrame) -> str | None:
+    if frame.color_trc in _HDR_TRANSFERS:
+        return _HDR_TRANSFERS[frame.color_trc]
+    if frame.color_primaries in _REC709_LIKE_PRIMARIES:
+        return None
+    return "srgb_p3d65_scene" if frame.color_primaries == _P3_PRIMARIES else "wide primaries"

@@ -1,0 +1,112 @@
+"""Looks at a shot's footage on disk, without decoding it."""
+
+from functools import cache, partial
+from operator import attrgetter
+
+from mvoc.bridge.base.errors import InputError, Problems
+from mvoc.bridge.base.frames import name_frames
+from mvoc.bridge.colour.spaces import LINEAR_REC709, SRGB, Colours
+from mvoc.bridge.media.header import Header
+from mvoc.bridge.media.image_header import read_image_header
+from mvoc.bridge.media.movie_header import read_movie_header
+from mvoc.bridge.shot.footage import Footage, Movie, Sequence, refuse_unknown_format
+from mvoc.bridge.shot.shot import Clip, Layer, Shot
+
+
+def read_header(footage: Footage, source_frame: int, channel: str | None) -> Header:
+    path = footage.file(source_frame)
+    refuse_unknown_format(path)
+    if not path.is_file():
+        raise InputError(f"{path}: no such file. Restore it, or relink it with --map.")
+    if not isinstance(footage, Movie):
+        return read_image_header(path, channel)
+    header = read_movie_header(path)
+    if channel is None:
+        return header
+    choices = "RGB" if header.alpha == "none" else "RGBA"
+    if channel not in list(choices):
+        raise InputError(f"{path}: has no channel '{channel}'. Give one of: {', '.join(choices)}.")
+    return header.replace(alpha="none")
+
+
+def probe_shot(shot: Shot, colours: Colours, problems: Problems) -> dict[str, Header]:
+    """The header of each source that is whole, as declared. The rest goes to `problems`."""
+    headers: dict[str, Header] = {}
+    probe = cache(partial(_probe_clip, problems=problems))
+    for layer in shot.layers():
+        with problems.gathered():
+            if header := probe(layer.clip):
+                plate = headers.get(shot.plate.source)
+                if plate and header.colour_from == "assumed" and _is_comp_frame(layer, shot):
+                    header = header.replace(colour_space=plate.space, colour_from="as the plate")
+                headers[layer.clip.source] = _as_declared(header, layer, colours)
+    return headers
+
+
+def _is_comp_frame(layer: Layer, shot: Shot) -> bool:
+    """A key in the plate's own format was most likely painted on a frame of the comp."""
+    key, plate = (clip.footage.path.suffix.lower() for clip in (layer.clip, shot.plate))
+    return layer.role == "key" and key == plate and layer.clip.source != shot.plate.source
+
+
+def _as_declared(header: Header, layer: Layer, colours: Colours) -> Header:
+    """A declaration beats a file rule, which beats the file's tag, which beats its extension."""
+    read_options, path = (
+        layer.clip.read_options,
+        layer.clip.footage.file(layer.clip.source_frames.first),
+    )
+    space, basis = header.colour_space and colours.find(header.colour_space), header.colour_from
+    if read_options.view and layer.role == "key":
+        colours.view(colours.named(LINEAR_REC709), read_options.view)
+        space, basis = colours.named(SRGB), "declared"
+    elif read_options.colour_space:
+        space, basis = colours.named(read_options.colour_space), "declared"
+    elif ruled := colours.by_rule(path):
+        space, basis = ruled, "file rule"
+    if layer.is_picture and not space:
+        said = f"tagged {header.colour_space}" if header.colour_space else "untagged"
+        raise InputError(f"{layer.clip.footage.path}: is {said}. Declare its --colour-space.")
+    alpha = header.alpha if header.alpha == "none" else read_options.alpha or header.alpha
+    return header.replace(colour_space=space, colour_from=basis, alpha=alpha)
+
+
+def _probe_clip(clip: Clip, problems: Problems) -> Header | None:
+    footage, used = clip.footage, clip.source_frames
+    if isinstance(footage, Sequence):
+        return _probe_sequence(clip, problems)
+    header = read_header(footage, used.first, clip.read_options.channel)
+    if header.movie_frames and not 0 <= used.first <= used.last < header.movie_frames:
+        raise InputError(
+            f"{footage.path}: has frames 0-{header.movie_frames - 1}, but the shot uses {used}. "
+            "Trim the clip or restore the movie."
+        )
+    return header
+
+
+def _probe_sequence(clip: Clip, problems: Problems) -> Header | None:
+    footage, numbers = clip.footage, clip.source_numbers
+    missing = {number for number in numbers if not footage.file(number).is_file()}
+    if missing:
+        problems.add(
+            f"{footage.path}: {name_frames(missing)} missing. "
+            "Restore the files, or relink them with --map."
+        )
+    formats, faults = {}, {}
+    for number in (number for number in numbers if number not in missing):
+        try:
+            formats[number] = read_header(footage, number, clip.read_options.channel)
+        except InputError as error:
+            faults[number] = error
+    if faults:
+        others = f" Check {name_frames(list(faults)[1:])} too." if len(faults) > 1 else ""
+        problems.add(f"{faults[min(faults)]}{others}")
+    if not formats:
+        return None
+    first = formats[min(formats)]
+    shape = attrgetter("size", "colour_space")
+    if unlike := [number for number, each in formats.items() if shape(each) != shape(first)]:
+        problems.add(
+            f"{footage.path}: the size or colour space of {name_frames(unlike)} is not that of "
+            f"frame {min(formats)}. Render the sequence again in one format."
+        )
+    return first

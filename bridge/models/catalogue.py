@@ -1,0 +1,81 @@
+"""The published models that can be fetched by name, and how each is best run."""
+
+from typing import NamedTuple
+
+from pydantic import Field
+
+from mvoc.bridge.base.value import Value
+from mvoc.bridge.shot.settings import SettingOverrides
+
+TRACKER_WEIGHTS = "model.safetensors"
+
+
+class Profile(Value):
+    """What a model was trained on and how to run it. Its folder may hold one as `mvoc.json`."""
+
+    # It knows pictures with as many pixels as a 16:9 one of this width.
+    resolution: int = Field(default=1280, ge=16)
+    window: int = Field(default=16, ge=2)
+    licence: str | None = None
+    settings: SettingOverrides = Field(default_factory=dict)
+
+
+class HubModel(NamedTuple):
+    repository: str
+    files: tuple[str, ...]
+    gigabytes: float
+    licence: str
+    memory: str
+
+
+_WAN_FILES = ("model_index.json", "*/*.json", "*/*.model", "*/*.safetensors")
+_WAN_LICENCE = "Wan's makers release it under the Apache 2.0 licence"
+
+HUB_MODELS = {
+    "wan2.2-5b": HubModel(
+        repository="Wan-AI/Wan2.2-TI2V-5B-Diffusers",
+        files=_WAN_FILES,
+        gigabytes=34,
+        licence=_WAN_LICENCE,
+        memory="should run on a GPU of 12 GB, and be quickest with 48",
+    ),
+    "wan2.1-i2v-14b": HubModel(
+        repository="Wan-AI/Wan2.1-I2V-14B-480P-Diffusers",
+        files=_WAN_FILES,
+        gigabytes=90,
+        licence=_WAN_LICENCE,
+        memory="should run on a GPU of 24 GB, and be quickest with 80",
+    ),
+    "i2vgen-xl": HubModel(
+        repository="ali-vilab/i2vgen-xl",
+        files=("model_index.json", "*/*.json", "*/*.txt", "*/*.fp16.safetensors"),
+        gigabytes=5,
+        licence="I2VGen-XL's makers limit it to non-commercial research",
+        memory="should run on a GPU of 16 GB",
+    ),
+}
+
+# For any model of the family, whatever its size.
+WAN_SETTINGS: SettingOverrides = {
+    "guidance": 5,
+    "negative_prompt": "blurred, still, overexposed, washed out, misshapen, captions, low quality",
+}
+PROFILES = {
+    "wan2.2-5b": Profile(window=49, licence=_WAN_LICENCE),
+    "wan2.1-i2v-14b": Profile(resolution=832, window=33, licence=_WAN_LICENCE),
+    # A change of light needs fewer pixels than it was trained on, and this costs 0.4 as much.
+    "i2vgen-xl": Profile(licence=HUB_MODELS["i2vgen-xl"].licence, settings={"resolution": 864}),
+}
+
+# For `mvoc matte`. They make no pictures, so a render's --model does not take them.
+TRACKERS = {
+    f"sam2.1-{size}": HubModel(
+        repository=f"facebook/sam2.1-hiera-{size}",
+        files=("config.json", TRACKER_WEIGHTS),
+        gigabytes=gigabytes,
+        licence="SAM 2.1 is under the Apache 2.0 licence",
+        memory="needs no GPU",
+    )
+    for size, gigabytes in (("tiny", 0.16), ("large", 0.9))
+}
+FETCHABLE = HUB_MODELS | TRACKERS

@@ -1,0 +1,154 @@
+"""An encrypted line to an engine: one request, one reply, and a plain reason if none comes."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple, TypeVar
+
+import zmq
+from zmq.utils.monitor import recv_monitor_message
+
+from mvoc.bridge.base.errors import InputError, MvocError
+from mvoc.bridge.base.limits import MAX_MESSAGE_BYTES
+from mvoc.bridge.base.process import describe_exit
+from mvoc.bridge.protocol.keys import for_zmq, public_key
+from mvoc.bridge.protocol.messages import (
+    REPLIES,
+    RESUME,
+    Message,
+    Ping,
+    Refused,
+    Reply,
+    Request,
+    decode,
+    encode,
+)
+
+PING_INTERVAL_MS = 500
+# Silence is counted in pings, not seconds, so that a laptop may sleep in the middle of a render.
+MOST_UNANSWERED_PINGS = 20
+
+_FAILED_HANDSHAKES = (zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL, zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL)
+# Each try at a broken line is an event, and only a poll without any counts as silence.
+_RECONNECT_INTERVAL_MS = 1500
+
+R = TypeVar("R", bound=Message)
+
+
+class Endpoint(NamedTuple):
+    address: str
+    public_key: str
+
+    @property
+    def name(self) -> str:
+        return self.address.removeprefix("tcp://")
+
+
+class UnknownJobError(InputError):
+    """The engine has never had it, or has forgotten it."""
+
+
+class Connection:
+    """`engine_status` gives the exit status of an engine that is our child, once it has ended."""
+
+    def __init__(
+        self,
+        endpoint: Endpoint,
+        secret: str,
+        engine_status: Callable[[], int | None] = lambda: None,
+    ) -> None:
+        self.endpoint, self.own_key = endpoint, public_key(secret)
+        self._engine_status = engine_status
+        self._handshakes, self._is_up = 0, False
+        context: zmq.SyncContext = zmq.Context.instance()
+        self._socket = context.socket(zmq.DEALER)
+        self._socket.curve_publickey = for_zmq(self.own_key)
+        self._socket.curve_secretkey = for_zmq(secret)
+        self._socket.curve_serverkey = for_zmq(endpoint.public_key)
+        self._socket.ipv6 = "[" in endpoint.address
+        self._socket.maxmsgsize = MAX_MESSAGE_BYTES
+        self._socket.reconnect_ivl = _RECONNECT_INTERVAL_MS
+        self._monitor = self._socket.get_monitor_socket()
+        self._poller = zmq.Poller()
+        for each in (self._socket, self._monitor):
+            self._poller.register(each, zmq.POLLIN)
+        self._socket.connect(endpoint.address)
+
+    def close(self) -> None:
+        self._socket.disable_monitor()
+        self._monitor.close(linger=0)
+        self._socket.close(linger=0)
+
+    def ask(self, request: Request, kind: type[R]) -> R:
+        if len(request.payload) > MAX_MESSAGE_BYTES:
+            raise InputError(
+                f"the job passes the limit of {MAX_MESSAGE_BYTES >> 20} MB for a message. "
+                "Export a timeline that holds only this shot."
+            )
+        reply = self._reply_to(request)
+        if isinstance(reply, Refused):
+            error = UnknownJobError if reply.unknown_job else MvocError
+            raise error(f"the engine at {self.endpoint.name}: {reply.message}")
+        if not isinstance(reply, kind):
+            raise MvocError(f"the engine at {self.endpoint.name} answered with {reply.type}.")
+        return reply
+
+    def _reply_to(self, request: Request) -> Reply:
+        self._send(request)
+        unanswered = 0
+        while unanswered < MOST_UNANSWERED_PINGS:
+            ready = dict(self._poller.poll(PING_INTERVAL_MS))
+            if self._socket in ready:
+                unanswered = 0
+                if (reply := self._receive()).id in (request.id, ""):
+                    return reply
+            elif (status := self._engine_status()) is not None:
+                raise MvocError(f"the engine {describe_exit(status)}. {RESUME}")
+            elif not ready:
+                unanswered += 1
+                self._send(Ping())
+            elif self._has_reconnected():
+                # It may have been lost with the line. Every request is safe to repeat.
+                self._send(request)
+        raise self._silence()
+
+    def _send(self, request: Request) -> None:
+        # With the line down for good there is nowhere to queue it, and the monitor says why.
+        with suppress(zmq.Again):
+            self._socket.send_multipart(encode(request), zmq.NOBLOCK)
+
+    def _receive(self) -> Reply:
+        try:
+            return decode(self._socket.recv_multipart(), REPLIES)
+        except MvocError as error:
+            raise MvocError(f"the engine at {self.endpoint.name}: {error}") from None
+
+    def _has_reconnected(self) -> bool:
+        event, name = recv_monitor_message(self._monitor)["event"], self.endpoint.name
+        if event == zmq.EVENT_HANDSHAKE_SUCCEEDED:
+            self._handshakes, self._is_up = self._handshakes + 1, True
+            return self._handshakes > 1
+        if event == zmq.EVENT_HANDSHAKE_FAILED_AUTH:
+            raise MvocError(
+                f"the engine at {name} does not admit you. Ask its operator to run: "
+                f"mvoc engine admit YOUR_NAME {self.own_key}"
+            )
+        if event == zmq.EVENT_DISCONNECTED:
+            self._is_up = False
+        if not self._handshakes and event == zmq.EVENT_CONNECT_RETRIED:
+            raise self._silence()
+        if not self._handshakes and event in _FAILED_HANDSHAKES:
+            raise MvocError(
+                f"{name} is not an engine with the key that you saved. Get the key from its "
+                f"operator, and run: mvoc connect {name} KEY"
+            )
+        return False
+
+    def _silence(self) -> MvocError:
+        name = self.endpoint.name
+        if not self._handshakes:
+            return MvocError(
+                f"no engine answers at {name}. Check the address, and that `mvoc engine` runs "
+                "there; or render on this machine with --engine local."
+            )
+        fate = "stopped answering" if self._is_up else "has gone away"
+        return MvocError(f"the engine at {name} {fate}. Check it with `mvoc doctor`. {RESUME}")

@@ -1,0 +1,92 @@
+"""CURVE keys, and the artists whom an engine admits.
+
+Keys are written in hexadecimal, as ZeroMQ's own spelling has characters that a shell would act on.
+"""
+
+import re
+from pathlib import Path
+
+import zmq
+from zmq.utils import z85
+
+from mvoc.bridge.base.atomic import atomic_path
+from mvoc.bridge.base.errors import InputError
+from mvoc.bridge.base.paths import config_folder
+
+OPERATOR = "operator"
+ARTIST_KEY, ENGINE_KEY = "artist.key", "engine.key"
+
+_KEY = re.compile(r"[0-9a-f]{64}")
+_NAME = re.compile(r"\w[\w.@-]{0,59}")
+
+
+def for_zmq(key: str) -> bytes:
+    return z85.encode(bytes.fromhex(key))
+
+
+def from_zmq(key: bytes | str) -> str:
+    return z85.decode(key).hex()
+
+
+def new_secret() -> str:
+    return from_zmq(zmq.curve_keypair()[1])
+
+
+def public_key(secret: str) -> str:
+    return from_zmq(zmq.curve_public(for_zmq(secret)))
+
+
+def typed_key(text: str) -> str:
+    key = "".join(text.split()).lower()
+    if not _KEY.fullmatch(key):
+        raise InputError(f"'{text}' is not a key. Copy all 64 of its digits and letters.")
+    return key
+
+
+def own_secret(name: str) -> str:
+    """This account's, which is made when it is first needed and never leaves the machine."""
+    path = config_folder() / name
+    if not path.exists():
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with atomic_path(path) as draft:
+            draft.touch(mode=0o600)
+            draft.write_text(new_secret(), encoding="ascii")
+    secret = path.read_text(encoding="ascii", errors="replace").strip()
+    if not _KEY.fullmatch(secret):
+        raise InputError(f"{path}: is damaged. Delete it to get a new key, and connect again.")
+    return secret
+
+
+class Artists:
+    """A file for each, so that a running engine sees every change whole and at once."""
+
+    def __init__(self, config: Path) -> None:
+        self._folder = config / "artists"
+
+    def by_key(self) -> dict[str, str]:
+        # Unlike a glob, this tells a folder that cannot be read from an empty one.
+        paths = self._folder.iterdir() if self._folder.exists() else ()
+        files = (path.name.partition(".") for path in paths if path.suffix == ".artist")
+        return {key: rest.removesuffix(".artist") for key, _, rest in files if _KEY.fullmatch(key)}
+
+    def admit(self, name: str, key: str) -> None:
+        """One artist may have several machines, and so several keys."""
+        if not _NAME.fullmatch(name) or name.casefold() == OPERATOR:
+            raise InputError(f"'{name}' cannot be an artist's name. Use one like their login.")
+        if (holder := self.by_key().get(key, name)) != name:
+            raise InputError(f"that key is {holder}'s. `mvoc engine revoke {holder}` frees it.")
+        self._folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._folder.mkdir(mode=0o700, exist_ok=True)
+        self._file(name, key).touch()
+
+    def revoke(self, name: str) -> None:
+        admitted = self.by_key()
+        theirs = {key: each for key, each in admitted.items() if each.casefold() == name.casefold()}
+        if not theirs:
+            known = ", ".join(sorted(set(admitted.values()))) or "nobody"
+            raise InputError(f"'{name}' is not admitted. The engine admits {known}.")
+        for key, spelling in theirs.items():
+            self._file(spelling, key).unlink()
+
+    def _file(self, name: str, key: str) -> Path:
+        return self._folder / f"{key}.{name}.artist"

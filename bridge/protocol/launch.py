@@ -1,0 +1,70 @@
+"""Starts an engine as a child process. Its keys cross a pipe, and so are on no command line."""
+
+import queue
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from pydantic import TypeAdapter
+
+from mvoc.bridge.base.errors import MvocError
+from mvoc.bridge.base.process import Child
+from mvoc.bridge.base.value import Value
+from mvoc.bridge.protocol.messages import Failed
+
+START_TIMEOUT_S = 60
+
+
+class SharingOptions(Value):
+    """What the operator of a shared engine has named."""
+
+    # It holds the keys, and lists who is admitted.
+    config: Path
+    roots: tuple[Path, ...]
+    store: Path | None
+    models: tuple[Path, ...]
+
+
+class EngineSetup(Value):
+    listen: str = "tcp://127.0.0.1:*"
+    # Keys are in hexadecimal.
+    secret_key: str
+    # The public key of whoever starts it, who is always admitted.
+    operator: str
+    sharing: SharingOptions | None = None
+
+
+class Listening(Value):
+    address: str
+
+
+class LaunchedEngine(NamedTuple):
+    process: Child
+    address: str
+    # The lines of its log, then None.
+    log: "queue.Queue[bytes | None]"
+
+
+@contextmanager
+def launched(setup: EngineSetup) -> Iterator[LaunchedEngine]:
+    log: queue.Queue[bytes | None] = queue.Queue()
+    process = Child(["-m", "mvoc.engine"], log.put)
+    process.send(setup.model_dump_json().encode())
+    try:
+        yield LaunchedEngine(process, _await_address(log), log)
+    finally:
+        process.stop()
+
+
+def _await_address(log: "queue.Queue[bytes | None]") -> str:
+    try:
+        line = log.get(timeout=START_TIMEOUT_S)
+    except queue.Empty:
+        line = None
+    if line is None:
+        raise MvocError("the engine did not start. Run again with MVOC_DEBUG=1 to see why.")
+    first: Listening | Failed = TypeAdapter(Listening | Failed).validate_json(line)
+    if isinstance(first, Failed):
+        raise first.error()
+    return first.address

@@ -1,0 +1,254 @@
+"""The messages between a client and an engine. `docs/protocol.md` specifies them."""
+
+import builtins
+import hashlib
+import uuid
+from importlib.metadata import version
+from pathlib import PurePosixPath
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import AfterValidator, Field, TypeAdapter
+
+from mvoc.bridge.base.errors import InputError, MvocError, validating
+from mvoc.bridge.base.value import PortablePath, Value
+
+VERSION = version("mvoc")
+# Versioned apart from the package. It is sent as a part of its own, so any release can read it.
+PROTOCOL = b"mvoc/1"
+# Small enough to cross a slow line before the silence is taken for a stall.
+CHUNK_BYTES = 2**20
+MOST_NAMES = 1000
+
+RESUME = "Finished frames are kept; run the same command to resume."
+
+M = TypeVar("M", bound="Message")
+V = TypeVar("V", bound=Value)
+
+
+def _stays_below(name: str) -> str:
+    parts = name.split("/")
+    if set("\\:\0") & set(name) or any(not part.strip(". ") for part in parts):
+        raise ValueError("is not a plain relative path")
+    return PurePosixPath(name).as_posix()
+
+
+# A file or folder in an artist's part of the engine's store. Each end checks the other's.
+StoreName = Annotated[str, Field(max_length=1024), AfterValidator(_stays_below)]
+Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+JobId = Annotated[str, Field(max_length=64)]
+
+
+def checksum(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def job_id(artist_key: str, work: bytes) -> str:
+    """The same work from the same artist is the same job, which is how a client picks one up."""
+    return checksum(artist_key.encode() + work)[:12]
+
+
+class Progress(Value):
+    type: Literal["progress"] = "progress"
+    stage: str
+    done: float = Field(ge=0, le=1)
+    seconds_left: float | None
+
+
+class Notice(Value):
+    """Something that the artist should know, though the render goes on."""
+
+    type: Literal["notice"] = "notice"
+    text: str
+
+
+class Done(Value):
+    type: Literal["done"] = "done"
+    rendered: int = 0
+    reused: int = 0
+    # What the work asked for, such as a score's figures or a plan.
+    answer: dict[str, Any] = Field(default_factory=dict)
+    # Pixels. They travel as the payload of the news.
+    payload: bytes = Field(default=b"", exclude=True, repr=False)
+
+    @classmethod
+    def giving(cls, answer: Value) -> Self:
+        return cls(answer=answer.model_dump(mode="json"))
+
+    def given(self, kind: builtins.type[V]) -> V:
+        return kind.model_validate(self.answer)
+
+
+class Cancelled(Value):
+    type: Literal["cancelled"] = "cancelled"
+
+
+class Failed(Value):
+    type: Literal["failed"] = "failed"
+    message: str
+    bad_input: bool = False
+
+    @classmethod
+    def of(cls, error: MvocError) -> Self:
+        return cls(message=str(error), bad_input=isinstance(error, InputError))
+
+    def error(self) -> MvocError:
+        return (InputError if self.bad_input else MvocError)(self.message)
+
+
+Event = Annotated[Progress | Notice, Field(discriminator="type")]
+Outcome = Annotated[Done | Cancelled | Failed, Field(discriminator="type")]
+JobState = Literal["waiting", "running", "done", "cancelled", "failed"]
+
+
+class JobSummary(Value):
+    job: JobId
+    # The artist, or the farm that has it.
+    owner: str
+    # Empty for another artist's.
+    title: str
+    state: JobState
+    detail: str
+
+
+class Message(Value):
+    """A request, or the one reply to the request with the same id."""
+
+    id: str = Field(default_factory=lambda: uuid.uuid4().hex, max_length=64)
+    payload: bytes = Field(default=b"", exclude=True, repr=False)
+
+
+class Ping(Message):
+    type: Literal["ping"] = "ping"
+
+
+class Hello(Message):
+    type: Literal["hello"] = "hello"
+
+
+class Submit(Message):
+    """Its payload is the work."""
+
+    type: Literal["submit"] = "submit"
+    title: str = Field(max_length=300)
+    quick: bool
+
+
+class Follow(Message):
+    type: Literal["follow"] = "follow"
+    job: JobId
+    after: int = 0
+
+
+class Cancel(Message):
+    type: Literal["cancel"] = "cancel"
+    job: JobId
+
+
+class ListJobs(Message):
+    type: Literal["list_jobs"] = "list_jobs"
+
+
+class FindMissingFiles(Message):
+    type: Literal["lacks"] = "lacks"
+    names: list[StoreName] = Field(max_length=MOST_NAMES)
+
+
+class ListFiles(Message):
+    type: Literal["list_files"] = "list_files"
+    folder: StoreName
+
+
+class Put(Message):
+    """Its payload is the chunk at `offset` of a file with this size and digest."""
+
+    type: Literal["put"] = "put"
+    name: StoreName
+    size: int = Field(ge=0)
+    digest: Digest
+    offset: int = Field(ge=0)
+    checksum: Digest
+
+
+class Get(Message):
+    type: Literal["get"] = "get"
+    name: StoreName
+    offset: int = Field(ge=0, lt=2**62)
+
+
+class Pong(Message):
+    type: Literal["pong"] = "pong"
+
+
+class Welcome(Message):
+    type: Literal["welcome"] = "welcome"
+    version: str
+    artist: str
+    roots: tuple[PortablePath, ...]
+    # The artist's own part of it, if the engine takes files.
+    store: PortablePath | None
+
+
+class JobUpdate(Message):
+    type: Literal["news"] = "news"
+    job: JobId
+    # How many jobs go before it.
+    ahead: int
+    events: list[Event]
+    # The `after` of the next `follow`.
+    serial: int
+    outcome: Outcome | None
+
+
+class JobList(Message):
+    type: Literal["jobs"] = "jobs"
+    lines: list[JobSummary]
+
+
+class FileList(Message):
+    type: Literal["files"] = "files"
+    names: list[StoreName]
+
+
+class PutReply(Message):
+    type: Literal["stored"] = "stored"
+    # How much of the file is there, and so the offset of the next chunk.
+    size: int
+
+
+class Chunk(Message):
+    """Its payload is the chunk."""
+
+    type: Literal["chunk"] = "chunk"
+    size: int
+    modified_ns: int
+    checksum: Digest
+
+
+class Refused(Message):
+    type: Literal["refused"] = "refused"
+    message: str
+    unknown_job: bool = False
+
+
+FileRequest = FindMissingFiles | ListFiles | Put | Get
+Request = Ping | Hello | Submit | Follow | Cancel | ListJobs | FileRequest
+Reply = Pong | Welcome | JobUpdate | JobList | FileList | PutReply | Chunk | Refused
+
+REQUESTS: TypeAdapter[Request] = TypeAdapter(Annotated[Request, Field(discriminator="type")])
+REPLIES: TypeAdapter[Reply] = TypeAdapter(Annotated[Reply, Field(discriminator="type")])
+
+
+def encode(message: Message) -> list[bytes]:
+    return [PROTOCOL, message.model_dump_json().encode(), message.payload]
+
+
+def decode(parts: list[bytes], kinds: TypeAdapter[M]) -> M:
+    if parts[0] != PROTOCOL:
+        raise MvocError(
+            f"protocol {parts[0][:20].decode(errors='replace')!r} met {PROTOCOL.decode()!r}. "
+            "Install the same release of mvoc at both ends."
+        )
+    if len(parts) != 3:
+        raise InputError(f"malformed message: it has {len(parts)} parts, not 3")
+    with validating("malformed message"):
+        return kinds.validate_json(parts[1]).replace(payload=parts[2])

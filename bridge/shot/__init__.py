@@ -1,0 +1,1 @@
+"""A shot and its settings as immutable values."""

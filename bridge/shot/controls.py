@@ -1,0 +1,84 @@
+"""The settings as controls that any host can draw, and the way back from their values."""
+
+import re
+from typing import Any, Literal, get_args, get_origin
+
+from pydantic.fields import FieldInfo
+
+from mvoc.bridge.base.errors import InputError
+from mvoc.bridge.shot.settings import EVERYDAY, SettingOverrides, Settings
+
+AUTO = "auto"
+# A host has its own colour config, takes the comp in the plate's format, and knows what to split.
+_SET_BY_HOST = ("ocio", "format", "split")
+_KINDS: dict[Any, str] = {int: "int", float: "float", bool: "bool"}
+# Hosts keep whole numbers in 32 bits.
+_LARGEST = 2**31 - 1
+
+
+def controls(left_out: tuple[str, ...] = _SET_BY_HOST) -> list[dict[str, Any]]:
+    """The fields of `plugin.installation.Control`, for each setting."""
+    return [
+        _control(name, field)
+        for name, field in Settings.model_fields.items()
+        if name not in left_out
+    ]
+
+
+def choices_of(field: FieldInfo) -> tuple[str, ...]:
+    kinds = (field.annotation, *get_args(field.annotation))
+    return next((get_args(kind) for kind in kinds if get_origin(kind) is Literal), ())
+
+
+def chosen_in_host(values: dict[str, Any]) -> SettingOverrides:
+    """A control at its default is no choice, so a model's own defaults still hold."""
+    defaults = {control["name"]: control["default"] for control in controls(left_out=())}
+    # Hosts keep numbers in single precision, where 0.1 is not quite 0.1.
+    tidy = {name: _tidy(value) for name, value in values.items()}
+    chosen = {name: value for name, value in tidy.items() if value != defaults.get(name)}
+    for name, field in Settings.model_fields.items():
+        if name in chosen and field.default_factory is dict:
+            chosen[name] = _per_layer(name, chosen[name])
+    return chosen
+
+
+def control_value(control: dict[str, Any], chosen: SettingOverrides) -> Any:
+    """The way there: what the control shows for these choices."""
+    value = chosen.get(control["name"])
+    if isinstance(value, dict):
+        return ", ".join(f"{layer}={each:g}" for layer, each in value.items())
+    if value is None:
+        return control["default"]
+    return str(value) if control["kind"] == "text" else value
+
+
+def _control(name: str, field: FieldInfo) -> dict[str, Any]:
+    control = {
+        "name": name,
+        "label": name.replace("_", " "),
+        "tooltip": field.description,
+        "advanced": name not in EVERYDAY,
+    }
+    if choices := choices_of(field):
+        options = list(dict.fromkeys([AUTO, *choices]))
+        return control | {"kind": "choice", "default": AUTO, "choices": options}
+    if field.annotation not in _KINDS:
+        hint = " Write NAME=0.5, with commas between." if field.default_factory is dict else ""
+        return control | {"kind": "text", "default": "", "tooltip": f"{field.description}{hint}"}
+    lowest = next((rule.ge for rule in field.metadata if hasattr(rule, "ge")), 0)
+    highest = next((rule.le for rule in field.metadata if hasattr(rule, "le")), _LARGEST)
+    numeric = {"default": field.default, "lowest": lowest, "highest": highest}
+    return control | {"kind": _KINDS[field.annotation]} | numeric
+
+
+def _tidy(value: Any) -> Any:
+    if isinstance(value, float):
+        return round(value, 6)
+    return value.strip() if isinstance(value, str) else value
+
+
+def _per_layer(setting: str, text: str) -> dict[str, str]:
+    pairs = [entry.rpartition("=") for entry in re.split(r"[,;]", text) if entry.strip()]
+    if not all(layer.strip() for layer, _, _ in pairs):
+        raise InputError(f"{setting} '{text}': write it like robot=0.5, plate=1.")
+    return {layer.strip(): value.strip() for layer, _, value in pairs}

@@ -1,0 +1,59 @@
+"""An element's animated position: plate pixels, y up, degrees anticlockwise, about a pivot."""
+
+from bisect import bisect_right
+from typing import Annotated, NamedTuple
+
+from pydantic import Field
+
+from mvoc.bridge.base.value import Value
+
+Coordinate = Annotated[float, Field(ge=-1e6, le=1e6)]
+Scale = Annotated[float, Field(ge=0, le=1000)]
+
+
+class Pose(NamedTuple):
+    """A placement on one frame."""
+
+    x: float
+    y: float
+    scale: float
+    rotate: float
+
+
+class Placement(Value):
+    """Each curve maps shot frames to values. It is linear between them and held outside."""
+
+    pivot: tuple[Coordinate, Coordinate] = (0, 0)
+    x: dict[int, Coordinate] = Field(default_factory=dict)
+    y: dict[int, Coordinate] = Field(default_factory=dict)
+    scale: dict[int, Scale] = Field(default_factory=dict)
+    rotate: dict[int, float] = Field(default_factory=dict)
+    # For motion blur: how long it is open, in frames, centred on each.
+    shutter: float = Field(default=0, ge=0, le=4)
+
+    def at(self, frame: float) -> Pose:
+        return Pose(
+            x=sample(self.x, frame, 0),
+            y=sample(self.y, frame, 0),
+            scale=sample(self.scale, frame, 1),
+            rotate=sample(self.rotate, frame, 0),
+        )
+
+
+def blend_weights(keyed: list[int], frame: float) -> dict[int, float]:
+    """How much each of the keyed frames counts on `frame`. Those that do not are left out."""
+    keyed = sorted(keyed)
+    split = bisect_right(keyed, frame)
+    around = keyed[max(split - 1, 0) : split + 1]
+    if len(around) < 2 or around[0] == frame:
+        return dict.fromkeys(around[:1], 1.0)
+    before, after = around
+    share = (frame - before) / (after - before)
+    return {before: 1 - share, after: share}
+
+
+def sample(curve: dict[int, float], frame: float, rest: float) -> float:
+    if frame in curve:
+        return curve[int(frame)]
+    weights = blend_weights(list(curve), frame)
+    return sum(curve[key] * weight for key, weight in weights.items()) if curve else rest

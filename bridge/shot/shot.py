@@ -1,0 +1,207 @@
+"""A shot as plain values: the plate, the layers above it, and its settings."""
+
+import re
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from pathlib import Path
+from typing import Annotated, Literal, NamedTuple, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from mvoc.bridge.base.frames import FrameRange
+from mvoc.bridge.base.limits import MAX_ELEMENTS, MAX_FRAMES, MAX_KEYS
+from mvoc.bridge.base.value import Value, stored_as
+from mvoc.bridge.shot.footage import Footage, Still
+from mvoc.bridge.shot.look import LookKeyframes
+from mvoc.bridge.shot.placement import Placement
+from mvoc.bridge.shot.settings import SettingOverrides
+from mvoc.bridge.shot.transform import ClipTransform
+
+Role = Literal["plate", "element", "matte", "holdout", "key"]
+Alpha = Literal["none", "straight", "premultiplied"]
+
+# The plate's name wherever a setting names a layer.
+PLATE = "plate"
+_ROLE_NAMES = (PLATE, "holdout", "key")
+
+# An element's name becomes a folder and a file name on any system, and sits beside a frame pattern.
+_UNSAFE = re.compile(r'[\x00-\x1f/\\:*?"<>|#%]|^[. ]|[. ]$')
+_LONGEST_NAME = 60
+
+
+def _checked_name(name: str) -> str:
+    if not name or len(name) > _LONGEST_NAME or _UNSAFE.search(name):
+        raise ValueError(f"'{name}' cannot be a file name; use letters, digits and _")
+    return name
+
+
+def free_name(wanted: str, taken: list[str], reserved: tuple[str, ...] = _ROLE_NAMES) -> str:
+    """`wanted` made safe for a file, and unlike the taken names even where case is ignored."""
+    stem = _UNSAFE.sub("_", wanted[: _LONGEST_NAME - 4]) or "element"
+    used = {name.casefold() for name in [*reserved, *taken]}
+    choices = [stem, *(f"{stem}_{number}" for number in range(2, len(used) + 2))]
+    return next(name for name in choices if name.casefold() not in used)
+
+
+class ReadOptions(Value):
+    """What is declared about a clip. It overrules whatever the file says."""
+
+    colour_space: str | None = Field(
+        default=None,
+        min_length=1,
+        description="A name from the colour config; or view:NAME for a key.",
+    )
+    alpha: Alpha | None = Field(default=None, description="What the colour has to do with alpha.")
+    channel: str | None = Field(default=None, min_length=1, description="A channel, layer or part.")
+    offset: int = Field(
+        default=0, ge=-MAX_FRAMES, le=MAX_FRAMES, description="Show it this many frames later."
+    )
+
+    @property
+    def view(self) -> str | None:
+        space = self.colour_space or ""
+        return space.removeprefix("view:") if space.startswith("view:") else None
+
+
+class Clip(Value):
+    """Footage laid over some of the shot's frames."""
+
+    footage: Footage
+    frames: FrameRange
+    source_start: int = 0
+    # The source frame on each of `frames`, unless they simply count up from `source_start`.
+    retime: tuple[int, ...] = ()
+    read_options: Annotated[ReadOptions, stored_as("reading")] = ReadOptions()
+
+    @property
+    def source(self) -> str:
+        """The same for all clips that read the same footage in the same way."""
+        read_options = self.read_options.model_dump_json(exclude={"offset"})
+        return f"{self.footage.path.as_posix()} {read_options}"
+
+    def source_frame(self, frame: int) -> int:
+        """A file number, or a movie's frame counted from 0. A still has only frame 0."""
+        if isinstance(self.footage, Still):
+            return 0
+        index = frame - self.frames.first - self.read_options.offset
+        if self.retime:
+            return self.retime[min(max(index, 0), len(self.retime) - 1)]
+        return self.source_start + index
+
+    @property
+    def source_numbers(self) -> list[int]:
+        """The source frames that show, lowest first."""
+        return sorted({self.source_frame(frame) for frame in self.frames.numbers})
+
+    @property
+    def source_frames(self) -> FrameRange:
+        ends = self.frames.first, self.frames.last
+        shown = self.source_numbers if self.retime else [*map(self.source_frame, ends)]
+        return FrameRange(first=shown[0], last=shown[-1])
+
+    def files(self) -> list[Path]:
+        return list(dict.fromkeys(map(self.footage.file, self.source_numbers)))
+
+    def trimmed(self, frames: FrameRange) -> "Clip | None":
+        kept = self.frames.overlap(frames)
+        if kept is None:
+            return None
+        skipped = kept.first - self.frames.first
+        start = 0 if isinstance(self.footage, Still) else self.source_start + skipped
+        retime = self.retime[skipped : skipped + kept.count]
+        return self.replace(frames=kept, source_start=start, retime=retime)
+
+
+class Element(Value):
+    name: Annotated[str, AfterValidator(_checked_name)]
+    clip: Clip
+    matte: Clip | None = None
+    placement: Placement = Placement()
+    # An editor's, from the clip outwards.
+    transforms: Annotated[tuple[ClipTransform, ...], stored_as("framings")] = ()
+
+
+class Layer(NamedTuple):
+    """One clip of a shot, for code that treats them all alike."""
+
+    name: str
+    role: Role
+    clip: Clip
+
+    @property
+    def is_picture(self) -> bool:
+        """The others are coverage, and have no colour."""
+        return self.role not in ("matte", "holdout")
+
+    @property
+    def addresses(self) -> tuple[str, ...]:
+        """How flags name it, the most particular last."""
+        if self.role in ("holdout", "key"):
+            return self.role, f"{self.role}.{self.name}"
+        return (f"{self.name}.matte",) if self.role == "matte" else (self.name,)
+
+
+class Shot(Value):
+    name: str
+    rate: Fraction = Field(gt=0)
+    plate: Clip
+    # The plate's own in an editor. They are taken off the elements, and put back on the result.
+    transforms: Annotated[tuple[ClipTransform, ...], stored_as("framings")] = ()
+    elements: tuple[Element, ...] = ()
+    holdouts: tuple[Clip, ...] = ()
+    keys: tuple[Clip, ...] = ()
+    look_keys: Annotated[LookKeyframes, stored_as("dials")] = Field(default_factory=dict)
+    settings: SettingOverrides = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _distinct(self) -> Self:
+        for kind, most in (
+            ("elements", MAX_ELEMENTS),
+            ("holdouts", MAX_ELEMENTS),
+            ("keys", MAX_KEYS),
+            ("look_keys", MAX_KEYS),
+        ):
+            if (count := len(getattr(self, kind))) > most:
+                raise ValueError(f"{count:,} {kind} pass the limit of {most:,}")
+        keyed = self.key_frames
+        if twice := [frame for frame in keyed if keyed.count(frame) > 1]:
+            raise ValueError(f"two keys lie on frame {twice[0]}; give each its own --key-frame")
+        return self
+
+    @property
+    def frames(self) -> FrameRange:
+        return self.plate.frames
+
+    @property
+    def key_frames(self) -> list[int]:
+        return sorted(key.frames.first for key in self.keys)
+
+    @property
+    def keyless(self) -> "Shot":
+        return self.replace(keys=(), look_keys={})
+
+    @property
+    def element_names(self) -> list[str]:
+        return [element.name for element in self.elements]
+
+    def layers(self) -> Iterator[Layer]:
+        """Back to front, each matte after its element, and the keys last."""
+        yield Layer(PLATE, "plate", self.plate)
+        for element in self.elements:
+            yield Layer(element.name, "element", element.clip)
+            if element.matte:
+                yield Layer(element.name, "matte", element.matte)
+        for number, holdout in enumerate(self.holdouts, 1):
+            yield Layer(str(number), "holdout", holdout)
+        for key in self.keys:
+            yield Layer(str(key.frames.first), "key", key)
+
+    def with_clips(self, replace: Callable[[Layer], Clip]) -> "Shot":
+        clips = map(replace, self.layers())
+        plate = next(clips)
+        elements = tuple(
+            each.replace(clip=next(clips), matte=each.matte and next(clips))
+            for each in self.elements
+        )
+        holdouts = tuple(next(clips) for _ in self.holdouts)
+        return self.replace(plate=plate, elements=elements, holdouts=holdouts, keys=tuple(clips))

@@ -1,0 +1,1 @@
+"""The kinds of work that a client can give to an engine."""

@@ -1,0 +1,185 @@
+"""An order for a matte: the footage, what the artist pointed at, and the checks on both."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import Field
+
+from mvoc.bridge.base.errors import InputError, Problems, validating
+from mvoc.bridge.base.frames import FrameRange, name_frames
+from mvoc.bridge.base.paths import absolute
+from mvoc.bridge.base.value import Value
+from mvoc.bridge.colour.spaces import LINEAR_REC709, Colours, Encoding
+from mvoc.bridge.media.header import Header
+from mvoc.bridge.media.lineup import FootageSpec, ShotSpec, line_up
+from mvoc.bridge.media.probe import probe_shot
+from mvoc.bridge.models.locate import locate_tracker
+from mvoc.bridge.shot.footage import Sequence, Still
+from mvoc.bridge.shot.settings import Settings
+from mvoc.bridge.shot.shot import Clip, Shot, free_name
+
+PromptKind = Literal["click", "exclude", "box"]
+WIDEST_EDGE = 32
+
+
+class Prompt(Value):
+    """A point, or a box's two corners, in the footage's pixels from its bottom left."""
+
+    kind: PromptKind
+    # None stands for the first frame, until the footage has been looked up.
+    frame: int | None
+    points: tuple[tuple[float, float], ...] = Field(min_length=1, max_length=2)
+
+    @classmethod
+    def parse(cls, kind: PromptKind, text: str) -> Self:
+        """Read `[FRAME:]X,Y`, or for a box `[FRAME:]X,Y,X,Y` with any two opposite corners."""
+        frame, _, listed = text.rpartition(":")
+        try:
+            numbers = [float(number) for number in listed.split(",")]
+            if kind == "box":
+                (left, right), (bottom, top) = sorted(numbers[::2]), sorted(numbers[1::2])
+                points = [(left, bottom), (right, top)]
+            else:
+                x, y = numbers
+                points = [(x, y)]
+            return cls(kind=kind, frame=int(frame) if frame else None, points=tuple(points))
+        except ValueError:
+            example = "320,40,560,350" if kind == "box" else "440,210"
+            raise InputError(
+                f"--{kind} {text}: write it like {example} or 1010:{example}."
+            ) from None
+
+    def __str__(self) -> str:
+        numbers = ",".join(f"{number:g}" for point in self.points for number in point)
+        return f"--{self.kind} {self.frame}:{numbers}"
+
+
+class MatteRequest(Value):
+    # The footage, as the plate of a shot with nothing on it.
+    shot: Shot
+    footage_header: Header
+    working_space: str
+    ocio: str | None
+    view: str | None
+    device: str
+    model: Path
+    # Tracking runs both ways from the frame of the first.
+    prompts: tuple[Prompt, ...] = Field(min_length=1)
+    # How many pixels either side of the tracked outline may be soft. None goes by the size.
+    edge: int | None = Field(ge=1, le=WIDEST_EDGE)
+    out: Path
+
+    def header(self, clip: Clip) -> Header:
+        return self.footage_header
+
+    def at(self, path: Path) -> Path:
+        """A matte is tracked where it is ordered."""
+        return path
+
+    @cached_property
+    def colours(self) -> Colours:
+        return Colours(self.ocio)
+
+    @cached_property
+    def display(self) -> Encoding:
+        return self.colours.display(self.footage_header.space, self.working_space, self.view)
+
+    @property
+    def start(self) -> int:
+        frame = self.prompts[0].frame
+        return self.shot.frames.first if frame is None else frame
+
+    def prompts_on(self, frame: int) -> list[Prompt]:
+        return [prompt for prompt in self.prompts if prompt.frame == frame]
+
+    @property
+    def element(self) -> Sequence | Still:
+        """In a folder with the object's name, since that is what `mvoc new` calls it."""
+        return self._result(f"element/{self.shot.name}", ".exr")
+
+    @property
+    def matte(self) -> Sequence | Still:
+        return self._result("matte", ".exr")
+
+    @property
+    def review(self) -> Sequence | Still:
+        return self._result("review", ".jpg")
+
+    def _result(self, name: str, suffix: str) -> Sequence | Still:
+        folder = self.out / name
+        # With no number it holds through a shot, as its source would.
+        if isinstance(self.shot.plate.footage, Still):
+            return Still(path=folder / f"{folder.name}{suffix}")
+        padding = 4 if self.shot.frames.first >= 0 else 0
+        return Sequence(folder=folder, prefix=f"{folder.name}.", padding=padding, suffix=suffix)
+
+
+def prepare_matte(
+    footage: FootageSpec,
+    frames: FrameRange | None,
+    prompts: list[Prompt],
+    out: Path,
+    model: str,
+    settings: Settings,
+    edge: int | None = None,
+) -> MatteRequest:
+    """Runs every check that headers allow. Of the settings, it uses ocio, view and device."""
+    out = absolute(out)
+    shot = line_up(ShotSpec(free_name(out.name, []), footage, frames=frames))
+    colours, problems = Colours(settings.ocio), Problems()
+    header = probe_shot(shot, colours, problems).get(shot.plate.source)
+    prompts = [_on_a_frame(prompt, shot.frames.first) for prompt in prompts]
+    _check_prompts(prompts, shot.frames, header, problems)
+    if frames and isinstance(shot.plate.footage, Still):
+        problems.add(f"{shot.plate.footage.path}: is a still. Leave out --frames.")
+    if settings.view:
+        with problems.gathered():
+            colours.view(colours.named(LINEAR_REC709), settings.view)
+    with problems.gathered():
+        folder = locate_tracker(model)
+    problems.refuse()
+    assert header
+    with validating("matte"):
+        return MatteRequest(
+            shot=shot,
+            footage_header=header,
+            working_space=colours.working_space(header.space),
+            ocio=settings.ocio,
+            view=settings.view,
+            device=settings.device,
+            model=folder,
+            prompts=tuple(sorted(prompts, key=lambda prompt: prompt.kind == "exclude")),
+            edge=edge,
+            out=out,
+        )
+
+
+def _on_a_frame(prompt: Prompt, first: int) -> Prompt:
+    return prompt.replace(frame=first) if prompt.frame is None else prompt
+
+
+def _check_prompts(
+    prompts: list[Prompt], frames: FrameRange, header: Header | None, problems: Problems
+) -> None:
+    if all(prompt.kind == "exclude" for prompt in prompts):
+        problems.add("say what to track, with --click X,Y on the object or a --box round it.")
+    boxed = [prompt.frame for prompt in prompts if prompt.kind == "box"]
+    for prompt in prompts:
+        if prompt.frame not in frames.numbers:
+            problems.add(f"{prompt}: the clip has {name_frames(frames.numbers)}.")
+        if prompt.kind == "box" and boxed.count(prompt.frame) > 1:
+            problems.add(f"frame {prompt.frame} has two boxes. Track each object on its own.")
+        if header and not _is_in_picture(prompt, header):
+            problems.add(
+                f"{prompt}: covers none of the picture, which runs from 0,0 at the bottom left "
+                f"to {header.width},{header.height}."
+            )
+
+
+def _is_in_picture(prompt: Prompt, header: Header) -> bool:
+    """A box may overhang, for an object that is partly out of frame."""
+    axes = zip(prompt.points[0], prompt.points[-1], header.size, strict=True)
+    if prompt.kind == "box":
+        return all(max(low, 0) < min(high, side) for low, high, side in axes)
+    return all(0 <= at <= side for at, _, side in axes)

@@ -1,0 +1,1 @@
+"""Makes the picture that an artist starts a key from."""

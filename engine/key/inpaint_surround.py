@@ -1,0 +1,77 @@
+"""Has a model repaint the plate around the elements, and keeps only what it changed there."""
+
+import math
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+from mvoc.bridge.colour.spaces import Encoding, Pixels
+from mvoc.engine.key.inpaint_model import InpaintingModel
+from mvoc.engine.pixels.boxes import Box, Size
+from mvoc.engine.pixels.finish import finish
+from mvoc.engine.pixels.layers import Layers, resized, size_of
+from mvoc.engine.pixels.passes import Passes
+
+# How far from an element the model may paint, as a share of the element's longer side.
+_REACH = 0.5
+# The outer share of that reach, over which its painting fades out.
+_FEATHER = 0.4
+# The crop is this much larger than what is painted, so that the model sees how the plate is lit.
+_CONTEXT = 1.3
+
+
+def inpaint_surround(
+    layers: Layers,
+    view: Encoding,
+    pixel_aspect: float,
+    model: InpaintingModel,
+    on_progress: Callable[[float], None],
+) -> Passes:
+    near = _nearness(layers)
+    crop = _crop(near, pixel_aspect)
+    size = _model_size(crop, pixel_aspect, model.side)
+    shown = view.encode(resized(layers.paste()[crop.slices], size))
+    # The elements stay in the model's sight, as it has to draw their shadows.
+    near, ground = near[crop.slices], layers.ground()[crop.slices]
+    painted = resized(ground * (near > 0), size)[..., 0] > 0.5
+    # Both pictures have been through the VAE, so its blur and colour errors cancel.
+    change = model.paint(shown, painted, on_progress) - model.round_trip(shown)
+    if (far := resized(near, size)[..., 0] == 0).any():
+        # Inpainting models also tint what they were told to leave alone.
+        change -= np.median(change[far], axis=0)
+    return finish(layers, crop, change, near * ground, view, "pixels")
+
+
+def _nearness(layers: Layers) -> Pixels:
+    """1 beside an element, falling to 0 at the end of its reach."""
+    near = np.zeros(layers.plate.shape[:2], np.float32)
+    for rgba in layers.elements.values():
+        solid = rgba[..., 3] > 0.5
+        if box := Box.around(solid):
+            distance = cv2.distanceTransform((~solid).astype(np.uint8), cv2.DIST_L2, 5)
+            near = np.maximum(near, (1 - distance / (_REACH * max(box.size))) / _FEATHER)
+    return near.clip(0, 1)[..., None]
+
+
+def _crop(near: Pixels, pixel_aspect: float) -> Box:
+    """As square as the frame allows, which is what these models know best."""
+    width, height = size_of(near)
+    box = Box.around(near[..., 0] > 0) or Box(0, 0, width, height)
+    side = _CONTEXT * max(box.size[0] * pixel_aspect, box.size[1])
+    left, right = _span(box.left, box.right, side / pixel_aspect, width)
+    top, bottom = _span(box.top, box.bottom, side, height)
+    return Box(left, top, right, bottom)
+
+
+def _span(start: int, stop: int, wanted: float, most: int) -> tuple[int, int]:
+    length = min(math.ceil(wanted), most)
+    first = min(max((start + stop - length) // 2, 0), most - length)
+    return first, first + length
+
+
+def _model_size(crop: Box, pixel_aspect: float, side: int) -> Size:
+    """The crop's shape with the model's pixel count, in steps that all of its levels divide."""
+    step, stretch = max(side // 8, 8), math.sqrt(crop.size[0] * pixel_aspect / crop.size[1])
+    width, height = (max(round(each / step), 1) * step for each in (side * stretch, side / stretch))
+    return width, height

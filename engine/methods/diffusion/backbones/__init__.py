@@ -1,0 +1,1 @@
+"""The code that is particular to each family of video models."""

@@ -1,0 +1,30 @@
+"""The two ways of resizing a model's input: in floats, and in 8 bits as the authors do."""
+
+from collections.abc import Callable
+
+import numpy as np
+from PIL import Image
+from PIL.Image import Resampling
+
+from mvoc.bridge.colour.spaces import Pixels
+
+Resize = Callable[[Pixels, tuple[int, int], Resampling], Pixels]
+
+
+def in_floats(picture: Pixels, size: tuple[int, int], kernel: Resampling) -> Pixels:
+    planes = np.moveaxis(np.atleast_3d(picture), 2, 0)
+    resized = [
+        Image.fromarray(np.ascontiguousarray(plane)).resize(size, kernel) for plane in planes
+    ]
+    return (
+        np.dstack([np.asarray(plane) for plane in resized])
+        .reshape(size[::-1] + picture.shape[2:])
+        .clip(0, 1)
+    )
+
+
+def in_eight_bits(picture: Pixels, size: tuple[int, int], kernel: Resampling) -> Pixels:
+    image = Image.fromarray(np.rint(picture.clip(0, 1) * 255).astype(np.uint8))
+    # Width first, as the authors' Pillow 9.2 did. Newer releases choose the order by shape.
+    resized = image.resize((size[0], image.height), kernel).resize(size, kernel)
+    return np.asarray(resized, dtype=np.float32) / np.float32(255)

@@ -1,0 +1,1 @@
+"""Inversion, injection and sampling, written for any backbone."""

@@ -1,0 +1,131 @@
+"""One step's predictions, with the layers' features, queries and keys injected."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from torch import Tensor
+
+from mvoc.bridge.shot.settings import Settings
+from mvoc.engine.methods.diffusion.backbones.backbone import (
+    Backbone,
+    Condition,
+    InjectionSite,
+    NoiseLevel,
+)
+from mvoc.engine.methods.diffusion.sampling.batches import Pass, run_passes
+from mvoc.engine.methods.diffusion.sampling.layers import (
+    Insert,
+    InvertedSource,
+    Stack,
+    blend,
+    lay_over,
+)
+
+# A prediction, once the passes that it rests on have run.
+Term = Callable[[], Tensor]
+
+
+class Guidance(NamedTuple):
+    towards: Condition
+    away_from: Condition
+
+
+class Injection:
+    """The injections of one step. A source goes through the model once, and only if it is read."""
+
+    def __init__(
+        self,
+        backbone: Backbone,
+        stack: Stack,
+        settings: Settings,
+        step: int,
+        insert_levels: Sequence[NoiseLevel],
+    ) -> None:
+        self._backbone, self._stack, self._settings = backbone, stack, settings
+        self._level, self._insert_levels = backbone.levels(settings.steps)[step], insert_levels
+        self._injects_features = _lasts(settings, settings.feature_ratio, step)
+        # The last feature site is the model's output, so nothing before it has any effect.
+        self._sites = [] if self._injects_features else _open_sites(backbone, settings, step)
+        self._traces: dict[tuple[InvertedSource, NoiseLevel], Pass] = {}
+        self._queue: list[Pass] = []
+
+    def predict(self, asked: Sequence[tuple[Tensor, Guidance]], batch: int = 1) -> list[Tensor]:
+        """For each latent, the dependence chain Σ (wᵢ − wᵢ₊₁)·ε(i)."""
+        # With nothing to inject every ε(i) is the same, and the weights add up to 1.
+        injecting = self._injects_features or self._sites
+        weights = self._stack.chain_weights() if injecting else {0: 1.0}
+        chains = [
+            [(weight, self._layered(x, guidance, depth)) for depth, weight in weights.items()]
+            for x, guidance in asked
+        ]
+        queue, self._queue = self._queue, []
+        run_passes(self._backbone, queue, self._level, self._sites, batch)
+        sums = ([weight * term() for weight, term in chain] for chain in chains)
+        return [sum(terms[1:], start=terms[0]) for terms in sums]
+
+    def _layered(self, x: Tensor, guidance: Guidance, depth: int) -> Term:
+        """ε(depth): the guided prediction with the lowest `depth` layers injected."""
+        inserts = self._stack.inserts[: max(depth - 1, 0)]
+        if depth and self._injects_features:
+            plate, traces = self._trace(self._stack.plate, self._level), self._traces_of(inserts)
+            return lambda: blend(plate.prediction, inserts, [x.prediction for x in traces], "hard")
+        injects, scale = depth > 0 and bool(self._sites), self._settings.guidance
+        towards = self._towards(x, guidance.towards, inserts if injects else None)
+        if scale == 1:
+            return lambda: towards.prediction
+        # The unconditional pass takes the conditional one's queries and keys, never its own.
+        away = self._queued(Pass(x, guidance.away_from, towards.reader() if injects else None))
+        return lambda: away.prediction + scale * (towards.prediction - away.prediction)
+
+    def _towards(self, x: Tensor, condition: Condition, inserts: Sequence[Insert] | None) -> Pass:
+        plate, level = self._stack.plate, self._level
+        # A source that is injected into itself stays as it was, so its own pass will do.
+        is_source = x is plate.latents[level] and condition is plate.condition
+        if is_source and self._stack.is_flat and set(self._insert_levels) <= {level}:
+            return self._trace(plate, level)
+        if inserts is None:
+            return self._queued(Pass(x, condition))
+        base = self._trace(plate, level).reader() if self._settings.inject_plate else None
+        grids = [trace.lender() for trace in self._traces_of(inserts)]
+        return self._queued(Pass(x, condition, partial(_inject, base, inserts, grids)))
+
+    def _traces_of(self, inserts: Sequence[Insert]) -> list[Pass]:
+        pairs = zip(inserts, self._insert_levels, strict=False)
+        return [self._trace(each.source, level) for each, level in pairs]
+
+    def _trace(self, source: InvertedSource, latent_level: NoiseLevel) -> Pass:
+        if (source, latent_level) not in self._traces:
+            own = self._queued(Pass(source.latents[latent_level], source.condition))
+            self._traces[source, latent_level] = own
+        return self._traces[source, latent_level]
+
+    def _queued(self, new: Pass) -> Pass:
+        self._queue.append(new)
+        return new
+
+
+def _inject(
+    base: Callable[[InjectionSite, Tensor], None] | None,
+    inserts: Sequence[Insert],
+    grids: Sequence[Callable[[InjectionSite], Tensor]],
+    site: InjectionSite,
+    own: Tensor,
+) -> None:
+    if base:
+        base(site, own)
+    lay_over(own, inserts, [grid(site) for grid in grids], site.mask)
+
+
+def _lasts(settings: Settings, ratio: float, step: int) -> bool:
+    return step < int(settings.steps * ratio)
+
+
+def _open_sites(backbone: Backbone, settings: Settings, step: int) -> list[InjectionSite]:
+    ratios = {"spatial": settings.spatial_ratio, "temporal": settings.temporal_ratio}
+    return [
+        site
+        for site in backbone.sites
+        if settings.first_block <= site.depth <= settings.last_block
+        and all(_lasts(settings, ratios[kind], step) for kind in site.kinds)
+    ]

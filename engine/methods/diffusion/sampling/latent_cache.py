@@ -1,0 +1,39 @@
+"""Keeps a model's costly results in the cache, each under a digest of all that it rests on."""
+
+from collections.abc import Callable
+from importlib.metadata import version
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from mvoc.bridge.colour.spaces import Pixels
+from mvoc.engine.methods.diffusion.backbones.backbone import NoiseLevel, digest
+from mvoc.engine.methods.method import Cache
+
+
+class LatentCache:
+    """`circumstances` are all else that can change a result's bits, such as the model."""
+
+    def __init__(self, cache: Cache, device: torch.device, circumstances: object) -> None:
+        libraries = [version(name) for name in ("mvoc", "torch", "diffusers", "transformers")]
+        self._cache, self._device, self._salt = cache, device, digest(circumstances, libraries)
+
+    def latents(self, key: str) -> dict[NoiseLevel, Tensor]:
+        """Empty if none are kept."""
+        stored = self._cache.get(digest(self._salt, key)) or {}
+        return {int(level): torch.tensor(x, device=self._device) for level, x in stored.items()}
+
+    def keep_latents(self, key: str, latents: dict[NoiseLevel, Tensor]) -> None:
+        self._put(key, {str(level): x.cpu().contiguous().numpy() for level, x in latents.items()})
+
+    def pictures(self, key: str, make: Callable[[], Pixels]) -> Pixels:
+        if stored := self._cache.get(digest(self._salt, key)):
+            return stored["pictures"]
+        pictures = make()
+        self._put(key, {"pictures": pictures})
+        return pictures
+
+    def _put(self, key: str, arrays: dict[str, np.ndarray]) -> None:
+        if all(np.isfinite(each).all() for each in arrays.values()):
+            self._cache.put(digest(self._salt, key), arrays)

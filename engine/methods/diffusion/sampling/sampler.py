@@ -1,0 +1,105 @@
+"""Sampling: from noise down to the composed clip, with latent fusion on the way."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from mvoc.bridge.shot.settings import Settings
+from mvoc.engine.methods.diffusion.backbones.backbone import CLEAN, Backbone, NoiseLevel
+from mvoc.engine.methods.diffusion.sampling.injection import Guidance, Injection
+from mvoc.engine.methods.diffusion.sampling.layers import Stack, blend
+
+
+class Reference(NamedTuple):
+    """The unedited comp: its latent at each level, and its guidance, whose key is the paste."""
+
+    latents: dict[NoiseLevel, Tensor]
+    guidance: Guidance
+    # Where each step takes it, by the level that it ends on. No key changes that, so the sampler
+    # fills in what is missing and uses what is there.
+    moved: dict[NoiseLevel, Tensor]
+
+
+def seeded_noise(like: Tensor, seed: int) -> Tensor:
+    """Drawn on the CPU, so that a seed means the same on every device."""
+    return torch.randn(like.shape, generator=torch.Generator().manual_seed(seed)).to(like.device)
+
+
+def sample(
+    backbone: Backbone,
+    stack: Stack,
+    guidance: Guidance,
+    settings: Settings,
+    noise: Tensor,
+    reference: Reference | None = None,
+    batch: int = 1,
+) -> Iterator[Tensor]:
+    """The latent after each step.
+
+    Without a reference this is the paper's sampler. With one, each step moves the reference's own
+    path by what the edit changes in that step, so the model's errors cancel.
+    """
+    levels = backbone.levels(settings.steps)
+    x = unedited = noise
+    for step in range(settings.skip_steps, settings.steps):
+        level, next_level = levels[step : step + 2]
+        insert_levels = [level] * len(stack.inserts)
+        if step - settings.skip_steps in _fusion_steps(settings):
+            insert_levels = [
+                levels[settings.fusion_start + each.fusion_offset] for each in stack.inserts
+            ]
+            x, unedited = (
+                _fuse(each, stack, level, insert_levels, settings) for each in (x, unedited)
+            )
+        asked = [(x, guidance)]
+        if reference and next_level not in reference.moved:
+            asked.append((unedited, reference.guidance))
+        predictions = Injection(backbone, stack, settings, step, insert_levels).predict(
+            asked, batch
+        )
+        x, *rest = (
+            backbone.move(start, prediction, level, next_level).contiguous()
+            for (start, _), prediction in zip(asked, predictions, strict=True)
+        )
+        if reference:
+            reference.moved.update(zip([next_level], rest, strict=False))
+            unedited = reference.latents[next_level]
+            x = unedited + (x - reference.moved[next_level])
+        yield x
+
+
+def reference_path(backbone: Backbone, stack: Stack, paste: Tensor) -> dict[NoiseLevel, Tensor]:
+    """The layers' inversions laid over each other, and bent so that they end at `paste`."""
+    stacked = {
+        level: blend(
+            plate, stack.inserts, [each.source.latents[level] for each in stack.inserts], "hard"
+        )
+        for level, plate in stack.plate.latents.items()
+    }
+    miss = paste - stacked[CLEAN]
+    bent = {level: latent + backbone.signal(level) * miss for level, latent in stacked.items()}
+    return bent | {CLEAN: paste}
+
+
+def _fusion_steps(settings: Settings) -> range:
+    count = max(round(settings.steps * settings.fusion_ratio), settings.fusion_ratio > 0)
+    return range(settings.fusion_start, settings.fusion_start + count)
+
+
+def _fuse(
+    x: Tensor,
+    stack: Stack,
+    level: NoiseLevel,
+    insert_levels: Sequence[NoiseLevel],
+    settings: Settings,
+) -> Tensor:
+    kept = settings.noise_ratio
+    x = kept * x + (1 - kept) * stack.plate.latents[level]
+    for insert, insert_level in zip(stack.inserts, insert_levels, strict=True):
+        latent = insert.placed(insert.source.latents[insert_level], x)
+        if settings.noise_in_elements:
+            latent = kept * x + (1 - kept) * latent
+        x = x.lerp(latent, insert.masks.soft)
+    return x

@@ -1,0 +1,197 @@
+"""Decides what the model sees, one steady crop, and what counts as near each element."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from scipy.ndimage import maximum_filter1d
+
+from mvoc.bridge.colour.spaces import Pixels
+from mvoc.bridge.job.job import Job
+from mvoc.bridge.shot.shot import Shot
+from mvoc.engine.methods.method import Analysis
+from mvoc.engine.pixels.boxes import Box, Size
+from mvoc.engine.pixels.layers import Layers, LayerSource, Matrix, blurred
+from mvoc.engine.pixels.threads import ahead
+
+# Lengths are in an element's size, √area.
+_FEATHER = 0.4
+_LEAST_MARGIN = 0.25
+_UNKNOWN_MARGIN = 1.0
+# A change belongs to an element if it comes this close, and is not a large part of the frame.
+_ATTACHED_WITHIN = 1.5
+_LARGEST_SHARE = 0.3
+# The model is shown at least this much, since it cannot light an element with no surroundings.
+_LEAST_CONTEXT = 3.5
+# On a display. Below it lies the noise that a codec or a painting model leaves everywhere.
+_NOTICEABLE = 2.5 / 255
+# An element's size and ground are taken over this many frames, as it may jump or leave the frame.
+_STEADY_FRAMES = 25
+# Crops come in steps, so that a small change of key finds its inversion in the cache.
+_CROP_STEP = 2**0.25
+
+
+@dataclass(frozen=True)
+class ModelCrop:
+    plate_size: Size
+    crop: Box
+    # By element, a row for each frame: left, top, right, bottom and feather of what is near it.
+    regions: Mapping[str, np.ndarray]
+
+    def to_analysis(self) -> Analysis:
+        return Analysis({"plate_size": self.plate_size, "crop": self.crop}, self.regions)
+
+    @classmethod
+    def from_analysis(cls, analysis: Analysis) -> "ModelCrop":
+        return cls(
+            tuple(analysis.facts["plate_size"]), Box(*analysis.facts["crop"]), analysis.arrays
+        )
+
+    def crop_at(self, size: Size) -> Box:
+        """The crop, on a copy of the plate of any size."""
+        scale = np.divide(size, self.plate_size)
+        return Box.covering(*(self.crop * np.tile(scale, 2)))
+
+    def near(self, index: int, size: Size) -> Pixels:
+        """A picture of the crop: 1 near the elements on the shot's index-th frame, fading to 0."""
+        x, y = self._points(size)
+        near = np.zeros(size[::-1], np.float32)
+        for region in self.regions.values():
+            left, top, right, bottom, feather = region[index]
+            if feather:
+                beyond_x = np.maximum(np.maximum(left - x, x - right), 0)
+                beyond_y = np.maximum(np.maximum(top - y, y - bottom), 0)
+                near = np.maximum(near, _fade(1 - np.hypot(beyond_x, beyond_y) / feather))
+        return near[..., None]
+
+    def inside(self, size: Size) -> Pixels:
+        """1 within the crop, fading to 0 at those edges beyond which the plate goes on."""
+        x, y = self._points(size)
+        left, top, right, bottom = self.crop
+        edges = zip(
+            self.crop,
+            (0, 0, *self.plate_size),
+            (x - left, y - top, right - x, bottom - y),
+            strict=True,
+        )
+        inside = np.ones(size[::-1], np.float32)
+        for edge, plate_edge, distance in edges:
+            if edge != plate_edge:
+                inside *= _fade(distance / (0.03 * min(self.crop.size)))
+        return inside[..., None]
+
+    def _points(self, size: Size) -> tuple[Matrix, Matrix]:
+        x, y = (
+            start + (np.arange(count) + 0.5) * length / count
+            for start, length, count in zip(self.crop[:2], self.crop.size, size, strict=True)
+        )
+        return x, y[:, None]
+
+
+def frame_shot(
+    job: Job, footage: LayerSource, least_pixels: float, on_progress: Callable[[float], None]
+) -> ModelCrop:
+    """The crop has the plate's shape, and at least `least_pixels` unless the plate has fewer."""
+    shot = job.shot
+    tracks = _track_elements(shot, footage, on_progress)
+    margins: dict[str, list[Matrix]] = {name: [] for name in tracks}
+    wanted = []
+    for frame in job.key_frames:
+        edit = _display_edit(footage, footage.layers(frame))
+        wanted += [box] if (box := Box.around(abs(edit).max(axis=2) > _NOTICEABLE)) else []
+        patches = _local_patches(edit)
+        for name, track in tracks.items():
+            margins[name] += _margins(track[frame - shot.frames.first], patches)
+    regions = {name: _regions(track, margins[name]) for name, track in tracks.items()}
+    for rows in regions.values():
+        wanted += [
+            Box.covering(*(row[:2] - row[4]), *(row[2:4] + row[4])) for row in rows if row[4]
+        ]
+    return ModelCrop(footage.size, _crop(footage.size, tracks, wanted, least_pixels), regions)
+
+
+def _fade(share: Matrix) -> Pixels:
+    share = share.clip(0, 1)
+    return (share * share * (3 - 2 * share)).astype(np.float32)
+
+
+def _track_elements(
+    shot: Shot, footage: LayerSource, on_progress: Callable[[float], None]
+) -> dict[str, Matrix]:
+    """A row for each frame: the element's box and its size. All 0 where it does not show."""
+    tracks = {name: np.zeros((shot.frames.count, 5)) for name in shot.element_names}
+    rows = ahead(lambda frame: _rows(footage.layers(frame)), shot.frames.numbers, footage.size)
+    for index, found in enumerate(rows):
+        for name, row in found.items():
+            tracks[name][index] = row
+        on_progress((index + 1) / shot.frames.count)
+    return tracks
+
+
+def _rows(layers: Layers) -> dict[str, tuple[float, ...]]:
+    rows: dict[str, tuple[float, ...]] = {}
+    for name in layers.elements:
+        own = layers.box(name)
+        cover = layers.silhouette(name)[own.slices]
+        if box := Box.around(cover > 0.01):
+            rows[name] = (*box.moved(*own[:2]), math.sqrt(cover.sum()))
+    return rows
+
+
+def _display_edit(footage: LayerSource, layers: Layers) -> Pixels:
+    edit = footage.view.encode(footage.key(layers)) - footage.view.encode(layers.paste())
+    return blurred(edit, max(footage.size) / 400)
+
+
+def _local_patches(edit: Pixels) -> list[Box]:
+    """The separate places that a key changes, over and above any change to the whole frame."""
+    local = abs(edit - np.median(edit[::4, ::4], axis=(0, 1))).max(axis=2) > _NOTICEABLE
+    _, _, patches, _ = cv2.connectedComponentsWithStats(local.astype(np.uint8))
+    return [
+        Box(left, top, left + width, top + height)
+        for left, top, width, height, area in patches[1:].tolist()
+        if area < _LARGEST_SHARE * local.size
+    ]
+
+
+def _margins(row: Matrix, patches: list[Box]) -> list[Matrix]:
+    """How far a key's change reaches beyond each side of an element, if that shows on the key."""
+    own, size = Box.covering(*row[:4]), row[4]
+    if not size:
+        return []
+    outwards = np.array([-1, -1, 1, 1])
+    around = Box.covering(*(own + outwards * _ATTACHED_WITHIN * size))
+    reach = own
+    for patch in patches:
+        reach = reach.joined(patch) if patch.within(around) else reach
+    return [np.subtract(reach, own) * outwards / size]
+
+
+def _regions(track: Matrix, margins: list[Matrix]) -> Matrix:
+    margin = _LEAST_MARGIN + (np.max(margins, axis=0) if margins else _UNKNOWN_MARGIN)
+    ground, size = maximum_filter1d(track[:, 3:], _STEADY_FRAMES, axis=0).T
+    boxes = np.column_stack([track[:, :3], ground]) + size[:, None] * margin * [-1, -1, 1, 1]
+    return np.asarray(np.column_stack([boxes, size * _FEATHER]) * (track[:, 4:] > 0))
+
+
+def _crop(plate: Size, tracks: dict[str, Matrix], wanted: list[Box], least_pixels: float) -> Box:
+    """Centred on the elements alone, so that a key can change only its size."""
+    whole = Box(0, 0, *plate)
+    rows = np.vstack([track[track[:, 4] > 0] for track in tracks.values()])
+    if not len(rows):
+        return whole
+    centre = (rows[:, :2].min(axis=0) + rows[:, 2:4].max(axis=0)) / 2
+    least = max(
+        math.sqrt(least_pixels / math.prod(plate)), _LEAST_CONTEXT * rows[:, 4].max() / min(plate)
+    )
+    crop, share = whole, 1 / _CROP_STEP
+    while share >= least:
+        size = np.ceil(np.multiply(plate, share))
+        corner = np.clip(centre - size / 2, 0, plate - size).round()
+        smaller = Box.covering(*corner, *(corner + size))
+        if any(box.within(smaller) != box.within(whole) for box in wanted):
+            break
+        crop, share = smaller, share / _CROP_STEP
+    return crop

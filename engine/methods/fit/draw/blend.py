@@ -1,0 +1,105 @@
+"""What seats an element in the picture at small scale: light wrap, and the plate's grain."""
+
+import zlib
+
+import cv2
+import numpy as np
+
+from mvoc.bridge.colour.spaces import Pixels
+from mvoc.bridge.shot.look import Blend
+from mvoc.engine.methods.fit.body import Body
+from mvoc.engine.methods.fit.filters import soft, visibility_of_error
+
+_WRAP_WIDTHS = (0.02, 0.04, 0.08, 0.15)
+_LEAST_WRAP, _LEAST_WRAP_SHARE = 0.06, 0.25
+# On a display. Less is rounding, or a renderer's own noise.
+_LEAST_GRAIN = 0.005
+_LEAST_SAMPLES = 200
+
+
+def blended(rgba: Pixels, plate: Pixels, body: Body, blend: Blend, seed: tuple[int, str]) -> Pixels:
+    """Both pictures fill the body's box. `seed` is the frame and the element's name."""
+    if not blend.wrap and not blend.grain:
+        return rgba
+    rgb, alpha = rgba[..., :3], rgba[..., 3:]
+    if blend.wrap:
+        rgb = rgb + blend.wrap * alpha * wrap_of(plate, body, blend.wrap_width)
+    if blend.grain:
+        level = rgb / np.maximum(alpha, 1e-3)
+        grain = _grain(rgb.shape, blend, seed) / visibility_of_error(level)
+        rgb = np.maximum(rgb + alpha * grain, np.minimum(rgb, 0))
+    return np.dstack([rgb, alpha]).astype(np.float32)
+
+
+def wrap_of(plate: Pixels, body: Body, width: float) -> Pixels:
+    return soft(np.maximum(plate, 0) * (1 - body.matte[..., None]), width * body.size)
+
+
+def fit_wrap(miss: Pixels, key: Pixels, plate: Pixels, body: Body, cover: Pixels) -> Blend:
+    """`miss` is what a plain grade leaves, and `cover` how much of the element shows."""
+    weight = visibility_of_error(key) * cover**2
+    best, most = Blend(), _LEAST_WRAP_SHARE
+    for width in _WRAP_WIDTHS:
+        term = wrap_of(plate, body, width) * cover * weight
+        # The grade took the wrap's mean for itself.
+        term -= weight * (
+            np.sum(term * weight, axis=(0, 1)) / (np.sum(weight**2, axis=(0, 1)) + 1e-9)
+        )
+        match, energy = float(np.sum(term * miss * weight)), float(np.sum(term**2)) + 1e-9
+        share = match**2 / energy / (float(np.sum((miss * weight) ** 2)) + 1e-9)
+        if match / energy > _LEAST_WRAP and share > most:
+            best, most = Blend(wrap=round(min(match / energy, 1), 4), wrap_width=width), share
+    return best
+
+
+def fit_grain(blend: Blend, result: Pixels, key: Pixels, cover: Pixels) -> Blend:
+    """The fine noise that the key's element has beyond ours, judged where ours is plain."""
+    inside = cv2.erode((cover[..., 0] > 0.99).astype(np.uint8), np.ones((5, 5))) > 0
+    if inside.sum() < _LEAST_SAMPLES:
+        return blend
+    scale = visibility_of_error(soft(key, 2))
+    ours, theirs = ((each - soft(each, 2)) * scale for each in (result, key))
+    busy = soft(abs(ours).mean(axis=2), 2)
+    plain = inside & (busy <= np.median(busy[inside]))
+    added = np.sqrt(max(_spread(theirs[plain]) ** 2 - _spread(ours[plain]) ** 2, 0))
+    noise = theirs - ours
+    alike = _correlation(noise[plain], np.roll(noise, 1, axis=1)[plain])
+    alike = max(alike, _correlation(noise[plain], np.roll(noise, 1, axis=0)[plain]))
+    # Grain is as strong in one place as in another, and no streak; shading that we lack is not.
+    even = np.std(noise[plain]) < 1.3 * _spread(noise[plain])
+    # Nor does it follow the element's own detail, as a change of contrast would.
+    follows = abs(
+        _correlation(
+            abs(noise[inside]) - abs(noise[inside]).mean(),
+            abs(ours[inside]) - abs(ours[inside]).mean(),
+        )
+    )
+    if added < _LEAST_GRAIN or alike > 0.7 or not even or follows > 0.15:
+        return blend
+    size = 0.5 / np.sqrt(-np.log(alike + 0.1)) if alike > 0.1 else 0
+    colour = 1 - max(_correlation(noise[plain][:, 0], noise[plain][:, 1]), 0)
+    # The blur that found it took some of it away.
+    found = {
+        "grain": min(added * (1.03 + 0.2 * size), 1),
+        "grain_size": size,
+        "grain_colour": colour,
+    }
+    return blend.replace(**{name: round(float(value), 4) for name, value in found.items()})
+
+
+def _grain(shape: tuple[int, ...], blend: Blend, seed: tuple[int, str]) -> Pixels:
+    random = np.random.default_rng([seed[0] % 2**32, zlib.crc32(seed[1].encode())])
+    noise = soft(random.standard_normal((*shape[:2], 4), np.float32), blend.grain_size)
+    mixed = (
+        noise[..., :3] * blend.grain_colour**0.5 + noise[..., 3:] * (1 - blend.grain_colour) ** 0.5
+    )
+    return np.asarray(mixed * (blend.grain / max(noise.std(), 1e-6)), np.float32)
+
+
+def _spread(values: Pixels) -> float:
+    """A standard deviation that a few edges do not sway."""
+    return 1.4826 * float(np.median(abs(values)))
+
+
+def _correlation(one: Pixels, other: Pixels) -> float:
+    return float(np.sum(one * other) / (np.sqrt(np.sum(one**2) * np.sum(other**2)) + 1e-12))

@@ -1,0 +1,195 @@
+"""Casts a body's shadow on the ground: seen from the light, blurred by distance, and laid down.
+
+The ground's x runs right and its z away, from the foot, in pixels at the foot's distance.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from mvoc.bridge.colour.spaces import Pixels
+from mvoc.bridge.shot.look import Ground, Shadow
+from mvoc.engine.methods.fit.body import Body
+from mvoc.engine.methods.fit.filters import soft
+from mvoc.engine.methods.fit.track import Stance
+from mvoc.engine.pixels.boxes import Box
+from mvoc.engine.pixels.geometry import shift, stretch
+from mvoc.engine.pixels.layers import Matrix, resized
+
+_BANDS = 5
+# Where two bands of unlike blur meet, their sum dips to this, which must still be full shadow.
+_SEAM = 0.94
+# The faint end of a blur is cut off, so that the plate beyond it is left exactly as it is.
+_TAIL = 0.004
+_WIDEST_BLUR_CELLS = 7
+_POINTS_A_CELL, _FEWEST_CELLS = 1.2, 48
+_NEAREST = 0.15
+_SKY = Shadow(length=0, softness=0.03, spread=0.55)
+_TOUCH = Shadow(length=0, softness=0.025, spread=0.6)
+# Only this much of a body, in its size, is close enough to the ground to touch it.
+_TOUCHING = 0.14
+
+
+class PixelPatch(NamedTuple):
+    """Pixels that fill one box of a picture, and are 0 outside it."""
+
+    box: Box
+    pixels: Pixels
+
+
+class Canvas(NamedTuple):
+    """A picture of part of the frame: the map from the frame's pixels to its own, and its box."""
+
+    view: Matrix
+    box: Box
+
+
+@dataclass(frozen=True)
+class Cloud:
+    """A body as points: their place in the frame, and their depth behind its middle."""
+
+    body: Body
+    x: Pixels
+    y: Pixels
+    depth: Pixels
+    weight: Pixels
+    # The pixels between points.
+    step: float
+
+    @classmethod
+    def of(cls, body: Body, cells: float) -> "Cloud":
+        grid = body.grid(cells)
+        matte, step = resized(body.matte, grid), body.box.size[0] / grid[0]
+        rows, columns = np.nonzero(matte > 0.01)
+        reach = resized(body.thickness, grid)[rows, columns]
+        counts = np.ceil(2 * reach / step + 0.5).astype(int)
+        owner = np.repeat(np.arange(len(counts)), counts)
+        nth = np.arange(len(owner)) - np.repeat(np.cumsum(counts) - counts, counts)
+        x = body.box.left + (columns[owner] + 0.5) * step
+        y = body.box.top + (rows[owner] + 0.5) * body.box.size[1] / grid[1]
+        depth = ((nth + 0.5) / counts[owner] * 2 - 1) * reach[owner]
+        x, y, depth = np.array([x, y, depth], np.float32)
+        return cls(body, x, y, depth, matte[rows, columns][owner], step)
+
+
+class StandingCloud:
+    """A cloud stood on the ground, under a level camera."""
+
+    def __init__(self, cloud: Cloud, ground: Ground, stance: Stance) -> None:
+        body, (width, height) = cloud.body, cloud.body.frame
+        self._cloud, self._focal = cloud, ground.lens * width
+        foot_x, row = body.foot[0], body.foot[1] + stance.lift * ground.jumps * body.size
+        nearer = (row - stance.tilt * width - ground.row * height) / self._focal
+        tilt = float(np.clip(ground.tilt + nearer, ground.tilt / 2, ground.tilt * 2))
+        self._turn = -math.atan(stance.pan / ground.lens)
+        along = float(np.clip(stance.slope * ground.stance / tilt, -1.5, 1.5))
+        self._z = cloud.depth * ground.depth - along * (cloud.x - float(foot_x))
+        farther = 1 + self._z / self._focal
+        self._x = (cloud.x - width / 2) * farther - float(foot_x - width / 2)
+        self._height = np.maximum((float(row) - cloud.y) * farther - tilt * self._z, 0)
+        horizon = row - tilt * self._focal
+        nudge = shift(ground.offset_x * body.size, ground.offset_y * body.size)
+        self._to_frame = nudge @ np.array(
+            [
+                [1, width / 2 / self._focal, foot_x],
+                [0, horizon / self._focal, row],
+                [0, 1 / self._focal, 1],
+            ]
+        )
+        self._squash = min(tilt, 1)
+
+    def sun(self, shadow: Shadow, canvas: Canvas) -> PixelPatch | None:
+        return self._cast(shadow, canvas, self._cloud.weight)
+
+    def sky(self, canvas: Canvas) -> PixelPatch | None:
+        return self._cast(_SKY, canvas, self._cloud.weight)
+
+    def touch(self, canvas: Canvas) -> PixelPatch | None:
+        low = 1 - self._height / (_TOUCHING * self._cloud.body.size)
+        return self._cast(_TOUCH, canvas, self._cloud.weight * (2 * low).clip(0, 1))
+
+    def _cast(self, light: Shadow, canvas: Canvas, weight: Pixels) -> PixelPatch | None:
+        used = weight > 0
+        if not used.any():
+            return None
+        x, z, height = self._x[used], self._z[used], self._height[used]
+        angle, slant = math.radians(light.direction) - self._turn, math.hypot(1, light.length)
+        cos, sin = math.cos(angle), math.sin(angle)
+        across, along = z * cos - x * sin, (x * cos + z * sin + height * light.length) / slant
+        blur = light.softness * self._cloud.body.size + light.spread * slant * height
+        cover, to_light = _seen_from_light(across, along, blur, weight[used], self._cloud.step)
+        to_ground = np.array([[-sin, cos * slant, 0], [cos, sin * slant, 0], [0, 0, 1]])
+        matrix = canvas.view @ self._to_frame @ to_ground @ to_light
+        cover = np.minimum(cover / _SEAM, 1) * self._cloud.body.opacity
+        return _laid_down(
+            cover, matrix, canvas.box, to_light[0, 0] * canvas.view[1, 1] * self._squash
+        )
+
+
+def cells_for(shadow: Shadow) -> float:
+    """How many points across a body are worth casting: a blur hides any finer detail."""
+    blur = shadow.softness + shadow.spread * math.hypot(1, shadow.length)
+    return max(_POINTS_A_CELL * _WIDEST_BLUR_CELLS / (blur + 1e-6), _FEWEST_CELLS)
+
+
+def _seen_from_light(
+    across: Pixels, along: Pixels, blur: Pixels, weight: Pixels, step: float
+) -> tuple[Pixels, Matrix]:
+    """The cover, and the map from its pixels to `across` and `along`."""
+    least, most = float(blur.min()), float(blur.max())
+    cell = max(step, most / _WIDEST_BLUR_CELLS)
+    margin = 3 * most + 2 * cell
+    left, top = float(across.min()) - margin, float(along.min()) - margin
+    x, y = (across - left) / cell - 0.5, (along - top) / cell - 0.5
+    shape = math.ceil(y.max() + margin / cell + 1), math.ceil(x.max() + margin / cell + 1)
+    # Bands are narrow near the ground, where the blur changes most in proportion.
+    band = np.minimum(np.sqrt((blur - least) / (most - least + 1e-6)) * _BANDS, _BANDS - 1).astype(
+        int
+    )
+    counts = _splat(x, y, band, weight * (step / cell) ** 2, shape).cumsum(axis=0)
+    cover, below = np.zeros(shape, np.float32), np.float32(0)
+    for index, count in enumerate(counts):
+        # An outline lies where a body is half as thick as it is just within.
+        solid = np.minimum(count / np.maximum(cv2.dilate(count, np.ones((3, 3))) / 2, 1), 1)
+        sigma = least + (most - least) * ((index + 0.5) / _BANDS) ** 2
+        # Of all that hides a spot, the lowest part sets its sharpness.
+        cover += soft(np.maximum(solid - below, 0), sigma / cell, cv2.BORDER_CONSTANT)
+        below = np.maximum(below, solid)
+    return cover, shift(left, top) @ stretch(cell, cell)
+
+
+def _splat(
+    x: np.ndarray, y: np.ndarray, band: np.ndarray, weight: Pixels, shape: tuple[int, int]
+) -> Pixels:
+    column, row = x.astype(int), y.astype(int)
+    right, down, first = x - column, y - row, (band * shape[0] + row) * shape[1] + column
+    places = np.concatenate([first, first + 1, first + shape[1], first + shape[1] + 1])
+    upper, lower = weight * (1 - down), weight * down
+    shares = np.concatenate(
+        [upper * (1 - right), upper * right, lower * (1 - right), lower * right]
+    )
+    counts = np.bincount(places, shares, _BANDS * shape[0] * shape[1])
+    return counts.astype(np.float32).reshape(_BANDS, *shape)
+
+
+def _laid_down(cover: Pixels, matrix: Matrix, within: Box, rows_a_cell: float) -> PixelPatch | None:
+    rows, columns = np.nonzero(cover > _TAIL)
+    points = matrix @ np.array([columns + 0.5, rows + 0.5, np.ones(len(rows))])
+    seen = points[:, points[2] > _NEAREST]
+    if not seen.size:
+        return None
+    points, slack = seen[:2] / seen[2], 2 * abs(matrix[:2, :2]).sum(axis=1) + 2
+    box = Box.covering(*(points.min(axis=1) - slack), *(points.max(axis=1) + slack)).within(within)
+    if box is None:
+        return None
+    # The ground is foreshortened, so several rows are averaged into each.
+    rows_a_pixel = min(math.ceil(1 / rows_a_cell), 4)
+    to_box = stretch(1, rows_a_pixel) @ shift(-box.left, -box.top) @ matrix
+    by_index = shift(-0.5, -0.5) @ to_box @ shift(0.5, 0.5)
+    tall = cv2.warpPerspective(cover, by_index, (box.size[0], box.size[1] * rows_a_pixel))
+    # No lens draws an edge within a single pixel.
+    laid = soft(resized(np.asarray(tall, np.float32), box.size), 0.4)
+    return PixelPatch(box, ((laid - _TAIL) / np.float32(1 - _TAIL)).clip(0, 1)[..., None])

@@ -1,0 +1,59 @@
+"""Finds where the plate is in shadow already, so that an element does not hide the sun twice."""
+
+import cv2
+import numpy as np
+
+from mvoc.bridge.colour.spaces import Pixels
+from mvoc.engine.methods.fit.draw.cast import PixelPatch
+from mvoc.engine.methods.fit.filters import BLACK, ramp, soft
+from mvoc.engine.pixels.boxes import Box, reframed
+from mvoc.engine.pixels.layers import blurred, resized, size_of
+
+# A fainter shadow cannot be told from the ground's own pattern, and doubling it does not show.
+_FAINTEST_STOPS = 0.5
+_CELLS = 96
+
+
+def already_shaded(plate: Pixels, cover: PixelPatch, density: Pixels) -> Pixels:
+    """From 0 to 1 over its box: ground that is darker than the rest by this shadow's own colour."""
+    shade = np.log2(np.maximum(1 - density, 0.02))
+    if -shade.mean() < _FAINTEST_STOPS:
+        return np.zeros_like(cover.pixels)
+    levels = cv2.medianBlur(_stops(plate[cover.box.slices]), 3)
+    tint, reach = shade - shade.mean(), max(cover.box.size)
+    along_shade, along_tint = (cv2.transform(levels, axis[None]) for axis in (shade, tint))
+    # A dark tile is not also of the shadow's colour. Its hue is judged over a few pixels.
+    hues = soft(np.asarray(along_tint, np.float32), 1 + reach / 120)
+
+    def shaded_within(share: float) -> Pixels:
+        lit = _lit(plate, cover, reach * share)
+        depth = (along_shade - lit @ shade) / (shade @ shade)
+        hue = (hues - lit @ tint + 0.01 * depth) / (tint @ tint + 0.01)
+        return np.asarray(ramp(depth, 0.35, 0.85) * ramp(hue, 0.25, 0.6), np.float32)
+
+    shaded = shaded_within(0.15)
+    # A wide shadow has no lit ground near it. Only its colour tells it from a darker floor.
+    if coloured := float(ramp(np.sqrt(tint @ tint), 0.15, 0.3)):
+        shaded = np.maximum(shaded, shaded_within(1.5) * coloured)
+    return shaded[..., None]
+
+
+def _stops(pixels: Pixels) -> Pixels:
+    return np.asarray(np.log2(np.maximum(pixels, 0) + BLACK))
+
+
+def _lit(plate: Pixels, cover: PixelPatch, reach: float) -> Pixels:
+    """The colour of the brighter ground within about this many pixels of the shadow."""
+    around = cover.box.grown(round(2 * reach)).within(Box(0, 0, *size_of(plate))) or cover.box
+    zoom = min(_CELLS / max(around.size), 1)
+    size = max(round(around.size[0] * zoom), 1), max(round(around.size[1] * zoom), 1)
+    near = resized(reframed(cover.pixels, cover.box, around), size)
+    # The ground lies to the sides; above it come walls and sky.
+    near = blurred(near, reach * zoom, reach * zoom / 3).ravel() + 1e-9
+    # A few samples in each cell say as much as all of them.
+    stride = max(int(1 / (4 * zoom)), 1)
+    colours = _stops(resized(plate[around.slices][::stride, ::stride], size)).reshape(-1, 3)
+    brightness = colours.mean(axis=1)
+    lit = np.quantile(brightness, 0.75, weights=near, method="inverted_cdf")
+    weights = near * np.exp(-(((brightness - lit) / 0.2) ** 2))
+    return np.asarray(np.average(colours, axis=0, weights=weights), np.float32)

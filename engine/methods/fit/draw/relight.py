@@ -1,0 +1,183 @@
+"""An element's new colour: a grade, times a light that varies with the shape of its body."""
+
+import cv2
+import numpy as np
+
+from mvoc.bridge.colour.spaces import Pixels
+from mvoc.bridge.shot.look import Grade, Light
+from mvoc.engine.methods.fit.body import Body
+from mvoc.engine.methods.fit.filters import soft, visibility_of_error
+from mvoc.engine.pixels.layers import Matrix, resized
+
+_MOST_SAMPLES = 20_000
+_ROUNDS = 6
+# These keep what the key does not show near a plain gain per channel.
+_CROSSTALK_RESTRAINT, _LIGHT_RESTRAINT = 0.03, 0.02
+# Errors beyond this many times the usual one are highlights or misfits, and pull less.
+_OUTLIER = 2.5
+# In stops. A light that changes less than this anywhere is left out.
+_FAINTEST = 0.02
+_MOST_STOPS = 3
+_HUE_BINS = 48
+_WARM, _GREY = (1, 0, -1), (1, 1, 1)
+_TINTS = np.array([_WARM if name.endswith("warmth") else _GREY for name in Light.model_fields])
+
+
+def relit(rgba: Pixels, shapes: Pixels | None, grade: Grade, light: Light) -> Pixels:
+    """`shapes` are those of `light_shapes`, and may be None if there is no light."""
+    if grade == Grade() and light == Light():
+        return rgba
+    # A matrix can push a pure colour below zero. Negatives that were there already are kept.
+    floor = np.where(rgba[..., :3] < 0, np.float32(-np.inf), np.float32(0))
+    rgb = np.maximum(cv2.transform(rgba, _matrix(grade)), floor)
+    if shapes is not None and light != Light():
+        stops = (np.array([value for _, value in light])[:, None] * _TINTS).astype(np.float32)
+        rgb *= np.exp2((shapes @ stops).clip(-_MOST_STOPS, _MOST_STOPS))
+    return np.dstack([rgb, rgba[..., 3]])
+
+
+def light_shapes(rgba: Pixels, body: Body) -> Pixels:
+    """What each value of a `Light` acts on, from about −1 to 1, over the body's box."""
+    cell = body.box.size[0] / body.thickness.shape[1]
+    down, right = _slopes(soft(body.thickness, 0.6) / cell)
+    facing = 1 / np.sqrt(1 + down**2 + right**2)
+    side, top, rim = (
+        resized(each, body.box.size) for each in (-right * facing, down * facing, 1 - facing)
+    )
+    near, far = (soft(body.matte, width * body.size) for width in (0.04, 0.12))
+    inward = [each * 0.1 * body.size for each in _slopes(near)]
+    shapes = {"side": side, "top": top, "rim": rim, "side_warmth": side, "top_warmth": top}
+    shapes |= {"edge_side": -inward[1], "edge_top": inward[0], "edge": 2 * (1 - near)}
+    shapes |= {"underside": _slopes(far)[0] * -0.3 * body.size, "gradient": _height(body)}
+    shapes["contrast"], shapes["shading"] = _tones(rgba)
+    return np.dstack(
+        [np.broadcast_to(shapes[name], side.shape) for name in Light.model_fields]
+    ).astype(np.float32)
+
+
+def fit_light(
+    rgba: Pixels, shapes: Pixels, unhidden: Pixels, miss: Pixels, key: Pixels
+) -> tuple[Grade, Light]:
+    """Those that remove `miss`: the key, less the comp with this element as it came."""
+    cover = (rgba[..., 3:] * unhidden)[..., 0]
+    chosen = np.flatnonzero(cover > 0.25 * cover.max())
+    chosen = chosen[:: len(chosen) // _MOST_SAMPLES + 1]
+    seen, shapes_seen, missed, level = (
+        each.reshape(cover.size, -1)[chosen].astype(np.float64)
+        for each in (rgba * unhidden, shapes, miss, key)
+    )
+    if not missed.any():
+        return Grade(), Light()
+    fit = _Fit(seen, seen[:, :3] + missed, level)
+    matrix, stops = fit.solve(shapes_seen)
+    # A painted highlight is not to be had from a matrix, but a plain grade is, exactly.
+    plain, none = fit.solve(shapes_seen * 0)
+    if abs(stops).max() < _FAINTEST or fit.error(plain, none, shapes_seen) < 1.1 * fit.error(
+        matrix, stops, shapes_seen
+    ):
+        matrix, stops = plain, none
+    light = dict(zip(Light.model_fields, stops.clip(-8, 8).round(4).tolist(), strict=True))
+    return _grade(matrix.round(5)), Light(**light)
+
+
+class _Fit:
+    """Gauss-Newton steps, reweighted so that errors count as they would on a display."""
+
+    def __init__(self, rgba: Matrix, wanted: Matrix, key: Matrix) -> None:
+        self._rgba, self._wanted, self._key = rgba, wanted, key
+
+    def error(self, matrix: Matrix, stops: Matrix, shapes: Matrix) -> float:
+        miss = self._wanted - (self._rgba @ matrix.T) * _gain(shapes, stops)
+        return float(np.mean(abs(miss * self._weight(miss))))
+
+    def solve(self, shapes: Matrix) -> tuple[Matrix, Matrix]:
+        matrix, stops = np.eye(3, 4), np.zeros(shapes.shape[1])
+        for done in range(_ROUNDS):
+            gain = _gain(shapes, stops)
+            result = (self._rgba @ matrix.T) * gain
+            miss = self._wanted - result
+            weight = self._weight(miss)
+            errors = abs(miss * weight)
+            if done:
+                weight = weight / np.sqrt(
+                    np.maximum(errors / (_OUTLIER * np.median(errors) + 1e-4), 1)
+                )
+            slopes = self._slopes(gain * weight, result * weight, shapes)
+            restraint = self._restraint(weight, errors) * len(miss)
+            pull = restraint * np.concatenate([(matrix - np.eye(3, 4)).ravel(), stops])
+            step = np.linalg.solve(
+                slopes.T @ slopes + np.diag(restraint), slopes.T @ (miss * weight).T.ravel() - pull
+            )
+            matrix, stops = matrix + step[:12].reshape(3, 4), stops + step[12:].clip(-1, 1)
+        return matrix, stops
+
+    def _slopes(self, gain: Matrix, result: Matrix, shapes: Matrix) -> Matrix:
+        """How each sample, channel after channel, moves with the matrix and with the light."""
+        slopes = np.zeros((3, len(shapes), 12 + shapes.shape[1]))
+        for c in range(3):
+            slopes[c, :, 4 * c : 4 * c + 4] = self._rgba * gain[:, c, None]
+            slopes[c, :, 12:] = shapes * _TINTS[:, c] * result[:, c, None] * np.log(2)
+        return slopes.reshape(-1, slopes.shape[2])
+
+    def _weight(self, miss: Matrix) -> Matrix:
+        return np.asarray(self._rgba[:, 3:] * visibility_of_error(self._key - miss / 2))
+
+    def _restraint(self, weight: Matrix, errors: Matrix) -> Matrix:
+        given = np.mean((self._rgba[:, :3].mean(axis=1, keepdims=True) * weight) ** 2)
+        wanted = np.mean((self._wanted * weight) ** 2)
+        # A key that a grade explains exactly needs no holding back.
+        doubt = min(np.mean(errors**2) / (0.002 * wanted + 1e-12) + 0.01, 1)
+        crosstalk = (
+            (1 - 0.999 * np.eye(3, 4)) * [1, 1, 1, 0.1] * given * _CROSSTALK_RESTRAINT * doubt
+        )
+        light = np.full(len(_TINTS), 3 * np.log(2) ** 2 * wanted * _LIGHT_RESTRAINT)
+        return np.asarray(np.concatenate([crosstalk.ravel(), light]) + 1e-9)
+
+
+def _gain(shapes: Matrix, stops: Matrix) -> Matrix:
+    return np.asarray(np.exp2((shapes @ (stops[:, None] * _TINTS)).clip(-_MOST_STOPS, _MOST_STOPS)))
+
+
+def _matrix(grade: Grade) -> Matrix:
+    """Its rows give red, green and blue from premultiplied RGBA."""
+    mixes = np.roll(np.diag(grade.from_next), 1, 1) + np.roll(np.diag(grade.from_previous), -1, 1)
+    return np.column_stack([np.diag(grade.gain) + mixes, grade.offset]).astype(np.float64)
+
+
+def _grade(matrix: Matrix) -> Grade:
+    gain, later, earlier = (np.diag(np.roll(matrix[:, :3], by, 1)).tolist() for by in (0, -1, 1))
+    return Grade(gain=gain, offset=matrix[:, 3].tolist(), from_next=later, from_previous=earlier)
+
+
+def _slopes(plane: Pixels) -> tuple[Pixels, Pixels]:
+    """Downwards, and to the right."""
+    down, right = (cv2.Sobel(plane, cv2.CV_32F, dx, 1 - dx, ksize=1, scale=0.5) for dx in (0, 1))
+    return np.asarray(down, np.float32), np.asarray(right, np.float32)
+
+
+def _height(body: Body) -> Pixels:
+    rows, weights = np.arange(len(body.matte)), body.matte.sum(axis=1)
+    above = np.average(rows, weights=weights) - rows
+    spread = np.sqrt(np.average(above**2, weights=weights)) + 0.5
+    return np.asarray((above / (2 * spread)).clip(-1.5, 1.5)[:, None], np.float32)
+
+
+def _tones(rgba: Pixels) -> tuple[Pixels, Pixels]:
+    """Its brightness against the whole element's; and against that of the parts of like hue."""
+    alpha = rgba[..., 3].clip(0, 1)
+    rgb = np.maximum(rgba[..., :3], 0) / np.maximum(alpha, 1e-3)[..., None] + np.float32(0.01)
+    level = np.log(np.maximum(np.maximum(rgb[..., 0], rgb[..., 1]), rgb[..., 2]) + np.float32(0.01))
+    level -= np.sum(level * alpha) / max(alpha.sum(), 1e-6)
+    red, blue = (np.sqrt(rgb[..., c] / rgb.sum(axis=2)) * (_HUE_BINS - 1) for c in (0, 2))
+    bins = (np.rint(blue) * _HUE_BINS + np.rint(red)).astype(int).ravel()
+    total, count = (
+        soft(
+            np.bincount(bins, each.ravel(), _HUE_BINS**2).astype(np.float32).reshape(-1, _HUE_BINS),
+            1.2,
+        )
+        for each in (level * alpha**2, alpha**2)
+    )
+    usual = cv2.remap(
+        total / (count + 1e-3), red, blue, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+    )
+    return level.clip(-2, 2), (level - usual).clip(-1, 1)

@@ -1,0 +1,1 @@
+"""Estimates a look from a key."""

@@ -1,0 +1,211 @@
+"""Finds the shadow, contact and reflection that best explain a key around one element."""
+
+import math
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from mvoc.bridge.colour.spaces import Pixels
+from mvoc.bridge.shot.look import Contact, Look
+from mvoc.engine.methods.fit.draw.cast import Cloud, PixelPatch, StandingCloud
+from mvoc.engine.methods.fit.draw.floor import SOFT_CELLS, Backdrop, Figure, Floor, draw_floor
+from mvoc.engine.methods.fit.draw.mirror import mirrored
+from mvoc.engine.methods.fit.estimate import shapes
+from mvoc.engine.methods.fit.estimate.solve import (
+    FAINTEST,
+    REFLECTION,
+    SHADOWS,
+    amounts_of,
+    best_shape,
+    coloured,
+    left_over,
+    supported,
+)
+from mvoc.engine.methods.fit.filters import ramp, soft, visibility_of_error
+from mvoc.engine.pixels.boxes import Box, reframed
+from mvoc.engine.pixels.layers import Matrix, resized
+
+# The search runs on a copy in which the element is about this many pixels in size.
+_SEARCH_SIZE = 26
+# How far it looks, in the element's longest side: across, up and down.
+_REACH = 3.5, 1.5, 2
+_WEAKEST_REFLECTION = 0.06
+
+
+class Evidence(NamedTuple):
+    """The key, the comp without any effect on the plate, and how much of the plate shows."""
+
+    key: Pixels
+    before: Pixels
+    plate: Pixels
+    open: Pixels
+
+
+class FloorSearch:
+    """A *term* is what one effect at full strength does to a display, by pixel and channel."""
+
+    def __init__(self, figure: Figure, evidence: Evidence) -> None:
+        body = figure.body
+        (x, y), (across, up, down) = body.foot, np.multiply(_REACH, max(body.box.size))
+        frame = Box(0, 0, *body.frame)
+        box = Box.covering(x - across, y - up, x + across, y + down).within(frame) or frame
+        zoom = min(_SEARCH_SIZE / body.size, 1)
+        size = math.ceil(box.size[0] * zoom), math.ceil(box.size[1] * zoom)
+        self._backdrop = Backdrop(evidence.plate, box, size)
+        self.canvas = self._backdrop.canvas
+        self._sheen = self._backdrop.sheen(self.canvas.box)
+        shows = np.square(np.square(evidence.open[box.slices]))
+        self._shows = resized(shows, size)
+        self._key, self._before = (
+            resized(each[box.slices] * shows, size) / np.maximum(self._shows, 1e-6)
+            for each in (evidence.key, evidence.before)
+        )
+        self._figure = figure._replace(rgba=resized(figure.rgba, body.grid(_SEARCH_SIZE)))
+        self._clouds = Cloud.of(body, _SEARCH_SIZE), Cloud.of(body, SOFT_CELLS * 0.7)
+        foot, (rows, columns, _) = self.canvas.view @ (x, y, 1), np.ogrid[: size[1], : size[0], :1]
+        # In the element's size.
+        self._from_foot = np.hypot(columns - foot[0], rows - foot[1]) / (body.size * zoom)
+        self._broad = 0.12 * body.size * zoom
+        self._shown_nearby = np.maximum(soft(self._shows, self._broad), 0.05)
+        self._blank = shapes.blank_look(row=(y + figure.stance.lift * body.size) / body.frame[1])
+
+    def floor(self, figures: Iterable[tuple[Figure, Look]]) -> Floor:
+        drawn = (
+            draw_floor(body, rgba, [(look, 1, stance)], self._backdrop)
+            for (body, stance, rgba), look in figures
+        )
+        return reduce(Floor.under, filter(None, drawn), Floor.bare(self.canvas.box))
+
+    def find(self, others: Floor, trust: Pixels | float, hints: Sequence[Look] = ()) -> Look:
+        """With hints, only their neighbourhoods are searched for a shadow."""
+        self._weigh(others, trust)
+        if abs(self._wanted).max() < FAINTEST:
+            return self._blank
+        starts = [shapes.sun_values(hint) for hint in hints] or shapes.sun_guesses()
+        # A shadow can pass for a reflection, so they are fitted in turn, each beside the other.
+        polished = self._find_mirror(self._blank, self._shadow_terms(self._blank)[1:])
+        polished = self._find_sun(polished, starts, self._mirror_terms(polished))
+        polished = self._find_mirror(polished, self._shadow_terms(polished))
+        matt = self._find_sun(self._blank, starts, [])
+        if self._shows_reflection(polished, matt):
+            found = self._with_densities(polished, self._mirror_terms(polished))
+            mirror = found.reflection
+            if max(*mirror.strength, *mirror.darkening, mirror.sheen) > _WEAKEST_REFLECTION:
+                return found
+        return self._with_densities(matt, [])
+
+    def _weigh(self, others: Floor, trust: Pixels | float) -> None:
+        before = self._before * others.shadow + others.light
+        self._weight = visibility_of_error((before + self._key) / 2) * np.sqrt(self._shows) * trust
+        # A lamp's reflection must not decide the fit.
+        self._weight *= 1 - 0.9 * ramp(self._sheen[1].mean(axis=2, keepdims=True), 0, 0.4)
+        self._wanted = (self._key - before) * self._weight
+        self._darkening = -self._before * self._weight
+        self._unshaded = 1 - others.sun[..., 1:2] / max(others.sun[..., 1].max(), 0.05)
+
+    def _spread(self, patch: PixelPatch | None, depth: int = 1) -> Pixels:
+        if patch is None:
+            return np.zeros((*self.canvas.box.size[::-1], depth), np.float32)
+        return reframed(patch.pixels, patch.box, self.canvas.box)
+
+    def _sun(self, look: Look) -> Pixels:
+        standing = StandingCloud(self._clouds[0], look.ground, self._figure.stance)
+        return np.asarray(self._spread(standing.sun(look.shadow, self.canvas)) * self._unshaded)
+
+    def _sky(self, look: Look) -> list[Pixels]:
+        standing = StandingCloud(self._clouds[1], look.ground, self._figure.stance)
+        return [self._spread(cast(self.canvas)) for cast in (standing.sky, standing.touch)]
+
+    def _mirror(self, look: Look) -> Pixels:
+        body, stance, rgba = self._figure
+        patch = mirrored(rgba, body, look.reflection, look.ground, stance, self.canvas)
+        return self._spread(patch, 4)
+
+    def _shadow_terms(self, look: Look) -> list[Pixels]:
+        return [cover * self._darkening for cover in (self._sun(look), *self._sky(look))]
+
+    def _mirror_terms(self, look: Look) -> list[Pixels]:
+        rgb, alpha = np.split(self._mirror(look), [3], axis=2)
+        return [*(alpha * each * self._darkening for each in (1, *self._sheen)), rgb * self._weight]
+
+    def _detail(self, term: Pixels) -> Pixels:
+        """A broad darkening could be anything; the element's own detail is a reflection."""
+        broad = soft(term.astype(np.float32), self._broad) / self._shown_nearby
+        return np.asarray(term - 0.8 * broad * self._shows, np.float32)
+
+    def _find_sun(self, look: Look, starts: list[Matrix], mirror: list[Pixels]) -> Look:
+        """In grey, which is quicker, and at first with the contact held still."""
+        wanted, darkening, *fixed = (
+            each.mean(axis=2, keepdims=True) for each in (self._wanted, self._darkening, *mirror)
+        )
+        usual_sky = self._sky(look)
+
+        def miss(values: Matrix, sky: list[Pixels] | None = None) -> Pixels:
+            each = shapes.with_sun(look, values)
+            covers = self._sun(each), *(sky or self._sky(each))
+            return left_over([*fixed, *(cover * darkening for cover in covers)], wanted)
+
+        without = left_over(fixed, wanted) if fixed else wanted.ravel()
+        rough = best_shape(lambda v: miss(v, usual_sky), shapes.SUN, starts, without, 2, rounds=7)
+        return shapes.with_sun(look, best_shape(miss, shapes.SUN, [rough], without, 1, rounds=5))
+
+    def _find_mirror(self, look: Look, shadows: list[Pixels]) -> Look:
+        wanted, *fixed = map(self._detail, [self._wanted, *shadows])
+
+        def miss(values: Matrix) -> Pixels:
+            terms = self._mirror_terms(shapes.with_mirror(look, values))
+            return left_over([*fixed, *map(self._detail, terms)], wanted)
+
+        starts, without = shapes.mirror_guesses(), left_over(fixed, wanted)
+        return shapes.with_mirror(
+            look, best_shape(miss, shapes.MIRROR, starts, without, 2, rounds=6)
+        )
+
+    def _shows_reflection(self, look: Look, matt: Look) -> bool:
+        """`matt` is the best that a shadow can do alone."""
+        shadows, alone = ([*map(self._detail, self._shadow_terms(each))] for each in (look, matt))
+        *dark, light = map(self._detail, self._mirror_terms(look))
+        wanted, there = self._detail(self._wanted), self._mirror(look)[..., 3].ravel() > 0.05
+        none, outline, picture = (
+            float(np.sum(left_over(terms, wanted).reshape(-1, 3)[there] ** 2))
+            for terms in (alone, shadows + dark, [*shadows, *dark, light])
+        )
+        # Of all that can be explained: a model's key differs a little everywhere.
+        whole = float(np.sum(wanted**2) - np.sum(left_over([*shadows, *dark, light], wanted) ** 2))
+        # One that is blurred to a blob is light bounced off the element, too faint to be sure of.
+        is_sharp = look.reflection.softness < shapes.SOFTEST_MIRROR
+        has_picture = is_sharp and min(none, outline) - picture > max(0.15 * outline, 0.01 * whole)
+        # A dark element shows as an outline only, which must do far better than any shadow.
+        return has_picture or none - picture > max(0.2 * none, 0.03 * whole)
+
+    def _starts_at_foot(self, terms: dict[str, Pixels]) -> bool:
+        """A long shadow can reach for another's, or a stain. Then its near part is missing."""
+        distance, energy = self._from_foot, terms["sun"] ** 2
+        is_near = distance * energy.sum() < 0.6 * np.sum(distance * energy)
+        if np.sum(energy * is_near) <= 0.01 * energy.sum():
+            return True
+        others = [term for name, term in terms.items() if name in REFLECTION]
+        near, far = amounts_of(
+            [terms["sun"] * is_near, terms["sun"] * ~is_near, *others], self._wanted
+        )[:2]
+        # A painted shadow may be uneven. Beside a reflection, an uneven one is that, mistaken.
+        return bool(near > (0.55 if others else 0.4) * far)
+
+    def _with_densities(self, look: Look, mirror: list[Pixels]) -> Look:
+        names = SHADOWS + REFLECTION
+        terms = dict(zip(names, self._shadow_terms(look) + mirror, strict=False))
+        if not self._starts_at_foot(terms):
+            del terms["sun"]
+        amounts = coloured(supported(terms, self._wanted), self._wanted, self._darkening)
+        sun, sky, touch, hidden, sheen, glare, light = (
+            amounts.get(name, (0, 0, 0)) for name in names
+        )
+        reflection = {"strength": light, "darkening": hidden, "sheen": sheen[1], "glare": glare[1]}
+        return Look(
+            ground=look.ground,
+            shadow=look.shadow.replace(density=sun),
+            contact=Contact(density=touch, ambient=sky),
+            reflection=look.reflection.replace(**reflection),
+        )

@@ -1,0 +1,32 @@
+"""A look with no key: the plate's own light on the element, and a soft shadow under it."""
+
+import numpy as np
+
+from mvoc.bridge.colour.spaces import Pixels
+from mvoc.bridge.shot.look import Contact, Grade, Ground, Look, Shadow
+from mvoc.engine.methods.fit.body import Body
+from mvoc.engine.pixels.layers import Layers
+
+# An element's colour is partly its own, so it goes only this share of the way to the plate's.
+_TRUST = 0.55
+_MOST_STOPS = 2
+_WARM = np.array([1, 0, -1])
+# It has no density until one is dialled. A grey one cannot be told from the ground's dark patches.
+_SHADOW = Shadow(merge=0)
+_CONTACT = Contact(density=(0.3, 0.3, 0.3), ambient=(0.45, 0.45, 0.45))
+
+
+def guess_look(layers: Layers, name: str, body: Body) -> Look:
+    """Only exposure and warmth are matched: lights are seldom green, though grass is."""
+    rgba = layers.elements[name][body.box.slices]
+    own = _usual_stops(rgba[..., :3] / np.maximum(rgba[..., 3:], 1e-3), rgba[..., 3:] ** 4)
+    gap = _usual_stops(layers.plate[::4, ::4], layers.ground()[::4, ::4]) - own
+    exposure, warmth = np.clip([gap.mean(), gap @ _WARM / 2], -_MOST_STOPS, _MOST_STOPS)
+    gain = np.exp2(_TRUST * (exposure + warmth * _WARM)).round(4)
+    ground = Ground(row=body.foot[1] / body.frame[1], depth=1.5)
+    return Look(grade=Grade(gain=gain.tolist()), ground=ground, shadow=_SHADOW, contact=_CONTACT)
+
+
+def _usual_stops(rgb: np.ndarray, weight: Pixels) -> np.ndarray:
+    weights = np.broadcast_to(weight + 1e-9, rgb.shape)
+    return np.asarray(np.average(np.log2(np.maximum(rgb, 0) + 0.01), (0, 1), weights))

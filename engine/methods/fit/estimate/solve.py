@@ -1,0 +1,180 @@
+"""Least squares for effects on the floor: shapes by search, and amounts that follow from them."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import least_squares, lsq_linear, nnls
+
+from mvoc.bridge.colour.spaces import Pixels
+from mvoc.bridge.shot.look import Rgb
+from mvoc.engine.pixels.layers import Matrix
+
+_MOST_DENSITY = 0.95
+# An effect is left out if it changes a display by less than this at its strongest, or explains
+# less than this share of what is left to explain where it lies.
+FAINTEST = 0.008
+SHADOWS = "sun", "sky", "touch"
+REFLECTION = "hidden", "sheen", "glare", "mirror"
+_LEAST_SHARES = {("sun",): 0.2, ("sky",): 0.02, ("touch",): 0.02, REFLECTION: 0.02}
+_LAYERS = ("sun",), ("sky", "touch"), ("hidden", "sheen", "glare")
+_TINT_STIFFNESS = {"sun": 0.03, "sheen": 50, "glare": 50}
+_MOST_TINT_STOPS = 0.7
+# One frame cannot tell many shapes apart, so those that a real light would cast are preferred.
+_STRANGENESS_COST = 0.02
+
+
+class Guess(NamedTuple):
+    """Searched values: where each is expected, how far off it may well be, and a fair step."""
+
+    usual: Sequence[float]
+    spread: Sequence[float]
+    step: Sequence[float]
+    # How many times its strangeness a shape's gain must outweigh, in a noisy key.
+    caution: float = 1
+
+
+def _amounts(columns: np.ndarray, wanted: np.ndarray) -> Matrix:
+    """The amounts of each, from 0 up to the most, that add up closest to what is wanted."""
+    gram = (columns @ columns.T).astype(np.float64)
+    root = np.linalg.cholesky(gram + np.eye(len(gram)) * (1e-4 * gram.max() + 1e-12)).T
+    target = np.linalg.solve(root.T, columns @ wanted)
+    amounts = nnls(root, target)[0]
+    if amounts.max() > _MOST_DENSITY:
+        amounts = lsq_linear(root, target, (0, _MOST_DENSITY), method="bvls").x
+    return np.asarray(amounts)
+
+
+def amounts_of(terms: list[Pixels], wanted: Pixels) -> Matrix:
+    return _amounts(np.array(terms).reshape(len(terms), -1), wanted.ravel())
+
+
+def left_over(terms: list[Pixels], wanted: Pixels) -> Pixels:
+    """Flat: what is wanted, less the best amounts of the terms."""
+    columns, wanted = np.array(terms).reshape(len(terms), -1), wanted.ravel()
+    return np.asarray(wanted - _amounts(columns, wanted).astype(np.float32) @ columns)
+
+
+def best_shape(
+    misfit: Callable[[Matrix], Pixels],
+    guess: Guess,
+    starts: list[Matrix],
+    without: Pixels,
+    kept: int,
+    rounds: int,
+) -> Matrix:
+    """Refines the best few starts. `without` is the misfit with no such effect at all."""
+
+    def residuals(values: Matrix) -> Matrix:
+        miss, off = misfit(values), (values - guess.usual) / guess.spread
+        # A close fit may be strange. So may one in a key that differs a little everywhere.
+        left = float(miss @ miss)
+        doubt = min(left, guess.caution * max(float(without @ without) - left, 0) + 1e-3 * left)
+        # Painted shadows can be very strange, so the cost levels off.
+        strangeness = np.sign(off) * np.sqrt(4 * np.log1p(off**2 / 4))
+        return np.concatenate([miss, math.sqrt(_STRANGENESS_COST * doubt) * strangeness])
+
+    def cost(values: Matrix) -> float:
+        return float(np.sum(residuals(values) ** 2))
+
+    def refined(values: Matrix) -> Matrix:
+        def slopes(trial: Matrix) -> Matrix:
+            here = residuals(trial)
+            return np.transpose(
+                [(residuals(trial + d) - here) / d.sum() for d in np.diag(guess.step)]
+            )
+
+        # From zero, its first stride is eight fair steps, whatever the values are.
+        found = least_squares(
+            lambda move: residuals(values + move * 8),
+            np.zeros(len(values)),
+            jac=lambda move: slopes(values + move * 8) * 8,
+            x_scale=np.array(guess.step),
+            max_nfev=rounds + 2,
+            ftol=3e-3,
+        )
+        return np.asarray(values + found.x * 8)
+
+    ranked = sorted(starts, key=cost) if len(starts) > kept else starts
+    return min(map(refined, ranked[:kept]), key=cost)
+
+
+def supported(terms: dict[str, Pixels], wanted: Pixels) -> dict[str, Pixels]:
+    """Drops the effects that the key does not bear out, the weakest first."""
+    kept = {name: term.ravel() for name, term in terms.items()}
+
+    def fitted(names: list[str]) -> tuple[Matrix, np.ndarray]:
+        columns = np.array([kept[name] for name in names]).reshape(len(names), wanted.size)
+        amounts = _amounts(columns, wanted.ravel()) if names else np.zeros(0)
+        return amounts, wanted.ravel() - amounts @ columns
+
+    def support(effect: tuple[str, ...]) -> float:
+        amounts, miss = fitted(list(kept))
+        own = [
+            kept[name] * amount
+            for name, amount in zip(kept, amounts, strict=True)
+            if name in effect
+        ]
+        strength, without = (
+            abs(np.sum(own, axis=0)),
+            fitted([n for n in kept if n not in effect])[1],
+        )
+        there = np.sum(without[strength > 0.15 * strength.max()] ** 2) + 1e-12
+        return float((without @ without - miss @ miss) / there * (strength.max() > FAINTEST))
+
+    while effects := [effect for effect in _LEAST_SHARES if set(effect) <= set(kept)]:
+        # What stands alone has nothing to lean on.
+        needed = (
+            _LEAST_SHARES if len(kept) > 1 else dict.fromkeys(effects, max(_LEAST_SHARES.values()))
+        )
+        margins = {effect: support(effect) / needed[effect] for effect in effects}
+        if ("sun",) in margins and REFLECTION in margins:
+            # A shadow towards the camera can take over a reflection's darkening.
+            margins["sun",] /= 2
+        weakest = min(margins, key=margins.__getitem__)
+        if margins[weakest] >= 1:
+            break
+        for name in weakest:
+            del kept[name]
+    return {name: terms[name] for name in kept}
+
+
+def coloured(terms: dict[str, Pixels], wanted: Pixels, darkening: Pixels) -> dict[str, Rgb]:
+    """Each term's amount by channel. The layers of `_LAYERS` multiply, which takes a few rounds.
+
+    `darkening` is the term of an effect that takes all of the plate's light away.
+    """
+    amounts = {name: np.zeros(3) for name in terms}
+    scale = np.divide(1, darkening, out=np.zeros_like(darkening), where=darkening != 0)
+    for _ in range(4 * bool(terms)):
+        parts = {name: term * amounts[name] for name, term in terms.items()}
+        clear = {
+            layer: np.maximum(1 - scale * sum(parts.get(name, 0) for name in layer), 0.02)
+            for layer in _LAYERS
+        }
+        through = np.prod(list(clear.values()), axis=0)
+        slopes = {
+            name: term * next((through / clear[each] for each in _LAYERS if name in each), 1)
+            for name, term in terms.items()
+        }
+        miss = wanted - darkening * (1 - through) - parts.get("mirror", 0)
+        amounts = _tinted(slopes, miss + sum(slopes[name] * amounts[name] for name in terms))
+    rounded = {name: amount.round(4).tolist() for name, amount in amounts.items()}
+    return {name: (red, green, blue) for name, (red, green, blue) in rounded.items()}
+
+
+def _tinted(terms: dict[str, Pixels], wanted: np.ndarray) -> dict[str, Matrix]:
+    """They lean to grey where the terms are hard to tell apart."""
+    columns = np.array([term.reshape(-1, 3) for term in terms.values()])
+    grey = _amounts(columns.reshape(len(terms), -1), wanted.ravel())
+    stiffness = [_TINT_STIFFNESS.get(name, 0.5) for name in terms]
+    tints = []
+    for channel in range(3):
+        own = columns[..., channel]
+        gram, miss = own @ own.T, wanted[..., channel].ravel() - grey @ own
+        tints.append(np.linalg.solve(gram + np.diag(np.diag(gram) * stiffness + 1e-9), own @ miss))
+    # What a shadow lets through is no more colourful than a low sun makes it.
+    room = (1 - grey) * np.array([[1 - 2**_MOST_TINT_STOPS], [1 - 2**-_MOST_TINT_STOPS]])
+    amounts = (grey + np.clip(tints, *room)).clip(0, _MOST_DENSITY)
+    return dict(zip(terms, amounts.T, strict=True))

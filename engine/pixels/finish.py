@@ -1,0 +1,78 @@
+"""Carries a model's small picture of the change back onto the full-size layers, as passes."""
+
+import numpy as np
+
+from mvoc.bridge.colour.spaces import Encoding, Pixels
+from mvoc.engine.pixels.boxes import Box, reframed
+from mvoc.engine.pixels.layers import Layers, blurred, frame_of, resized, size_of, visibility
+from mvoc.engine.pixels.passes import FLOOR, Passes
+
+# Added to both sides of a ratio, so that a black pixel can be lit and its noise is no gain.
+_BLACK = 0.01
+_MOST_GAIN = 8
+# Lighting is what survives a blur of this share of the generated picture's width.
+_LIGHTING_BLUR = 1 / 500
+# A layer's gain where it is hidden comes from where it shows, about this many model pixels away.
+_FILL_BLUR = 1.5
+_FILL_WEIGHT = 0.02
+
+
+def finish(
+    layers: Layers, crop: Box, change: Pixels, keep: Pixels, view: Encoding, mode: str
+) -> Passes:
+    """`change` is in display values, at the model's size; `keep` weights it, at the crop's."""
+    cropped = layers.cropped(crop)
+    shown = view.encode(resized(cropped.paste(), size_of(change)))
+    before, after = view.decode(shown), view.decode((shown + change).clip(0, 1))
+    passes, explained = _relit(cropped, before, after, keep, soft=mode == "light")
+    if mode == "raw":
+        passes = passes.plus(resized(after, crop.size) - passes.comp(cropped.plate))
+    elif mode != "light":
+        passes = passes.plus(resized(after - before - explained, crop.size) * keep)
+    return _uncropped(passes, crop, layers)
+
+
+def _relit(
+    layers: Layers, before: Pixels, after: Pixels, keep: Pixels, soft: bool
+) -> tuple[Passes, Pixels]:
+    """Each layer times its own gain, which keeps its grain; and the change that this explains."""
+    plate_shows, unhidden = visibility(layers.elements)
+    explained = np.zeros_like(before)
+
+    def lift_where(shows: Pixels) -> Pixels:
+        share = resized(shows, size_of(before))
+        lift = _lift(before, after, share, soft)
+        explained[:] += share * lift * (before + _BLACK * (lift > 0))
+        return resized(lift, size_of(keep)) * keep
+
+    lift = lift_where(plate_shows)
+    shadow, light = 1 + np.minimum(lift, 0), np.maximum(lift, 0) * (layers.plate + _BLACK)
+    elements = {}
+    for name, rgba in layers.elements.items():
+        rgb, alpha = rgba[..., :3], rgba[..., 3:]
+        lift = lift_where(alpha * unhidden[name])
+        elements[name] = np.dstack([rgb + lift * (rgb + _BLACK * alpha * (lift > 0)), alpha])
+    return Passes(shadow, light, elements, layers.boxes), explained
+
+
+def _lift(before: Pixels, after: Pixels, share: Pixels, soft: bool) -> Pixels:
+    """Gain less 1, judged where this layer fills the model's pixels so that no other bleeds in."""
+    weight = np.square(np.square(share))
+
+    def pooled(values: Pixels) -> Pixels:
+        weighted = values * weight
+        own = blurred(weighted, _LIGHTING_BLUR * max(size_of(before))) if soft else weighted
+        return own + _FILL_WEIGHT * blurred(weighted, _FILL_BLUR) + 1e-4 * values * share
+
+    rise = pooled(after - before)
+    level = pooled(np.maximum(before, 0)) + pooled(np.full_like(before, _BLACK)) * (rise > 0)
+    return (rise / (level + 1e-9)).clip(-1, _MOST_GAIN - 1)
+
+
+def _uncropped(passes: Passes, crop: Box, layers: Layers) -> Passes:
+    elements = {name: rgba.copy() for name, rgba in layers.elements.items()}
+    for name, rgba in passes.elements.items():
+        elements[name][crop.slices] = rgba
+    shadow, light = np.ones_like(layers.plate), reframed(passes.light, crop, frame_of(layers.plate))
+    shadow[crop.slices] = passes.shadow
+    return Passes(shadow, light, elements, layers.boxes | {FLOOR: crop})

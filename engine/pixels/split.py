@@ -1,0 +1,46 @@
+"""Shares a frame's shadow and light out among its elements, for `--split`."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from mvoc.bridge.colour.spaces import Pixels
+from mvoc.engine.pixels.layers import Layers
+from mvoc.engine.pixels.passes import Passes
+
+# Where a method names no owner, nearness decides. This is too little to matter anywhere else.
+_FAINT_CLAIM = np.float32(1e-6)
+
+
+class Own(NamedTuple):
+    """The elements' shadows multiply to the combined pass, and their lights add up to it."""
+
+    shadow: Pixels
+    light: Pixels
+    ungraded: Pixels
+
+
+def split(layers: Layers, passes: Passes) -> dict[str, Own]:
+    nearness = _shares({name: _nearness(layers.silhouette(name)) for name in layers.elements})
+    claims = {name: passes.claims(name) for name in nearness}
+    shadow, light = (
+        _shares({name: claims[name][part] + _FAINT_CLAIM * nearness[name] for name in nearness})
+        for part in range(2)
+    )
+    return {
+        name: Own(passes.shadow ** shadow[name], passes.light * light[name], rgba)
+        for name, rgba in layers.elements.items()
+    }
+
+
+def _nearness(alpha: Pixels) -> Pixels:
+    """An element that is out of frame counts as farther away than any that is in it."""
+    distance = cv2.distanceTransform((alpha <= 0.01).astype(np.uint8), cv2.DIST_L2, 5)
+    closeness = 1 / (1 + np.minimum(distance, 4 * max(alpha.shape)))
+    return np.asarray(np.square(np.square(closeness)), np.float32)[..., None]
+
+
+def _shares(claims: dict[str, Pixels]) -> dict[str, Pixels]:
+    total = sum(claims.values())
+    return {name: claim / total for name, claim in claims.items()}

@@ -1,0 +1,1 @@
+"""Plans a render and runs it: the analysis first, then the frames."""

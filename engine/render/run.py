@@ -1,0 +1,146 @@
+"""Runs a job's plan, or one task of it: analysis, frames, then timeline, review and report."""
+
+from collections.abc import Sequence
+from contextlib import closing
+
+from mvoc.bridge.base.errors import MvocError
+from mvoc.bridge.base.frames import name_frames
+from mvoc.bridge.base.limits import MAX_FRAMES
+from mvoc.bridge.job.folder import Claim, RenderFolder
+from mvoc.bridge.job.job import Job
+from mvoc.bridge.job.plan import Plan, PlanStep
+from mvoc.bridge.job.result_timeline import result_timeline
+from mvoc.bridge.job.snapshot import InputSnapshot, take_snapshot
+from mvoc.bridge.protocol.messages import Done
+from mvoc.bridge.protocol.progress import Reporter
+from mvoc.bridge.shot.look import LOOK_FILE
+from mvoc.bridge.work.kinds import MakePlan, Render
+from mvoc.engine.files.analyses import Analyses
+from mvoc.engine.files.cache import DiskCache
+from mvoc.engine.files.encoder import write_prores, write_review
+from mvoc.engine.files.patch_source import PatchSource
+from mvoc.engine.files.reader import ShotReader
+from mvoc.engine.files.report import library_versions, write_report
+from mvoc.engine.files.writer import PassWriter
+from mvoc.engine.methods.choose import choose_method
+from mvoc.engine.methods.method import Workspace
+from mvoc.engine.pixels.threads import disable_ipp, frame_threads, share_cores
+from mvoc.engine.render.analysis_runner import TOO_EARLY, AnalysisRunner
+from mvoc.engine.render.frame_queue import FrameQueue
+from mvoc.engine.render.planning import needed, new_share, plan_steps
+
+
+def make_plan(request: MakePlan, reporter: Reporter) -> Done:
+    job = request.job
+    with closing(ShotReader(job, reporter.notice)) as reader:
+        method = choose_method(Workspace(job, reader, DiskCache(), "", job.threads))
+        return Done.giving(Plan(steps=tuple(plan_steps(job, method, request.chunk))))
+
+
+def render(request: Render, reporter: Reporter) -> Done:
+    disable_ipp()
+    job, snapshot = request.job, _checked(request, reporter)
+    with (
+        RenderFolder(job).claimed(snapshot.identity(job)) as claim,
+        closing(ShotReader(job, reporter.notice)) as reader,
+    ):
+        if job.model and job.model.profile.licence:
+            reporter.notice(f"{job.model.name}: {job.model.profile.licence}.")
+        share_cores(reader.size, job.frames.count)
+        run = _Run(job, snapshot, claim, reader, reporter)
+        steps = [request.task] if request.task else plan_steps(job, run.method, MAX_FRAMES)
+        rendered = run.through(steps)
+    return Done(rendered=rendered, reused=job.frames.count - rendered)
+
+
+def _checked(request: Render, reporter: Reporter) -> InputSnapshot:
+    """A task that does not run the model need not have it."""
+    job, snapshot = request.job, request.snapshot
+    library_versions(job)
+    with reporter.stage("checking inputs") as on_progress:
+        if snapshot is None:
+            return take_snapshot(job, on_progress)
+        snapshot.verify(job, on_progress)
+        if job.model and request.needs_model:
+            snapshot.verify_model(job.model)
+    return snapshot
+
+
+class _Run:
+    def __init__(
+        self,
+        job: Job,
+        snapshot: InputSnapshot,
+        claim: Claim,
+        reader: ShotReader,
+        reporter: Reporter,
+    ) -> None:
+        self._job, self._claim, self._reader, self._reporter = job, claim, reader, reporter
+        self._snapshot, self._folder = snapshot, RenderFolder(job)
+        self._writer, self._analyses = PassWriter(job), Analyses(job)
+        self._analysis = AnalysisRunner(job, self._analyses, reporter)
+        workspace = Workspace(job, reader, DiskCache(), snapshot.model_digest, claim.threads)
+        self.method = choose_method(workspace)
+
+    def through(self, steps: list[PlanStep]) -> int:
+        """Does what is not done yet, and returns how many frames that was."""
+        frames = (frame for step in steps for chunk in step.chunks for frame in chunk.numbers)
+        missing = [frame for frame in frames if not self._folder.has(frame)]
+        with frame_threads(self._reader.size) as threads:
+            queue = FrameQueue(threads, self._render_frame, missing, self._needs)
+            self._analyse({name for step in steps for name in step.analyses}, queue)
+            if missing:
+                self._analysis.take_up(
+                    task.name for task in needed(self._job, self.method, missing)
+                )
+                with self._reporter.stage("rendering frames") as on_progress:
+                    queue.finish(on_progress)
+        if any(step.kind == "finish" for step in steps):
+            self._finish()
+        return len(missing)
+
+    def _needs(self, frame: int) -> Sequence[str]:
+        return self.method.needs(frame) if new_share(self._job, frame) else []
+
+    def _analyse(self, names: set[str], queue: FrameQueue) -> None:
+        asked = (task for task in self.method.tasks() if task.name in names)
+        pending = [task for task in asked if not self._analyses.has(task.name)]
+        if pending:
+            if queue.frames:
+                self._reader.expect_rereading()
+            # The cores are idle while the model works.
+            self._analysis.run(pending, lambda: queue.start_ready(self._analyses.has))
+
+    def _render_frame(self, frame: int) -> None:
+        job, share = self._job, new_share(self._job, frame)
+        if not share:
+            PatchSource(job, self._writer).copy(frame)
+            return
+        layers = self._reader.layers(frame)
+        passes = self.method.apply(layers, self._analyses.result)
+        # A change to the whole frame, such as a sunset, reaches the foreground too.
+        if job.settings.finish not in ("frame", "raw"):
+            passes = passes.behind(layers.holdout)
+        if share < 1:
+            passes = PatchSource(job, self._writer).blended(frame, passes, share)
+        self._writer.write(layers, passes, self._reader.plate_image(frame))
+
+    def _finish(self) -> None:
+        job, folder, reporter = self._job, self._folder, self._reporter
+        if missing := folder.missing():
+            raise MvocError(f"{job.out}: {name_frames(missing)} missing. {TOO_EARLY}")
+        # Footage that was rendered again meanwhile would leave frames of two versions.
+        self._snapshot.verify(job, lambda _done: None)
+        done = [task.name for task in self.method.tasks() if self._analyses.has(task.name)]
+        self._analysis.take_up(done)
+        if job.output_format.movie:
+            with reporter.stage("ProRes movie") as on_progress:
+                write_prores(job, self._writer, on_progress)
+        with reporter.stage("review movie") as on_progress:
+            write_review(job, self._writer, on_progress)
+        folder.write_text("shot.otio", result_timeline(job.timeline, [(job, self._writer.clips())]))
+        if book := self.method.look(self._analyses.result):
+            folder.write_text(LOOK_FILE, book.model_dump_json(indent=2) + "\n")
+        results = {name: self._analyses.result(name) for name in done}
+        write_report(job, self._claim, results, reporter)
+        folder.tidy()

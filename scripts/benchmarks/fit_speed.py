@@ -1,0 +1,113 @@
+"""`fit` against the least that any program must do with the same files, and the commands' start."""
+
+import shutil
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
+from functools import partial
+from pathlib import Path
+from statistics import median
+from unittest import mock
+
+import numpy as np
+import OpenImageIO as oiio
+
+from mvoc.bridge.base.cores import usable_cores
+from mvoc.bridge.base.frames import FrameRange
+from mvoc.bridge.media.lineup import ElementSpec, FootageSpec, KeySpec, ShotSpec
+from scripts.benchmarks.common import heading, rendered, row, saved
+from scripts.benchmarks.memory import MVOC, make_footage
+
+SIZES = {"1080p": (1920, 1080), "4K": (3840, 2160)}
+SHORT, LONG = 4, 28
+ROUNDS = 3
+
+
+def shot_of(folder: Path, frames: int, keyed: bool) -> Path:
+    elements = [ElementSpec(str(folder / name)) for name in "ab"]
+    keys, part = [KeySpec(str(folder / "key.exr"))] * keyed, FrameRange.starting(1001, frames)
+    return saved(
+        ShotSpec("shot", FootageSpec(str(folder / "plate")), elements, keys, frames=part), folder
+    )
+
+
+def copy_frame(folder: Path, frame: int) -> None:
+    """Reads the three inputs and writes the plate back, compressed as a comp is."""
+    files = (
+        oiio.ImageInput.open(str(folder / x / f"{x}.{frame}.exr")) for x in ("plate", "a", "b")
+    )
+    plate, *_ = [each.read_image("half") for each in files]
+    spec = oiio.ImageSpec(*plate.shape[1::-1], 3, "half")
+    spec.attribute("compression", "zip:4")
+    out = oiio.ImageOutput.create("exr")
+    assert out.open(str(folder / f"floor.{frame}.exr"), spec)
+    assert out.write_image(plate)
+    assert out.close()
+
+
+def floor_s(folder: Path) -> float:
+    """For each frame: by the library's own threads, or a frame on each core if that is quicker."""
+
+    def copy_all(threads: int) -> None:
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(partial(copy_frame, folder), range(1001, 1001 + LONG - SHORT)))
+
+    return min(seconds(partial(copy_all, n)) for n in (1, usable_cores())) / (LONG - SHORT)
+
+
+@contextmanager
+def no_review() -> Iterator[None]:
+    def blank(*_args: object) -> np.ndarray:
+        return np.zeros((2, 2, 3), np.uint8)
+
+    with (
+        mock.patch("mvoc.engine.files.writer.before_and_after", blank),
+        mock.patch("mvoc.engine.render.run.write_review"),
+    ):
+        yield
+
+
+def render_s(folder: Path, frames: int, look: Path | None) -> float:
+    done = rendered(shot_of(folder, frames, look is None), {"look": str(look)} if look else {})
+    shutil.rmtree(done.out)
+    return done.seconds
+
+
+def one_round(folder: Path, look: Path) -> list[float]:
+    """The floor; an added frame without the review and with it; and fitting the key."""
+    added = []
+    for review in (no_review, nullcontext):
+        with review():
+            short, long = (render_s(folder, frames, look) for frames in (SHORT, LONG))
+        added.append((long - short) / (LONG - SHORT))
+    return [floor_s(folder), *added, render_s(folder, SHORT, None) - short]
+
+
+def measure(scratch: Path) -> None:
+    titles = "An added frame", "With the review movie", "Fitting a key, in frames"
+    heading(f"`fit` on {usable_cores()} cores", "OpenImageIO alone", *titles)
+    for name, size in SIZES.items():
+        folder = scratch / name
+        make_footage(folder, size, LONG)
+        look = rendered(shot_of(folder, SHORT, keyed=True), {}).out
+        rounds = np.array([one_round(folder, look) for _ in range(ROUNDS)])
+        floor, bare, whole, key = rounds.T
+        ratios = (f"{np.median(each / floor):.1f}×" for each in (bare, whole))
+        row(name, f"{np.median(floor):.2f} s", *ratios, f"{np.median(key / whole):.0f}")
+        shutil.rmtree(folder)
+
+
+def measure_commands(folder: Path) -> None:
+    make_footage(folder, SIZES["1080p"], LONG)
+    heading("Command", "Median of 9")
+    for command in (["--help"], ["inspect", shot_of(folder, LONG, keyed=True)]):
+        run = partial(subprocess.run, [MVOC, *command], check=True, stdout=subprocess.DEVNULL)
+        row(f"`mvoc {command[0]}`", f"{median(seconds(run) for _ in range(9)):.2f} s")
+
+
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start

@@ -1,0 +1,81 @@
+"""Time from moving a slider to the viewer having painted the new picture.
+
+The shot is 1080p with a grainy plate and two elements, by `fit`, at the proxy size. Each has a
+shadow, contact and a reflection, and every slider moves both.
+"""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+from PySide6.QtCore import QEventLoop
+from PySide6.QtWidgets import QApplication
+
+from mvoc.ui.panel.model.editing.sliders import SLIDERS, LookSlider
+from mvoc.ui.panel.widgets.theme import apply_theme
+from mvoc.ui.panel.window import PanelWindow
+from scripts.benchmarks.memory import make_footage
+
+MOVES = 9
+
+
+@contextmanager
+def open_window(config: Path, size: tuple[int, int]) -> Iterator[PanelWindow]:
+    os.environ["MVOC_CONFIG"] = str(config)
+    application = QApplication([])
+    apply_theme(application)
+    window = PanelWindow()
+    window.resize(*size)
+    window.show()
+    try:
+        yield window
+    finally:
+        window.shut()
+
+
+def wait(window: PanelWindow, condition: Callable[[], bool]) -> None:
+    """It is checked after each time that the viewer paints."""
+    loop, painted = QEventLoop(), window.viewer_pane.viewer.painted
+    connection = painted.connect(lambda: condition() and loop.quit())
+    window.update()
+    loop.exec()
+    painted.disconnect(connection)
+
+
+def latency_ms(window: PanelWindow, dial: LookSlider, step: int) -> float:
+    viewing = window.session.viewing
+    before, start = viewing.pictures[0], time.perf_counter()
+    window.look.sliders[dial].track.setValue(step)
+    wait(window, lambda: viewing.is_up_to_date and viewing.pictures[0] is not before)
+    return 1000 * (time.perf_counter() - start)
+
+
+def measure(window: PanelWindow, folder: Path) -> None:
+    session = window.session
+    session.drop([folder / name for name in ("plate", "a", "b", "key.exr")])
+    wait(window, lambda: session.look is not None and session.viewing.is_up_to_date)
+    session.select(None)
+    for dial in SLIDERS:
+        latency_ms(window, dial, 333)
+    times = {
+        dial: [latency_ms(window, dial, 250 + 20 * n) for n in range(MOVES)] for dial in SLIDERS
+    }
+    for dial, each in times.items():
+        print(f"{dial.group} {dial.label}: {median(each):.0f} ms")
+    everything = sorted(ms for each in times.values() for ms in each)
+    print(f"median of {len(everything)} changes: {median(everything):.0f} ms")
+    print(f"nine in ten within: {everything[len(everything) * 9 // 10]:.0f} ms")
+
+
+def main() -> None:
+    with TemporaryDirectory() as scratch, open_window(Path(scratch), (1600, 950)) as window:
+        make_footage(Path(scratch), (1920, 1080), 4)
+        measure(window, Path(scratch))
+
+
+if __name__ == "__main__":
+    main()

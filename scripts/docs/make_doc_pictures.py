@@ -1,0 +1,67 @@
+"""Make the manual's pictures from the folder that `mvoc demo` leaves.
+
+python scripts/make_doc_pictures.py mvoc-demo docs/images
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from mvoc.bridge.colour.spaces import LINEAR_REC709, Colours
+from mvoc.engine.files.images import read_image, to_stored
+from mvoc.engine.files.thumbnails import labelled
+from mvoc.engine.pixels.layers import over, resized
+
+VIEW = Colours().display(LINEAR_REC709, LINEAR_REC709, None)
+
+
+def panel(linear: np.ndarray, label: str, size: tuple[int, int]) -> np.ndarray:
+    shown = to_stored(VIEW.encode(resized(linear, size)), np.dtype(np.uint8))
+    return np.pad(labelled(shown, label), ((2, 2), (2, 2), (0, 0)), constant_values=255)
+
+
+def read(path: Path) -> np.ndarray:
+    return read_image(path).displayed()
+
+
+def paste(shot: Path, frame: int) -> np.ndarray:
+    return over(
+        {path.name: read(path) for path in shot.glob(f"*/*.{frame}.exr")}, read(shot / "plate.exr")
+    )
+
+
+def result(shot: Path, name: str, frame: int) -> np.ndarray:
+    return read(shot / f"out/{name}/{name}.{frame}.exr")
+
+
+def terrace(shot: Path) -> np.ndarray:
+    pictures = {
+        "pasted": paste(shot, 1012),
+        "the key: frame 1001, made to look right": read(shot / "key.exr"),
+        "mvoc: frame 1012": result(shot, "comp", 1012),
+    }
+    return np.hstack([panel(linear, label, (576, 324)) for label, linear in pictures.items()])
+
+
+def shapes(shot: Path) -> np.ndarray:
+    frames = range(1001, 1015, 3)
+    rows = [
+        [
+            (read(shot / "key.exr"), "the key"),
+            *((paste(shot, f), f"pasted {f}") for f in frames[1:]),
+        ],
+        *([(result(shot, name, f), f"{name} {f}") for f in frames] for name in ("comp", "shadow")),
+    ]
+    return np.vstack([np.hstack([panel(*each, (224, 168)) for each in row]) for row in rows])
+
+
+def main(demo: Path, images: Path) -> None:
+    images.mkdir(exist_ok=True)
+    Image.fromarray(terrace(demo / "terrace")).save(images / "result.jpg", quality=90)
+    Image.fromarray(shapes(demo / "shapes")).save(images / "diffusion.jpg", quality=90)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), Path(sys.argv[2]))

@@ -1,0 +1,31 @@
+"""Take the manual's screenshot of the panel, on the folder that `mvoc demo` leaves.
+
+xvfb-run -s "-screen 0 2560x1440x24" python scripts/make_panel_picture.py mvoc-demo docs/images
+"""
+
+import os
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from mvoc.ui.panel.model.editing.edits import LayerId
+from scripts.benchmarks.panel_latency import open_window, wait
+
+
+def main(demo: Path, images: Path) -> None:
+    os.environ["QT_SCALE_FACTOR"] = "1.5"
+    with TemporaryDirectory() as scratch, open_window(Path(scratch), (1280, 720)) as window:
+        session, viewing = window.session, window.session.viewing
+        session.open(demo / "terrace/terrace.otio")
+        wait(window, lambda: session.look is not None)
+        session.select(LayerId("element", "robot"))
+        viewing.go_to(1012)
+        viewing.wipe(True)
+        window.viewer_pane.viewer.wipe_share = 0.66
+        wait(window, lambda: session.is_at_rest and len(viewing.loader.cached()) > 8)
+        window.refresh()
+        window.grab().save(str(images / "panel.jpg"), quality=90)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), Path(sys.argv[2]))

@@ -1,0 +1,72 @@
+"""The clips and the optimiser that every miniature is trained with."""
+
+import time
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from mvoc.bridge.colour.spaces import LINEAR_REC709, Colours
+from scripts.footage.shapes import TRAINING_SEEDS, Scene
+
+# A codec's channels of colour: faint brightness and strong colour. Shapes then stand out of the
+# noise before their shadows do, so the model learns to place a shadow, not to spot one.
+OPPONENTS = torch.tensor([[1 / 6, 1 / 6, 1 / 6], [1.4, -1.4, 0], [0.8, 0.8, -1.6]])
+VIEW = Colours().display(LINEAR_REC709, LINEAR_REC709, None)
+
+rng = np.random.default_rng(0)
+seeds = iter(TRAINING_SEEDS)
+
+
+def clips(count: int, frames: int, size: tuple[int, int]) -> Tensor:
+    """(clip × frame, channel, height, width), from -1 to 1. A third have no shadow, as pasted."""
+    width, height = size
+    scenes = [
+        Scene(next(seeds), (width * 2, height * 2), rng.random() > 1 / 3) for _ in range(count)
+    ]
+    linear = np.stack([scene.frame(frame).truth for scene in scenes for frame in range(frames)])
+    pictures = torch.from_numpy(VIEW.encode(linear)).permute(0, 3, 1, 2)
+    return functional.avg_pool2d(pictures, 2).contiguous() * 2 - 1
+
+
+def orthogonal(gradient: Tensor) -> Tensor:
+    """Muon's update (Jordan et al., 2024): every direction of the gradient at about equal size."""
+    matrix = gradient.flatten(1)
+    tall = matrix.shape[0] > matrix.shape[1]
+    matrix = (matrix.T if tall else matrix) / (matrix.norm() + 1e-9)
+    for _ in range(5):
+        gram = matrix @ matrix.T
+        matrix = 3.4445 * matrix + (2.0315 * gram @ gram - 4.775 * gram) @ matrix
+    return (matrix.T if tall else matrix).reshape(gradient.shape) * max(matrix.shape) ** 0.5 / 5
+
+
+def train(network: nn.Module, loss: Callable[[], Tensor], steps: int, rate: float) -> Iterator[int]:
+    """Muon for matrices and Adam for the rest. Yields at each tenth of the way."""
+    matrices = {p: torch.zeros_like(p) for p in network.parameters() if 1 < len(p) < p.numel()}
+    adam = torch.optim.Adam(
+        [p for p in network.parameters() if p not in matrices], betas=(0.9, 0.98)
+    )
+    start, recent = time.monotonic(), []
+    for step in range(1, steps + 1):
+        now = rate * min(step / 40, 1, 0.02 + (steps - step) / (0.7 * steps))
+        network.zero_grad()
+        value = loss()
+        value.backward()
+        nn.utils.clip_grad_norm_(network.parameters(), 1)
+        adam.param_groups[0]["lr"] = now
+        adam.step()
+        with torch.no_grad():
+            for matrix, momentum in matrices.items():
+                momentum.lerp_(matrix.grad, 0.07)
+                matrix.mul_(1 - 0.03 * now).sub_(
+                    orthogonal(matrix.grad.lerp(momentum, 0.93)), alpha=now
+                )
+        recent.append(value.item())
+        if step % 50 == 0:
+            print(
+                f"{step}/{steps} loss {np.mean(recent[-50:]):.5f} {time.monotonic() - start:.0f} s"
+            )
+        if step % (steps // 10) == 0:
+            yield step

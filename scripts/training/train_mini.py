@@ -1,0 +1,34 @@
+"""Train a miniature video model on the procedural shots of `shapes.py`.
+
+    python scripts/train_mini.py bridge/mini
+    python scripts/train_mini.py FOLDER --family wan
+
+On one CPU core, the first takes about an hour and the second half of that. A model learns to
+continue a clip from its first frame; it is never shown a paste beside its finished version.
+"""
+
+import argparse
+from pathlib import Path
+
+import torch
+
+from scripts.training.miniature import i2vgen, wan
+
+FAMILIES = {"i2vgen": i2vgen.make, "wan": wan.make}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--family", choices=FAMILIES, default="i2vgen")
+    parser.add_argument("--codec-steps", type=int, default=argparse.SUPPRESS)
+    parser.add_argument("--steps", type=int, default=argparse.SUPPRESS)
+    args = vars(parser.parse_args())
+    torch.manual_seed(0)
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    FAMILIES[args.pop("family")](**args)
+
+
+if __name__ == "__main__":
+    main()

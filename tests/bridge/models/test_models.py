@@ -1,0 +1,152 @@
+"""Finding and loading models, the inversion cache, and running out of memory."""
+
+import json
+import os
+import shutil
+import time
+
+import numpy as np
+import pytest
+import torch
+from diffusers import I2VGenXLUNet
+from support import PARITY_MODEL, Stage, read_pass, report, run
+
+from mvoc.bridge.base.errors import InputError, MvocError
+from mvoc.bridge.job.checks import prepare_job
+from mvoc.bridge.protocol.progress import Reporter
+from mvoc.bridge.work.kinds import Render
+from mvoc.engine.files.cache import DiskCache
+from mvoc.engine.render.run import render as render_here
+
+
+def test_a_hub_model_loads_by_name_and_states_its_licence(tmp_path):
+    """The tiny model stands in for the published one, laid out as a download leaves it."""
+    repository, commit = tmp_path / "hub/models--ali-vilab--i2vgen-xl", "1" * 40
+    snapshot = shutil.copytree(PARITY_MODEL, repository / "snapshots" / commit)
+    for weights in list(snapshot.glob("*/*.safetensors")):
+        weights.rename(weights.with_suffix(".fp16.safetensors"))
+    (repository / "refs").mkdir()
+    (repository / "refs/main").write_text(commit)
+    env = os.environ | {"HF_HUB_CACHE": str(tmp_path / "hub"), "HF_HUB_OFFLINE": "1"}
+    flags = ["--model", "i2vgen-xl", "--steps", "1", "--window", "2", "--resolution", "64"]
+    result = run(
+        "render", Stage(tmp_path, frames=2).shot(), "-o", tmp_path / "out", *flags, env=env
+    )
+    assert "non-commercial research" in result.stderr
+    assert "with diffusion (i2vgen-xl)" in result.stdout
+    assert "non-commercial research" in report(tmp_path / "out")["licence"]
+    assert str(snapshot) in run("models", env=env).stdout
+
+
+def test_a_download_that_fails_says_what_to_do():
+    result = run("models", "--fetch", "i2vgen-xl", env=os.environ | {"HF_HUB_OFFLINE": "1"})
+    assert result.returncode == 1
+    assert "could not download ali-vilab/i2vgen-xl" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "message"),
+    [
+        ("model_index.json", json.dumps({"_class_name": "FluxPipeline"}), "holds a FluxPipeline"),
+        ("model_index.json", "{", "missing or damaged"),
+        ("unet/diffusion_pytorch_model.safetensors", "cut short", "the model is damaged"),
+        ("mvoc.json", '{"window": 1}', "window"),
+    ],
+)
+def test_a_damaged_model_is_named(file, content, message, tmp_path, render, tiny_model):
+    folder = shutil.copytree(tiny_model, tmp_path / "model")
+    (folder / file).write_text(content)
+    with pytest.raises(InputError, match=message):
+        render(Stage(tmp_path).shot(), model=str(folder))
+
+
+def test_a_missing_device_is_an_error_not_a_switch(tmp_path, render, tiny_model):
+    device = "mps" if torch.cuda.is_available() else "cuda"
+    with pytest.raises(MvocError, match="no such device"):
+        render(Stage(tmp_path).shot(), model=tiny_model, device=device)
+
+
+def test_a_second_try_runs_only_the_passes_that_it_must_and_gives_the_same_bits(
+    tmp_path, render, tiny_model
+):
+    stage = Stage(tmp_path, size=(92, 60))
+    shot = stage.shot("--model", tiny_model)
+    darker = stage.shot("--model", tiny_model, keys={1001: stage.truth(1001) * 0.99}, name="b")
+    fresh = render(darker, "fresh")
+    render.keeps_cache = True
+
+    def passes(*args, **flags):
+        return report(render(*args, **flags))["model_passes"]
+
+    # Two steps, the first with fusion: inversion, the source, then the edit's and the reference's.
+    assert passes(shot, "first") == 2 + (1 + 2 + 2) + (1 + 2 + 1)
+    assert passes(darker, "rekeyed") == 2 * (1 + 2)
+    np.testing.assert_array_equal(
+        *(read_pass(x, "comp", 1003) for x in (fresh, tmp_path / "rekeyed"))
+    )
+    assert passes(shot, "finished", finish="pixels", split=True, format="png") == 0
+    assert passes(shot, "seeded", seed=1) == 9
+    assert passes(shot, "worded", source_prompt="grass") == 12
+    moved = stage.shot("--move", "0,3", name="moved")
+    assert passes(moved, "moved", model=tiny_model, look=str(fresh)) == 11
+
+
+def test_at_default_settings_a_window_of_two_elements_takes_under_150_passes(tmp_path, render):
+    shot = Stage(tmp_path, frames=2, elements=2).shot("--prompt", "two boxes")
+    out = render(shot, model=str(PARITY_MODEL), resolution=32, window=2)
+    assert report(out)["model_passes"] == 20 + 2 + 18 * 5
+
+
+def test_the_cache_drops_what_was_used_longest_ago_and_survives_damage(tmp_path, monkeypatch):
+    monkeypatch.setenv("MVOC_CACHE", str(tmp_path))
+    monkeypatch.setenv("MVOC_CACHE_GB", "0.00001")
+    cache, entry = DiskCache(), {"x": np.ones(1000, np.float32)}
+    for use in (
+        lambda: cache.put("a", entry),
+        lambda: cache.put("b", entry),
+        lambda: cache.get("a"),
+    ):
+        use()
+        time.sleep(0.02)
+    cache.put("c", entry)
+    cache.put("huge", {"x": np.ones(9000, np.float32)})
+    assert sorted(path.stem for path in tmp_path.rglob("*.inversion")) == ["a", "c"]
+    next(tmp_path.rglob("a.inversion")).write_text("torn")
+    assert cache.get("a") is None
+
+
+@pytest.fixture
+def scarce_memory(monkeypatch):
+    """The UNet raises torch's own error on its first few calls; no real card fills up here."""
+    forward = I2VGenXLUNet.forward
+
+    def fail(times):
+        failures = iter(range(times))
+
+        def failing(*args, **kwargs):
+            if next(failures, None) is not None:
+                raise torch.OutOfMemoryError("CUDA out of memory")
+            return forward(*args, **kwargs)
+
+        monkeypatch.setattr(I2VGenXLUNet, "forward", failing)
+
+    return fail
+
+
+@pytest.mark.parametrize(("failures", "offload"), [(1, "encoders"), (2, "offload"), (3, "slice")])
+def test_out_of_memory_it_offloads_and_slices(
+    failures, offload, scarce_memory, tmp_path, render, tiny_model
+):
+    shot = Stage(tmp_path, frames=2).shot("--model", tiny_model, "--window", "2", "--device", "cpu")
+    scarce_memory(failures)
+    render_here(Render(job=prepare_job(shot, tmp_path / "tight", {})), Reporter(print))
+    assert report(tmp_path / "tight")["analysis"]["window_1001_to_1002"]["thrift"] == offload
+    roomy = read_pass(render(shot), "comp", 1002)
+    np.testing.assert_allclose(read_pass(tmp_path / "tight", "comp", 1002), roomy, atol=2e-3)
+
+
+def test_out_of_memory_for_good_it_says_what_to_lower(scarce_memory, tmp_path, tiny_model):
+    scarce_memory(4)
+    job = prepare_job(Stage(tmp_path).shot(), tmp_path / "out", {"model": tiny_model})
+    with pytest.raises(MvocError, match=r"--resolution \(now 64\) or --window \(now 8\)"):
+        render_here(Render(job=job), Reporter(print))

@@ -1,0 +1,85 @@
+"""`mvoc matte` with the real SAM 2.1, on the demo's rendered robot and ball."""
+
+import gc
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import OpenImageIO as oiio
+import torch
+from support import cli, over, read, run, unavailable, write
+from transformers import Sam2VideoConfig
+
+import mvoc.ui
+from mvoc.bridge.media.lineup import ElementSpec, FootageSpec, ShotSpec, line_up
+from mvoc.engine.matte.sam import Sam, Track
+
+TERRACE = Path(mvoc.ui.__file__).parent / "demo_footage" / "terrace"
+# Far enough apart that a matte which stood still would miss.
+POSES = {21: 1008, 22: 1012, 23: 1016}
+
+
+def layer(name, frame):
+    return read(TERRACE / name / f"{name}.{POSES[frame]}.exr")
+
+
+def overlap(matte, truth):
+    return np.minimum(matte, truth).sum() / np.maximum(matte, truth).sum()
+
+
+def clicks_on_the_ball(frame):
+    """One click alone would pick a single panel of it."""
+    ball = layer("ball", frame)[..., 3]
+    rows, columns = np.nonzero(ball == 1)
+    x, y = round(columns.mean()), len(ball) - round(rows.mean())
+    return [
+        f"--click={frame}:{x + right},{y + up}" for right, up in [(-25, -10), (0, 25), (10, -30)]
+    ]
+
+
+def test_it_tracks_both_ways_and_a_correction_redoes_only_its_own_frames(tmp_path, capsys):
+    if (fetched := run("models", "--fetch", "sam2.1-tiny")).returncode:
+        unavailable(f"needs to download SAM 2.1: {fetched.stderr}")
+    plate, clip, out = read(TERRACE / "plate.exr"), tmp_path / "clip", tmp_path / "hero"
+    for frame in POSES:
+        picture = over(layer("ball", frame), over(layer("robot", frame), plate))
+        write(clip / f"clip.{frame:04d}.exr", picture)
+    command = ["matte", clip, "-o", out, "--box", "22:275,118,402,406"]
+
+    def element(frame):
+        return read(out / f"element/hero/hero.{frame:04d}.exr")
+
+    cli(*command)
+    tracked = {frame: element(frame) for frame in POSES}
+    for frame, cut in tracked.items():
+        assert overlap(cut[..., 3], layer("robot", frame)[..., 3]) > 0.9
+        np.testing.assert_array_equal(read(out / f"matte/matte.{frame:04d}.exr"), cut[..., 3:])
+        solid = cut[..., 3] == 1
+        source = read(clip / f"clip.{frame:04d}.exr")
+        np.testing.assert_allclose(cut[solid, :3], source[solid], rtol=2e-3)
+    spec = oiio.ImageBuf(str(out / "element/hero/hero.0021.exr")).spec()
+    assert spec.getattribute("colorInteropID") == "lin_rec709_scene"
+    folder = capsys.readouterr().out.rpartition("--element ")[2].strip()
+    (hero,) = line_up(ShotSpec("shot", FootageSpec(str(clip)), [ElementSpec(folder)])).elements
+    assert (hero.name, str(hero.clip.frames), hero.clip.source_start) == ("hero", "21-23", 21)
+
+    cli(*command, *clicks_on_the_ball(21))
+    assert "2 kept from before" in capsys.readouterr().out
+    both = np.maximum(layer("robot", 21), layer("ball", 21))[..., 3]
+    assert overlap(element(21)[..., 3], both) > 0.9
+    np.testing.assert_array_equal(element(23), tracked[23])
+
+
+def test_a_track_holds_no_more_after_many_frames_than_after_a_few():
+    """Every frame comes from the cache, which feeds the model's memory just as tracking does."""
+    network = SimpleNamespace(device="cpu", config=Sam2VideoConfig())
+    cache = SimpleNamespace(get=lambda _: {"pred_masks": np.ones((1, 1, 4, 4), np.float32)})
+    track = Track(Sam(network, "identity"), cache)
+
+    def tensors_after(frames):
+        for _ in range(frames):
+            track.see(np.zeros((4, 4, 3), np.float32), [])
+        gc.collect()
+        return sum(type(each) is torch.Tensor for each in gc.get_objects())
+
+    assert tensors_after(0) < tensors_after(20) == tensors_after(200)

@@ -1,0 +1,163 @@
+"""The `diffusion` method through the engine, on a model with random weights."""
+
+import numpy as np
+import pytest
+from support import (
+    Stage,
+    assert_passes_rebuild,
+    encode,
+    read,
+    read_pass,
+    report,
+    run,
+    write,
+)
+
+from mvoc.bridge.base.frames import FrameRange
+
+KEY_DEPTHS = {"float": "key.exr", "half": "key.exr", "uint16": "key.png", "uint8": "key.png"}
+
+
+def change(out, stage, frame):
+    return np.abs(read_pass(out, "comp", frame) - stage.paste(frame)).max(axis=2)
+
+
+def window_facts(out):
+    return [facts for name, facts in report(out)["analysis"].items() if name.startswith("window")]
+
+
+@pytest.mark.parametrize(
+    ("elements", "sources"), [(1, "comp"), (2, "layers"), (4, "comp"), (4, "layers")]
+)
+def test_any_number_of_elements_goes_through_the_engine(
+    elements, sources, tmp_path, render, tiny_model
+):
+    stage = Stage(tmp_path, frames=2, elements=elements)
+    flags = {"steps": 2, "window": 2, "resolution": 96, "sources": sources}
+    out = render(stage.shot(), model=tiny_model, **flags)
+    assert_passes_rebuild(out, 1002, stage.plate(1002))
+    assert change(out, stage, 1002).max() > 2e-3
+    assert (report(out)["method"], report(out)["elements"]) == ("diffusion", stage.names)
+
+
+def test_all_ones_costs_no_extra_pass(tmp_path, render, tiny_model):
+    shot = Stage(tmp_path, elements=2).shot("--model", tiny_model, "--sampler", "plain")
+
+    def sampling_passes(name, **strength):
+        out = render(shot, name, strength=strength)
+        return report(out)["model_passes"] - window_facts(out)[0]["inversion_passes"]
+
+    # In each of two steps: one source, then a conditional and an unconditional pass for each term.
+    assert (
+        sampling_passes("default")
+        == sampling_passes("ones", plate=1, box0=1, box1=1)
+        == 2 * (1 + 2)
+    )
+    assert sampling_passes("half", box1=0.5) == 2 * (1 + 2 * 2)
+
+
+@pytest.mark.parametrize(
+    ("length", "size", "depth", "finish", "flags"),
+    [
+        (1, (67, 45), "float", "light", {}),
+        (1, (45, 67), "uint8", "frame", {"feature_ratio": 0.5, "noise_ratio": 0.3}),
+        (2, (67, 45), "half", "pixels", {"sources": "layers"}),
+        (2, (131, 75), "uint16", "frame", {"strength": {"box0": 0.5}, "prompt": "a box"}),
+        (17, (67, 45), "uint8", "light", {}),
+        (17, (67, 45), "half", "frame", {"guidance": 1}),
+        (40, (67, 45), "uint8", "pixels", {"guidance": 1, "window": 16}),
+    ],
+)
+def test_an_unedited_key_changes_nothing(
+    length, size, depth, finish, flags, tmp_path, render, tiny_model
+):
+    stage = Stage(tmp_path, frames=length, size=size)
+    frame, path = stage.frames[length // 3], tmp_path / KEY_DEPTHS[depth]
+    paste = stage.paste(frame)
+    write(path, paste if path.suffix == ".exr" else encode(paste), depth)
+    out = render(stage.shot(keys={frame: path}), model=tiny_model, finish=finish, **flags)
+    assert max(change(out, stage, each).max() for each in stage.frames) < 2e-3
+    assert report(out)["model_passes"] >= sum(
+        facts["inversion_passes"] + 4 for facts in window_facts(out)
+    )
+
+
+@pytest.mark.parametrize("finish", ["light", "pixels"])
+def test_an_edit_reaches_every_frame_and_stays_near_the_element(
+    finish, tmp_path, render, tiny_model
+):
+    stage = Stage(tmp_path, frames=17, size=(131, 75))
+    out = render(stage.shot(keys={1012: stage.truth(1012)}), model=tiny_model, finish=finish)
+    for frame in stage.frames:
+        assert_passes_rebuild(out, frame, stage.plate(frame))
+        assert change(out, stage, frame).max() > 1e-3
+        assert read_pass(out, "effect", frame).mean() < 0.25
+    left, top, right, bottom = report(out)["analysis"]["framing"]["crop"]
+    assert (right - left) * (bottom - top) < 0.6 * 131 * 75
+
+
+def test_only_finish_frame_keeps_a_change_to_the_sky(tmp_path, render, tiny_model):
+    stage = Stage(tmp_path)
+    shot = stage.shot("--model", tiny_model, keys={1001: stage.truth(1001) * [1.5, 1, 0.5]})
+    light, whole = render(shot, "light"), render(shot, "frame", finish="frame")
+    assert not read_pass(light, "effect", 1003)[:, 60:].any()
+    assert change(whole, stage, 1003)[:, 60:].max() > 2e-3
+    assert_passes_rebuild(whole, 1003, stage.plate(1003))
+
+
+def test_change_edits_by_text_where_prompt_does_not(tmp_path, render, tiny_model):
+    stage = Stage(tmp_path, frames=2)
+    shot = stage.shot("--model", tiny_model, "--prompt", "a box", keys={1001: stage.paste(1001)})
+    assert change(render(shot, "described"), stage, 1002).max() < 5e-4
+    edited = render(shot, "changed", change="on fire")
+    assert change(edited, stage, 1002).max() > 2e-3
+    keyless = render(
+        stage.shot(keys={}, name="bare"),
+        "keyless",
+        model=tiny_model,
+        change="on fire",
+        finish="frame",
+    )
+    assert change(keyless, stage, 1002)[:, 70:].max() > 2e-3
+
+
+def test_the_paper_preset_keeps_the_raw_picture_and_still_rebuilds(tmp_path, render, tiny_model):
+    stage = Stage(tmp_path, frames=3)
+    out = render(stage.shot(), model=tiny_model, preset="paper", steps=2, inversion_steps=4)
+    assert read_pass(out, "effect", 1002).all()
+    assert_passes_rebuild(out, 1002, stage.plate(1002), atol=5e-4)
+    assert report(out)["settings"]["sampler"] == "plain"
+
+
+def test_moving_an_element_needs_no_new_inversion_of_its_layers(tmp_path, render, tiny_model):
+    stage = Stage(tmp_path, size=(90, 62))
+    flags, render.keeps_cache = {"model": tiny_model, "sources": "layers"}, True
+    first = render(stage.shot(), "first", **flags)
+    placed = stage.shot("--move", "30,-9", "--rotate", "20", name="moved")
+    moved = render(placed, "moved", look=str(first), **flags)
+    assert [window_facts(out)[0]["inversion_passes"] for out in (first, moved)] == [4, 0]
+
+
+def test_a_few_frames_cost_only_their_windows(tmp_path, render, tiny_model):
+    out = render(
+        Stage(tmp_path, frames=20).shot(), model=tiny_model, frames=FrameRange.starting(1002, 2)
+    )
+    assert len(window_facts(out)) == 1
+
+
+def test_a_wedge_renders_each_value_and_a_contact_sheet(tmp_path, tiny_model):
+    shot, out = Stage(tmp_path).shot("--model", tiny_model), tmp_path / "wedge"
+    assert run("render", shot, "-o", out, "--wedge", "strength=0, 0.5,1").returncode == 0
+    variants = [out / f"strength_{value}" for value in ("0", "0.5", "1")]
+    assert [report(each)["settings"]["strength"] for each in variants] == [
+        {"box0": x} for x in (0, 0.5, 1)
+    ]
+    rows = np.split(read(out / "wedge.png"), 3)
+    assert rows[0].shape[1] > 4 * 96
+    assert not np.array_equal(rows[0][:24], rows[1][:24])
+    for wedge, message in [
+        ("colour=1,2", "choose one of"),
+        ("seed=1,2", "not this wedge's"),
+        ("steps=1,x", "steps"),
+    ]:
+        assert message in run("render", shot, "-o", out, "--wedge", wedge).stderr

@@ -1,0 +1,121 @@
+"""Plays the artist: it uses the panel's widgets with the pointer and the keys, and waits for it."""
+
+import time
+
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QStyle
+
+from mvoc.ui.panel.model.editing.sliders import SLIDERS
+from mvoc.ui.panel.model.handles import Handles
+
+LEFT, NO_KEYS = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+
+
+class Artist:
+    def __init__(self, window, others=()):
+        """`others` are the processes that were there before the window."""
+        self.window, self.session, self.others = window, window.session, others
+        self.viewer, self.viewing = window.viewer_pane.viewer, window.session.viewing
+
+    def until(self, condition, timeout_s=90):
+        deadline = time.monotonic() + timeout_s
+        while not condition():
+            assert time.monotonic() < deadline, (self.session.message, self.session.faults)
+            QApplication.processEvents()
+            time.sleep(0.003)
+        QApplication.processEvents()
+
+    def settle(self):
+        """Until nothing is going on, and the viewer shows what it should."""
+        self.until(lambda: self.session.is_at_rest)
+        self.window.refresh()
+
+    def drop(self, *paths):
+        data = QMimeData()
+        data.setUrls([QUrl.fromLocalFile(path) for path in paths])
+        details = QPointF(400, 300), Qt.DropAction.CopyAction, data, LEFT, NO_KEYS
+        for kind in (QDragEnterEvent, QDropEvent):
+            QApplication.sendEvent(self.window, kind(*details))
+        self.settle()
+
+    def press(self, keys):
+        QTest.keySequence(self.window, QKeySequence(keys))
+        QApplication.processEvents()
+
+    def click(self, widget, at=None, keys=NO_KEYS):
+        assert widget.isEnabled()
+        QTest.mouseClick(widget, LEFT, keys, at or widget.rect().center())
+        QApplication.processEvents()
+
+    def type_in(self, field, text):
+        field.setFocus()
+        field.selectAll()
+        QTest.keyClicks(field, f"{text}\r")
+        QApplication.processEvents()
+
+    def choose(self, menu, text):
+        assert menu.findText(text) >= 0, [menu.itemText(index) for index in range(menu.count())]
+        menu.setCurrentText(text)
+        QApplication.processEvents()
+
+    def select(self, title):
+        layers = self.window.layers.list
+        index = [row.title for row in layers.rows].index(title)
+        self.click(
+            layers.viewport(), layers.visualItemRect(layers.item(index)).topLeft() + QPoint(40, 8)
+        )
+
+    def drag_row(self, title, onto):
+        """A real drag needs a window system, so the list is given its end alone."""
+        self.select(title)
+        layers, data = self.window.layers.list, QMimeData()
+        under = layers.item([row.title for row in layers.rows].index(onto))
+        point = layers.visualItemRect(under).topLeft() + QPoint(40, 2)
+        layers.dropEvent(QDropEvent(point, Qt.DropAction.MoveAction, data, LEFT, NO_KEYS))
+
+    def drag(self, widget, start, end):
+        QTest.mousePress(widget, LEFT, NO_KEYS, start)
+        for share in (0.3, 0.6, 1):
+            QTest.mouseMove(widget, start + (end - start) * share)
+            QApplication.processEvents()
+        QTest.mouseRelease(widget, LEFT, NO_KEYS, end)
+
+    def on_viewer(self, x, y):
+        """For a point of the plate, with y down."""
+        return self.viewer.view.map(QPointF(x, y)).toPoint()
+
+    def drag_in_viewer(self, start, end):
+        self.drag(self.viewer, self.on_viewer(*start), self.on_viewer(*end))
+        self.settle()
+
+    @property
+    def handles(self):
+        return Handles.of(self.session)
+
+    def slider(self, group, name):
+        return self.window.look.sliders[
+            next(x for x in SLIDERS if (x.group, x.label) == (group, name))
+        ]
+
+    def slide(self, group, name, share):
+        track = self.slider(group, name).track
+        start, end = (
+            QPoint(
+                3 + QStyle.sliderPositionFromValue(0, 1000, value, track.width() - 7),
+                track.height() // 2,
+            )
+            for value in (track.value(), round(1000 * share))
+        )
+        self.drag(track, start, end)
+        self.settle()
+
+    @property
+    def seen(self):
+        """The linear pixels of A."""
+        return self.viewing.pictures[0].linear.astype("float32")
+
+    @property
+    def faults(self):
+        return {row.title: row.fault for row in self.window.layers.list.rows if row.fault}

@@ -1,0 +1,291 @@
+"""From loose clips to a finished shot, through the widgets, with real engines."""
+
+import re
+import signal
+import subprocess
+
+import numpy as np
+import psutil
+import pytest
+from support import MVOC, Stage, alive, read, read_pass, report, unavailable, wait_for, write
+
+try:
+    from artist import Artist
+    from PySide6.QtCore import QPoint
+    from PySide6.QtGui import QDesktopServices, QGuiApplication
+    from PySide6.QtTest import QTest
+    from PySide6.QtWidgets import QFileDialog, QMessageBox
+
+    from mvoc.ui.panel.widgets.theme import apply_theme
+    from mvoc.ui.panel.window import PanelWindow
+except ImportError as error:
+    unavailable(f"needs the system libraries that Qt loads: {error}", allow_module_level=True)
+
+from mvoc.bridge.shot.settings import EVERYDAY, Settings
+from mvoc.bridge.timeline.read import read_timeline
+
+
+@pytest.fixture
+def artist(qapp, qtbot, tmp_path, monkeypatch):
+    """Dialogs are answered with `shot.otio` in the test's folder, and by saving."""
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "shot"), ""))
+    monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Save)
+    apply_theme(qapp)
+    others, window = psutil.Process().children(), PanelWindow()
+    window.resize(1280, 720)
+    with qtbot.waitActive(window):
+        window.show()
+        window.activateWindow()
+    yield Artist(window, others)
+    engines = set(psutil.Process().children()) - set(others)
+    window.shut()
+    wait_for(lambda: not alive(engines), 20)
+
+
+def screen(artist, x, y):
+    """What the window itself shows at that point of the plate."""
+    return artist.viewer.grab().toImage().pixelColor(artist.on_viewer(x, y)).getRgb()[:3]
+
+
+def test_from_loose_clips_to_a_version_for_the_host(artist, stage, tmp_path):
+    window, viewing, pane = artist.window, artist.viewing, artist.window.viewer_pane
+    artist.drop(stage.folder / "box0/box0.1003.exr", stage.folder / "plate", stage.folder / "box1")
+    assert [row.title for row in window.layers.list.rows] == ["box1", "box0", "plate"]
+
+    # A key, by dragging the shadow to the right and towards the camera.
+    artist.press("Right")
+    artist.settle()
+    left, _, right, foot = stage.box("box1", 1002)
+    spot, lit = (foot + 1, right + 6), artist.seen
+    artist.drag_in_viewer(artist.handles.shadow_tip, (right + 16, foot + 3))
+    assert artist.slider("Shadow", "direction").number.value() > 300
+    artist.slide("Shadow", "density", 0.9)
+    assert artist.seen[spot].mean() < 0.6 * lit[spot].mean()
+    artist.type_in(artist.slider("Grade", "exposure").number, "-1")
+    artist.settle()
+    np.testing.assert_allclose(artist.seen[foot - 3, left + 3].prod() ** (1 / 3), 0.227, atol=0.01)
+    assert window.layers.list.rows[0].detail == "dialled"
+    dialled = artist.seen
+
+    # Each drag is one step.
+    for _ in range(3):
+        artist.press("Ctrl+Z")
+    artist.settle()
+    np.testing.assert_array_equal(artist.seen, lit)
+    for _ in range(3):
+        artist.press("Ctrl+Shift+Z")
+
+    artist.press("F7")
+    artist.until(lambda: "Rendered v001" in window.status.message.text())
+    artist.settle()
+    out = tmp_path / "mvoc/shot/v001"
+    assert (viewing.a, viewing.frame, report(out)["frames"]) == ("v001", 1006, [[1001, 1006]])
+    # What was seen is what is rendered, and the saved shot is what was rendered.
+    np.testing.assert_allclose(read_pass(out, "comp", 1002), dialled, atol=1e-3)
+    assert read_timeline(tmp_path / "shot.otio").cut(None).shot == artist.session.shot
+    assert window.windowTitle() == "shot.otio – mvoc"
+
+    artist.choose(pane.solo, "shadow")
+    artist.settle()
+    np.testing.assert_array_equal(artist.seen, read_pass(out, "shadow", 1006))
+    artist.choose(pane.solo, "comp")
+    artist.click(window.render_pane.send)
+    artist.settle()
+    assert QGuiApplication.clipboard().text() == str(out / "shot.otio")
+
+    artist.type_in(window.render_pane.values, "0, 1")
+    artist.click(window.render_pane.wedge)
+    artist.until(lambda: viewing.is_wiping)
+    artist.settle()
+    none, full = (picture.linear.astype(float).sum() for picture in viewing.pictures)
+    assert (viewing.a, none > full) == ("w1 adjust.shadow.density_0", True)
+
+    # With a version on screen, a slider still works, and brings the result back.
+    artist.slide("Contact", "touch", 0.9)
+    assert (viewing.a, sorted(artist.session.shot.look_keys)) == ("result", [1002, 1006])
+    window.close()
+    artist.until(lambda: not window.isVisible())
+    assert sorted(read_timeline(tmp_path / "shot.otio").cut(None).shot.look_keys) == [1002, 1006]
+
+
+def test_the_viewer(artist, stage):
+    viewing, pane = artist.viewing, artist.window.viewer_pane
+    artist.session.open(stage.shot("--method", "poisson", keys={1004: stage.truth(1004)}))
+    artist.settle()
+    artist.until(lambda: viewing.loader.cached() == set(stage.frames))
+    artist.click(pane.timebar, pane.timebar.cell(1005).center().toPoint())
+    frames = [viewing.frame]
+    for keys in ("Alt+Left", "Left", "End", "Shift+Left"):
+        artist.press(keys)
+        frames.append(viewing.frame)
+    assert frames == [1005, 1004, 1003, 1006, 1001]
+    artist.press("J")
+    artist.until(lambda: viewing.frame == 1005)
+    artist.press("K")
+    artist.press("Home")
+
+    artist.press("2")
+    artist.choose(pane.b, "key")
+    artist.settle()
+    np.testing.assert_allclose(artist.seen, stage.paste(1001), atol=1e-3)
+    np.testing.assert_allclose(viewing.pictures[1].linear, stage.truth(1004), atol=1e-3)
+    left, _, _, foot = stage.box("box0", 1001)
+    pasted = screen(artist, left + 3.5, foot - 3.5)
+    assert pasted == pytest.approx((225, 188, 137), abs=1)
+    artist.drag_in_viewer((48, 5), (2, 5))
+    assert screen(artist, left + 3.5, foot - 3.5) != pasted
+
+    artist.press("W")
+    artist.press("F")
+    QTest.mouseMove(artist.viewer, artist.on_viewer(left + 3.5, foot - 3.5))
+    assert re.fullmatch(
+        rf"x {left + 3}  y {67 - foot} +R 0.7500  G 0.5000  B 0.2500", pane.readout.text()
+    )
+    seen = {pasted}
+    for change in (
+        lambda: artist.press(","),
+        lambda: artist.choose(pane.view, "Raw"),
+        lambda: artist.press("G"),
+    ):
+        change()
+        artist.settle()
+        seen.add(screen(artist, left + 3.5, foot - 3.5))
+    assert (len(seen), screen(artist, left + 3.5, foot - 3.5)) == (4, (90, 90, 90))
+    zoom = artist.viewer.zoom
+    artist.press("+")
+    assert artist.viewer.zoom == 2 * zoom
+
+
+def test_layers_are_placed_and_reordered_and_show_their_problems(artist, stage):
+    window, session = artist.window, artist.session
+    session.open(stage.shot("--method", "paste", keys={}))
+    artist.settle()
+    left, top, right, foot = stage.box("box0", 1001)
+    middle = (left + right) / 2, (top + foot) / 2
+    artist.click(artist.viewer, artist.on_viewer(*middle))
+    artist.drag_in_viewer(middle, (middle[0] + 40, middle[1] + 20))
+    assert artist.handles.guide.box == (left + 40, top + 20, right + 40, foot + 20)
+    assert [window.layers.pose[name].value() for name in "xy"] == [40, -20]
+    (x, y), corner = artist.handles.centre, artist.handles.corners[2]
+    artist.drag_in_viewer(corner, (2 * corner[0] - x, 2 * corner[1] - y))
+    assert artist.handles.guide.box == pytest.approx((x - 8, y - 12, x + 8, y + 12), abs=1.1)
+    knob = artist.on_viewer(x, artist.handles.guide.box[1]) - QPoint(0, 22)
+    artist.drag(artist.viewer, knob, artist.on_viewer(x - 15, y))
+    artist.settle()
+    assert window.layers.pose["rotate"].value() == pytest.approx(90, abs=2)
+    assert artist.handles.guide.box == pytest.approx((x - 12, y - 8, x + 12, y + 8), abs=1.6)
+
+    artist.press("Ctrl+Up")
+    assert session.shot.element_names == ["box1", "box0"]
+    artist.drag_row("box0", "plate")
+    assert session.shot.element_names == ["box0", "box1"]
+
+    (stage.folder / "box1/box1.1004.exr").rename(stage.folder / "away")
+    artist.press("U")
+    artist.settle()
+    assert re.fullmatch("frame 1004 missing.*drop the footage in again.", artist.faults.pop("box1"))
+    assert (list(artist.faults), list(artist.viewing.guides)) == (["box1"], ["box0"])
+    artist.select("box1")
+    artist.press("Del")
+    artist.settle()
+    assert (artist.faults, session.shot.element_names) == ({}, ["box0"])
+
+
+def test_keys_are_proposed_and_painted_and_read_again_on_each_save(artist, tmp_path, monkeypatch):
+    opened, stage = [], Stage(tmp_path / "show")
+    monkeypatch.setattr(QDesktopServices, "openUrl", lambda url: opened.append(url.toLocalFile()))
+    artist.drop(stage.folder / "plate", stage.folder / "box0")
+    artist.click(artist.window.look.propose)
+    artist.until(lambda: artist.session.shot.keys)
+    (key,) = artist.session.shot.keys
+    assert (read(key.footage.path) < 0.9 * stage.paste(1001)).any()
+    artist.press("P")
+    assert opened == [str(key.footage.path)]
+    artist.settle()
+    proposed = artist.session.preview.revision
+    write(key.footage.path, stage.truth(1001))
+    artist.until(lambda: artist.session.preview.revision > proposed)
+    artist.press("End")
+    artist.settle()
+    assert (
+        abs(artist.seen - stage.truth(1004)).mean()
+        < 0.3 * abs(stage.paste(1004) - stage.truth(1004)).mean()
+    )
+
+    artist.select("key 1001")
+    artist.type_in(artist.window.layers.key_frame, "1004")
+    artist.settle()
+    assert "box0 in another pose" in artist.faults["key 1004"]
+
+
+def test_the_controls_are_the_settings(artist, stage):
+    window = artist.window
+    artist.session.open(stage.shot("--method", "paste"))
+    artist.settle()
+    window.tabs.setCurrentIndex(1)
+    knobs = {name: knob.widget for name, knob in window.settings.knobs.items()}
+    assert list(knobs) == list(Settings.model_fields)
+    assert {name for name in knobs if knobs[name].isVisible()} == set(EVERYDAY)
+    assert all(knob.toolTip() for knob in knobs.values())
+    assert not knobs["steps"].isEnabled()
+    artist.choose(window.render_pane.model, "mini")
+    artist.click(window.settings.fold)
+    artist.type_in(knobs["strength"], "box0=0.5")
+    artist.type_in(knobs["guidance"], "3")
+    artist.type_in(knobs["adjust"], "shadow.colour=1")
+    assert "there is no such value" in window.status.message.text()
+    assert artist.session.shot.settings == {
+        "model": "mini",
+        "strength": {"box0": 0.5},
+        "guidance": 3,
+    }
+    artist.press("Ctrl+Z")
+    assert (knobs["guidance"].value(), knobs["adjust"].text()) == (9, "")
+    knobs["adjust"].setFocus()
+    QTest.keyClicks(knobs["adjust"], "shadow.density=0.1")
+    artist.press("Ctrl+S")
+    artist.settle()
+    assert "shadow.density" in artist.session.document.file.path.read_text()
+
+
+@pytest.mark.parametrize("fate", ["cancelled", "killed"])
+def test_frames_show_as_they_finish_and_a_render_that_stops_is_resumed(fate, artist, tmp_path):
+    window, session, outputs = artist.window, artist.session, artist.session.outputs
+    session.open(Stage(tmp_path, frames=150).shot("--method", "paste"))
+    artist.settle()
+    viewers = psutil.Process().children()
+    artist.click(window.render_pane.start)
+    artist.until(lambda: re.search(r"v001: rendering frames \d+%", window.status.doing.text()))
+    (broker,) = set(psutil.Process().children()) - set(viewers)
+    (worker,) = broker.children()
+    artist.until((tmp_path / "mvoc/shot/v001/comp/comp.1003.exr").exists)
+    worker.suspend()
+    artist.until(lambda: artist.viewing.a == "v001" and artist.viewing.pictures[0])
+    artist.until(lambda: 1003 <= artist.viewing.frame < 1150)
+    if fate == "cancelled":
+        artist.click(window.status.cancel)
+        worker.resume()
+    else:
+        worker.kill()
+        for process in psutil.Process().children():
+            if "mvoc.engine" in process.cmdline() and process not in artist.others:
+                process.kill()
+    artist.until(lambda: outputs.task is None)
+    assert ("Try again" in window.status.message.text()) == (fate == "killed")
+    # The viewer's own engine went too, and is replaced unasked.
+    artist.press("End")
+    artist.press("2")
+    artist.settle()
+    assert artist.viewing.pictures[0].name.frame == 1150
+    artist.click(window.render_pane.start)
+    artist.until(lambda: "Rendered v001" in window.status.message.text())
+
+
+def test_the_command_opens_a_window_and_leaves_nothing_running(stage):
+    shot = stage.shot("--method", "paste")
+    with psutil.Popen([MVOC, "panel", shot], stderr=subprocess.PIPE) as panel:
+        wait_for(lambda: len(panel.children(recursive=True)) == 2)
+        family = panel.children(recursive=True)
+        panel.send_signal(signal.SIGTERM)
+        assert b"Traceback" not in panel.communicate(timeout=20)[1]
+    assert (panel.returncode, alive(family)) == (0, [])

@@ -1,0 +1,1 @@
+"""The `mvoc` command line."""

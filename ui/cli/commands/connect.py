@@ -1,0 +1,64 @@
+"""`mvoc connect`."""
+
+from typing import Any
+
+import click
+
+from mvoc.bridge.base.errors import InputError, MvocError
+from mvoc.bridge.base.paths import PathMap
+from mvoc.bridge.client.remote import chosen_address, known_engine, shared_engine
+from mvoc.bridge.client.saved import SavedConnections, SavedEngine, load_saved, save
+from mvoc.bridge.protocol.keys import ARTIST_KEY, own_secret, public_key, typed_key
+from mvoc.ui.cli.flags.farm import chosen_farm, farm_options, take_farm_flags
+
+
+@click.command()
+@click.argument("address", required=False)
+@click.argument("key", required=False)
+@click.option("--send", is_flag=True, help="Send all files, even those under the engine's roots.")
+@farm_options
+def connect(address: str | None, key: str | None, send: bool, **flags: Any) -> None:
+    """Save the engine that renders go to, or with --farm the farm, for you and your hosts.
+
+    `mvoc engine` prints its ADDRESS and KEY as it starts. `mvoc connect local` goes back to this
+    machine. With nothing, it shows what is saved.
+    """
+    given, saved = take_farm_flags(flags), load_saved()
+    if address is not None:
+        if set(given) - {"path_map"}:
+            raise InputError("save an engine and a farm with a command each.")
+        _connect(saved, chosen_address(address), key, given.get("path_map", ()), send)
+    elif given:
+        options = chosen_farm(given, None if "farm" in given else saved.farm)
+        save(saved.replace(farm=options))
+        click.echo(f"`mvoc submit` and your hosts now submit to {options.farm}.")
+    else:
+        _show(saved)
+
+
+def _connect(
+    saved: SavedConnections, address: str | None, key: str | None, mounts: PathMap, send: bool
+) -> None:
+    if address is None:
+        save(saved.replace(engine=None))
+        click.echo("Renders now run on this machine.")
+        return
+    known = typed_key(key) if key else known_engine(address).public_key
+    engine = SavedEngine(public_key=known, path_map=mounts, send=send)
+    engines = saved.engines | {address: engine}
+    try:
+        with shared_engine(address, engine) as client:
+            click.echo(str(client))
+    except MvocError as error:
+        # Its key is kept for the next try, unless that would replace one which may be right.
+        save(saved.replace(engines=engines | saved.engines))
+        raise MvocError(f"{error}\nThen run this command again.") from None
+    save(saved.replace(engine=address, engines=engines))
+    click.echo("Renders now go there. `mvoc connect local` undoes that.")
+
+
+def _show(saved: SavedConnections) -> None:
+    click.echo(f"Engine: {(saved.engine or 'this machine').removeprefix('tcp://')}")
+    chosen = saved.farm.model_dump(exclude_defaults=True) if saved.farm else {"farm": "none"}
+    click.echo(f"Farm: {', '.join(f'{name} {value}' for name, value in chosen.items())[5:]}")
+    click.echo(f"Your key, for an operator to admit: {public_key(own_secret(ARTIST_KEY))}")

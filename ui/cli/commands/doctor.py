@@ -1,0 +1,108 @@
+"""`mvoc doctor`."""
+
+import subprocess
+import sys
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import click
+
+from mvoc.bridge.base.errors import MvocError
+from mvoc.bridge.client.client import Client, private_engine
+from mvoc.bridge.client.remote import chosen_address, shared_engine
+from mvoc.bridge.client.saved import load_saved
+from mvoc.bridge.farm.farms import FARMS
+from mvoc.bridge.models.locate import MODEL_NAMES
+from mvoc.bridge.protocol.messages import VERSION
+from mvoc.bridge.work.kinds import GetSystemInfo, SystemInfo
+from mvoc.ui.cli.flags.options import engine_option
+from mvoc.ui.host.install import COMMAND, is_current, is_installed
+from mvoc.ui.host.self_test import last_verdict
+from mvoc.ui.host.specs import SITES
+
+
+class Finding(NamedTuple):
+    text: str
+    is_fault: bool = False
+
+
+@click.command()
+@engine_option
+def doctor(engine: str | None) -> None:
+    """Check the install, GPU, models, engine, farm and each host's plugin."""
+    checks = [_install(), _own_engine(), _shared_engine(engine), _farm(), *map(check_host, SITES)]
+    faults = 0
+    for text, is_fault in (finding for check in checks for finding in _survived(check)):
+        click.echo(f"{'FAULT ' if is_fault else ''}{text}")
+        faults += is_fault
+    if faults:
+        raise MvocError(f"{faults} of these need putting right.")
+
+
+def _survived(check: Iterator[Finding]) -> Iterator[Finding]:
+    try:
+        yield from check
+    except MvocError as error:
+        yield Finding(str(error), is_fault=True)
+
+
+def _install() -> Iterator[Finding]:
+    as_a_host_does = [*COMMAND[:2], "-c", "import mvoc.ui.host.compose, mvoc.engine.render"]
+    started = subprocess.run(as_a_host_does, capture_output=True, text=True, check=False)
+    if started.returncode:
+        reason = started.stderr.strip().rpartition("\n")[2]
+        raise MvocError(f"mvoc does not load ({reason}). Install it in a virtual environment.")
+    yield Finding(f"mvoc {VERSION} loads in {sys.executable}.")
+
+
+def _own_engine() -> Iterator[Finding]:
+    with private_engine() as client:
+        client.jobs()
+        yield Finding("This machine's engine starts and answers.")
+        yield from _equipment(client)
+
+
+def _shared_engine(named: str | None) -> Iterator[Finding]:
+    if address := chosen_address(named):
+        with shared_engine(address) as client:
+            yield Finding(str(client))
+            yield from _equipment(client)
+
+
+def _equipment(client: Client) -> Iterator[Finding]:
+    has = client.run(GetSystemInfo()).given(SystemInfo)
+    if has.idle_driver:
+        remedy = (
+            "To render by diffusion on it, install a CUDA build of torch that suits the driver."
+        )
+        yield Finding(f"  GPU: torch {has.torch} cannot use the NVIDIA card. {remedy}")
+    else:
+        found = ", ".join(has.gpus) or "none; fit needs none, and diffusion runs on the CPU"
+        yield Finding(f"  GPU: {found} (torch {has.torch}).")
+    absent = (
+        f"; not {name} (`mvoc models --fetch {name}`)"
+        for name in MODEL_NAMES
+        if name not in has.models
+    )
+    yield Finding(f"  Models: {', '.join(has.models) or 'none'}{''.join(absent)}.")
+
+
+def _farm() -> Iterator[Finding]:
+    if options := load_saved().farm:
+        yield Finding(f"The farm is {options.farm}, reached by {FARMS[options.farm].program()}.")
+
+
+def check_host(host: str) -> Iterator[Finding]:
+    site, remedy = SITES[host], f"`mvoc install {host}`"
+    roots = [root for root in site.roots() if is_installed(host, root)]
+    for root in roots:
+        if is_current(host, root):
+            yield Finding(f"{site.title}: installed in {root}.")
+        else:
+            yield Finding(f"{site.title}: the plugin in {root} is out of date. Run {remedy}.", True)
+    if not roots:
+        yield Finding(f"{site.title}: not in your own folder; {remedy} sets it up.")
+    if last := last_verdict(host):
+        yield Finding(f"  {last['verdict']}", is_fault=not last["passed"])
+    if roots and not (last and last["passed"]):
+        yield Finding(f"  For a one-minute self-test, {site.self_test}.")

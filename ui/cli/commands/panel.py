@@ -1,0 +1,27 @@
+"""`mvoc panel`."""
+
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import click
+
+from mvoc.bridge.base.errors import MvocError
+
+
+@click.command()
+@click.argument("timeline", metavar="[SHOT]", required=False, type=Path)
+@click.option("--shot", metavar="NAME", help="Which shot, if the timeline holds several.")
+def panel(timeline: Path | None, shot: str | None) -> None:
+    """Open the artist's window: on SHOT, or empty, to drop footage on."""
+    screens = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+    if sys.platform == "linux" and not any(map(os.environ.get, screens)):
+        raise MvocError("there is no display for a window. Run it on a desktop, or use `ssh -X`.")
+    # Qt's import hook looks into every later module, and trips over pydantic's lazy ones.
+    import_module("mvoc.ui.panel.model.session")
+    try:
+        from mvoc.ui.panel.application import run_panel
+    except ImportError as error:
+        raise MvocError(f"Qt does not load ({error}). Install that library.") from None
+    run_panel(timeline, shot)

@@ -1,0 +1,97 @@
+"""A shot in words, and as JSON."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from mvoc.bridge.base.frames import FrameRange, name_frames
+from mvoc.bridge.media.header import Header
+from mvoc.bridge.shot.footage import Offline, Sequence, Still
+from mvoc.bridge.shot.placement import Placement
+from mvoc.bridge.shot.settings import resolve
+from mvoc.bridge.shot.shot import Layer, Shot
+from mvoc.bridge.shot.transform import ClipTransform
+from mvoc.bridge.timeline.cut import Cut
+
+
+def cut_json(cut: Cut) -> dict[str, Any]:
+    """Its frames and source frames are those of the cut, without handles."""
+    whole, shown = cut.shot.frames, cut.position.cut
+    return {
+        "name": cut.shot.name,
+        "frames": [shown.first, shown.last],
+        "handles": [shown.first - whole.first, whole.last - shown.last],
+        "layers": [_layer_json(layer, shown) for layer in cut.shot.layers()],
+        "refused": cut.faults,
+    }
+
+
+def _layer_json(layer: Layer, shown: FrameRange) -> dict[str, Any]:
+    footage, used = layer.clip.footage, (layer.clip.trimmed(shown) or layer.clip).source_frames
+    return {
+        "name": layer.name,
+        "role": layer.role,
+        "path": None if isinstance(footage, Offline) else str(footage.path),
+        "source_frames": [used.first, used.last],
+    }
+
+
+def shot_text(shot: Shot, headers: dict[str, Header]) -> str:
+    timing = f"{name_frames(shot.frames.numbers)} at {float(shot.rate):.5g} fps"
+    lines = [f"{shot.name}: {timing}, method {resolve(shot.settings).method}"]
+    elements = {element.name: element for element in shot.elements}
+    for layer in shot.layers():
+        details = [_timing(layer)]
+        if header := headers.get(layer.clip.source):
+            details += _format(layer, header)
+        if layer.role == "element":
+            details += _placement(elements[layer.name].placement)
+            details += _framing(elements[layer.name].transforms)
+        elif layer.role == "plate":
+            details += _framing(shot.transforms)
+        title = "plate" if layer.role == "plate" else f"{layer.role} {layer.name}"
+        lines += [f"  {title}: {layer.clip.footage.path}", f"      {'; '.join(details)}"]
+    lines += [f"  setting {name}: {value}" for name, value in shot.settings.items()]
+    return "\n".join(lines)
+
+
+def _timing(layer: Layer) -> str:
+    clip = layer.clip
+    if isinstance(clip.footage, Still):
+        return f"one still on {clip.frames}"
+    source = "files" if isinstance(clip.footage, Sequence) else "movie frames"
+    return f"{source} {clip.source_frames} {'retimed onto' if clip.retime else 'on'} {clip.frames}"
+
+
+def _format(layer: Layer, header: Header) -> Iterator[str]:
+    yield f"{header.width}x{header.height} {header.depth}"
+    if header.movie_frames and header.rate:
+        yield f"{float(header.rate):.5g} fps"
+    if header.pixel_aspect != 1:
+        yield f"pixel aspect {header.pixel_aspect:g}"
+    if header.timecode and layer.role == "plate":
+        yield f"timecode {header.timecode}"
+    read_options = layer.clip.read_options
+    if read_options.channel:
+        yield f"channel {read_options.channel}"
+    if layer.is_picture:
+        space = read_options.colour_space if read_options.view else header.colour_space
+        yield f"{space} ({header.colour_from})"
+    yield from (f"{guess} (assumed)" for guess in header.assumed)
+    if layer.role == "element" and header.alpha != "none":
+        yield f"{header.alpha} alpha ({'declared' if read_options.alpha else 'from the file'})"
+
+
+def _placement(placement: Placement) -> Iterator[str]:
+    if placement.shutter:
+        yield f"shutter {placement.shutter:g}"
+    for name, curve in placement.model_dump(exclude={"pivot", "shutter"}).items():
+        if len(curve) == 1:
+            yield f"{name} {next(iter(curve.values())):g}"
+        elif curve:
+            yield f"{name} animated on {name_frames(curve)}"
+
+
+def _framing(transforms: tuple[ClipTransform, ...]) -> Iterator[str]:
+    for name, curve in (pair for transform in transforms for pair in transform.curves.items()):
+        value = "animated" if len(curve) > 1 else f"{next(iter(curve.values())):g}"
+        yield f"{name.replace('_', ' ')} {value}"

@@ -1,0 +1,63 @@
+"""The `mvoc` command. Each subcommand imports what it needs, so that `--help` is quick."""
+
+import sys
+import traceback
+from importlib import import_module
+
+import click
+
+from mvoc.bridge.base.errors import MvocError, explain
+from mvoc.bridge.base.process import debugging
+
+COMMANDS = {
+    "demo": "Render the shot that ships with mvoc.",
+    "panel": "Open the artist's window.",
+    "new": "Line footage up into a shot.",
+    "inspect": "Explain the shots in a timeline.",
+    "matte": "Track an object through a clip, from clicks or a box.",
+    "key": "Export a frame to paint on, add a painted one, or propose one.",
+    "render": "Make the whole shot follow its keys.",
+    "submit": "Render on a farm: Slurm, Open Job Description or Deadline.",
+    "jobs": "List or cancel jobs on the engine and the farm.",
+    "connect": "Save a shared engine or a farm, for you and your hosts.",
+    "engine": "Serve renders to other artists, as on a GPU box.",
+    "score": "Measure how steady a render is from frame to frame.",
+    "install": "Set the plugin up in Nuke, Hiero, Resolve or Blender.",
+    "doctor": "Check the install, GPU, models, engine and hosts.",
+    "models": "List the models, or fetch one.",
+    "task": "Run one task of a submitted shot. A farm's workers do this.",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = getattr(
+            import_module(f"mvoc.ui.cli.commands.{cmd_name}"), cmd_name
+        )
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="mvoc")
+def mvoc() -> None:
+    """Make one frame of a composite look right, and the whole shot follows."""
+
+
+def main() -> None:
+    try:
+        mvoc()
+    except Exception as error:
+        if debugging():
+            traceback.print_exc()
+        failure: MvocError = explain(error)
+        click.echo(f"Error: {failure}", err=True)
+        sys.exit(failure.exit_status)

@@ -1,0 +1,98 @@
+"""A plugin's order, and the shot that it stands for."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from mvoc.bridge.base.errors import InputError
+from mvoc.bridge.base.frames import DEFAULT_FIRST_FRAME, FrameRange
+from mvoc.bridge.base.timecode import exact_rate
+from mvoc.bridge.base.value import Value
+from mvoc.bridge.media.header import Header
+from mvoc.bridge.media.probe import read_header
+from mvoc.bridge.models.locate import with_absolute_paths
+from mvoc.bridge.shot import settings
+from mvoc.bridge.shot.controls import chosen_in_host
+from mvoc.bridge.shot.footage import Sequence, Still, find_footage
+from mvoc.bridge.shot.placement import Placement
+from mvoc.bridge.shot.shot import Alpha, Clip, Element, ReadOptions, Role, Shot, free_name
+
+
+class HostLayer(Value):
+    role: Role
+    name: str
+    frames: FrameRange
+    path: str
+    start: int
+    colour_space: str | None
+    alpha: Alpha | None
+    channel: str | None
+
+    def clip(self, shift: int) -> Clip:
+        footage = find_footage(self.path).footage
+        # A matte's values are coverage, whatever space the host has put on it.
+        space = None if self.role in ("matte", "holdout") else self.colour_space
+        return Clip(
+            footage=footage,
+            frames=self.frames.shifted(shift),
+            source_start=0 if isinstance(footage, Still) else self.start,
+            read_options=ReadOptions(colour_space=space, alpha=self.alpha, channel=self.channel),
+        )
+
+
+class HostRequest(Value):
+    """Its frames are the host's. `plugin/host.py` explains the fields."""
+
+    name: str
+    folder: Path
+    rate: float
+    layers: list[HostLayer] = Field(min_length=1)
+    settings: dict[str, Any]
+    colour_config: str | None
+    fitted: bool
+    split: bool
+    preview: int | None
+
+    @property
+    def shift(self) -> int:
+        """From the host's frames to the shot's."""
+        plate = self.layers[0]
+        numbered = isinstance(plate.clip(0).footage, Sequence)
+        return (plate.start if numbered else DEFAULT_FIRST_FRAME) - plate.frames.first
+
+    def shot(self) -> Shot:
+        shift = self.shift
+        clips = [(layer, layer.clip(shift)) for layer in self.layers]
+        chosen = chosen_in_host(self.settings) | {"split": self.split, "ocio": self.colour_config}
+        return Shot(
+            name=self.name,
+            rate=exact_rate(self.rate),
+            plate=clips[0][1],
+            elements=self._elements(clips),
+            holdouts=tuple(clip for layer, clip in clips if layer.role == "holdout"),
+            keys=tuple(clip for layer, clip in clips if layer.role == "key"),
+            settings=settings.typed(with_absolute_paths(chosen, self.folder)),
+        )
+
+    def _elements(self, clips: list[tuple[HostLayer, Clip]]) -> tuple[Element, ...]:
+        elements: list[Element] = []
+        for layer, clip in clips:
+            if layer.role == "element":
+                name = free_name(layer.name, [element.name for element in elements])
+                placement = _filling(clip, clips[0][1]) if self.fitted else Placement()
+                elements.append(Element(name=name, clip=clip, placement=placement))
+            elif layer.role == "matte":
+                if not elements or elements[-1].matte:
+                    raise InputError(f"matte '{layer.name}' needs an element of its own below it.")
+                elements[-1] = elements[-1].replace(matte=clip)
+        return tuple(elements)
+
+
+def _filling(element: Clip, plate: Clip) -> Placement:
+    scale = _header(plate).width / _header(element).width
+    return Placement() if scale == 1 else Placement(scale={plate.frames.first: scale})
+
+
+def _header(clip: Clip) -> Header:
+    return read_header(clip.footage, clip.source_start, None)

@@ -1,0 +1,85 @@
+"""Where each host looks for plugins. `entries/HOST` holds the files that make it load ours."""
+
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+_OLDEST_BLENDER = (4, 2)
+
+
+class HostSpec(NamedTuple):
+    title: str
+    # The user's own folders for this host, to which the paths below and the entries are relative.
+    roots: Callable[[], list[Path]]
+    # Where the copy of `plugin/` goes. Its last part is the package's name in the host.
+    package: str
+    next_step: str
+    self_test: str
+
+
+def _nuke_roots() -> list[Path]:
+    # On Windows too, Nuke prefers HOME.
+    return [Path(os.environ.get("HOME") or Path.home()) / ".nuke"]
+
+
+def _resolve_roots() -> list[Path]:
+    folders = {
+        "win32": Path(os.environ.get("APPDATA", ""), "Blackmagic Design/DaVinci Resolve/Support"),
+        "darwin": Path.home() / "Library/Application Support/Blackmagic Design/DaVinci Resolve",
+    }
+    return [folders.get(sys.platform, Path.home() / ".local/share/DaVinciResolve") / "Fusion"]
+
+
+def _blender_roots() -> list[Path]:
+    """One for each version that has been started."""
+    if scripts := os.environ.get("BLENDER_USER_SCRIPTS"):
+        return [Path(scripts)]
+    if resources := os.environ.get("BLENDER_USER_RESOURCES"):
+        return [Path(resources, "scripts")]
+    folders = {
+        "win32": Path(os.environ.get("APPDATA", ""), "Blender Foundation/Blender"),
+        "darwin": Path.home() / "Library/Application Support/Blender",
+    }
+    on_linux = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "blender")
+    versions = {
+        path: path.name.split(".") for path in folders.get(sys.platform, on_linux).glob("*")
+    }
+    return sorted(
+        path / "scripts"
+        for path, parts in versions.items()
+        if all(map(str.isdecimal, parts)) and tuple(map(int, parts)) >= _OLDEST_BLENDER
+    )
+
+
+SITES = {
+    "nuke": HostSpec(
+        "Nuke",
+        _nuke_roots,
+        package="mvoc_nuke",
+        next_step="Start Nuke, press Tab in the node graph and type mvoc.",
+        self_test="press Self-test on an mvoc node",
+    ),
+    "hiero": HostSpec(
+        "Nuke Studio and Hiero",
+        _nuke_roots,
+        package="mvoc_hiero",
+        next_step="Start it, right-click clips in a timeline and choose mvoc > Compose.",
+        self_test="right-click in a timeline and choose mvoc > Self-test",
+    ),
+    "resolve": HostSpec(
+        "DaVinci Resolve",
+        _resolve_roots,
+        package="mvoc/mvoc_resolve",
+        next_step="Start Resolve and choose Workspace > Scripts > mvoc > Compose.",
+        self_test="choose Workspace > Scripts > mvoc > Self-test",
+    ),
+    "blender": HostSpec(
+        "Blender",
+        _blender_roots,
+        package="addons/mvoc_compose",
+        next_step="Start Blender and tick mvoc under Edit > Preferences > Add-ons.",
+        self_test="press Self-test in the sequencer's mvoc tab",
+    ),
+}

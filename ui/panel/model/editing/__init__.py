@@ -1,0 +1,1 @@
+"""The open shot: its edits, their undo history, and its file."""

@@ -1,0 +1,170 @@
+"""Every change that the panel makes to a shot. Each gives a new one, which is how undo works."""
+
+from typing import Any, NamedTuple
+
+from mvoc.bridge.base.errors import InputError, Problems, validating
+from mvoc.bridge.base.frames import FrameRange
+from mvoc.bridge.base.paths import absolute
+from mvoc.bridge.job.checks import check_layer_names
+from mvoc.bridge.models.locate import with_absolute_paths
+from mvoc.bridge.shot import settings
+from mvoc.bridge.shot.controls import chosen_in_host
+from mvoc.bridge.shot.look import split_target
+from mvoc.bridge.shot.placement import Placement
+from mvoc.bridge.shot.shot import Clip, Element, Layer, ReadOptions, Shot
+
+
+class LayerId(NamedTuple):
+    """As `Shot.layers` names them. A key goes by its frame, be it painted or dialled."""
+
+    role: str
+    name: str
+
+    @classmethod
+    def of(cls, layer: Layer) -> "LayerId":
+        return cls(layer.role, layer.name)
+
+
+def clip_of(shot: Shot, layer: LayerId) -> Clip | None:
+    return next((each.clip for each in shot.layers() if LayerId.of(each) == layer), None)
+
+
+def element(shot: Shot, name: str) -> Element:
+    return shot.elements[shot.element_names.index(name)]
+
+
+def key_frames(shot: Shot) -> list[int]:
+    return sorted({*shot.key_frames, *shot.look_keys})
+
+
+def changed(shot: Shot, **fields: Any) -> Shot:
+    with validating(shot.name):
+        return Shot.model_validate(vars(shot) | fields)
+
+
+def with_element(shot: Shot, name: str, **fields: Any) -> Shot:
+    elements = (e.replace(**fields) if e.name == name else e for e in shot.elements)
+    return changed(shot, elements=tuple(elements))
+
+
+def with_key(shot: Shot, key: Clip) -> Shot:
+    """In place of whatever key its frame has."""
+    rest = without(shot, LayerId("key", str(key.frames.first)))
+    return changed(rest, keys=tuple(sorted([*rest.keys, key], key=lambda each: each.frames.first)))
+
+
+def without(shot: Shot, layer: LayerId) -> Shot:
+    role, name = layer
+    if role == "plate":
+        raise InputError("a shot needs its plate. Drop another on it, or start a new shot.")
+    if role == "matte":
+        return with_element(shot, name, matte=None)
+    if role == "holdout":
+        kept = (each for number, each in enumerate(shot.holdouts, 1) if str(number) != name)
+        return changed(shot, holdouts=tuple(kept))
+    if role == "key":
+        keys = tuple(each for each in shot.keys if each.frames.first != int(name))
+        return changed(
+            shot, keys=keys, look_keys={f: v for f, v in shot.look_keys.items() if f != int(name)}
+        )
+    return _without_element(shot, name)
+
+
+def reordered(shot: Shot, names: list[str]) -> Shot:
+    return changed(shot, elements=tuple(element(shot, name) for name in names))
+
+
+def key_moved(shot: Shot, old: int, new: int) -> Shot:
+    if new not in shot.frames or new in key_frames(shot):
+        raise InputError(f"frame {new} has a key already, or is not among frames {shot.frames}.")
+    frames = FrameRange.starting(new, 1)
+    keys = (k.replace(frames=frames) if old in k.frames else k for k in shot.keys)
+    look_keys = {new if frame == old else frame: values for frame, values in shot.look_keys.items()}
+    return changed(shot, keys=tuple(keys), look_keys=look_keys)
+
+
+def declared(shot: Shot, layer: LayerId, **read_options: Any) -> Shot:
+    def replace(each: Layer) -> Clip:
+        if LayerId.of(each) != layer:
+            return each.clip
+        with validating(layer.name):
+            fields = each.clip.read_options.model_dump() | read_options
+            return each.clip.replace(read_options=ReadOptions.model_validate(fields))
+
+    return shot.with_clips(replace)
+
+
+def placed(
+    shot: Shot,
+    name: str,
+    move: tuple[float, float] = (0, 0),
+    scale: float = 1,
+    rotate: float = 0,
+    about: tuple[float, float] | None = None,
+) -> Shot:
+    """On every frame alike, so that its animation is kept. `about` is in the element's pixels."""
+    old, first = element(shot, name).placement, shot.frames.first
+
+    def curve(values: dict[int, float], rest: float, times: float, plus: float) -> dict[int, float]:
+        if (times, plus) == (1, 0):
+            return values
+        return {f: round(v * times + plus, 4) for f, v in (values or {first: rest}).items()}
+
+    with validating(name):
+        placement = Placement(
+            # Once it is scaled or turned, another pivot would make it jump.
+            pivot=about if about and is_upright(old) else old.pivot,
+            x=curve(old.x, 0, 1, move[0]),
+            y=curve(old.y, 0, 1, move[1]),
+            scale=curve(old.scale, 1, scale, 0),
+            rotate=curve(old.rotate, 0, 1, rotate),
+            shutter=old.shutter,
+        )
+    return with_element(shot, name, placement=placement)
+
+
+def is_upright(placement: Placement) -> bool:
+    return set(placement.scale.values()) <= {1} and set(placement.rotate.values()) <= {0}
+
+
+def dialled(shot: Shot, frame: int, values: dict[str, float]) -> Shot:
+    """A new key starts from the values of the nearest, so that the picture does not jump."""
+    nearest = min(key_frames(shot), key=lambda each: abs(each - frame), default=frame)
+    own = shot.look_keys.get(nearest, {}) | values
+    return _checked(changed(shot, look_keys=shot.look_keys | {frame: own}))
+
+
+def with_setting(shot: Shot, name: str, value: Any) -> Shot:
+    """`value` is that of the setting's control. Its default is no choice at all."""
+    others = {other: each for other, each in shot.settings.items() if other != name}
+    chosen = with_absolute_paths(chosen_in_host({name: value}), absolute("."))
+    # As with flags, naming a model selects diffusion.
+    if "model" in chosen:
+        others.pop("method", None)
+    return _checked(changed(shot, settings=settings.typed(others | chosen)))
+
+
+def _checked(shot: Shot) -> Shot:
+    problems = Problems()
+    check_layer_names(shot, settings.resolve(shot.settings), problems)
+    problems.refuse()
+    return shot
+
+
+def _without_element(shot: Shot, name: str) -> Shot:
+    def others(values: dict[str, float]) -> dict[str, float]:
+        return {target: each for target, each in values.items() if split_target(target)[0] != name}
+
+    chosen = dict(shot.settings)
+    for setting in {"strength", "fusion_offset"} & set(chosen):
+        chosen[setting] = {layer: each for layer, each in chosen[setting].items() if layer != name}
+    if "adjust" in chosen:
+        chosen["adjust"] = others(chosen["adjust"])
+    return changed(
+        shot,
+        elements=tuple(each for each in shot.elements if each.name != name),
+        look_keys={
+            frame: rest for frame, values in shot.look_keys.items() if (rest := others(values))
+        },
+        settings=chosen,
+    )

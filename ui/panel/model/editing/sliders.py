@@ -1,0 +1,113 @@
+"""The sliders that make a key, and the values of a look that each stands for."""
+
+import math
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+from mvoc.bridge.shot.look import Look
+
+_CHANNELS = ("red", "green", "blue")
+_FIRST_DENSITY = 0.6
+
+
+@dataclass(frozen=True)
+class LookSlider:
+    group: str
+    label: str
+    target: str
+    low: float
+    high: float
+    tooltip: str
+
+    def read(self, look: Look) -> float:
+        value = self._value(look)
+        return fmean(value) if isinstance(value, tuple) else float(value)
+
+    def write(self, look: Look, value: float) -> dict[str, float]:
+        """A colour keeps its tint."""
+        old, mean = self._value(look), self.read(look)
+        if not isinstance(old, tuple) or mean == 0:
+            return self._by_channel([value] * 3) if isinstance(old, tuple) else {self.target: value}
+        return self._by_channel([min(each * value / mean, 1) for each in old])
+
+    def _value(self, look: Look) -> Any:
+        group, name = self.target.split(".")
+        return getattr(getattr(look, group), name)
+
+    def _by_channel(self, values: list[float]) -> dict[str, float]:
+        return {f"{self.target}.{c}": round(v, 5) for c, v in zip(_CHANNELS, values, strict=True)}
+
+
+@dataclass(frozen=True)
+class GainSlider(LookSlider):
+    """In stops, along one of three axes that leave each other alone."""
+
+    axis: tuple[float, float, float]
+
+    def read(self, look: Look) -> float:
+        pairs = zip(look.grade.gain, self.axis, strict=True)
+        along = sum(math.log2(max(gain, 1e-3)) * share for gain, share in pairs)
+        return along / sum(share**2 for share in self.axis)
+
+    def write(self, look: Look, value: float) -> dict[str, float]:
+        more, pairs = value - self.read(look), zip(look.grade.gain, self.axis, strict=True)
+        return self._by_channel([max(gain, 1e-3) * 2 ** (more * share) for gain, share in pairs])
+
+
+@dataclass(frozen=True)
+class AngleSlider(LookSlider):
+    def read(self, look: Look) -> float:
+        return super().read(look) % 360
+
+
+DENSITY = LookSlider(
+    "Shadow", "density", "shadow.density", 0, 1, "The share of the light that it takes."
+)
+SLIDERS = (
+    DENSITY,
+    AngleSlider("Shadow", "direction", "shadow.direction", 0, 360, "0 is to the right, 90 away."),
+    LookSlider("Shadow", "length", "shadow.length", 0, 6, "For each unit of the element's height."),
+    LookSlider("Shadow", "softness", "shadow.softness", 0, 0.3, "Its blur at the foot."),
+    LookSlider("Shadow", "spread", "shadow.spread", 0, 0.4, "The blur that distance adds."),
+    LookSlider("Shadow", "merge", "shadow.merge", 0, 1, "1 joins the plate's own; 0 darkens them."),
+    LookSlider(
+        "Contact", "touch", "contact.density", 0, 1, "The darkening where it meets the ground."
+    ),
+    LookSlider(
+        "Contact", "ambient", "contact.ambient", 0, 1, "The sky that it hides from the ground."
+    ),
+    LookSlider(
+        "Reflection", "strength", "reflection.strength", 0, 1, "The share of it that is added."
+    ),
+    LookSlider(
+        "Reflection", "darkening", "reflection.darkening", 0, 1, "The floor that it takes away."
+    ),
+    LookSlider("Reflection", "softness", "reflection.softness", 0, 0.4, "Its blur."),
+    LookSlider("Reflection", "fade", "reflection.fade", 0, 4, "How fast it falls off."),
+    GainSlider("Grade", "exposure", "grade.gain", -3, 3, "In stops.", (1, 1, 1)),
+    GainSlider(
+        "Grade", "warmth", "grade.gain", -1, 1, "Red up and blue down, in stops.", (1, 0, -1)
+    ),
+    GainSlider("Grade", "tint", "grade.gain", -1, 1, "Towards magenta, in stops.", (0.5, -1, 0.5)),
+)
+
+
+def shadow_tip(look: Look, height: float) -> tuple[float, float]:
+    """Roughly where the shadow of its top falls, in pixels from its foot with y down."""
+    angle, reach = math.radians(look.shadow.direction), look.shadow.length * height
+    return reach * math.cos(angle), -reach * math.sin(angle) * _squash(look)
+
+
+def shadow_towards(look: Look, height: float, x: float, y: float) -> dict[str, float]:
+    """The values that put its tip there. One that did not show is given a density."""
+    away = -y / _squash(look)
+    values = {
+        "shadow.direction": round(math.degrees(math.atan2(away, x)) % 360, 1),
+        "shadow.length": round(min(math.hypot(x, away) / height, 30), 3),
+    }
+    return values if DENSITY.read(look) else values | DENSITY.write(look, _FIRST_DENSITY)
+
+
+def _squash(look: Look) -> float:
+    return min(max(look.ground.tilt, 0.1), 1)

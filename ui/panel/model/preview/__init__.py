@@ -1,0 +1,1 @@
+"""Decides what the viewer shows, and fetches those pictures from an engine."""

@@ -1,0 +1,132 @@
+"""The layers, and what can be said about the one that is selected."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from PySide6.QtWidgets import QMenu, QWidget
+
+from mvoc.bridge.shot.placement import Pose
+from mvoc.bridge.shot.shot import Role, Shot
+from mvoc.ui.panel.dialogs import Dialogs
+from mvoc.ui.panel.model.editing import edits
+from mvoc.ui.panel.model.handles import Handles
+from mvoc.ui.panel.model.session import Session
+from mvoc.ui.panel.widgets.controls import DropDown, Number, button, column, form, label, row
+from mvoc.ui.panel.widgets.layer_list import LayerList
+
+_ROLES: tuple[Role, ...] = ("plate", "element", "matte", "holdout", "key")
+_ALPHAS = {"from the file": None} | {each: each for each in ("premultiplied", "straight", "none")}
+
+
+class LayersPane(QWidget):
+    def __init__(self, session: Session, dialogs: Dialogs) -> None:
+        super().__init__()
+        self._session, self._dialogs = session, dialogs
+        self.list, self.fault = LayerList(session), label(kind="error", wraps=True)
+        self.add = button("Add", "Or drop footage anywhere on the window.", lambda: None)
+        self.add.setMenu(self._add_menu())
+        self.matte = button(
+            "Matte",
+            "Click an object to cut it out: of the selected element, or else of the plate (M).",
+            self.toggle_matting,
+        )
+        self.matte.setCheckable(True)
+        self.remove = button("Remove", "Take the selected layer out (Delete).", session.remove)
+        self.space = DropDown(
+            "What the file's values mean.", lambda x: self._declare(colour_space=x)
+        )
+        self.alpha = DropDown(
+            "What its colour has to do with alpha.", lambda x: self._declare(alpha=x)
+        )
+        self.pose = {
+            name: Number(-1e6, 1e6, 3 if name == "scale" else 1, partial(self._place, name))
+            for name in Pose._fields
+        }
+        self.key_frame = Number(-(2**31), 2**31, 0, self._move_key)
+        self._lay_out()
+
+    def toggle_matting(self) -> None:
+        if self._session.matting:
+            self._session.stop_matting()
+        elif self._session.shot:
+            self._dialogs.once_saved(self._session.start_matting)
+
+    def refresh(self) -> None:
+        session = self._session
+        shot, layer = session.shot, session.selected
+        clip = edits.clip_of(shot, layer) if shot and layer else None
+        role = layer.role if layer else ""
+        self.list.refresh()
+        self.fault.setText(session.faults.get(None, ""))
+        self.fault.setVisible(None in session.faults)
+        self.matte.setChecked(session.matting is not None)
+        self.matte.setEnabled(shot is not None)
+        self.remove.setEnabled(role not in ("", "plate"))
+        has_colour = bool(clip) and role in ("plate", "element", "key")
+        shown = [has_colour, role == "element", role == "key", *[role == "element"] * 3]
+        for index, is_shown in enumerate(shown):
+            self._form.setRowVisible(index, is_shown)
+        if clip:
+            names = [
+                *session.preview.colour_spaces,
+                *filter(None, [clip.read_options.colour_space]),
+            ]
+            self.space.offer(
+                {"from the file": None} | {x: x for x in names}, clip.read_options.colour_space
+            )
+            self.alpha.offer(_ALPHAS, clip.read_options.alpha)
+        if layer and role == "key":
+            self.key_frame.display(int(layer.name))
+        if shot and layer and role == "element":
+            for name, value in self._pose_of(shot, layer.name)._asdict().items():
+                self.pose[name].display(value)
+
+    def _pose_of(self, shot: Shot, name: str) -> Pose:
+        return edits.element(shot, name).placement.at(self._session.viewing.frame)
+
+    def _place(self, part: str, value: float) -> None:
+        name, handles = str(self._session.element), Handles.of(self._session)
+
+        def change(shot: Shot) -> Shot:
+            old = self._pose_of(shot, name)
+            new = old._replace(**{part: value})
+            move, scale = (new.x - old.x, new.y - old.y), new.scale / (old.scale or 1)
+            about = handles.about if handles and part in ("scale", "rotate") else None
+            return edits.placed(shot, name, move, scale, new.rotate - old.rotate, about)
+
+        self._session.edit(f"Place {name}", change)
+
+    def _declare(self, **read_options: Any) -> None:
+        if layer := self._session.selected:
+            self._session.edit(
+                "Describe footage", partial(edits.declared, layer=layer, **read_options)
+            )
+
+    def _move_key(self, frame: float) -> None:
+        if layer := self._session.selected:
+            change = partial(edits.key_moved, old=int(layer.name), new=round(frame))
+            self._session.edit("Move key", change)
+            if self._session.selected is None:
+                self._session.select(layer._replace(name=str(round(frame))))
+
+    def _add_menu(self) -> QMenu:
+        menu = QMenu(self)
+        for role in _ROLES:
+            add: Callable[[], None] = partial(self._dialogs.add_footage, role)
+            menu.addAction(f"{role.capitalize()}…").triggered.connect(
+                lambda _=False, add=add: add()
+            )
+        return menu
+
+    def _lay_out(self) -> None:
+        self._form, pose = form(), self.pose
+        self._form.addRow("colour", self.space)
+        self._form.addRow("alpha", self.alpha)
+        self._form.addRow("frame", self.key_frame)
+        self._form.addRow("move", row(pose["x"], pose["y"]))
+        self._form.addRow("scale", pose["scale"])
+        self._form.addRow("rotate", pose["rotate"])
+        buttons = row(self.add, self.matte, self.remove)
+        heading = label("Layers", "heading")
+        self.setLayout(column(heading, self.list, self.fault, buttons, self._form, margin=6))

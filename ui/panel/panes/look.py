@@ -1,0 +1,51 @@
+"""The sliders and buttons that make a key on the current frame."""
+
+from functools import partial
+from itertools import groupby
+from operator import attrgetter
+
+from PySide6.QtWidgets import QWidget
+
+from mvoc.ui.panel.dialogs import Dialogs
+from mvoc.ui.panel.model.editing.sliders import SLIDERS, LookSlider
+from mvoc.ui.panel.model.session import Session
+from mvoc.ui.panel.widgets.controls import Slider, button, column, form, label, row
+
+
+class LookPane(QWidget):
+    def __init__(self, session: Session, dialogs: Dialogs) -> None:
+        super().__init__()
+        self._session, self.state = session, label(kind="dim", wraps=True)
+        self.sliders = {
+            dial: Slider(dial.low, dial.high, dial.tooltip, partial(self._turn, dial))
+            for dial in SLIDERS
+        }
+        self.propose = button(
+            "Propose key",
+            "A first try on this frame: the plate's own light, and a soft contact shadow.",
+            lambda: dialogs.once_saved(lambda: session.make_key(propose=True)),
+        )
+        self.paint = button(
+            "Paint…",
+            "Open this frame as a key in your paint program. Each save of it is read again.",
+            dialogs.paint,
+        )
+        rows = form()
+        for group, look_keys in groupby(SLIDERS, attrgetter("group")):
+            rows.addRow(label(group, "heading"))
+            for dial in look_keys:
+                rows.addRow(dial.label, self.sliders[dial])
+        self.setLayout(column(row(self.propose, self.paint), self.state, rows, None, margin=6))
+
+    def refresh(self) -> None:
+        session, look = self._session, self._session.look
+        self.state.setText(session.key_state)
+        for each in (self.propose, self.paint):
+            each.setEnabled(bool(session.preview.job and session.preview.job.shot.elements))
+        for dial, slider in self.sliders.items():
+            slider.setEnabled(look is not None)
+            if look:
+                slider.display(dial.read(look))
+
+    def _turn(self, dial: LookSlider, value: float, gesture: object) -> None:
+        self._session.dial(lambda look: dial.write(look, value), gesture)

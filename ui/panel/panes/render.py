@@ -1,0 +1,77 @@
+"""Where and how to render; wedges; and handing a version to the host."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QLineEdit
+
+from mvoc.bridge.models.locate import MODEL_NAMES
+from mvoc.ui.panel.dialogs import Dialogs
+from mvoc.ui.panel.model.editing.sliders import SLIDERS
+from mvoc.ui.panel.model.session import Session
+from mvoc.ui.panel.panes.settings import CONTROLS, set_setting
+from mvoc.ui.panel.widgets.controls import DropDown, Strip, button, column, form, label, row, tip
+
+_LOOK_VALUES = {slider.target: f"adjust.{slider.target}" for slider in SLIDERS}
+_WEDGED = _LOOK_VALUES | {control["label"]: name for name, control in CONTROLS.items()}
+
+
+class RenderPane(Strip):
+    def __init__(self, session: Session, dialogs: Dialogs) -> None:
+        super().__init__()
+        self._session, outputs = session, session.outputs
+        self.model = DropDown(
+            "A model renders by diffusion. The viewer goes on showing fit, which is quick.",
+            partial(set_setting, session, "model"),
+        )
+        self.target = DropDown("`mvoc connect` adds engines and a farm.", outputs.aim_at)
+        self.start = button(
+            "Render",
+            "The whole shot, as its next version (F7).",
+            lambda: dialogs.once_saved(outputs.render),
+        )
+        self.start.setObjectName("main")
+        self.send = button("Send to host", "The version in A, or else the latest.", self._send)
+        self.varied = DropDown("What a wedge varies.", lambda _name: None)
+        self.varied.offer(_WEDGED, "adjust.shadow.density")
+        self.values = QLineEdit("0.3, 0.6, 0.9")
+        self.values.setToolTip(tip("Its values, with commas between."))
+        self.values.editingFinished.connect(self.values.clearFocus)
+        self.wedge = button(
+            "Wedge", "Render this frame with each value.", lambda: dialogs.once_saved(self._wedge)
+        )
+        self.on_farm = label(kind="dim", wraps=True)
+        rows = form()
+        rows.addRow("model", self.model)
+        rows.addRow("run on", self.target)
+        wedging = row(self.varied, self.values, self.wedge)
+        wedging.setStretch(0, 3)
+        wedging.setStretch(1, 2)
+        self.setLayout(column(rows, wedging, self.on_farm, row(self.start, self.send), margin=6))
+
+    def refresh(self) -> None:
+        shot, outputs = self._session.shot, self._session.outputs
+        model = shot.settings.get("model", "") if shot else ""
+        named = {Path(each).name: each for each in (*MODEL_NAMES, model) if each}
+        self.model.offer({"none: fit": ""} | named, model)
+        self.model.setEnabled(shot is not None)
+        self.target.offer({each.label: each for each in outputs.targets}, outputs.target)
+        for each in (self.start, self.wedge):
+            each.setEnabled(bool(shot and shot.elements) and outputs.task is None)
+        self.start.setText("Submit" if outputs.target.farm else "Render")
+        self.send.setEnabled(outputs.to_send is not None)
+        self.on_farm.setText(
+            "\n".join(f"{name} {state}" for name, state in outputs.on_farm.items())
+        )
+        self.on_farm.setVisible(bool(outputs.on_farm))
+
+    def _wedge(self) -> None:
+        self._session.outputs.wedge(f"{_WEDGED[self.varied.currentText()]}={self.values.text()}")
+
+    def _send(self) -> None:
+        def copy(timeline: str) -> None:
+            QGuiApplication.clipboard().setText(timeline)
+            self._session.say(f"Import {timeline} in your host. Its path is on the clipboard.")
+
+        self._session.outputs.send(copy)

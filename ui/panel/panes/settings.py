@@ -1,0 +1,106 @@
+"""A control for each setting, made from their one declaration."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QToolButton, QWidget
+
+from mvoc.bridge.shot import settings
+from mvoc.bridge.shot.controls import control_value, controls
+from mvoc.ui.panel.model.editing import edits
+from mvoc.ui.panel.model.session import Session
+from mvoc.ui.panel.widgets.controls import DropDown, Number, boxed, column, form, label, tip
+
+CONTROLS = {control["name"]: control for control in controls(left_out=())}
+
+
+class Knob(NamedTuple):
+    widget: QWidget
+    display: Callable[[Any], None]
+
+
+class SettingsPane(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session, self.knobs, self._labels = session, dict[str, Knob](), dict[str, QWidget]()
+        everyday, advanced = form(), form()
+        for name, control in CONTROLS.items():
+            self.knobs[name] = _knob(control, partial(set_setting, session, name))
+            self._labels[name] = label(control["label"])
+            for each in (self._labels[name], self.knobs[name].widget):
+                each.setToolTip(tip(control["tooltip"]))
+            rows = advanced if control["advanced"] else everyday
+            rows.addRow(self._labels[name], self.knobs[name].widget)
+        self.advanced = boxed(advanced)
+        self.fold = _fold("Advanced", self.advanced)
+        self.setLayout(column(everyday, self.fold, self.advanced, None, margin=6))
+
+    def refresh(self) -> None:
+        shot = self._session.shot
+        chosen = shot.settings if shot else {}
+        has_model = settings.resolve(chosen).method == "diffusion"
+        for name, knob in self.knobs.items():
+            knob.display(control_value(CONTROLS[name], chosen))
+            for each in (knob.widget, self._labels[name]):
+                each.setEnabled(bool(shot) and (has_model or name in (*settings.GENERAL, "model")))
+
+
+def set_setting(session: Session, name: str, value: Any) -> None:
+    change = partial(edits.with_setting, name=name, value=value)
+    session.edit(f"Set {CONTROLS[name]['label']}", change)
+
+
+def _knob(control: dict[str, Any], entered: Callable[[Any], None]) -> Knob:
+    kind = control["kind"]
+    if kind == "choice":
+        menu = DropDown("", entered)
+        return Knob(menu, partial(menu.offer, control["choices"]))
+    if kind == "bool":
+        box = QCheckBox()
+        box.clicked.connect(entered)
+        return Knob(box, box.setChecked)
+    if kind == "text":
+        return _text(entered)
+    number = Number(
+        control["lowest"],
+        control["highest"],
+        0 if kind == "int" else 2,
+        lambda value: entered(round(value) if kind == "int" else value),
+    )
+    return Knob(number, number.display)
+
+
+def _text(entered: Callable[[Any], None]) -> Knob:
+    field = QLineEdit()
+
+    def finish() -> None:
+        if field.isModified():
+            field.setModified(False)
+            entered(field.text())
+        field.clearFocus()
+
+    def display(text: str) -> None:
+        if not field.isModified() and text != field.text():
+            field.setText(text)
+
+    field.editingFinished.connect(finish)
+    return Knob(field, display)
+
+
+def _fold(title: str, contents: QWidget) -> QToolButton:
+    made = QToolButton()
+    made.setText(title)
+    made.setCheckable(True)
+    made.setObjectName("fold")
+    made.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+    made.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+
+    def unfold(is_open: bool) -> None:
+        contents.setVisible(is_open)
+        made.setArrowType(Qt.ArrowType.DownArrow if is_open else Qt.ArrowType.RightArrow)
+
+    made.toggled.connect(unfold)
+    unfold(False)
+    return made

@@ -1,0 +1,88 @@
+"""The frames: the playhead, the keys, and how much is cached or rendered."""
+
+from collections.abc import Iterable
+
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPolygonF
+from PySide6.QtWidgets import QSizePolicy, QWidget
+
+from mvoc.bridge.base.frames import FrameRange, runs
+from mvoc.ui.panel.model.editing.edits import key_frames
+from mvoc.ui.panel.model.session import Session
+from mvoc.ui.panel.widgets import theme
+from mvoc.ui.panel.widgets.controls import tip
+
+_HEIGHT, _MARGIN, _LABEL_ROOM = 40, 6, 52
+_STEPS = [each * 10**power for power in range(6) for each in (1, 2, 5)]
+
+
+class Timebar(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session, self._viewing = session, session.viewing
+        self.setFixedHeight(_HEIGHT)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+        self.setToolTip(
+            tip("Diamonds are keys: hollow if dialled. Green is cached, grey rendered.")
+        )
+
+    def cell(self, frame: int) -> QRectF:
+        frames = self._viewing.frames or FrameRange.starting(frame, 1)
+        width = (self.width() - 2 * _MARGIN) / frames.count
+        return QRectF(_MARGIN + (frame - frames.first) * width, 0, width, _HEIGHT)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.mouseMoveEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if frames := self._viewing.frames:
+            first = self.cell(frames.first)
+            self._viewing.play(0)
+            self._viewing.go_to(
+                frames.first + int((event.position().x() - first.left()) // first.width())
+            )
+
+    def paintEvent(self, _event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), QColor(theme.WELL))
+            if frames := self._viewing.frames:
+                version = self._session.outputs.versions.get(self._viewing.a)
+                self._draw_bar(painter, version.frames if version else (), theme.DIM)
+                self._draw_bar(painter, self._viewing.loader.cached(), theme.CACHED)
+                self._draw_ticks(painter, frames)
+                self._draw_playhead(painter)
+                self._draw_keys(painter)
+
+    def _draw_bar(self, painter: QPainter, frames: Iterable[int], colour: str) -> None:
+        for run in runs(frames):
+            span = self.cell(run.first).united(self.cell(run.last))
+            painter.fillRect(span.adjusted(0, _HEIGHT - 3, 0, 0), QColor(colour))
+
+    def _draw_ticks(self, painter: QPainter, frames: FrameRange) -> None:
+        width = self.cell(frames.first).width()
+        ticked, named = (next(s for s in _STEPS if s * width >= room) for room in (6, _LABEL_ROOM))
+        for frame in frames.numbers[-frames.first % ticked :: ticked]:
+            x, is_named = self.cell(frame).center().x(), frame % named == 0
+            painter.fillRect(QRectF(round(x), 18, 1, 8 if is_named else 4), QColor(theme.FAINT))
+            if is_named and abs(x - self.cell(self._viewing.frame).center().x()) > 36:
+                painter.setPen(QColor(theme.DIM))
+                painter.drawText(self._tag(x), Qt.AlignmentFlag.AlignCenter, str(frame))
+
+    def _draw_playhead(self, painter: QPainter) -> None:
+        x = self.cell(self._viewing.frame).center().x()
+        painter.fillRect(QRectF(round(x) - 0.5, 16, 2, _HEIGHT - 16), QColor(theme.ACCENT))
+        painter.setPen(QColor(theme.ACCENT))
+        painter.drawText(self._tag(x), Qt.AlignmentFlag.AlignCenter, str(self._viewing.frame))
+
+    def _draw_keys(self, painter: QPainter) -> None:
+        shot = self._session.shot
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(QColor(theme.KEY))
+        for frame in key_frames(shot) if shot else ():
+            x = self.cell(frame).center().x() + 0.5
+            painter.setBrush(QColor(theme.KEY if shot and frame in shot.key_frames else theme.WELL))
+            corners = ((0, -5), (5, 0), (0, 5), (-5, 0))
+            painter.drawPolygon(QPolygonF([QPointF(x + dx, 29 + dy) for dx, dy in corners]))
+
+    def _tag(self, x: float) -> QRectF:
+        return QRectF(min(max(x - 22, 0), self.width() - 44), 1, 44, 16)
