@@ -17,7 +17,7 @@ lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	PYTHONPATH=.dev $(BIN)/lint-imports
 
 $(INSTALLED): setup.py constraints.txt
 	$(PYTHON) -m venv .venv

@@ -1,10 +1,17 @@
-"""Installs the four root folders as `mvoc.plugin`, `mvoc.bridge`, `mvoc.engine` and `mvoc.ui`."""
+"""Installs the four root folders as `mvoc.plugin`, `mvoc.bridge`, `mvoc.engine` and `mvoc.ui`.
+
+`bridge/_root` becomes the package `mvoc` itself, which holds the Python API.
+"""
 
 from pathlib import Path
 
 from setuptools import find_packages, setup
 
 FOLDERS = ("plugin", "bridge", "engine", "ui")
+PACKAGES = find_packages(include=[f"{folder}*" for folder in FOLDERS], exclude=["bridge._root"])
+METHODS = ("fit", "diffusion", "paste", "poisson")
+FARMS = ("slurm", "openjd", "deadline")
+HOSTS = ("nuke", "hiero", "resolve", "blender")
 
 setup(
     name="mvoc",
@@ -14,16 +21,20 @@ setup(
     long_description_content_type="text/markdown",
     license_expression="MIT",
     python_requires=">=3.11",
-    package_dir={f"mvoc.{folder}": folder for folder in FOLDERS},
-    packages=[
-        f"mvoc.{package}" for package in find_packages(include=[f"{folder}*" for folder in FOLDERS])
-    ],
+    package_dir={"mvoc": "bridge/_root"} | {f"mvoc.{folder}": folder for folder in FOLDERS},
+    packages=["mvoc", *(f"mvoc.{package}" for package in PACKAGES)],
     package_data={
+        "mvoc": ["py.typed"],
         "mvoc.bridge.models": ["mini/*.json", "mini/*/*"],
         "mvoc.ui": ["demo_footage/*/*.exr", "demo_footage/*/*/*.exr"],
         "mvoc.ui.host": ["entries/**/*.in"],
     },
-    entry_points={"console_scripts": ["mvoc = mvoc.ui.cli.main:main"]},
+    entry_points={
+        "console_scripts": ["mvoc = mvoc.ui.cli.main:main"],
+        "mvoc.methods": [f"{name} = mvoc.bridge.shot.methods:{name.upper()}" for name in METHODS],
+        "mvoc.farms": [f"{name} = mvoc.bridge.farm.{name}:FARM" for name in FARMS],
+        "mvoc.hosts": [f"{name} = mvoc.ui.host.specs:{name.upper()}" for name in HOSTS],
+    },
     install_requires=[
         "accelerate>=1.10,<2",
         "av>=18,<19",

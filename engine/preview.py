@@ -6,16 +6,16 @@ from mvoc.bridge.base.errors import InputError
 from mvoc.bridge.colour.spaces import Pixels
 from mvoc.bridge.job.job import Job
 from mvoc.bridge.protocol.messages import Done
+from mvoc.bridge.protocol.progress import Reporter
 from mvoc.bridge.shot.look import Lookbook
-from mvoc.bridge.work.preview import ElementGuide, FrameFile, Preview, PreviewRequest
+from mvoc.bridge.work.preview import ElementGuide, FrameFile, Preview, PreviewRequest, ShowFrame
 from mvoc.engine.files.analyses import Analyses
 from mvoc.engine.files.cache import DiskCache
 from mvoc.engine.files.decoder import Decoder
 from mvoc.engine.files.images import read_image, to_stored
 from mvoc.engine.files.reader import ShotReader
-from mvoc.engine.methods.choose import choose_method
 from mvoc.engine.methods.fit.body import body_of
-from mvoc.engine.methods.method import Workspace
+from mvoc.engine.methods.method import Workspace, choose_method
 from mvoc.engine.pixels.boxes import Size
 from mvoc.engine.pixels.layers import Layers, resized, size_of
 from mvoc.engine.pixels.memo import Memo
@@ -27,22 +27,23 @@ class _Footage:
     """A shot's open files and decoded frames. Placements and settings may change meanwhile."""
 
     def __init__(self, job: Job) -> None:
-        self.colours, self.decoder = job.colours, Decoder(job, lambda _text: None)
+        self.colours, self.decoder = job.colours, Decoder(job, lambda *_: None)
         self.current, self.latest = Memo(), Memo()
 
 
 _open: dict[object, _Footage] = {}
 
 
-def preview(request: PreviewRequest) -> Done:
+def preview(work: ShowFrame, _reporter: Reporter) -> Done:
     disable_ipp()
+    request = work.request
     job, footage = request.job, _footage(request)
     size = _size(job, request.side)
     if isinstance(request.show, FrameFile):
         return _whole(resized(_stored(request.show, job, footage), size))
     # Frames that are read ahead must not push out the one that is being worked on.
     memo = footage.current if request.is_current else footage.latest
-    reader = ShotReader(job, lambda _text: None, size, footage.decoder, memo)
+    reader = ShotReader(job, lambda *_: None, size, footage.decoder, memo)
     if request.show == "plate":
         return _whole(reader.plate(request.frame))
     poses = request.frame, job.shot.elements
@@ -52,7 +53,7 @@ def preview(request: PreviewRequest) -> Done:
     passes, book = (
         (Passes.pasted(layers), None) if request.show == "paste" else _run(job, reader, layers)
     )
-    guides = _guides(layers, book, job.header(job.shot.plate).width / size[0])
+    guides = _guides(layers, book, job.plate_header.width / size[0])
     if request.show in ("paste", "comp"):
         return _changed_part(layers, passes, guides)
     return _whole(_pass(request.show, passes), guides)
@@ -70,7 +71,7 @@ def _footage(request: PreviewRequest) -> _Footage:
 
 
 def _size(job: Job, side: int) -> Size:
-    width, height = job.header(job.shot.plate).size
+    width, height = job.plate_header.size
     zoom = min(side / max(width, height), 1)
     return max(round(width * zoom), 1), max(round(height * zoom), 1)
 
@@ -86,10 +87,7 @@ def _stored(stored: FrameFile, job: Job, footage: _Footage) -> Pixels:
 
 
 def _run(job: Job, reader: ShotReader, layers: Layers) -> tuple[Passes, Lookbook | None]:
-    method, results = (
-        choose_method(Workspace(job, reader, DiskCache(), "", 1)),
-        Analyses(job).result,
-    )
+    method, results = choose_method(Workspace(job, reader, DiskCache())), Analyses(job).result
     return method.apply(layers, results).behind(layers.holdout), method.look(results)
 
 

@@ -9,14 +9,12 @@ import cv2
 import numpy as np
 
 from mvoc.bridge.base.errors import InputError
-from mvoc.bridge.colour.spaces import Colours, Pixels
+from mvoc.bridge.colour.spaces import Pixels
+from mvoc.bridge.media.probed import ProbedShot
 from mvoc.bridge.protocol.messages import Done
 from mvoc.bridge.protocol.progress import Reporter
-from mvoc.bridge.shot.footage import Movie
-from mvoc.bridge.shot.shot import Clip
-from mvoc.bridge.work.score import WARPING_ERRORS, ScoreRequest
-from mvoc.engine.files.images import Image, read_image
-from mvoc.engine.files.movies import MovieReader
+from mvoc.bridge.work.score import WARPING_ERRORS, Score
+from mvoc.engine.files.decoder import Decoder
 from mvoc.engine.pixels.threads import disable_ipp
 
 # The usual test for occlusion: a pixel that the flow takes there and back must return to within
@@ -27,20 +25,21 @@ _PIXEL_SLACK = 0.5
 _SMALLEST_SIDE = 64
 
 
-def score(request: ScoreRequest, reporter: Reporter) -> Done:
+def score(work: Score, reporter: Reporter) -> Done:
     disable_ipp()
+    clip = work.source.shot.plate
     earlier: deque[Pixels] = deque(maxlen=max(WARPING_ERRORS))
     errors: dict[int, list[float]] = {gap: [] for gap in WARPING_ERRORS}
     with reporter.stage("following motion") as on_progress:
-        for count, shown in enumerate(_shown(request), 1):
+        for count, shown in enumerate(_shown(work.source, reporter), 1):
             for gap in (gap for gap in errors if gap <= len(earlier)):
                 if (error := warping_error(earlier[-gap], shown)) is not None:
                     errors[gap].append(error)
             earlier.append(shown)
-            on_progress(count / request.clip.frames.count)
+            on_progress(count / clip.frames.count)
     if not all(errors.values()):
         raise InputError(
-            f"{request.clip.footage.path}: nothing in it can be followed from frame to frame. "
+            f"{clip.footage.path}: nothing in it can be followed from frame to frame. "
             "Give --frames within one shot."
         )
     return Done(answer={name: fmean(errors[gap]) for gap, name in WARPING_ERRORS.items()})
@@ -83,20 +82,8 @@ def _squared(vectors: Pixels) -> Pixels:
     return np.square(vectors[..., 0]) + np.square(vectors[..., 1])
 
 
-def _shown(request: ScoreRequest) -> Iterator[Pixels]:
-    """Each frame as a review shows it, from 0 to 1."""
-    colours, space = Colours(request.ocio), request.header.space
-    working = colours.working_space(space)
-    view = colours.display(space, working, request.view)
-    for image in _images(request.clip):
-        values = np.nan_to_num(image.displayed()[..., :3], posinf=0, neginf=0)
-        yield view.encode(colours.convert(values, space, working))
-
-
-def _images(clip: Clip) -> Iterator[Image]:
-    if isinstance(clip.footage, Movie):
-        with closing(MovieReader(clip.footage.path)) as movie:
-            yield from map(movie.read, clip.source_numbers)
-    else:
-        for frame in clip.frames.numbers:
-            yield read_image(clip.footage.file(clip.source_frame(frame)))
+def _shown(source: ProbedShot, reporter: Reporter) -> Iterator[Pixels]:
+    """Yield each frame as a review movie shows it, with values from 0 to 1."""
+    with closing(Decoder(source, reporter.notice)) as decoder:
+        for frame in source.shot.frames.numbers:
+            yield source.display.encode(decoder.rgb(source.shot.plate, frame))

@@ -5,10 +5,9 @@ from pathlib import Path
 
 import pytest
 from box import Box
-from support import MVOC, PARITY_MODEL, unavailable
+from support import MVOC, PARITY_MODEL, job_for, unavailable
 
 from mvoc.bridge.client.client import private_engine
-from mvoc.bridge.job.checks import prepare_job
 from mvoc.bridge.work.kinds import Render
 
 # The suite runs two tests at a time, and tiny tensors gain nothing from threads.
@@ -43,7 +42,7 @@ def render(engine):
     """
 
     def run(shot, out="out", frames=None, options=None, **flags):
-        job = prepare_job(shot, shot.parent / out, flags, frames, options)
+        job = job_for(shot, shot.parent / out, flags, frames, options)
         run.done = engine.run(Render(job=job), run.news.append)
         if not run.keeps_cache:
             shutil.rmtree(cache, ignore_errors=True)

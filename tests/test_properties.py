@@ -26,7 +26,7 @@ from mvoc.bridge.shot.shot import Clip, Element, Shot, free_name
 from mvoc.bridge.timeline.document import from_text
 from mvoc.bridge.timeline.options import TimelineOptions
 from mvoc.bridge.timeline.read import parse_timeline
-from mvoc.bridge.timeline.write import shot_timeline
+from mvoc.bridge.timeline.write import shot_as_otio
 from mvoc.engine.methods.diffusion.windows.plan import plan_windows, window_weights
 from mvoc.engine.pixels.geometry import placement_matrix, warped
 from mvoc.engine.pixels.layers import Layers
@@ -77,7 +77,7 @@ def test_lining_up_pairs_the_right_source_with_each_frame(
     for name, numbers in (("p", range(1001, 1007)), ("e", range(first, first + count + 3))):
         for number in numbers:
             write(folder / name / f"{name}.{number:04d}.exr", np.ones((2, 2, 4)))
-    element = ElementSpec(str(folder / "e"), {"offset": offset})
+    element = ElementSpec(str(folder / "e"), offset=offset)
     frames = FrameRange(first=1001 + trim, last=1006)
     clip = (
         line_up(ShotSpec("s", FootageSpec(str(folder / "p")), [element], frames=frames))
@@ -138,7 +138,7 @@ def test_a_shot_reads_back_from_its_timeline(frames, data, name, rate):
         keys=(Clip(footage=Still(path=folder / "k.png"), frames=FrameRange.starting(last, 1)),),
         settings={"prompt": name, "strength": {"a": 0.5}},
     )
-    timeline = from_text(shot_timeline(shot, Path("/elsewhere")))
+    timeline = from_text(shot_as_otio(shot, Path("/elsewhere")))
     (cut,) = parse_timeline(timeline, Path("s.otio"), TimelineOptions()).cuts
     assert (cut.shot, cut.position.start, cut.faults) == (shot, 0, [])
 

@@ -1,1 +1,1 @@
-"""Lets type checkers and editors see the four root folders as `mvoc.*`. Never installed."""
+../../bridge/_root/__init__.py

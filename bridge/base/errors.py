@@ -1,15 +1,64 @@
-"""Failures that are explained to the artist, and how to gather several into one message."""
+"""The errors that mvoc explains to its user, and a way to report several at once."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple, Self
 
 from pydantic import ValidationError
 
+# The problems that a program may want to tell apart. docs/api.md explains each.
+ErrorCode = Literal[
+    "missing_footage",
+    "no_alpha",
+    "unknown_colour",
+    "plate_too_short",
+    "no_key",
+    "key_mismatch",
+    "folder_in_use",
+    "interrupted",
+]
+
+
+class LayerId(NamedTuple):
+    """Identifies a layer of a shot. A key is named by its frame, and a holdout by its number."""
+
+    role: str
+    name: str
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One thing that is wrong. The panel chooses a remedy of its own by the code."""
+
+    cause: str
+    remedy: str = ""
+    code: ErrorCode | None = None
+    layer: LayerId | None = None
+
+    def __str__(self) -> str:
+        return f"{self.cause} {self.remedy}" if self.remedy else self.cause
+
 
 class MvocError(Exception):
-    """Its message names the cause and the way out, so it is shown without a traceback."""
+    """A failure whose message names the cause and the remedy. It is shown with no traceback."""
 
     exit_status = 1
+
+    def __init__(self, cause: str, remedy: str = "", code: ErrorCode | None = None) -> None:
+        self.problems = [Problem(cause, remedy, code)]
+        super().__init__(str(self.problems[0]))
+
+    @classmethod
+    def of(cls, problems: Iterable[Problem]) -> Self:
+        """Make one error that lists these problems. Of two that read alike, the first is kept."""
+        distinct: dict[str, Problem] = {}
+        for problem in problems:
+            distinct.setdefault(str(problem), problem)
+        heading = [f"{len(distinct)} problems:"] if len(distinct) > 1 else []
+        error = cls("\n  - ".join([*heading, *distinct]))
+        error.problems = list(distinct.values())
+        return error
 
 
 class InputError(MvocError):
@@ -18,33 +67,58 @@ class InputError(MvocError):
     exit_status = 2
 
 
+def interrupted(cause: str) -> MvocError:
+    """Make the error for a render that stopped early and can be resumed."""
+    remedy = "Finished frames are kept; run the same command to resume."
+    return MvocError(cause, remedy, "interrupted")
+
+
 class Problems:
-    """Gathers input errors, so that the artist can fix them all before trying again."""
+    """Collects errors of the `caught` types, so that the user can fix them all in one go."""
 
-    def __init__(self, found: Iterable[str] = ()) -> None:
-        self._found = dict.fromkeys(found)
+    def __init__(
+        self, causes: Iterable[str] = (), caught: tuple[type[Exception], ...] = (InputError,)
+    ) -> None:
+        self._found, self._caught = [Problem(cause) for cause in causes], caught
+        self._error_type: type[MvocError] = InputError
 
-    def add(self, problem: str) -> None:
-        self._found[problem] = None
+    def add(self, cause: str, remedy: str = "", code: ErrorCode | None = None) -> None:
+        self._found.append(Problem(cause, remedy, code))
 
     @contextmanager
-    def gathered(self) -> Iterator[None]:
+    def gathered(self, layer: LayerId | None = None, prefix: str = "") -> Iterator[None]:
+        """Collect what the block raises. Give each of its problems this layer and prefix."""
+        start = len(self._found)
         try:
             yield
-        except InputError as error:
-            self.add(str(error))
+        except self._caught as error:
+            self._found += explain(error).problems
+            if not isinstance(error, InputError):
+                self._error_type = MvocError
+        self._found[start:] = [
+            replace(each, cause=prefix + each.cause, layer=each.layer or layer)
+            for each in self._found[start:]
+        ]
 
     def refuse(self) -> None:
-        if len(self._found) == 1:
-            raise InputError(*self._found)
+        """Raise one error that lists the problems, if there are any."""
         if self._found:
-            lines = "".join(f"\n  - {problem}" for problem in self._found)
-            raise InputError(f"{len(self._found)} problems:{lines}")
+            raise self._error_type.of(self._found)
+
+
+@contextmanager
+def about_layer(layer: LayerId | None) -> Iterator[None]:
+    """Mark any input error that the block raises as being about this layer."""
+    try:
+        yield
+    except InputError as error:
+        error.problems = [replace(each, layer=layer) for each in error.problems]
+        raise
 
 
 @contextmanager
 def validating(subject: str) -> Iterator[None]:
-    """Turn a typed value's refusal to be built into an input error about `subject`."""
+    """Turn a pydantic validation error in the block into an input error about `subject`."""
     try:
         yield
     except ValidationError as error:
@@ -57,7 +131,7 @@ def validating(subject: str) -> Iterator[None]:
 
 
 def explain(error: Exception) -> MvocError:
-    """Any failure as a message for the artist."""
+    """Turn any exception into an error that can be shown to the user."""
     match error:
         case MvocError():
             return error

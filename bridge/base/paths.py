@@ -7,6 +7,7 @@ from urllib.parse import unquote, urlsplit
 
 from platformdirs import user_config_path
 
+StrPath = str | os.PathLike[str]
 # Pairs of the start of a path as the timeline has it, and as it is here.
 PathMap = tuple[tuple[str, str], ...]
 
@@ -14,7 +15,7 @@ _WINDOWS = re.compile(r"[A-Za-z]:[/\\]|\\\\")
 _OTHER_SCHEME = re.compile(r"(?!file:)[A-Za-z][\w+.-]+://", re.IGNORECASE)
 
 
-def absolute(path: str | Path, base: Path = Path()) -> Path:
+def absolute(path: StrPath, base: Path = Path()) -> Path:
     """Links are kept: a studio's `latest` link or mount point is part of the path's meaning."""
     full = (base / os.path.expanduser(path)).absolute()  # noqa: PTH111
     # `..` after a link climbs from where the link leads, so only the system can take it out.

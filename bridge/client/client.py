@@ -3,13 +3,12 @@
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 
-from mvoc.bridge.base.errors import MvocError
+from mvoc.bridge.base.errors import interrupted
 from mvoc.bridge.models.locate import Model, locate_model
 from mvoc.bridge.protocol.connection import Connection, Endpoint, UnknownJobError
 from mvoc.bridge.protocol.keys import new_secret, public_key
 from mvoc.bridge.protocol.launch import EngineSetup, launched
 from mvoc.bridge.protocol.messages import (
-    RESUME,
     Cancel,
     Done,
     Failed,
@@ -23,15 +22,10 @@ from mvoc.bridge.protocol.messages import (
     Submit,
     job_id,
 )
+from mvoc.bridge.protocol.progress import Listener
 from mvoc.bridge.work.kinds import Work
 
-Listener = Callable[[Progress | Notice], None]
-
 WAITING = "waiting its turn"
-
-
-def ignore_events(_event: Progress | Notice) -> None:
-    pass
 
 
 class Client:
@@ -45,11 +39,13 @@ class Client:
     def locate(self, name: str) -> Model:
         return locate_model(name)
 
-    def run(self, work: Work, listen: Listener = ignore_events) -> Done:
+    def run(self, work: Work, listen: Listener | None = None) -> Done:
         """Follow work to its end. Ctrl-C cancels it, and is raised again once it has stopped."""
         request = _order(work)
         try:
-            news = self._follow(self.connection.ask(request, JobUpdate), listen, self.pulse)
+            news = self._follow(
+                self.connection.ask(request, JobUpdate), listen or _ignore, self.pulse
+            )
         except KeyboardInterrupt:
             with suppress(UnknownJobError):
                 self.cancel(job_id(self.connection.own_key, request.payload))
@@ -57,18 +53,16 @@ class Client:
         if isinstance(news.outcome, Done):
             return news.outcome.replace(payload=news.payload)
         if isinstance(news.outcome, Failed):
-            raise news.outcome.error()
-        raise MvocError(f"job {news.job} was cancelled on the engine. {RESUME}")
+            raise news.outcome.replace(payload=news.payload).error()
+        raise interrupted(f"job {news.job} was cancelled on the engine.")
 
-    def start(self, work: Work, listen: Listener = ignore_events) -> str:
+    def start(self, work: Work, listen: Listener | None = None) -> str:
         """Leave work with the engine, and return the job's id."""
         return self.connection.ask(_order(work), JobUpdate).job
 
     def cancel(self, job: str) -> JobUpdate:
         """Returns once it has stopped."""
-        return self._follow(
-            self.connection.ask(Cancel(job=job), JobUpdate), ignore_events, lambda: None
-        )
+        return self._follow(self.connection.ask(Cancel(job=job), JobUpdate), _ignore, lambda: None)
 
     def jobs(self) -> list[JobSummary]:
         return self.connection.ask(ListJobs(), JobList).lines
@@ -87,10 +81,14 @@ class Client:
             try:
                 news = self.connection.ask(Follow(job=news.job, after=news.serial), JobUpdate)
             except UnknownJobError:
-                raise MvocError(
+                raise interrupted(
                     f"the engine at {self.connection.endpoint.name} was restarted, and has "
-                    f"forgotten job {news.job}. {RESUME}"
+                    f"forgotten job {news.job}."
                 ) from None
+
+
+def _ignore(_event: Progress | Notice) -> None:
+    pass
 
 
 def _order(work: Work) -> Submit:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from mvoc.bridge.base.errors import InputError, MvocError
 from mvoc.bridge.base.path_resolver import PathResolver
 from mvoc.bridge.base.paths import config_folder
-from mvoc.bridge.client.client import Client, Listener, ignore_events, private_engine
+from mvoc.bridge.client.client import Client, private_engine
 from mvoc.bridge.client.saved import LOCAL, SavedEngine, load_saved, parse_address
 from mvoc.bridge.client.sync import RemoteRenderSync, inputs
 from mvoc.bridge.client.transfer import Transfer
@@ -18,7 +19,7 @@ from mvoc.bridge.models.locate import MODEL_NAMES, Model, locate_model
 from mvoc.bridge.protocol.connection import Connection, Endpoint
 from mvoc.bridge.protocol.keys import ARTIST_KEY, ENGINE_KEY, own_secret, public_key
 from mvoc.bridge.protocol.messages import VERSION, Done, Hello, Welcome
-from mvoc.bridge.protocol.progress import Reporter
+from mvoc.bridge.protocol.progress import Listener, Reporter
 from mvoc.bridge.work.kinds import FindModel, FoundModel, Render, Work
 
 
@@ -45,15 +46,15 @@ class RemoteClient(Client):
         found = self._found(name)
         if name not in MODEL_NAMES and Path(name).is_dir():
             own = locate_model(name)
-            theirs = {own.folder / file: stamp for file, stamp in found.stamps.items()}
-            if _digests(fingerprint_model(own, theirs)) != _digests(found.stamps):
+            theirs = {own.folder / file: stamp for file, stamp in found.fingerprints.items()}
+            if _digests(fingerprint_model(own, theirs)) != _digests(found.fingerprints):
                 raise InputError(
                     f"{name}: differs from the engine's model of that name. "
                     "Rename it, or render with --engine local."
                 )
         return found.model
 
-    def run(self, work: Work, listen: Listener = ignore_events) -> Done:
+    def run(self, work: Work, listen: Listener | None = None) -> Done:
         if not isinstance(work, Render):
             return super().run(work, listen)
         sent, sync = self._ship(work.job, listen)
@@ -62,7 +63,8 @@ class RemoteClient(Client):
         try:
             done = super().run(sent, sync.listen_and_fetch if sync else listen)
         except MvocError as error:
-            raise type(error)(sent.job.resolver.in_artists_terms(str(error))) from None
+            original = sent.job.resolver.in_artists_terms
+            raise error.of(replace(x, cause=original(x.cause)) for x in error.problems) from None
         if sync:
             sync.fetch_results()
         elif not RenderFolder(work.job).has(work.job.frames.last):
@@ -72,15 +74,15 @@ class RemoteClient(Client):
             )
         return done
 
-    def start(self, work: Work, listen: Listener = ignore_events) -> str:
+    def start(self, work: Work, listen: Listener | None = None) -> str:
         return super().start(self._ship(work.job, listen)[0] if work.type == "render" else work)
 
-    def _ship(self, job: Job, listen: Listener) -> tuple[Render, RemoteRenderSync | None]:
+    def _ship(self, job: Job, listen: Listener | None) -> tuple[Render, RemoteRenderSync | None]:
         """The order as the engine needs it, and the shipment if results are to be fetched."""
         unseen, store = [path for path in inputs(job) if not self._sees(path)], self.welcome.store
         if store is None or (not unseen and self._sees(job.out)):
-            return Render(job=job.placed(self._mounts)), None
-        model = self._found(job.model.name).stamps if job.model else None
+            return Render(job=job.with_resolver(self._mounts)), None
+        model = self._found(job.model.name).fingerprints if job.model else None
         with Reporter(listen).stage("checking inputs") as on_progress:
             snapshot = take_snapshot(job, on_progress, model)
         sync = RemoteRenderSync(job, snapshot, Transfer(self.connection), listen)
@@ -92,7 +94,7 @@ class RemoteClient(Client):
                 sync.send_results()
             names[job.out] = sync.render
         copies = {path: store / name for path, name in names.items()}
-        placed = job.placed(self._mounts.replace(copies=copies))
+        placed = job.with_resolver(self._mounts.replace(copies=copies))
         return Render(job=placed, snapshot=snapshot), sync if returns else None
 
     def _sees(self, path: Path) -> bool:
@@ -116,8 +118,12 @@ def chosen_address(named: str | None) -> str | None:
     return None if named.strip().lower() == LOCAL else parse_address(named)
 
 
-def open_engine(named: str | None) -> AbstractContextManager[Client]:
-    address = chosen_address(named)
+def connect(address: str | None = None) -> AbstractContextManager[Client]:
+    """Open the shared engine at `address`, or start a private one if `address` is "local".
+
+    With no address, use the engine that `mvoc connect` saved, or else start a private one.
+    """
+    address = chosen_address(address)
     return shared_engine(address) if address else private_engine()
 
 

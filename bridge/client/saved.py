@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 from pydantic import Field
 
@@ -9,6 +10,7 @@ from mvoc.bridge.base import atomic
 from mvoc.bridge.base.errors import InputError, validating
 from mvoc.bridge.base.paths import PathMap, config_folder
 from mvoc.bridge.base.value import Value
+from mvoc.bridge.farm.farm import FARMS
 from mvoc.bridge.farm.options import FarmOptions
 
 DEFAULT_PORT = 7455
@@ -49,6 +51,21 @@ def load_saved() -> SavedConnections:
         return SavedConnections.model_validate_json(
             _file().read_text(encoding="utf-8-sig", errors="replace")
         )
+
+
+def chosen_farm(given: dict[str, Any], use_saved: bool = True) -> FarmOptions:
+    """Lay the given farm options over the saved ones, unless those are for another farm."""
+    saved = load_saved().farm if use_saved else None
+    if saved and given.get("farm", saved.farm) == saved.farm:
+        given = saved.model_dump() | given
+    if "farm" not in given:
+        raise InputError(
+            "no farm is chosen. Give --farm slurm, openjd or deadline; or save one for every "
+            "submission and for your host, as in `mvoc connect --farm slurm`."
+        )
+    FARMS.entry(given["farm"])
+    with validating("farm options"):
+        return FarmOptions.model_validate(given)
 
 
 def save(saved: SavedConnections) -> None:

@@ -3,18 +3,18 @@
 import re
 import time
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from mvoc.bridge.client.client import Listener
+from mvoc.bridge.base.digests import checksum
 from mvoc.bridge.client.transfer import Transfer
-from mvoc.bridge.job.folder import REPORT, RenderFolder
+from mvoc.bridge.job.folder import RenderFolder
 from mvoc.bridge.job.job import Job
 from mvoc.bridge.job.passes import in_earlier
+from mvoc.bridge.job.report import REPORT
 from mvoc.bridge.job.snapshot import FileFingerprint, InputSnapshot, fingerprint_file
-from mvoc.bridge.protocol.messages import Notice, Progress, checksum
-from mvoc.bridge.protocol.progress import OnProgress, Reporter
+from mvoc.bridge.protocol.messages import Notice, Progress
+from mvoc.bridge.protocol.progress import Listener, OnProgress, Reporter, part_of
 from mvoc.bridge.shot.look import LOOK_FILE
 
 # These are written anew by every run. All else in a render's folder never changes once it is there.
@@ -34,7 +34,7 @@ def inputs(job: Job) -> list[Path]:
 
 class RemoteRenderSync:
     def __init__(
-        self, job: Job, snapshot: InputSnapshot, transfer: Transfer, listen: Listener
+        self, job: Job, snapshot: InputSnapshot, transfer: Transfer, listen: Listener | None
     ) -> None:
         self._job, self._snapshot, self._transfer, self._listen = job, snapshot, transfer, listen
         self._folder = RenderFolder(job)
@@ -77,7 +77,8 @@ class RemoteRenderSync:
 
     def listen_and_fetch(self, news: Progress | Notice) -> None:
         """Frames come back as they finish, while the engine goes on."""
-        self._listen(news)
+        if self._listen:
+            self._listen(news)
         if isinstance(news, Progress) and time.monotonic() > self._fetched_at + _FETCH_INTERVAL_S:
             for name in self._new_files():
                 self._fetch(name, lambda _share: None)
@@ -108,13 +109,9 @@ class RemoteRenderSync:
     def _counted(self, stage: str, items: list[T]) -> Iterator[tuple[T, OnProgress]]:
         if items:
             with Reporter(self._listen).stage(stage) as on_progress:
-
-                def moved(before: int, share: float) -> None:
-                    on_progress((before + share) / len(items))
-
-                for count, item in enumerate(items):
-                    moved(count, 0)
-                    yield item, partial(moved, count)
+                for index, item in enumerate(items):
+                    on_progress(index / len(items))
+                    yield item, part_of(on_progress, index, len(items))
 
 
 def _name(path: Path, fingerprint_file: FileFingerprint) -> str:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from mvoc.bridge.base.digests import checksum
 from mvoc.bridge.base.errors import MvocError
 from mvoc.bridge.job.snapshot import FileFingerprint
 from mvoc.bridge.protocol.connection import Connection
@@ -15,7 +16,6 @@ from mvoc.bridge.protocol.messages import (
     ListFiles,
     Put,
     PutReply,
-    checksum,
 )
 from mvoc.bridge.protocol.progress import OnProgress
 

@@ -117,6 +117,11 @@ class Colours:
             lambda display: inward.decode(inverse()(display)),
         )
 
+    def check_view(self, name: str | None) -> None:
+        """Refuse a view that the config lacks."""
+        if name:
+            self.view(self.named(LINEAR_REC709), name)
+
     def shown_view(self, plate: str, name: str | None) -> str | None:
         """The named one; else a studio's default, unless the plate was made for a display."""
         if name or self._own is self._builtin or self.is_video(plate):

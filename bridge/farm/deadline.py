@@ -82,3 +82,6 @@ def _writable(text: str) -> str:
 def _lines(entries: Mapping[str, object]) -> bytes:
     lines = (f"{name}={value}\n" for name, value in entries.items() if value is not None)
     return "".join(lines).encode(_ENCODING)
+
+
+FARM = Deadline()

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mvoc.bridge.base.errors import MvocError
+from mvoc.bridge.base.registry import Registry
 from mvoc.bridge.farm.manifest import MANIFEST, Manifest, SubmissionRecord
 from mvoc.bridge.farm.options import FarmOptions
 from mvoc.bridge.job.plan import PlanStep
@@ -75,6 +76,9 @@ class Farm(ABC):
     def failure(self, message: str) -> str | None:
         """What a task prints besides its error."""
         return None
+
+
+FARMS: Registry[Farm] = Registry("farm")
 
 
 def find_program(name: str, remedy: str, folder: str | None = None) -> str:

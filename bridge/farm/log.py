@@ -3,7 +3,6 @@
 Tasks write here themselves, so every farm can be followed in the same way, and from any machine.
 """
 
-import json
 import time
 from contextlib import suppress
 from operator import attrgetter
@@ -13,12 +12,13 @@ from typing import Literal, NamedTuple
 from pydantic import ValidationError
 
 from mvoc.bridge.base import atomic
+from mvoc.bridge.base.digests import checksum
 from mvoc.bridge.base.paths import config_folder
 from mvoc.bridge.base.value import Value
-from mvoc.bridge.farm.farms import FARMS
+from mvoc.bridge.farm.farm import FARMS
 from mvoc.bridge.farm.manifest import SubmissionRecord
-from mvoc.bridge.job.folder import REPORT
-from mvoc.bridge.protocol.messages import JobState, checksum
+from mvoc.bridge.job.report import REPORT, RenderReport
+from mvoc.bridge.protocol.messages import JobState
 
 # A task that is at work writes its mark again this often.
 STATUS_INTERVAL_S = 10
@@ -62,46 +62,51 @@ class SubmissionLog:
         if not (self.folder / _RECORD).exists():
             atomic.write_text(self.folder / _RECORD, self.record.model_dump_json(indent=2))
 
-    def mark(self, task: str, mark: TaskStatus) -> None:
-        atomic.write_text(self.folder / "marks" / f"{task}.json", mark.model_dump_json())
+    def set_status(self, task: str, status: TaskStatus) -> None:
+        atomic.write_text(self.folder / "marks" / f"{task}.json", status.model_dump_json())
 
-    def standing(self) -> SubmissionStatus:
+    def status(self) -> SubmissionStatus:
         # Asked first: a farm that finishes meanwhile must not be taken for one that has stopped.
-        is_alive, marks = FARMS[self.record.farm].is_alive(self.record), self._marks()
-        if self._is_finished(marks):
+        is_alive, tasks = FARMS[self.record.farm].is_alive(self.record), self._task_statuses()
+        if self._is_finished(tasks):
             return SubmissionStatus("done", "")
-        done = sum(mark.state == "done" for mark in marks.values())
+        done = sum(status.state == "done" for status in tasks.values())
         count = f"{done} of {self.record.tasks} tasks done"
-        said = {mark.state: f"{name}: {mark.detail}" for name, mark in marks.items()}
+        said = {status.state: f"{name}: {status.detail}" for name, status in tasks.items()}
         if "failed" in said and not is_alive:
             return SubmissionStatus("failed", f"{count}; {said['failed']}")
-        if is_alive is False:
+        # The files of a dry run have no record here until one of their tasks starts.
+        if is_alive is False and (self.folder / _RECORD).exists():
             return SubmissionStatus("cancelled", f"{count}; it has left the farm. {_AGAIN}")
         if "running" in said:
             return SubmissionStatus("running", f"{count}; {said['running']}")
         return SubmissionStatus("waiting", count)
 
-    def _is_finished(self, marks: dict[str, TaskStatus]) -> bool:
+    def _is_finished(self, tasks: dict[str, TaskStatus]) -> bool:
         """By the farm, or since then by anyone else."""
-        finishing, report = marks.get("finish 0"), self.out / REPORT
+        finishing = tasks.get("finish 0")
         if finishing and finishing.state != "failed":
             return finishing.state == "done"
-        with suppress(OSError, ValueError, LookupError, TypeError):
-            is_newer = report.stat().st_mtime_ns >= (self.folder / _RECORD).stat().st_mtime_ns
-            runs, own = json.loads(report.read_bytes())["frames"], self.record.frames
-            return is_newer and any(first <= own.first <= own.last <= last for first, last in runs)
-        return False
+        if (report := RenderReport.find(self.out)) is None or not (self.folder / _RECORD).exists():
+            return False
+        written, submitted = (
+            x.stat().st_mtime_ns for x in (self.out / REPORT, self.folder / _RECORD)
+        )
+        own = self.record.frames
+        return written >= submitted and any(
+            a <= own.first and own.last <= b for a, b in report.frames
+        )
 
-    def _marks(self) -> dict[str, TaskStatus]:
-        marks = {}
+    def _task_statuses(self) -> dict[str, TaskStatus]:
+        tasks = {}
         for path in sorted(self.folder.glob("marks/[!.]*.json")):
             with suppress(ValidationError):
-                mark = TaskStatus.model_validate_json(path.read_bytes())
+                status = TaskStatus.model_validate_json(path.read_bytes())
                 is_silent = time.time() - path.stat().st_mtime > _SILENCE_TIMEOUT_S
-                if mark.state == "running" and is_silent:
-                    mark = TaskStatus(state="failed", detail=f"it has fallen silent. {_AGAIN}")
-                marks[path.stem] = mark
-        return marks
+                if status.state == "running" and is_silent:
+                    status = TaskStatus(state="failed", detail=f"it has fallen silent. {_AGAIN}")
+                tasks[path.stem] = status
+        return tasks
 
 
 def remember(out: Path) -> None:

@@ -10,7 +10,6 @@ from mvoc.bridge.base.errors import InputError
 from mvoc.bridge.base.frames import FrameRange
 from mvoc.bridge.base.paths import PathMap, mapped
 from mvoc.bridge.base.value import Value, stored_as
-from mvoc.bridge.farm.options import FarmName
 from mvoc.bridge.job.combined import CombinedTimeline
 from mvoc.bridge.job.job import Job
 from mvoc.bridge.job.plan import PlanStep
@@ -27,7 +26,7 @@ class SubmissionRecord(Value):
 
     format: int = Field(default=1, ge=1, le=1)
     id: str = Field(pattern=r"^[0-9a-f]{12}$")
-    farm: FarmName
+    farm: str
     title: str
     frames: FrameRange
     submitted: datetime
@@ -45,7 +44,7 @@ class Manifest(Value):
         """The farm's own rules go on from where our path map leaves a path."""
         resolver = self.job.resolver
         ours = tuple((old, str(mapped(Path(new), rules) or new)) for old, new in resolver.path_map)
-        return self.job.placed(resolver.replace(path_map=rules + ours))
+        return self.job.with_resolver(resolver.replace(path_map=rules + ours))
 
     def request(self, job: Job, step: str, index: int) -> Render:
         found = next((each for each in self.steps if each.name == step), None)

@@ -94,3 +94,6 @@ def _requirements(batch: Batch, step: PlanStep) -> dict[str, Any]:
     if pool := batch.options.pool_for(bool(gpus)):
         wanted["attributes"] = [{"name": "attr.pool", "anyOf": pool.split(",")}]
     return wanted
+
+
+FARM = OpenJd()

@@ -1,14 +1,13 @@
 """How a shot goes to a farm. Nothing here changes the picture."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import Field
 
 from mvoc.bridge.base.limits import MAX_FRAMES
 from mvoc.bridge.base.paths import PathMap
+from mvoc.bridge.base.registry import Registry
 from mvoc.bridge.base.value import Value
-
-FarmName = Literal["slurm", "openjd", "deadline"]
 
 # In a job file, a line break would start another entry.
 Line = Annotated[str, Field(pattern=r"^[^\p{Cc}\p{Zl}\p{Zp}]*$")]
@@ -16,7 +15,7 @@ Pool = Annotated[str, Field(pattern=r"^\w[\w.,-]*$")]
 
 
 class FarmOptions(Value):
-    farm: FarmName = Field(description="The kind of farm.")
+    farm: Annotated[str, Registry("farm")] = Field(description="The kind of farm.")
     pool: Pool | None = Field(default=None, description="The pool or partition to run in.")
     gpu_pool: Pool | None = Field(default=None, description="The one for a model's tasks.")
     priority: int | None = Field(default=None, ge=0, le=100, description="From 0 to 100.")

@@ -113,3 +113,6 @@ def _log(folder: str, step: PlanStep) -> str:
     if "\\" in folder:
         raise InputError(f"{folder}: Slurm cannot write its logs below a backslash. Rename it.")
     return f"{folder.replace('%', '%%')}/logs/{step.name}{'.%a' * bool(step.chunks)}.log"
+
+
+FARM = Slurm()

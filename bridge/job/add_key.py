@@ -17,8 +17,9 @@ from mvoc.bridge.base.frames import FrameRange
 from mvoc.bridge.base.paths import absolute
 from mvoc.bridge.colour.spaces import Colours
 from mvoc.bridge.job.checks import check_footage, with_studio_config
+from mvoc.bridge.media.lineup import FootageSpec, key_frame, read_fields
 from mvoc.bridge.shot import settings
-from mvoc.bridge.shot.footage import Sequence, Still, find_footage, frame_in_name
+from mvoc.bridge.shot.footage import Sequence, Still, find_footage
 from mvoc.bridge.shot.shot import Clip, ReadOptions, Shot
 from mvoc.bridge.timeline.cut import Cut
 from mvoc.bridge.timeline.document import home_folder, load_timeline, to_text
@@ -30,53 +31,45 @@ from mvoc.bridge.timeline.write import clip_item, track_of
 _BY_HAND = "In your editor, put the key on its frame, on a track named 'mvoc key'."
 
 
-def key_frame(cut: Cut, path: Path, asked: int | None) -> int:
-    """The first frame unless one is asked for, and unless the file is named like another."""
+def frame_to_key(cut: Cut, path: Path, asked: int | None) -> int:
+    """Return the frame of an existing shot that the key file at `path` is for."""
     frames, plate = cut.position.cut, cut.shot.plate.footage
-    if asked is not None:
-        if asked not in frames:
-            raise InputError(f"--frame {asked}: the shot has frames {frames}.")
-        return asked
-    named = frame_in_name(path)
-    if named is None or named == frames.first:
-        return frames.first
-    if named in frames or (isinstance(plate, Sequence) and plate.file(named).is_file()):
-        raise InputError(
-            f"{path}: is named like frame {named}, but keys default to the first frame. "
-            f"Add --frame {named} or --frame {frames.first}."
-        )
-    return frames.first
+
+    def in_plate(frame: int) -> bool:
+        return frame in frames or (isinstance(plate, Sequence) and plate.file(frame).is_file())
+
+    return key_frame(path, asked, frames, "--frame", in_plate)
 
 
-def key_clip(path: Path, frame: int, declared: dict[str, Any]) -> Clip:
-    footage = find_footage(str(path)).footage
+def key_clip(spec: FootageSpec, frame: int) -> Clip:
+    footage = find_footage(path := spec.path).footage
     if not isinstance(footage, Still):
         raise InputError(f"{path}: is not a single picture. Give the painted frame's own file.")
     with validating(str(path)):
-        read_options = ReadOptions.model_validate(declared)
+        read_options = ReadOptions(**read_fields(spec))
     return Clip(footage=footage, frames=FrameRange.starting(frame, 1), read_options=read_options)
 
 
-def add_key(edit: Timeline, cut: Cut, key: Clip, options: TimelineOptions) -> None:
+def write_key(path: Path, edit: Timeline, cut: Cut, key: Clip, options: TimelineOptions) -> None:
     """In place of any key on its frame. The file changes only if the result passes the checks."""
-    document, folder = _document(edit.path), absolute(home_folder(edit.path))
+    document, folder = _document(path), absolute(home_folder(path))
     frame, rate = key.frames.first, float(cut.shot.rate)
     start = cut.position.start + frame - cut.position.cut.first
     item = clip_item(str(frame), key, rate, folder)
     item.metadata["mvoc"]["reading"] = key.read_options.model_dump(exclude_defaults=True)
-    lanes = flatten(edit.timeline, cut.shot.rate, options.roles)
+    lanes = flatten(edit.otio, cut.shot.rate, options.roles)
     keys = (piece for lane in lanes if lane.role == "key" for piece in lane.pieces)
     if old := next((piece for piece in keys if piece.span.start == start), None):
         _relink(_entry(document, old.node), item, old.node.duration())
     else:
-        track, tracks = track_of(f"mvoc key {frame}", "key", {start: item}), edit.timeline.tracks
+        track, tracks = track_of(f"mvoc key {frame}", "key", {start: item}), edit.otio.tracks
         # Results go above all of our tracks, so one above the titles would make them hide those.
         index = len(tracks) if cut.position.below_track is None else cut.position.below_track
         document["tracks"]["children"].insert(index, json.loads(to_text(track)))
-    with atomic.atomic_path(edit.path.resolve(), folder) as draft:
+    with atomic.atomic_path(path.resolve(), folder) as draft:
         draft.write_text(json.dumps(document, indent=2, ensure_ascii=False), encoding="utf-8")
-        _check(edit, parse_timeline(load_timeline(draft), edit.path, options), cut, frame)
-        shutil.copymode(edit.path, draft)
+        _check(edit, parse_timeline(load_timeline(draft), path, options), cut, frame)
+        shutil.copymode(path, draft)
 
 
 def _document(path: Path) -> Any:

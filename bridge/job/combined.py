@@ -13,29 +13,29 @@ from mvoc.bridge.job.outputs import contents, occupied
 from mvoc.bridge.job.passes import comp_clip
 from mvoc.bridge.job.result_timeline import result_timeline
 from mvoc.bridge.shot.shot import free_name
-from mvoc.bridge.timeline.cut import Cut
 from mvoc.bridge.timeline.document import load_timeline
 from mvoc.bridge.timeline.read import Timeline
 
 COMBINED_FILE = "all.otio"
 
 
-def shot_folders(edit: Timeline, out: Path) -> list[tuple[Cut, Path]]:
-    cuts, names = [cut for cut in edit.cuts if cut.shot.elements], [COMBINED_FILE]
+def shot_folders(timeline: Timeline, out: Path) -> dict[str, Path]:
+    cuts, names = [cut for cut in timeline.cuts if cut.shot.elements], [COMBINED_FILE]
     if not cuts:
         raise InputError(
-            f"{edit.path}: no shot has an element. Name its track 'mvoc element', or give --role."
+            f"{timeline.path}: no shot has an element.",
+            "Name its track 'mvoc element', or give --role.",
         )
     for cut in cuts:
         names.append(free_name(cut.shot.name, names, reserved=()))
     found = contents(out)
     if (out / ".mvoc").exists():
         raise occupied(out, "the render of a single shot")
-    if COMBINED_FILE in found and (out / COMBINED_FILE).samefile(edit.path):
+    if timeline.is_file(out / COMBINED_FILE):
         raise occupied(out, "the input timeline, which the result would replace")
     if COMBINED_FILE in found and not any((out / name / ".mvoc").exists() for name in names):
         raise occupied(out, f"another timeline's {COMBINED_FILE}")
-    return [(cut, out / name) for cut, name in zip(cuts, names[1:], strict=True)]
+    return {cut.shot.name: out / name for cut, name in zip(cuts, names[1:], strict=True)}
 
 
 class CombinedTimeline(Value):
@@ -50,6 +50,11 @@ class CombinedTimeline(Value):
     def of(cls, jobs: list[Job], out: Path, is_whole: bool) -> Self:
         shots = tuple(job.replace(timeline="") for job in jobs)
         return cls(out=absolute(out), shots=shots, is_whole=is_whole)
+
+    def only(self, folders: list[Path]) -> Self:
+        """Leave out the shots whose renders failed, as their folders may hold other renders."""
+        shots = tuple(job for job in self.shots if job.out in folders)
+        return self.replace(shots=shots, is_whole=self.is_whole and shots == self.shots)
 
     def write(self, job: Job) -> int:
         """With the shots that are complete; it returns how many. `job` is any one of them."""
@@ -66,7 +71,9 @@ class CombinedTimeline(Value):
 
     def _complete(self, job: Job) -> list[Job]:
         return [
-            each for each in self.shots if RenderFolder(each.placed(job.resolver)).is_complete()
+            each
+            for each in self.shots
+            if RenderFolder(each.with_resolver(job.resolver)).is_complete()
         ]
 
 

@@ -1,6 +1,5 @@
 """A render's folder: whose it is, how far it has got, and how files enter it."""
 
-import json
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -15,9 +14,8 @@ from mvoc.bridge.base.value import Value
 from mvoc.bridge.job.job import Job
 from mvoc.bridge.job.outputs import contents, occupied
 from mvoc.bridge.job.passes import frame_sequences
+from mvoc.bridge.job.report import RenderReport
 
-# Written last, so that it marks a finished render.
-REPORT = "render.json"
 _STAKE = ".mvoc-claim-"
 
 
@@ -50,15 +48,13 @@ class RenderFolder:
     def is_complete(self) -> bool:
         """Whether the job's frames are there, with a timeline, review and report that hold them."""
         job = self._job
-        try:
-            report = json.loads(job.at(job.out / REPORT).read_bytes())
-            told = report["frames"], report["settings"]["split"] >= job.settings.split
-        except (OSError, ValueError, LookupError, TypeError):
+        report = RenderReport.find(job.at(job.out))
+        if report is None or (job.settings.split and not report.settings.get("split")):
             return False
         made = ["shot.otio", "review.mp4", *["comp/comp.mov"] * job.output_format.movie]
         return (
             not self.missing()
-            and told == ([[run.first, run.last] for run in self.finished()], True)
+            and report.frames == [(run.first, run.last) for run in self.finished()]
             and all(job.at(job.out / name).exists() for name in made)
         )
 

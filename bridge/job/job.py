@@ -1,6 +1,5 @@
 """A job: everything that an engine needs in order to render, checked and resolved."""
 
-from functools import cached_property, partial
 from pathlib import Path
 from typing import Annotated
 
@@ -9,39 +8,34 @@ from pydantic import Field
 from mvoc.bridge.base import timecode
 from mvoc.bridge.base.frames import FrameRange
 from mvoc.bridge.base.limits import MAX_THREADS
-from mvoc.bridge.base.path_resolver import PathResolver
-from mvoc.bridge.base.value import PortablePath, Value, stored_as
-from mvoc.bridge.colour.config import BUILT_IN, ConfigFiles
-from mvoc.bridge.colour.spaces import Colours, Encoding, Transform
+from mvoc.bridge.base.value import PortablePath, stored_as
+from mvoc.bridge.colour.spaces import Transform
 from mvoc.bridge.job.output_format import OutputFormat
 from mvoc.bridge.job.patch import Patch
-from mvoc.bridge.media.header import Header
+from mvoc.bridge.job.report import ColourSpaces
+from mvoc.bridge.media.probed import ProbedShot
 from mvoc.bridge.models.locate import Model
 from mvoc.bridge.shot.look import Lookbook
 from mvoc.bridge.shot.position import TimelinePosition
-from mvoc.bridge.shot.settings import Settings
-from mvoc.bridge.shot.shot import Clip, Shot
 
 
-class Job(Value):
-    shot: Shot
-    settings: Settings
+class Job(ProbedShot):
     model: Model | None
-    headers: dict[str, Header]
-    working_space: str
     output_format: Annotated[OutputFormat, stored_as("delivery")]
     frames: FrameRange
     out: PortablePath
-    # The input timeline as OTIO text, for adding the results to.
+    # The input timeline as OTIO text. The results are added to a copy of it.
     timeline: str
     position: Annotated[TimelinePosition, stored_as("seat")]
-    # An earlier render's, for this shot's elements. The shot then has no keys.
+    # The look of an earlier render, which takes the place of the shot's keys.
     look: Lookbook | None = None
     patch: Patch | None = None
-    colour_files: ConfigFiles | None = None
-    # The model's bits depend on it, so it is not left to the machine that runs the job.
+    # A model's output depends on the number of threads, so the job fixes it for every machine.
     threads: int = Field(ge=1, le=MAX_THREADS)
-    resolver: Annotated[PathResolver, stored_as("places")] = PathResolver()
+
+    @property
+    def colour_spaces(self) -> ColourSpaces:
+        return ColourSpaces(working=self.working_space, comp=self.output_format.colour_space)
 
     @property
     def key_frames(self) -> list[int]:
@@ -53,39 +47,14 @@ class Job(Value):
             self.shot.frames.first
         ]
 
-    def header(self, clip: Clip) -> Header:
-        return self.headers[clip.source]
-
-    def at(self, path: Path) -> Path:
-        """Where one of the artist's paths is on this machine."""
-        return self.resolver.find(path)
-
-    def placed(self, resolver: PathResolver) -> "Job":
-        """Unlike a copy, it does not keep a colour config that was opened elsewhere."""
-        fields = {name: getattr(self, name) for name in Job.model_fields}
-        return Job.model_validate(fields | {"resolver": resolver})
-
-    @cached_property
-    def colours(self) -> Colours:
-        files, name = self.colour_files, self.settings.ocio
-        if name is None or name.startswith(BUILT_IN):
-            return Colours(name)
-        files = files or ConfigFiles(path=Path(name))
-        return Colours(str(self.at(files.path)), partial(files.tie, resolver=self.resolver))
-
-    @cached_property
-    def display(self) -> Encoding:
-        plate = self.header(self.shot.plate).space
-        return self.colours.display(plate, self.working_space, self.settings.view)
-
     def quick_display(self, view: str | None = None) -> Transform:
         """For the eye alone, through this view or else the shot's."""
-        plate = self.header(self.shot.plate).space
+        plate = self.plate_header.space
         return self.colours.quick_display(plate, self.working_space, view or self.settings.view)
 
     def timecode(self, frame: int) -> str | None:
         """Counted on from the plate's, a frame at a time even if that is retimed."""
-        clip, header = self.shot.plate, self.header(self.shot.plate)
+        clip, header = self.shot.plate, self.plate_header
         start = clip.source_frames.first if header.movie_frames else 0
         later = start + frame - clip.frames.first
         return header.timecode and timecode.later(header.timecode, later, self.shot.rate)

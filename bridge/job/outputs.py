@@ -28,6 +28,6 @@ def next_version(folder: Path) -> Path:
 
 
 def occupied(folder: Path, by: str) -> InputError:
-    return InputError(
-        f"{folder}: holds {by}. Nothing was changed; render with -o {next_version(folder)}"
-    )
+    """Make the error for an output folder that holds something else. `by` says what."""
+    remedy = f"Nothing was changed; render with -o {next_version(folder)}"
+    return InputError(f"{folder}: holds {by}.", remedy, "folder_in_use")

@@ -10,12 +10,15 @@ from mvoc.bridge.shot.shot import Clip
 SPLIT_PASSES = ("shadow", "light", "ungraded")
 
 
-def pass_files(job: Job) -> dict[str, Sequence]:
-    """All but the comp, by their folder within the render's."""
-    elements = job.shot.element_names
+def pass_names(elements: list[str], split: bool) -> list[str]:
+    """List every pass but the comp. A pass is named by its folder within the render's folder."""
     names = ["shadow", "light", *(f"element/{name}" for name in elements), "effect"]
-    if job.settings.split:
-        names += [f"split/{element}/{name}" for element in elements for name in SPLIT_PASSES]
+    own = [f"split/{element}/{name}" for element in elements for name in SPLIT_PASSES]
+    return names + own if split else names
+
+
+def pass_files(job: Job) -> dict[str, Sequence]:
+    names = pass_names(job.shot.element_names, job.settings.split)
     return {name: sequence_in(job, name, ".exr") for name in names}
 
 
@@ -49,7 +52,12 @@ def comp_clip(job: Job, frames: FrameRange) -> Clip:
 
 
 def sequence_in(job: Job, name: str, suffix: str) -> Sequence:
-    # Programs disagree on whether a minus sign counts as padding.
-    padding = 4 if job.shot.frames.first >= 0 else 0
-    folder = job.out / name
-    return Sequence(folder=folder, prefix=f"{folder.name}.", padding=padding, suffix=suffix)
+    return output_sequence(job.out / name, suffix, job.shot.frames.first >= 0)
+
+
+def output_sequence(folder: Path, suffix: str, padded: bool) -> Sequence:
+    """Name the files `FOLDER/FOLDER.FRAME.SUFFIX`.
+
+    Shots with negative frames are not padded, as programs disagree on whether a minus sign counts.
+    """
+    return Sequence(folder=folder, prefix=f"{folder.name}.", padding=4 * padded, suffix=suffix)

@@ -1,18 +1,19 @@
 """What a job's inputs held at one moment, and the identity that this gives its render."""
 
-import hashlib
 import json
 import stat
 from collections.abc import Iterator
 from pathlib import Path
 
 from mvoc.bridge.base.cores import ThreadGroup, usable_cores
+from mvoc.bridge.base.digests import checksum, file_digest
 from mvoc.bridge.base.errors import InputError, MvocError
 from mvoc.bridge.base.value import PortablePath, Value
 from mvoc.bridge.job.job import Job
 from mvoc.bridge.models.locate import Model
 from mvoc.bridge.protocol.messages import VERSION
 from mvoc.bridge.protocol.progress import OnProgress
+from mvoc.bridge.shot.methods import METHODS
 from mvoc.bridge.shot.shot import Clip
 
 # Where things lie and where they run do not change the picture, and nor do further passes.
@@ -65,9 +66,9 @@ class InputSnapshot(Value):
 
     def verify(self, job: Job, on_progress: OnProgress) -> None:
         """That this machine has the same mvoc, footage and colour config."""
-        if self.version != VERSION:
+        if self.version != (version := _version(job)):
             raise MvocError(
-                f"this machine has mvoc {VERSION}, and the job is for {self.version}. "
+                f"this machine has mvoc {version}, and the job is for {self.version}. "
                 "Install the same release on both."
             )
         for path, now in _stamp_footage(job, on_progress, self.footage).items():
@@ -102,7 +103,7 @@ def take_snapshot(
 ) -> InputSnapshot:
     """`model` stands in for one that is on another machine."""
     return InputSnapshot(
-        version=VERSION,
+        version=_version(job),
         footage=_stamp_footage(job, on_progress, {}),
         colour=_colour_digest(job),
         model=model or (fingerprint_model(job.model, {}) if job.model else {}),
@@ -117,9 +118,9 @@ def fingerprint_file(path: Path, known: FileFingerprint | None = None) -> FileFi
         raise InputError(f"{path}: is not a file. Check the path.")
     if known and (known.size, known.modified_ns) == (status.st_size, status.st_mtime_ns):
         return known
-    with path.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
-    return FileFingerprint(size=status.st_size, modified_ns=status.st_mtime_ns, digest=digest)
+    return FileFingerprint(
+        size=status.st_size, modified_ns=status.st_mtime_ns, digest=file_digest(path)
+    )
 
 
 def fingerprint_model(
@@ -151,6 +152,12 @@ def _stamp_all(paths: list[Path], known: list[FileFingerprint | None]) -> Iterat
             yield future.result()
 
 
+def _version(job: Job) -> str:
+    """Return mvoc's version, followed by that of any outside package that adds the job's method."""
+    outside = METHODS.outside_versions(job.settings.method).items()
+    return " with ".join([VERSION, *(f"{package} {version}" for package, version in outside)])
+
+
 def _colour_digest(job: Job) -> str:
     spaces = [job.header(layer.clip).space for layer in job.shot.layers() if layer.is_picture]
     view = job.colours.shown_view(spaces[0], job.settings.view)
@@ -160,4 +167,4 @@ def _colour_digest(job: Job) -> str:
 def _digest(facts: object) -> str:
     """A default of 1 is 1.0 once it has crossed the wire, and both ends must agree."""
     plain = json.loads(json.dumps(facts), parse_int=float)
-    return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()
+    return checksum(json.dumps(plain, sort_keys=True).encode())

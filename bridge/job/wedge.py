@@ -27,6 +27,8 @@ def prepare_wedge(
     setting = setting.replace("-", "_")
     if setting not in Settings.model_fields:
         raise InputError(f"--wedge {name}: choose one of {', '.join(Settings.model_fields)}.")
+    if not values:
+        raise InputError(f"--wedge {name}: give at least one value.")
     if len(values) > MOST_VARIANTS:
         raise InputError(f"--wedge: {len(values)} values pass the limit of {MOST_VARIANTS}.")
     jobs: dict[str, Job] = {}

@@ -1,40 +1,89 @@
 """Lines loose footage up into a shot."""
 
-from dataclasses import dataclass, field
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass, field
 from fractions import Fraction
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
 
 from mvoc.bridge.base.errors import InputError, Problems, validating
 from mvoc.bridge.base.frames import DEFAULT_FIRST_FRAME, FrameRange
-from mvoc.bridge.base.paths import absolute
+from mvoc.bridge.base.paths import StrPath, absolute
 from mvoc.bridge.media.header import Header
 from mvoc.bridge.media.probe import read_header
-from mvoc.bridge.shot.footage import Footage, Sequence, Still, find_footage, frame_in_name
-from mvoc.bridge.shot.placement import Placement
+from mvoc.bridge.shot.footage import (
+    IMAGE_EXTENSIONS,
+    Footage,
+    Sequence,
+    find_footage,
+    frame_in_name,
+)
+from mvoc.bridge.shot.placement import Placement, Pose
 from mvoc.bridge.shot.settings import SettingOverrides
-from mvoc.bridge.shot.shot import Clip, Element, ReadOptions, Shot, free_name
+from mvoc.bridge.shot.shot import Alpha, Clip, Element, ReadOptions, Shot, free_name
 
 DEFAULT_RATE = Fraction(24)
 
 
+# One value for the whole shot, or values by frame. The frame None stands for the shot's first.
+Curve = float | Mapping[int, float] | Mapping[int | None, float]
+
+
 @dataclass(eq=False)
 class FootageSpec:
-    """Footage by its spelling, and the fields of its `Reading` that were declared."""
+    """A movie, still, folder or frame pattern, and the `ReadOptions` that are declared for it."""
 
-    spelling: str
-    read_options: dict[str, Any] = field(default_factory=dict)
+    path: StrPath
+    _: KW_ONLY
+    colour_space: str | None = None
+    alpha: Alpha | None = None
+    channel: str | None = None
+    offset: int = 0
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, kw_only=True)
 class ElementSpec(FootageSpec):
-    matte: FootageSpec | None = None
-    # Fields of its `Placement`. In a curve, the frame None stands for the first of the shot.
-    placement: dict[str, Any] = field(default_factory=dict)
+    """An element's footage, matte and `Placement`. The pivot defaults to the footage's centre."""
+
+    matte: FootageSpec | StrPath | None = None
+    x: Curve | None = None
+    y: Curve | None = None
+    scale: Curve | None = None
+    rotate: Curve | None = None
+    pivot: tuple[float, float] | None = None
+    shutter: float = 0
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, kw_only=True)
 class KeySpec(FootageSpec):
+    """A finished frame, and the frame of the shot that it shows. That defaults to the first."""
+
     frame: int | None = None
+
+
+S = TypeVar("S", bound=FootageSpec)
+
+
+def as_spec(given: FootageSpec | StrPath, kind: type[S]) -> S:
+    """Turn a path, or a more general spec, into a spec of this kind."""
+    if isinstance(given, kind):
+        return given
+    return (
+        kind(**read_fields(given), path=given.path)
+        if isinstance(given, FootageSpec)
+        else kind(given)
+    )
+
+
+def as_specs(given: Iterable[FootageSpec | StrPath], kind: type[S]) -> list[S]:
+    """Turn each item into a spec. A single path stands for a list of one."""
+    items = [given] if isinstance(given, str | os.PathLike | FootageSpec) else given
+    return [as_spec(each, kind) for each in items]
+
+
+def read_fields(spec: FootageSpec) -> dict[str, Any]:
+    return {name: getattr(spec, name) for name in ReadOptions.model_fields}
 
 
 @dataclass
@@ -67,7 +116,7 @@ class _Media(NamedTuple):
 
 
 def line_up(spec: ShotSpec) -> Shot:
-    lineup = _Lineup(_look_up(spec), spec)
+    lineup = _Lineup(spec)
     with validating(spec.name):
         return Shot(
             name=spec.name,
@@ -80,13 +129,32 @@ def line_up(spec: ShotSpec) -> Shot:
         )
 
 
-def _look_up(shot: ShotSpec) -> dict[FootageSpec, _Media]:
-    layers = [each for element in shot.elements for each in (element, element.matte) if each]
+def key_frame(
+    path: Path, asked: int | None, frames: FrameRange, flag: str, in_plate: Callable[[int], bool]
+) -> int:
+    """Return the frame that was asked for with `flag`, or else the shot's first.
+
+    A key whose file is numbered like another frame of the plate is ambiguous, and is refused.
+    """
+    if asked is not None:
+        if asked not in frames:
+            raise InputError(f"{flag} {asked}: the shot has frames {frames}.")
+        return asked
+    named = frame_in_name(path) if path.suffix.lower() in IMAGE_EXTENSIONS else None
+    if named is not None and named != frames.first and in_plate(named):
+        raise InputError(
+            f"{path}: is named like frame {named}, but keys default to the first frame. "
+            f"Add {flag} {named} or {flag} {frames.first}."
+        )
+    return frames.first
+
+
+def _look_up(specs: list[FootageSpec]) -> dict[FootageSpec, _Media]:
     problems, media = Problems(), {}
-    for spec in [shot.plate, *layers, *shot.holdouts, *shot.keys]:
-        with problems.gathered(), validating(spec.spelling):
-            read_options = ReadOptions.model_validate(spec.read_options)
-            footage, numbers = find_footage(spec.spelling)
+    for spec in specs:
+        with problems.gathered(), validating(str(spec.path)):
+            read_options = ReadOptions(**read_fields(spec))
+            footage, numbers = find_footage(spec.path)
             header = read_header(footage, numbers.first if numbers else 0, read_options.channel)
             if header.movie_frames:
                 numbers = FrameRange.starting(0, header.movie_frames)
@@ -96,8 +164,13 @@ def _look_up(shot: ShotSpec) -> dict[FootageSpec, _Media]:
 
 
 class _Lineup:
-    def __init__(self, media: dict[FootageSpec, _Media], shot: ShotSpec) -> None:
-        self._media, self._shot = media, shot
+    def __init__(self, shot: ShotSpec) -> None:
+        self._shot = shot
+        self._mattes = {
+            x: as_spec(x.matte, FootageSpec) for x in shot.elements if x.matte is not None
+        }
+        layers = [each for x in shot.elements for each in (x, self._mattes.get(x)) if each]
+        self._media = media = _look_up([shot.plate, *layers, *shot.holdouts, *shot.keys])
         if media[shot.plate].read_options.offset:
             raise InputError("--offset: the plate sets the frame numbers. Offset the other layers.")
         # A still plate has no length, so the first layer that moves stands in for it.
@@ -105,7 +178,8 @@ class _Lineup:
         self._whole = next(lengths, shot.frames or FrameRange.starting(DEFAULT_FIRST_FRAME, 1))
         self._frames = shot.frames or self._whole
         if media[shot.plate].available and not self._whole.covers(self._frames):
-            raise InputError(f"--frames {self._frames}: the plate has frames {self._whole}.")
+            cause = f"the plate has frames {self._whole}, and the shot needs {self._frames}."
+            raise InputError(cause, "Give --frames within the plate.", "plate_too_short")
         self.rate = next(
             (each.header.rate for each in media.values() if each.header.rate), DEFAULT_RATE
         )
@@ -126,17 +200,16 @@ class _Lineup:
             read_options=read_options.replace(offset=0),
         ).trimmed(frames)
         if clip is None:
-            raise InputError(
-                f"{spec.spelling}: lies on {laid}, outside {frames}. Check the frames."
-            )
+            raise InputError(f"{spec.path}: lies on {laid}, outside {frames}. Check the frames.")
         return clip
 
     def elements(self) -> tuple[Element, ...]:
         plate = self._media[self._shot.plate].footage
         elements: list[Element] = []
         for each in self._shot.elements:
-            clip, matte = self.clip(each), self.clip(each.matte) if each.matte else None
-            namesake = each.matte if each.matte and clip.footage == plate else each
+            clip, matte_spec = self.clip(each), self._mattes.get(each)
+            matte = self.clip(matte_spec) if matte_spec else None
+            namesake = matte_spec if matte_spec and clip.footage == plate else each
             name = free_name(self._named_after(namesake), [element.name for element in elements])
             elements.append(
                 Element(name=name, clip=clip, matte=matte, placement=self._placement(each))
@@ -144,24 +217,15 @@ class _Lineup:
         return tuple(elements)
 
     def key(self, key: KeySpec) -> Clip:
-        frame, footage = (
-            self._frames.first if key.frame is None else key.frame,
-            self._media[key].footage,
+        footage = self._media[key].footage
+        frame = key_frame(
+            footage.path, key.frame, self._frames, "--key-frame", self._whole.__contains__
         )
-        if frame not in self._frames:
-            raise InputError(f"--key-frame {frame}: the shot has frames {self._frames}.")
-        # A key that is named for another frame than the default one is most likely that frame.
-        named = frame_in_name(footage.path) if isinstance(footage, Still) else None
-        if key.frame is None and named is not None and named in self._whole and named != frame:
-            raise InputError(
-                f"{footage.path}: is named like frame {named}, but keys default to the first "
-                f"frame. Add --key-frame {named} or --key-frame {frame}."
-            )
         return self.clip(key, FrameRange.starting(frame, 1))
 
     def _named_after(self, spec: FootageSpec) -> str:
         """The folder or the file that was typed, without frame number or extension."""
-        typed, footage = absolute(spec.spelling), self._media[spec].footage
+        typed, footage = absolute(spec.path), self._media[spec].footage
         if typed.is_dir():
             return typed.name
         if isinstance(footage, Sequence):
@@ -170,10 +234,10 @@ class _Lineup:
 
     def _placement(self, element: ElementSpec) -> Placement:
         header = self._media[element].header
-        fields: dict[str, Any] = {
-            "pivot": (header.width / 2, header.height / 2)
-        } | element.placement
-        for name, curve in fields.items():
-            if isinstance(curve, dict):
-                fields[name] = {self._frames.first if f is None else f: v for f, v in curve.items()}
+        pivot = element.pivot or (header.width / 2, header.height / 2)
+        fields: dict[str, Any] = {"pivot": pivot, "shutter": element.shutter}
+        for name in Pose._fields:
+            if (curve := getattr(element, name)) is not None:
+                keyed = curve.items() if isinstance(curve, Mapping) else [(None, curve)]
+                fields[name] = {self._frames.first if f is None else f: v for f, v in keyed}
         return Placement.model_validate(fields)

@@ -5,7 +5,7 @@ from operator import attrgetter
 
 from mvoc.bridge.base.errors import InputError, Problems
 from mvoc.bridge.base.frames import name_frames
-from mvoc.bridge.colour.spaces import LINEAR_REC709, SRGB, Colours
+from mvoc.bridge.colour.spaces import SRGB, Colours
 from mvoc.bridge.media.header import Header
 from mvoc.bridge.media.image_header import read_image_header
 from mvoc.bridge.media.movie_header import read_movie_header
@@ -17,7 +17,9 @@ def read_header(footage: Footage, source_frame: int, channel: str | None) -> Hea
     path = footage.file(source_frame)
     refuse_unknown_format(path)
     if not path.is_file():
-        raise InputError(f"{path}: no such file. Restore it, or relink it with --map.")
+        raise InputError(
+            f"{path}: no such file.", "Restore it, or relink it with --map.", "missing_footage"
+        )
     if not isinstance(footage, Movie):
         return read_image_header(path, channel)
     header = read_movie_header(path)
@@ -34,7 +36,7 @@ def probe_shot(shot: Shot, colours: Colours, problems: Problems) -> dict[str, He
     headers: dict[str, Header] = {}
     probe = cache(partial(_probe_clip, problems=problems))
     for layer in shot.layers():
-        with problems.gathered():
+        with problems.gathered(layer.id):
             if header := probe(layer.clip):
                 plate = headers.get(shot.plate.source)
                 if plate and header.colour_from == "assumed" and _is_comp_frame(layer, shot):
@@ -57,7 +59,7 @@ def _as_declared(header: Header, layer: Layer, colours: Colours) -> Header:
     )
     space, basis = header.colour_space and colours.find(header.colour_space), header.colour_from
     if read_options.view and layer.role == "key":
-        colours.view(colours.named(LINEAR_REC709), read_options.view)
+        colours.check_view(read_options.view)
         space, basis = colours.named(SRGB), "declared"
     elif read_options.colour_space:
         space, basis = colours.named(read_options.colour_space), "declared"
@@ -65,7 +67,11 @@ def _as_declared(header: Header, layer: Layer, colours: Colours) -> Header:
         space, basis = ruled, "file rule"
     if layer.is_picture and not space:
         said = f"tagged {header.colour_space}" if header.colour_space else "untagged"
-        raise InputError(f"{layer.clip.footage.path}: is {said}. Declare its --colour-space.")
+        raise InputError(
+            f"{layer.clip.footage.path}: is {said}.",
+            "Declare its --colour-space.",
+            "unknown_colour",
+        )
     alpha = header.alpha if header.alpha == "none" else read_options.alpha or header.alpha
     return header.replace(colour_space=space, colour_from=basis, alpha=alpha)
 
@@ -88,8 +94,9 @@ def _probe_sequence(clip: Clip, problems: Problems) -> Header | None:
     missing = {number for number in numbers if not footage.file(number).is_file()}
     if missing:
         problems.add(
-            f"{footage.path}: {name_frames(missing)} missing. "
-            "Restore the files, or relink them with --map."
+            f"{footage.path}: {name_frames(missing)} missing.",
+            "Restore the files, or relink them with --map.",
+            "missing_footage",
         )
     formats, faults = {}, {}
     for number in (number for number in numbers if number not in missing):

@@ -1,6 +1,7 @@
 """Finds a model by name or folder. Nothing is downloaded except by `fetch`."""
 
 import json
+import shlex
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path, PureWindowsPath
@@ -25,6 +26,13 @@ MINI = "mini"
 MODEL_NAMES = (*HUB_MODELS, MINI)
 
 _FULL_SIZE_VAE = 512
+# diffusers inpaints with a plain text-to-image model of these families too.
+_INPAINTING_PIPELINES = (
+    "StableDiffusionInpaintPipeline",
+    "StableDiffusionXLInpaintPipeline",
+    "StableDiffusionPipeline",
+    "StableDiffusionXLPipeline",
+)
 
 
 class NotFetchedError(InputError):
@@ -87,7 +95,7 @@ def locate_model(name: str) -> Model:
     else:
         folder = _own_folder(name, MODEL_NAMES)
     kind = _kind(folder)
-    _check_weights(folder, kind)
+    _check_weights(folder, kind.weighted_parts)
     profile = _profile(folder, name, kind)
     return Model(
         name=name, folder=folder, family=kind.family, profile=profile, frame_step=kind.frame_step
@@ -118,6 +126,27 @@ def locate_tracker(name: str) -> Path:
     return folder
 
 
+def locate_inpainter(name: str) -> Path:
+    """Find an inpainting model by its folder, or by a hub name that is in the local cache."""
+    folder = absolute(name) if absolute(name).is_dir() else _in_hub_cache(name, "model_index.json")
+    if folder is None:
+        owner, _, model = name.partition("/")
+        if not owner.strip(".~") or not model or "/" in model:
+            raise InputError(
+                f"--model {name}: is neither a folder nor a hub name like OWNER/MODEL."
+            )
+        raise InputError(
+            f"--model {name}: is not a folder, nor in this machine's Hugging Face cache. "
+            f"`hf download {shlex.quote(name)}` fetches it, which takes several GB; "
+            "or leave --model out."
+        )
+    kind = _config_entry(folder / "model_index.json", "_class_name")
+    if kind not in _INPAINTING_PIPELINES:
+        raise InputError(f"{folder}: holds a {kind}. Give a Stable Diffusion or SDXL model.")
+    _check_weights(folder, ["unet"])
+    return folder
+
+
 def fetch_model(name: str) -> Path:
     from huggingface_hub import snapshot_download
 
@@ -141,17 +170,24 @@ def _own_folder(name: str, known: Iterable[str]) -> Path:
     return absolute(name)
 
 
-def _cached(name: str, file: str) -> Path:
+def _in_hub_cache(repository: str, file: str) -> Path | None:
+    """Return the folder in this machine's Hugging Face cache that holds a repository's file."""
     from huggingface_hub import try_to_load_from_cache
 
+    with suppress(ValueError):
+        if isinstance(found := try_to_load_from_cache(repository, file), str):
+            return Path(found).parent
+    return None
+
+
+def _cached(name: str, file: str) -> Path:
     hub = FETCHABLE[name]
-    found = try_to_load_from_cache(hub.repository, file)
-    if not isinstance(found, str):
-        raise NotFetchedError(
-            f"model {name} is not on this machine. `mvoc models --fetch {name}` downloads it "
-            f"(about {hub.gigabytes:g} GB; {hub.licence})."
-        )
-    return Path(found).parent
+    if folder := _in_hub_cache(hub.repository, file):
+        return folder
+    raise NotFetchedError(
+        f"model {name} is not on this machine. `mvoc models --fetch {name}` downloads it "
+        f"(about {hub.gigabytes:g} GB; {hub.licence})."
+    )
 
 
 def _config(path: Path, needed: str | None = None, kind: str = "diffusers") -> dict[str, Any]:
@@ -210,8 +246,8 @@ def _wan(folder: Path) -> _Kind:
     return _Kind("wan", parts, profile, WAN_SETTINGS, frame_step=4)
 
 
-def _check_weights(folder: Path, kind: _Kind) -> None:
-    if bare := [x for x in kind.weighted_parts if not any(folder.glob(f"{x}/*.safetensors"))]:
+def _check_weights(folder: Path, parts: Iterable[str]) -> None:
+    if bare := [x for x in parts if not any(folder.glob(f"{x}/*.safetensors"))]:
         raise InputError(
             f"{folder}: no .safetensors weights in {', '.join(bare)}. Download it again."
         )

@@ -7,13 +7,12 @@ from typing import NamedTuple, TypeVar
 import zmq
 from zmq.utils.monitor import recv_monitor_message
 
-from mvoc.bridge.base.errors import InputError, MvocError
+from mvoc.bridge.base.errors import InputError, MvocError, interrupted
 from mvoc.bridge.base.limits import MAX_MESSAGE_BYTES
 from mvoc.bridge.base.process import describe_exit
 from mvoc.bridge.protocol.keys import for_zmq, public_key
 from mvoc.bridge.protocol.messages import (
     REPLIES,
-    RESUME,
     Message,
     Ping,
     Refused,
@@ -102,7 +101,7 @@ class Connection:
                 if (reply := self._receive()).id in (request.id, ""):
                     return reply
             elif (status := self._engine_status()) is not None:
-                raise MvocError(f"the engine {describe_exit(status)}. {RESUME}")
+                raise interrupted(f"the engine {describe_exit(status)}.")
             elif not ready:
                 unanswered += 1
                 self._send(Ping())
@@ -151,4 +150,4 @@ class Connection:
                 "there; or render on this machine with --engine local."
             )
         fate = "stopped answering" if self._is_up else "has gone away"
-        return MvocError(f"the engine at {name} {fate}. Check it with `mvoc doctor`. {RESUME}")
+        return interrupted(f"the engine at {name} {fate}. Check it with `mvoc doctor`.")

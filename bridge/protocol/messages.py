@@ -1,7 +1,6 @@
 """The messages between a client and an engine. `docs/protocol.md` specifies them."""
 
 import builtins
-import hashlib
 import uuid
 from importlib.metadata import version
 from pathlib import PurePosixPath
@@ -9,7 +8,8 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, Field, TypeAdapter
 
-from mvoc.bridge.base.errors import InputError, MvocError, validating
+from mvoc.bridge.base.digests import checksum
+from mvoc.bridge.base.errors import InputError, MvocError, Problem, validating
 from mvoc.bridge.base.value import PortablePath, Value
 
 VERSION = version("mvoc")
@@ -19,7 +19,7 @@ PROTOCOL = b"mvoc/1"
 CHUNK_BYTES = 2**20
 MOST_NAMES = 1000
 
-RESUME = "Finished frames are kept; run the same command to resume."
+_PROBLEMS = TypeAdapter(list[Problem])
 
 M = TypeVar("M", bound="Message")
 V = TypeVar("V", bound=Value)
@@ -38,10 +38,6 @@ Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 JobId = Annotated[str, Field(max_length=64)]
 
 
-def checksum(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()
-
-
 def job_id(artist_key: str, work: bytes) -> str:
     """The same work from the same artist is the same job, which is how a client picks one up."""
     return checksum(artist_key.encode() + work)[:12]
@@ -53,6 +49,9 @@ class Progress(Value):
     done: float = Field(ge=0, le=1)
     seconds_left: float | None
 
+    def __str__(self) -> str:
+        return f"{self.stage} {self.done:.0%}"
+
 
 class Notice(Value):
     """Something that the artist should know, though the render goes on."""
@@ -60,15 +59,23 @@ class Notice(Value):
     type: Literal["notice"] = "notice"
     text: str
 
+    def __str__(self) -> str:
+        return f"Note: {self.text}"
 
-class Done(Value):
+
+class _Outcome(Value):
+    # These bytes travel as the payload of the `JobUpdate`, and not in its JSON.
+    payload: bytes = Field(default=b"", exclude=True, repr=False)
+
+
+class Done(_Outcome):
+    """The work has succeeded. For a preview, the payload holds the pixels."""
+
     type: Literal["done"] = "done"
     rendered: int = 0
     reused: int = 0
     # What the work asked for, such as a score's figures or a plan.
     answer: dict[str, Any] = Field(default_factory=dict)
-    # Pixels. They travel as the payload of the news.
-    payload: bytes = Field(default=b"", exclude=True, repr=False)
 
     @classmethod
     def giving(cls, answer: Value) -> Self:
@@ -78,21 +85,27 @@ class Done(Value):
         return kind.model_validate(self.answer)
 
 
-class Cancelled(Value):
+class Cancelled(_Outcome):
     type: Literal["cancelled"] = "cancelled"
 
 
-class Failed(Value):
+class Failed(_Outcome):
+    """The work has failed. The payload, if there is one, lists the problems as JSON."""
+
     type: Literal["failed"] = "failed"
     message: str
     bad_input: bool = False
 
     @classmethod
     def of(cls, error: MvocError) -> Self:
-        return cls(message=str(error), bad_input=isinstance(error, InputError))
+        problems = _PROBLEMS.dump_json(error.problems)
+        return cls(message=str(error), bad_input=isinstance(error, InputError), payload=problems)
 
     def error(self) -> MvocError:
-        return (InputError if self.bad_input else MvocError)(self.message)
+        kind = InputError if self.bad_input else MvocError
+        return (
+            kind.of(_PROBLEMS.validate_json(self.payload)) if self.payload else kind(self.message)
+        )
 
 
 Event = Annotated[Progress | Notice, Field(discriminator="type")]

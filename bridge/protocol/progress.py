@@ -5,50 +5,61 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from mvoc.bridge.base.errors import LayerId
 from mvoc.bridge.protocol.messages import Notice, Progress
 
 REPORT_INTERVAL_S = 0.1
 
 # Takes the share of some work that is done, from 0 to 1.
 OnProgress = Callable[[float], None]
+# Takes a notice for the user, and the layer that it is about.
+OnNotice = Callable[[str, LayerId | None], None]
+Listener = Callable[[Progress | Notice], None]
 
 
 class Reporter:
-    def __init__(self, send: Callable[[Progress | Notice], None]) -> None:
-        """`tell` may raise, to stop the work."""
-        self._tell, self._thread, self._told = send, threading.current_thread(), 0
+    """Sends events to `listen`, which may raise to stop the work."""
+
+    def __init__(self, listen: Listener | None) -> None:
+        self._send = listen or (lambda _event: None)
+        self._thread, self._sent = threading.current_thread(), 0
         self.seconds: dict[str, float] = {}
-        self.notices: list[str] = []
+        # The layer that each notice is about, by the notice's text.
+        self.notices: dict[str, LayerId | None] = {}
 
-    def notice(self, text: str) -> None:
-        """From another thread, it waits for this one's next word."""
-        if text not in self.notices:
-            self.notices.append(text)
+    def notice(self, text: str, layer: LayerId | None = None) -> None:
+        """Record a notice. Notices from other threads are sent with the next update."""
+        self.notices.setdefault(text, layer)
         if threading.current_thread() is self._thread:
-            self._tell_notices()
+            self._send_notices()
 
-    def _tell_notices(self) -> None:
-        for text in self.notices[self._told :]:
-            self._told += 1
-            self._tell(Notice(text=text))
+    def _send_notices(self) -> None:
+        for text in list(self.notices)[self._sent :]:
+            self._sent += 1
+            self._send(Notice(text=text))
 
     @contextmanager
     def stage(self, name: str) -> Iterator[Callable[[float], None]]:
         """Yields a function to call with the share of the stage that is done."""
-        start = told = time.monotonic()
+        start = last_sent = time.monotonic()
 
         def on_progress(done: float) -> None:
-            nonlocal told
-            self._tell_notices()
+            nonlocal last_sent
+            self._send_notices()
             now = time.monotonic()
-            if 0 < done < 1 and now - told >= REPORT_INTERVAL_S:
-                told = now
-                self._tell(
+            if 0 < done < 1 and now - last_sent >= REPORT_INTERVAL_S:
+                last_sent = now
+                self._send(
                     Progress(stage=name, done=done, seconds_left=(now - start) * (1 / done - 1))
                 )
 
-        self._tell(Progress(stage=name, done=0, seconds_left=None))
+        self._send(Progress(stage=name, done=0, seconds_left=None))
         yield on_progress
-        self._tell_notices()
+        self._send_notices()
         self.seconds[name] = round(time.monotonic() - start, 3)
-        self._tell(Progress(stage=name, done=1, seconds_left=0))
+        self._send(Progress(stage=name, done=1, seconds_left=0))
+
+
+def part_of(on_progress: OnProgress, index: int, count: int) -> OnProgress:
+    """Report the progress of one of `count` equal parts as progress of the whole."""
+    return lambda done: on_progress((index + done) / count)

@@ -6,6 +6,7 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic.fields import FieldInfo
 
 from mvoc.bridge.base.errors import InputError
+from mvoc.bridge.base.registry import Registry
 from mvoc.bridge.shot.settings import EVERYDAY, SettingOverrides, Settings
 
 AUTO = "auto"
@@ -26,6 +27,10 @@ def controls(left_out: tuple[str, ...] = _SET_BY_HOST) -> list[dict[str, Any]]:
 
 
 def choices_of(field: FieldInfo) -> tuple[str, ...]:
+    """Return the values that a field allows, or nothing if it is not a choice from a list."""
+    for registry in (each for each in field.metadata if isinstance(each, Registry)):
+        # Blender saves a choice by its index, so the order must not change between releases.
+        return tuple(sorted(registry, key=lambda name: name != field.default))
     kinds = (field.annotation, *get_args(field.annotation))
     return next((get_args(kind) for kind in kinds if get_origin(kind) is Literal), ())
 

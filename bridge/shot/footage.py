@@ -9,7 +9,7 @@ from pydantic import Field
 
 from mvoc.bridge.base.errors import InputError, validating
 from mvoc.bridge.base.frames import FrameRange
-from mvoc.bridge.base.paths import absolute
+from mvoc.bridge.base.paths import StrPath, absolute
 from mvoc.bridge.base.value import PortablePath, Value
 
 IMAGE_EXTENSIONS = (".exr", ".dpx", ".png", ".tif", ".tiff", ".jpg", ".jpeg")
@@ -82,7 +82,7 @@ class FoundFootage(NamedTuple):
     numbers: FrameRange | None = None
 
 
-def find_footage(spelling: str) -> FoundFootage:
+def find_footage(spelling: StrPath) -> FoundFootage:
     """The movie, still or sequence that a file, a folder or a frame pattern stands for."""
     if not spelling:
         raise InputError("a footage path is empty. Check the command's variables and quotes.")
@@ -137,7 +137,7 @@ def pattern(path: Path) -> FoundFootage | None:
 def _from_pattern(path: Path) -> FoundFootage:
     match = _PATTERN.fullmatch(path.name)
     if not match or not path.parent.is_dir():
-        raise InputError(f"{path}: no such file or folder. Check the path.")
+        raise InputError(f"{path}: no such file or folder.", "Check the path.", "missing_footage")
     prefix, asked, suffix = match.group("prefix", "range", "suffix")
     refuse_unknown_format(path)
     digits = _numbered(_images(path.parent)).get((prefix, suffix))

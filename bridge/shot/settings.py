@@ -6,17 +6,20 @@ from pydantic import Field, model_validator
 
 from mvoc.bridge.base.errors import InputError, validating
 from mvoc.bridge.base.value import Value
+from mvoc.bridge.shot.methods import METHODS
 
 Ratio = Annotated[float, Field(ge=0, le=1)]
 StepIndex = Annotated[int, Field(ge=0)]
 StepCount = Annotated[int, Field(ge=1, le=500)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+Device = Literal["auto", "cuda", "mps", "cpu"]
 
 # Settings that someone chose, by name. The others follow the preset and the defaults.
 SettingOverrides = dict[str, Any]
 
 
 class Settings(Value):
-    method: Literal["fit", "diffusion", "paste", "poisson"] = Field(
+    method: Annotated[str, METHODS] = Field(
         default="fit", description="How keys reach the other frames. A model selects diffusion."
     )
     look: str | None = Field(
@@ -58,8 +61,8 @@ class Settings(Value):
         default="light", description="How much of the model's change is kept."
     )
     steps: StepCount = Field(default=20, description="Sampling steps.")
-    seed: int = Field(default=0, ge=0, lt=2**32, description="Seeds the starting noise.")
-    device: Literal["auto", "cuda", "mps", "cpu"] = Field(
+    seed: Seed = Field(default=0, description="Seeds the starting noise.")
+    device: Device = Field(
         default="auto", description="Where the model runs; auto takes the first that is present."
     )
     compile: bool = Field(
@@ -156,13 +159,13 @@ PRESETS: dict[str, SettingOverrides] = {
 
 def override(stored: SettingOverrides, flags: SettingOverrides) -> SettingOverrides:
     """Flags over what the shot stores. Settings per layer are merged layer by layer."""
-    if "model" in flags and flags.get("method", "diffusion") != "diffusion":
+    if "model" in flags and not METHODS[flags.get("method", "diffusion")].needs_model:
         raise InputError(f"--method {flags['method']} uses no model. Leave out one of the two.")
     chosen = stored | flags
     for name, value in flags.items():
         if isinstance(value, dict):
             chosen[name] = stored.get(name, {}) | value
-    if "model" in flags:
+    if "model" in flags and not METHODS[chosen.get("method", "fit")].needs_model:
         chosen["method"] = "diffusion"
     return chosen
 
@@ -173,12 +176,10 @@ def resolve(chosen: SettingOverrides, model_defaults: SettingOverrides | None = 
     implied = {"method": "diffusion"} if chosen.get("model") or chosen.get("preset") else {}
     with validating("settings"):
         settings = Settings.model_validate(implied | defaults | chosen)
-    # What a method does not use must not change its render's identity.
-    return (
-        settings
-        if settings.method == "diffusion"
-        else Settings(**settings.model_dump(include={*GENERAL}))
-    )
+    if METHODS[settings.method].needs_model:
+        return settings
+    # Settings that the method does not use must not change the render's identity.
+    return Settings(**settings.model_dump(include={*GENERAL}))
 
 
 def flag(name: str) -> str:

@@ -8,6 +8,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from mvoc.bridge.base.errors import LayerId
 from mvoc.bridge.base.frames import FrameRange
 from mvoc.bridge.base.limits import MAX_ELEMENTS, MAX_FRAMES, MAX_KEYS
 from mvoc.bridge.base.value import Value, stored_as
@@ -129,6 +130,10 @@ class Layer(NamedTuple):
     clip: Clip
 
     @property
+    def id(self) -> LayerId:
+        return LayerId(self.role, self.name)
+
+    @property
     def is_picture(self) -> bool:
         """The others are coverage, and have no colour."""
         return self.role not in ("matte", "holdout")
@@ -195,6 +200,10 @@ class Shot(Value):
             yield Layer(str(number), "holdout", holdout)
         for key in self.keys:
             yield Layer(str(key.frames.first), "key", key)
+
+    def layer_of(self, clip: Clip) -> LayerId | None:
+        """Return the first layer that shows this clip."""
+        return next((layer.id for layer in self.layers() if layer.clip == clip), None)
 
     def with_clips(self, replace: Callable[[Layer], Clip]) -> "Shot":
         clips = map(replace, self.layers())

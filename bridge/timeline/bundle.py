@@ -1,6 +1,5 @@
 """`.otioz` bundles: a timeline and its footage in one zip file."""
 
-import hashlib
 import shutil
 import tempfile
 import zipfile
@@ -8,6 +7,7 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
+from mvoc.bridge.base.digests import checksum
 from mvoc.bridge.base.errors import InputError
 from mvoc.bridge.base.limits import MAX_TIMELINE_BYTES
 
@@ -44,5 +44,5 @@ def unpack(path: Path) -> None:
 
 def _folder(bundle: zipfile.ZipFile) -> Path:
     contents = [(member.filename, member.file_size, member.CRC) for member in bundle.infolist()]
-    digest = hashlib.sha256(repr(contents).encode()).hexdigest()[:16]
+    digest = checksum(repr(contents).encode())[:16]
     return user_data_path("mvoc") / "bundles" / digest

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -9,16 +10,20 @@ import opentimelineio as otio
 
 from mvoc.bridge.base.errors import InputError, validating
 from mvoc.bridge.base.frames import FrameRange
+from mvoc.bridge.base.paths import StrPath
 from mvoc.bridge.base.timecode import exact_rate
 from mvoc.bridge.models.locate import with_absolute_paths
 from mvoc.bridge.shot import settings
+from mvoc.bridge.shot.position import TimelinePosition
 from mvoc.bridge.shot.settings import SettingOverrides
+from mvoc.bridge.shot.shot import Shot
 from mvoc.bridge.timeline import bundle
 from mvoc.bridge.timeline.clock import FrameSet
 from mvoc.bridge.timeline.cut import Cut, CutReader
-from mvoc.bridge.timeline.document import FORMAT, home_folder, load_timeline, our_metadata
+from mvoc.bridge.timeline.document import FORMAT, home_folder, load_timeline, our_metadata, to_text
 from mvoc.bridge.timeline.flatten import LAYER_ROLES, FlatTrack, TimelineClip, flatten
 from mvoc.bridge.timeline.options import TimelineOptions, apply_read_options
+from mvoc.bridge.timeline.write import shot_timeline
 
 _MOST_LISTED = 40
 
@@ -27,12 +32,27 @@ _MOST_LISTED = 40
 class Timeline:
     """A timeline, with one cut for each clip on its plate's track."""
 
-    path: Path
-    timeline: Any
+    # None for a timeline that was made from a shot, and not read from a file.
+    path: Path | None
+    otio: Any
     cuts: list[Cut]
     notes: list[str]
 
-    def cut(self, name: str | None) -> Cut:
+    @classmethod
+    def of(cls, shot: Shot) -> "Timeline":
+        """Make a timeline that holds only this shot."""
+        cut = Cut(shot, TimelinePosition(start=0, cut=shot.frames))
+        return cls(None, shot_timeline(shot), [cut], [])
+
+    @cached_property
+    def text(self) -> str:
+        return to_text(self.otio)
+
+    def is_file(self, path: Path) -> bool:
+        """Return whether `path` is the file that this timeline was read from."""
+        return self.path is not None and path.is_file() and path.samefile(self.path)
+
+    def cut(self, name: str | None = None) -> Cut:
         named = [cut for cut in self.cuts if name in (None, cut.shot.name)]
         if len(named) == 1:
             return named[0]
@@ -42,15 +62,19 @@ class Timeline:
         more = "\n  and more; `mvoc inspect` lists them all" if len(cuts) > _MOST_LISTED else ""
         trouble = f"holds {len(cuts)} shots" if name is None else f"has no shot '{name}'"
         raise InputError(
-            f"{self.path}: {trouble}. Give --all, or --shot and one of:{''.join(lines)}{more}"
+            f"{self.path or 'the timeline'}: {trouble}.",
+            f"Render them all with --all, or give --shot and one of:{''.join(lines)}{more}",
         )
 
 
 def read_timeline(
-    path: Path, options: TimelineOptions | None = None, unpack: bool = True
+    path: StrPath, options: TimelineOptions | None = None, unpack: bool = True
 ) -> Timeline:
-    """The footage need not be on disk. `unpack` puts a bundle's there."""
-    options = options or TimelineOptions()
+    """Read a timeline of any supported format, and find its shots.
+
+    The footage need not be on disk. With `unpack`, the footage in an .otioz bundle is extracted.
+    """
+    path, options = Path(path), options or TimelineOptions()
     timeline = load_timeline(path, options.fps)
     if unpack and path.suffix.lower() == ".otioz":
         bundle.unpack(path)

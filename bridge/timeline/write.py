@@ -10,8 +10,13 @@ from mvoc.bridge.shot.shot import Clip, Shot
 from mvoc.bridge.timeline.document import FORMAT, to_text
 
 
-def shot_timeline(shot: Shot, folder: Path) -> str:
-    """OTIO text for a file in `folder`. Footage below that is relative, so they move together."""
+def shot_as_otio(shot: Shot, folder: Path) -> str:
+    """Return the text of a shot's file in `folder`."""
+    return to_text(shot_timeline(shot, folder))
+
+
+def shot_timeline(shot: Shot, folder: Path | None = None) -> Any:
+    """Build a shot's timeline. Footage below `folder` gets relative paths, to move with it."""
     rate = float(shot.rate)
     timeline = otio.schema.Timeline(
         shot.name, metadata={"mvoc": {"format": FORMAT, "settings": shot.settings}}
@@ -30,7 +35,7 @@ def shot_timeline(shot: Shot, folder: Path) -> str:
             ours["first_frame"] = shot.frames.first
         title = "plate" if role == "plate" else f"mvoc {role} {name}"
         timeline.tracks.append(track_of(title, role, {clip.frames.first - shot.frames.first: item}))
-    return to_text(timeline)
+    return timeline
 
 
 def track_of(name: str, role: str, clips: dict[int, Any]) -> Any:

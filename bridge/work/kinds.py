@@ -1,41 +1,31 @@
-"""The kinds of work that an engine takes. They travel as payloads, which only a worker reads."""
+"""The work of rendering and of describing an engine, and the union of all kinds of work."""
 
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import Field, TypeAdapter
 
+from mvoc.bridge.base.errors import LayerId
 from mvoc.bridge.base.value import Value, stored_as
 from mvoc.bridge.job.job import Job
 from mvoc.bridge.job.plan import PlanStep
 from mvoc.bridge.job.snapshot import FileFingerprint, InputSnapshot
 from mvoc.bridge.models.locate import Model
-from mvoc.bridge.work.inpaint import InpaintRequest
-from mvoc.bridge.work.matte import MatteRequest
-from mvoc.bridge.work.preview import PreviewRequest
-from mvoc.bridge.work.score import ScoreRequest
+from mvoc.bridge.work.base import BaseWork
+from mvoc.bridge.work.inpaint import Inpaint
+from mvoc.bridge.work.matte import TrackMatte
+from mvoc.bridge.work.preview import ShowFrame
+from mvoc.bridge.work.score import Score
 
 
-class _Work(Value):
-    type: str
+class Render(BaseWork):
+    """Asks for a job to be rendered. The answer is a `RenderNotices`."""
 
-    @property
-    def title(self) -> str:
-        """For the list of jobs."""
-        return self.type.replace("_", " ")
-
-    @property
-    def is_quick(self) -> bool:
-        """Such work has a worker of its own, and never waits for a render."""
-        return False
-
-
-class Render(_Work):
     type: Literal["render"] = "render"
     job: Job
-    # What the inputs must still hold. Without it they are taken as they are.
+    # The engine refuses inputs that no longer match this. With None, it takes them as they are.
     snapshot: Annotated[InputSnapshot | None, stored_as("frozen")] = None
-    # On a farm, the one task to run. Else it is all that is missing.
+    # The one task that a farm's worker runs. With None, the engine does all that is missing.
     task: PlanStep | None = None
 
     @property
@@ -45,7 +35,7 @@ class Render(_Work):
 
     @property
     def is_quick(self) -> bool:
-        """A preview. A model's single frame is none, as it takes a whole window and the GPU."""
+        # A model takes a whole window and the GPU even for one frame.
         return self.job.frames.count == 1 and not self.job.model
 
     @property
@@ -53,37 +43,29 @@ class Render(_Work):
         return self.task is None or self.task.uses_model or self.task.kind == "check"
 
 
-class _QuickWork(_Work):
-    @property
-    def is_quick(self) -> bool:
-        return True
+class RenderNotices(Value):
+    # The layer that each of a render's notices is about, by the notice's text.
+    layers: dict[str, LayerId | None]
 
 
-class MakePlan(_Work):
-    """Gives a `Plan` of what the job's folder lacks."""
+class MakePlan(BaseWork):
+    """Asks for a `Plan` of the steps that the job's folder still lacks."""
 
     type: Literal["plan"] = "plan"
     job: Job
     chunk: int = Field(ge=1)
 
 
-class ContactSheet(_Work):
-    """One picture of several finished renders, a row for each label."""
+class ContactSheet(BaseWork):
+    """Asks for one picture of several finished renders, with a labelled row for each."""
 
     type: Literal["contact_sheet"] = "contact_sheet"
     rows: dict[str, Job] = Field(min_length=1)
     path: Path
 
 
-class ShowFrame(_QuickWork):
-    """Gives a `Preview`, with its pixels."""
-
-    type: Literal["preview"] = "preview"
-    request: Annotated[PreviewRequest, stored_as("order")]
-
-
-class FindModel(_QuickWork):
-    """Gives a `FoundModel`."""
+class FindModel(BaseWork):
+    """Asks for a `FoundModel` on the engine's machine."""
 
     type: Literal["find_model"] = "find_model"
     name: str
@@ -91,11 +73,11 @@ class FindModel(_QuickWork):
 
 class FoundModel(Value):
     model: Model
-    stamps: dict[str, FileFingerprint]
+    fingerprints: Annotated[dict[str, FileFingerprint], stored_as("stamps")]
 
 
-class GetSystemInfo(_QuickWork):
-    """Gives the engine's `Equipment`."""
+class GetSystemInfo(BaseWork):
+    """Asks for the engine's `SystemInfo`."""
 
     type: Literal["survey"] = "survey"
 
@@ -108,30 +90,6 @@ class SystemInfo(Value):
     models: list[str]
 
 
-class TrackMatte(_Work):
-    type: Literal["matte"] = "matte"
-    request: Annotated[MatteRequest, stored_as("order")]
-
-
-class Inpaint(_Work):
-    type: Literal["inpaint"] = "inpaint"
-    request: Annotated[InpaintRequest, stored_as("order")]
-
-
-class Score(_Work):
-    type: Literal["score"] = "score"
-    request: Annotated[ScoreRequest, stored_as("order")]
-
-
-Work = (
-    Render
-    | MakePlan
-    | ContactSheet
-    | ShowFrame
-    | FindModel
-    | GetSystemInfo
-    | TrackMatte
-    | Inpaint
-    | Score
-)
+_SharedWork = Render | FindModel | GetSystemInfo
+Work = _SharedWork | MakePlan | ContactSheet | ShowFrame | TrackMatte | Inpaint | Score
 WORK: TypeAdapter[Work] = TypeAdapter(Annotated[Work, Field(discriminator="type")])

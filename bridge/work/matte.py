@@ -1,23 +1,25 @@
 """An order for a matte: the footage, what the artist pointed at, and the checks on both."""
 
-from functools import cached_property
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
 from mvoc.bridge.base.errors import InputError, Problems, validating
 from mvoc.bridge.base.frames import FrameRange, name_frames
-from mvoc.bridge.base.paths import absolute
-from mvoc.bridge.base.value import Value
-from mvoc.bridge.colour.spaces import LINEAR_REC709, Colours, Encoding
+from mvoc.bridge.base.paths import StrPath, absolute
+from mvoc.bridge.base.value import Value, stored_as
+from mvoc.bridge.colour.spaces import Colours
+from mvoc.bridge.job.passes import output_sequence
 from mvoc.bridge.media.header import Header
 from mvoc.bridge.media.lineup import FootageSpec, ShotSpec, line_up
 from mvoc.bridge.media.probe import probe_shot
+from mvoc.bridge.media.probed import ProbedShot
 from mvoc.bridge.models.locate import locate_tracker
 from mvoc.bridge.shot.footage import Sequence, Still
 from mvoc.bridge.shot.settings import Settings
-from mvoc.bridge.shot.shot import Clip, Shot, free_name
+from mvoc.bridge.shot.shot import free_name
+from mvoc.bridge.work.base import BaseWork
 
 PromptKind = Literal["click", "exclude", "box"]
 WIDEST_EDGE = 32
@@ -28,7 +30,7 @@ class Prompt(Value):
 
     kind: PromptKind
     # None stands for the first frame, until the footage has been looked up.
-    frame: int | None
+    frame: int | None = None
     points: tuple[tuple[float, float], ...] = Field(min_length=1, max_length=2)
 
     @classmethod
@@ -57,12 +59,7 @@ class Prompt(Value):
 
 class MatteRequest(Value):
     # The footage, as the plate of a shot with nothing on it.
-    shot: Shot
-    footage_header: Header
-    working_space: str
-    ocio: str | None
-    view: str | None
-    device: str
+    source: ProbedShot
     model: Path
     # Tracking runs both ways from the frame of the first.
     prompts: tuple[Prompt, ...] = Field(min_length=1)
@@ -70,25 +67,10 @@ class MatteRequest(Value):
     edge: int | None = Field(ge=1, le=WIDEST_EDGE)
     out: Path
 
-    def header(self, clip: Clip) -> Header:
-        return self.footage_header
-
-    def at(self, path: Path) -> Path:
-        """A matte is tracked where it is ordered."""
-        return path
-
-    @cached_property
-    def colours(self) -> Colours:
-        return Colours(self.ocio)
-
-    @cached_property
-    def display(self) -> Encoding:
-        return self.colours.display(self.footage_header.space, self.working_space, self.view)
-
     @property
     def start(self) -> int:
         frame = self.prompts[0].frame
-        return self.shot.frames.first if frame is None else frame
+        return self.source.shot.frames.first if frame is None else frame
 
     def prompts_on(self, frame: int) -> list[Prompt]:
         return [prompt for prompt in self.prompts if prompt.frame == frame]
@@ -96,7 +78,7 @@ class MatteRequest(Value):
     @property
     def element(self) -> Sequence | Still:
         """In a folder with the object's name, since that is what `mvoc new` calls it."""
-        return self._result(f"element/{self.shot.name}", ".exr")
+        return self._result(f"element/{self.source.shot.name}", ".exr")
 
     @property
     def matte(self) -> Sequence | Still:
@@ -109,17 +91,21 @@ class MatteRequest(Value):
     def _result(self, name: str, suffix: str) -> Sequence | Still:
         folder = self.out / name
         # With no number it holds through a shot, as its source would.
-        if isinstance(self.shot.plate.footage, Still):
+        if isinstance(self.source.shot.plate.footage, Still):
             return Still(path=folder / f"{folder.name}{suffix}")
-        padding = 4 if self.shot.frames.first >= 0 else 0
-        return Sequence(folder=folder, prefix=f"{folder.name}.", padding=padding, suffix=suffix)
+        return output_sequence(folder, suffix, self.source.shot.frames.first >= 0)
+
+
+class TrackMatte(BaseWork):
+    type: Literal["matte"] = "matte"
+    request: Annotated[MatteRequest, stored_as("order")]
 
 
 def prepare_matte(
     footage: FootageSpec,
     frames: FrameRange | None,
     prompts: list[Prompt],
-    out: Path,
+    out: StrPath,
     model: str,
     settings: Settings,
     edge: int | None = None,
@@ -128,26 +114,19 @@ def prepare_matte(
     out = absolute(out)
     shot = line_up(ShotSpec(free_name(out.name, []), footage, frames=frames))
     colours, problems = Colours(settings.ocio), Problems()
-    header = probe_shot(shot, colours, problems).get(shot.plate.source)
+    headers = probe_shot(shot, colours, problems)
     prompts = [_on_a_frame(prompt, shot.frames.first) for prompt in prompts]
-    _check_prompts(prompts, shot.frames, header, problems)
+    _check_prompts(prompts, shot.frames, headers.get(shot.plate.source), problems)
     if frames and isinstance(shot.plate.footage, Still):
         problems.add(f"{shot.plate.footage.path}: is a still. Leave out --frames.")
-    if settings.view:
-        with problems.gathered():
-            colours.view(colours.named(LINEAR_REC709), settings.view)
+    with problems.gathered():
+        colours.check_view(settings.view)
     with problems.gathered():
         folder = locate_tracker(model)
     problems.refuse()
-    assert header
     with validating("matte"):
         return MatteRequest(
-            shot=shot,
-            footage_header=header,
-            working_space=colours.working_space(header.space),
-            ocio=settings.ocio,
-            view=settings.view,
-            device=settings.device,
+            source=ProbedShot.of(shot, settings, headers, colours),
             model=folder,
             prompts=tuple(sorted(prompts, key=lambda prompt: prompt.kind == "exclude")),
             edge=edge,

@@ -1,15 +1,16 @@
 """What a viewer asks of an engine, and what comes back: linear pixels at preview size."""
 
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from mvoc.bridge.base.value import Value
+from mvoc.bridge.base.value import Value, stored_as
 from mvoc.bridge.job.job import Job
 from mvoc.bridge.shot.look import Look
+from mvoc.bridge.work.base import BaseWork
 
 WIDEST_PREVIEW = 2048
 
@@ -37,6 +38,13 @@ class PreviewRequest(Value):
     revision: int = 0
     # Whether the artist is on this frame, and so likely to ask for it again.
     is_current: bool = True
+
+
+class ShowFrame(BaseWork):
+    """Asks for a `Preview`, whose pixels come as the payload."""
+
+    type: Literal["preview"] = "preview"
+    request: Annotated[PreviewRequest, stored_as("order")]
 
 
 class ElementGuide(Value):

@@ -1,65 +1,56 @@
-"""What `mvoc score` measures: a render's comp, or any footage."""
+"""The work of measuring how steady a render's comp, or any footage, is."""
 
-import json
-import os
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, Literal
 
 from mvoc.bridge.base.errors import InputError, Problems
 from mvoc.bridge.base.frames import FrameRange
 from mvoc.bridge.base.paths import absolute
-from mvoc.bridge.base.value import Value
+from mvoc.bridge.base.value import stored_as
 from mvoc.bridge.colour.spaces import Colours
-from mvoc.bridge.media.header import Header
+from mvoc.bridge.job.checks import with_studio_config
+from mvoc.bridge.job.report import REPORT, RenderReport
 from mvoc.bridge.media.lineup import FootageSpec, ShotSpec, line_up
 from mvoc.bridge.media.probe import probe_shot
-from mvoc.bridge.shot.shot import Clip
+from mvoc.bridge.media.probed import ProbedShot
+from mvoc.bridge.shot.settings import Settings
+from mvoc.bridge.work.base import BaseWork
 
-# The figures' names, by how many frames apart the compared frames are.
+# The name of each figure, by the number of frames between the two frames that it compares.
 WARPING_ERRORS = {2: "warping_error_2", 4: "warping_error_4"}
 
 
-class ScoreRequest(Value):
-    clip: Clip
-    header: Header
-    ocio: str | None
-    view: str | None
+class Score(BaseWork):
+    """Asks for the warping errors of the plate of a shot."""
 
-
-class _Subject(NamedTuple):
-    footage: str
-    colour_space: str | None = None
-    ocio: str | None = None
-    view: str | None = None
+    type: Literal["score"] = "score"
+    source: Annotated[ProbedShot, stored_as("order")]
 
 
 def prepare_score(
-    spelling: str, frames: FrameRange | None = None, colour_space: str | None = None
-) -> ScoreRequest:
-    report = absolute(spelling) / "render.json"
-    is_render = bool(spelling) and report.is_file()
-    subject = _comp(report) if is_render else _Subject(spelling, ocio=os.environ.get("OCIO"))
-    spec = FootageSpec(subject.footage, {"colour_space": colour_space or subject.colour_space})
-    shot, problems = line_up(ShotSpec("score", spec, frames=frames)), Problems()
-    headers = probe_shot(shot, Colours(subject.ocio or None), problems)
+    subject: str, frames: FrameRange | None = None, colour_space: str | None = None
+) -> Score:
+    """Check that `subject`, which is a render's folder or any footage, can be scored."""
+    footage, settings = FootageSpec(subject), Settings(**with_studio_config({}))
+    if subject and (absolute(subject) / REPORT).is_file():
+        footage, settings = _comp_of(absolute(subject))
+    footage.colour_space = colour_space or footage.colour_space
+    shot, problems = line_up(ShotSpec("score", footage, frames=frames)), Problems()
+    colours = Colours(settings.ocio)
+    headers = probe_shot(shot, colours, problems)
     if shot.frames.count <= max(WARPING_ERRORS):
         problems.add(
-            f"{spelling}: a score needs at least {max(WARPING_ERRORS) + 1} frames in a row, not "
+            f"{subject}: a score needs at least {max(WARPING_ERRORS) + 1} frames in a row, not "
             f"{shot.frames.count}. Give a render, a movie or a sequence that has them."
         )
     problems.refuse()
-    header = headers[shot.plate.source]
-    return ScoreRequest(
-        clip=shot.plate, header=header, ocio=subject.ocio or None, view=subject.view
-    )
+    return Score(source=ProbedShot.of(shot, settings, headers, colours))
 
 
-def _comp(path: Path) -> _Subject:
-    """A render's report says how to show its comp, which a DPX or a movie cannot."""
-    try:
-        report = json.loads(path.read_bytes())
-        space, settings = report["colour"]["comp"], report["settings"]
-        comp = path.parent / ("comp/comp.mov" if settings["format"] == "prores" else "comp")
-        return _Subject(str(comp), space, settings["ocio"], settings["view"])
-    except (ValueError, LookupError, TypeError):
-        raise InputError(f"{path}: is damaged. Score the render's comp folder instead.") from None
+def _comp_of(folder: Path) -> tuple[FootageSpec, Settings]:
+    """Find a render's comp. Its colour comes from the report, as DPX and movies do not say it."""
+    if (report := RenderReport.find(folder)) is None:
+        raise InputError(f"{folder / REPORT}: is damaged. Score the render's comp folder instead.")
+    comp = folder / ("comp/comp.mov" if report.is_movie else "comp")
+    settings = Settings(ocio=report.settings.get("ocio"), view=report.settings.get("view"))
+    return FootageSpec(comp, colour_space=report.colour.comp), settings

@@ -38,7 +38,7 @@ def comp_image(job: Job, frame: int, plate: Image, linear_plate: Pixels, passes:
 
 def clipped(job: Job, passes: Passes, plate: Pixels) -> Passes:
     """An integer file holds only codes from 0 to 1, and the passes must rebuild what it holds."""
-    space = job.header(job.shot.plate).space
+    space = job.plate_header.space
     if job.output_format.suffix == ".exr" or job.output_format.colour_space != space:
         return passes
     codes, bounds = job.colours.encoding(job.working_space, space), passes.bounds.slices
@@ -66,7 +66,7 @@ def tag_colour(spec: Any, colours: Colours, space: str) -> None:
 
 
 def _plate_as_delivered(job: Job, plate: Image) -> np.ndarray:
-    output_format, header = job.output_format, job.header(job.shot.plate)
+    output_format, header = job.output_format, job.plate_header
     stored = reframed(plate.pixels, plate.data_window, plate.whole_window)
     if output_format.like_plate:
         return stored.copy()
@@ -79,7 +79,7 @@ def _plate_as_delivered(job: Job, plate: Image) -> np.ndarray:
 def _header(job: Job, frame: int, plate: Image) -> Any:
     spec = oiio.ImageSpec(plate.spec)
     spec.x, spec.y = plate.whole_window[:2]
-    spec.attribute("PixelAspectRatio", job.header(job.shot.plate).pixel_aspect)
+    spec.attribute("PixelAspectRatio", job.plate_header.pixel_aspect)
     if not job.output_format.like_plate:
         spec.erase_attribute("dpx:.*")
         spec.attribute("oiio:BitsPerSample", 16)
@@ -87,7 +87,7 @@ def _header(job: Job, frame: int, plate: Image) -> Any:
         if job.output_format.suffix == ".dpx":
             spec.attribute("dpx:FrameRate", float(job.shot.rate))
     # A tag that the artist overruled must not live on in the comp.
-    overruled = job.header(job.shot.plate).colour_from in ("declared", "file rule")
+    overruled = job.plate_header.colour_from in ("declared", "file rule")
     if not job.output_format.like_plate or (overruled and spec.getattribute("colorInteropID")):
         tag_colour(spec, job.colours, job.output_format.colour_space)
     clip = job.shot.plate

@@ -1,12 +1,14 @@
 """A wedge's contact sheet: a row for each variant, from its first frame to its last."""
 
 import math
-from pathlib import Path
 
 import numpy as np
 
 from mvoc.bridge.job.job import Job
 from mvoc.bridge.job.passes import review_files
+from mvoc.bridge.protocol.messages import Done
+from mvoc.bridge.protocol.progress import Reporter
+from mvoc.bridge.work.kinds import ContactSheet
 from mvoc.engine.files.images import Image, read_image, to_stored, write_image
 from mvoc.engine.files.thumbnails import labelled
 from mvoc.engine.pixels.layers import resized, size_of
@@ -15,9 +17,10 @@ COLUMNS = 4
 PANEL_SIDE = 480
 
 
-def write_contact_sheet(rows: dict[str, Job], path: Path) -> None:
-    sheet = np.vstack([_row(label, job) for label, job in rows.items()])
-    write_image(path, Image.plain(sheet))
+def write_contact_sheet(work: ContactSheet, _reporter: Reporter) -> Done:
+    sheet = np.vstack([_row(label, job) for label, job in work.rows.items()])
+    write_image(work.path, Image.plain(sheet))
+    return Done()
 
 
 def _row(label: str, job: Job) -> np.ndarray:

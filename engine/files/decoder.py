@@ -1,44 +1,27 @@
 """Decodes a shot's clips: pictures to linear light in the working space, and mattes to coverage."""
 
 import threading
-from collections.abc import Callable
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Protocol
 
 import numpy as np
 
-from mvoc.bridge.colour.spaces import Colours, Pixels
-from mvoc.bridge.media.header import Header
+from mvoc.bridge.base.errors import about_layer
+from mvoc.bridge.colour.spaces import Pixels
+from mvoc.bridge.media.probed import ProbedShot
+from mvoc.bridge.protocol.progress import OnNotice
 from mvoc.bridge.shot.footage import Movie
-from mvoc.bridge.shot.shot import Clip, Shot
+from mvoc.bridge.shot.shot import Clip
 from mvoc.engine.files.images import Image, read_image, to_float
 from mvoc.engine.files.movies import MovieReader
 from mvoc.engine.files.spool import Spool
 from mvoc.engine.pixels.boxes import Box, reframed
 
 
-class Probed(Protocol):
-    """The part of a job that decoding needs: a shot whose footage has passed the checks."""
-
-    @property
-    def shot(self) -> Shot: ...
-
-    @property
-    def working_space(self) -> str: ...
-
-    @property
-    def colours(self) -> Colours: ...
-
-    def header(self, clip: Clip) -> Header: ...
-
-    def at(self, path: Path) -> Path: ...
-
-
 class Decoder:
     """Windows are counted from the corner of the display window, which is the default one."""
 
-    def __init__(self, job: Probed, notice: Callable[[str], None]) -> None:
+    def __init__(self, job: ProbedShot, notice: OnNotice) -> None:
         self._job, self._notice = job, notice
         self._movies: dict[Path, MovieReader] = {}
         self._spool: Spool | None = None
@@ -81,7 +64,10 @@ class Decoder:
             bad := values.size - np.count_nonzero(np.isfinite(values))
         ):
             path = clip.footage.file(clip.source_frame(frame))
-            self._notice(f"{path}: {bad} values are NaN or infinite, and were read as 0.")
+            self._notice(
+                f"{path}: {bad} values are NaN or infinite, and were read as 0.",
+                self._job.shot.layer_of(clip),
+            )
             np.nan_to_num(values, copy=False, posinf=0, neginf=0)
         return values
 
@@ -129,7 +115,8 @@ class Decoder:
     def _spooled(self, clip: Clip, source_frame: int) -> Image:
         if image := self._spool and self._spool.get((clip, source_frame)):
             return image
-        image = self._decode(clip, source_frame)
+        with about_layer(self._job.shot.layer_of(clip)):
+            image = self._decode(clip, source_frame)
         # An element is mostly empty. The plate's window is the comp's too.
         if clip != self._job.shot.plate and self._job.header(clip).alpha != "none":
             image = image.tight()

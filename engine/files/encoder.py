@@ -59,7 +59,7 @@ def write_prores(job: Job, writer: PassWriter, on_progress: Callable[[float], No
 
     clip = writer.comp_movie()
     is_srgb = job.colours.interop_id(job.output_format.colour_space).startswith("srgb_rec709")
-    aspect = job.header(job.shot.plate).pixel_aspect
+    aspect = job.plate_header.pixel_aspect
     codec = _Codec("prores_ks", "yuv444p10le", {"profile": "4444"}, is_srgb, aspect)
     with writer.folder.atomic_path(clip.footage.path) as draft:
         _encode(
@@ -77,7 +77,7 @@ def _counted(
     picture: Callable[[int], av.VideoFrame],
     on_progress: Callable[[float], None],
 ) -> Iterator[av.VideoFrame]:
-    size = job.header(job.shot.plate).size
+    size = job.plate_header.size
     for count, each in enumerate(ahead(picture, frames, size), 1):
         yield each
         on_progress(count / len(frames))

@@ -1,12 +1,11 @@
 """Reads a key back: which view it was painted through, and which of its pixels are an edit."""
 
-from collections.abc import Callable
-
 import numpy as np
 
-from mvoc.bridge.base.errors import InputError
+from mvoc.bridge.base.errors import InputError, about_layer
 from mvoc.bridge.colour.spaces import Encoding, Pixels
 from mvoc.bridge.job.job import Job
+from mvoc.bridge.protocol.progress import OnNotice
 from mvoc.bridge.shot.shot import Clip
 from mvoc.engine.pixels.layers import resized, size_of
 
@@ -21,9 +20,10 @@ class Key:
     """`values` are the file's code values, which may be at proxy size."""
 
     def __init__(
-        self, job: Job, clip: Clip, values: Pixels, paste: Pixels, notice: Callable[[str], None]
+        self, job: Job, clip: Clip, values: Pixels, paste: Pixels, notice: OnNotice
     ) -> None:
-        _refuse_paint_layer(clip, values)
+        with about_layer(layer := job.shot.layer_of(clip)):
+            _refuse_paint_layer(clip, values)
         self._header, self._codes, self._paste = job.header(clip), values[..., :3], paste
         # Compared at the key's own size, so that a proxy's softness is not taken for an edit.
         self._before = resized(paste, size_of(values))
@@ -34,7 +34,7 @@ class Key:
             exports = _exports(job)
             if name := self._best_export(exports):
                 self._encoding = exports[name]
-                notice(f"{clip.footage.path}: matches {name}, and was read back through it.")
+                notice(f"{clip.footage.path}: matches {name}, and was read back through it.", layer)
 
     def painted(self) -> Pixels:
         return resized(self._encoding.decode(self._codes), size_of(self._paste))
@@ -68,7 +68,7 @@ class Key:
 
 def _exports(job: Job) -> dict[str, Encoding]:
     """The ways in which a frame of the comp may have become an integer file."""
-    colours, plate = job.colours, job.header(job.shot.plate).space
+    colours, plate = job.colours, job.plate_header.space
     views = [] if colours.is_video(plate) else colours.views()
     return {f"the plate's colour space, {plate}": colours.encoding(job.working_space, plate)} | {
         f"the view '{name}'": colours.view(job.working_space, name) for name in views

@@ -8,6 +8,7 @@ import numpy as np
 
 from mvoc.bridge.colour.spaces import Encoding, Pixels
 from mvoc.bridge.job.job import Job
+from mvoc.bridge.protocol.progress import OnNotice
 from mvoc.bridge.shot.shot import Clip, Element
 from mvoc.engine.files.decoder import Decoder
 from mvoc.engine.files.images import Image
@@ -28,7 +29,7 @@ class ShotReader:
     def __init__(
         self,
         job: Job,
-        notice: Callable[[str], None],
+        notice: OnNotice,
         size: Size | None = None,
         decoder: Decoder | None = None,
         memo: Memo | None = None,
@@ -37,8 +38,8 @@ class ShotReader:
         self._decoder = decoder or Decoder(job, notice)
         self._elements = {element.name: element for element in job.shot.elements}
         self._keys = {key.frames.first: key for key in job.shot.keys}
-        self.size = size or job.header(job.shot.plate).size
-        self._zoom = stretch(*np.divide(self.size, job.header(job.shot.plate).size))
+        self.size = size or job.plate_header.size
+        self._zoom = stretch(*np.divide(self.size, job.plate_header.size))
 
     @property
     def view(self) -> Encoding:
@@ -79,7 +80,7 @@ class ShotReader:
         return self._decoder.rgba(clip, frame)
 
     def placement(self, element: str, frame: float) -> Matrix:
-        own, plate = self._elements[element], self._job.header(self._job.shot.plate)
+        own, plate = self._elements[element], self._job.plate_header
         header = self._job.header(own.clip)
         matrix = placement_matrix(
             own.placement, frame, header.height, plate.height, plate.pixel_aspect

@@ -1,12 +1,13 @@
 """`render.json`: what ran."""
 
-import json
 from importlib.metadata import PackageNotFoundError, version
 
 from mvoc.bridge.base.errors import MvocError
-from mvoc.bridge.job.folder import REPORT, Claim, RenderFolder
+from mvoc.bridge.job.folder import Claim, RenderFolder
 from mvoc.bridge.job.job import Job
+from mvoc.bridge.job.report import REPORT, RenderReport
 from mvoc.bridge.protocol.progress import Reporter
+from mvoc.bridge.shot.methods import METHODS
 from mvoc.bridge.shot.settings import GENERAL
 from mvoc.engine.methods.method import Analysis
 
@@ -23,31 +24,33 @@ _MODEL_LIBRARIES = ("torch", "diffusers", "transformers", "pillow")
 
 
 def library_versions(job: Job) -> dict[str, str]:
+    names = _LIBRARIES + _MODEL_LIBRARIES * bool(job.model)
     try:
-        return {name: version(name) for name in _LIBRARIES + _MODEL_LIBRARIES * bool(job.model)}
+        return {name: version(name) for name in names} | METHODS.outside_versions(
+            job.settings.method
+        )
     except PackageNotFoundError as error:
         raise MvocError(f"this machine lacks {error.name}. Install mvoc on it again.") from None
 
 
 def write_report(job: Job, claim: Claim, analyses: dict[str, Analysis], reporter: Reporter) -> None:
     folder = RenderFolder(job)
-    report = {
-        "format": 1,
-        "shot": job.shot.name,
-        "identity": claim.identity,
-        "method": job.settings.method,
-        "model": job.model and job.model.name,
-        "licence": job.model and job.model.profile.licence,
-        "model_passes": sum(each.model_passes for each in analyses.values()),
-        "elements": job.shot.element_names,
-        "frames": [[run.first, run.last] for run in folder.finished()],
-        "colour": {"working": job.working_space, "comp": job.output_format.colour_space},
-        "settings": job.settings.model_dump(include=None if job.model else {*GENERAL}),
-        "patch": job.patch and job.patch.model_dump(mode="json"),
-        "analysis": {name: each.facts for name, each in analyses.items()},
-        "notices": reporter.notices,
-        "versions": library_versions(job),
-        "threads": claim.threads,
-        "timings": reporter.seconds,
-    }
-    folder.write_text(REPORT, json.dumps(report, indent=2, ensure_ascii=False) + "\n")
+    report = RenderReport(
+        shot=job.shot.name,
+        identity=claim.identity,
+        method=job.settings.method,
+        model=job.model.name if job.model else None,
+        licence=job.model.profile.licence if job.model else None,
+        model_passes=sum(each.model_passes for each in analyses.values()),
+        elements=job.shot.element_names,
+        frames=[(run.first, run.last) for run in folder.finished()],
+        colour=job.colour_spaces,
+        settings=job.settings.model_dump(include=None if job.model else {*GENERAL}),
+        patch=job.patch,
+        analysis={name: each.facts for name, each in analyses.items()},
+        notices=list(reporter.notices),
+        versions=library_versions(job),
+        threads=claim.threads,
+        timings=reporter.seconds,
+    )
+    folder.write_text(REPORT, report.model_dump_json(indent=2) + "\n")

@@ -17,7 +17,7 @@ _LONGEST_SIDE = 960
 
 def before_and_after(job: Job, layers: Layers, passes: Passes) -> np.ndarray:
     """The paste beside the comp, through the view. Pixels are square and sides even, for H.264."""
-    plate = job.header(job.shot.plate)
+    plate = job.plate_header
     width, height = plate.width * plate.pixel_aspect, plate.height
     scale = np.clip(max(width, height), _SMALLEST_SIDE, _LONGEST_SIDE) / max(width, height)
     size = max(round(width * scale / 2), 1) * 2, max(round(height * scale / 2), 1) * 2

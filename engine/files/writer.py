@@ -41,8 +41,7 @@ class PassWriter:
 
     def write(self, layers: Layers, passes: Passes, plate: Image) -> None:
         passes = clipped(self._job, passes, layers.plate)
-        depth = np.dtype(np.float32 if plate.pixels.dtype == np.float32 else np.float16)
-        spec = self._spec(plate)
+        depth, spec = pass_depth(plate), self._spec(plate)
         for name, (pixels, box) in self._parts(layers, passes).items():
             self._save(self.passes[name], layers.frame, _pass_image(name, pixels, box, depth, spec))
         self._save(
@@ -71,9 +70,13 @@ class PassWriter:
 
     def _spec(self, plate: Image) -> Any:
         spec = oiio.ImageSpec(plate.spec.roi_full, "half")
-        spec.attribute("PixelAspectRatio", self._job.header(self._job.shot.plate).pixel_aspect)
+        spec.attribute("PixelAspectRatio", self._job.plate_header.pixel_aspect)
         tag_colour(spec, self._job.colours, self._job.working_space)
         return spec
+
+
+def pass_depth(plate: Image) -> np.dtype:
+    return np.dtype(np.float32 if plate.pixels.dtype == np.float32 else np.float16)
 
 
 def _pass_image(name: str, pixels: np.ndarray, box: Box, depth: np.dtype, spec: Any) -> Image:

@@ -11,7 +11,7 @@ from mvoc.engine.files.images import Image, to_stored, write_image
 
 
 def export_key(job: Job, path: Path, picture: Pixels) -> None:
-    plate, space = job.header(job.shot.plate), _space(job, path)
+    plate, space = job.plate_header, _space(job, path)
     is_exr = path.suffix.lower() == ".exr"
     holds_floats = is_exr or (_is_like_plate(job, path) and not plate.code_value)
     values = job.colours.convert(picture, job.working_space, space)
@@ -30,7 +30,7 @@ def _space(job: Job, path: Path) -> str:
     if is_exr and colours.interop_id(job.working_space):
         return job.working_space
     if _is_like_plate(job, path):
-        return job.header(job.shot.plate).space
+        return job.plate_header.space
     return colours.named(LINEAR_REC709 if is_exr else SRGB)
 
 

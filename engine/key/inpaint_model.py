@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -64,7 +65,7 @@ class InpaintingModel:
 
 
 def _load(inpainter: Inpainter, dtype: torch.dtype) -> Any:
-    folder = inpainter.model
+    folder = Path(inpainter.model)
     only_half = all(".fp16" in path.name for path in folder.glob("unet/*.safetensors"))
     try:
         return AutoPipelineForInpainting.from_pretrained(

@@ -12,7 +12,7 @@ from scipy.sparse.linalg import spsolve
 
 from mvoc.bridge.colour.spaces import Pixels
 from mvoc.engine.pixels.boxes import Box
-from mvoc.engine.pixels.layers import size_of
+from mvoc.engine.pixels.layers import frame_of, size_of
 
 # How far the tracker's outline may be out, in cells of its grid.
 _DOUBT = 0.6
@@ -34,14 +34,9 @@ def soft_matte(picture: Pixels, logits: Pixels, reach: int | None = None) -> Pix
     matte = inside.astype(np.float32)
     reach = reach or max(round(_DOUBT * max(size) / len(logits)), 1)
     if (box := Box.around(inside)) and not inside.all():
-        crop = with_margin(box, reach + 2, size).slices
+        crop = (box.grown(reach + 2).within(frame_of(picture)) or box).slices
         matte[crop] = _solved(picture[crop].clip(0), inside[crop], reach)
     return matte
-
-
-def with_margin(box: Box, margin: int, size: tuple[int, int]) -> Box:
-    grown = box.moved(-margin, -margin).joined(box.moved(margin, margin))
-    return grown.within(Box(0, 0, *size)) or box
 
 
 def _solved(picture: Pixels, inside: np.ndarray, reach: int) -> Pixels:

@@ -1,6 +1,5 @@
 """A matte's folder. A new track replaces the last one, and nothing that anyone else put there."""
 
-import hashlib
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -10,9 +9,9 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from mvoc.bridge.base import atomic
-from mvoc.bridge.base.errors import InputError
+from mvoc.bridge.base.digests import file_digest
 from mvoc.bridge.base.value import Value
-from mvoc.bridge.job.outputs import contents, next_version
+from mvoc.bridge.job.outputs import contents, occupied
 from mvoc.bridge.work.matte import MatteRequest
 
 RECORD = "matte.json"
@@ -58,26 +57,28 @@ def _record(request: MatteRequest, *versions: dict[str, str]) -> None:
         for name, digest in version.items():
             files.setdefault(name, []).append(digest)
     prompts = [str(prompt) for prompt in request.prompts]
-    record = MatteRecord(footage=request.shot.plate.footage.path, prompts=prompts, files=files)
+    record = MatteRecord(
+        footage=request.source.shot.plate.footage.path, prompts=prompts, files=files
+    )
     atomic.write_text(request.out / RECORD, record.model_dump_json(indent=1))
 
 
 def _ours(request: MatteRequest) -> dict[str, str]:
     """The digests of the last track's files. Refuses a folder that holds anything else."""
-    out, footage = request.out, request.shot.plate.footage.path
+    out, footage = request.out, request.source.shot.plate.footage.path
     if not (names := contents(out)):
         return {}
     try:
         record = MatteRecord.model_validate_json((out / RECORD).read_bytes())
     except (OSError, ValidationError):
-        raise _occupied(out, f"files that are not a matte's, such as {names[0]}") from None
+        raise occupied(out, f"files that are not a matte's, such as {names[0]}") from None
     if record.footage != footage:
-        raise _occupied(out, f"the matte of other footage, {record.footage}")
+        raise occupied(out, f"the matte of other footage, {record.footage}")
     found = _digests(out)
     del found[RECORD]
     for name, digest in found.items():
         if digest not in record.files.get(name, ()):
-            raise _occupied(out, f"{name}, which was added or changed since the last track")
+            raise occupied(out, f"{name}, which was added or changed since the last track")
     return found
 
 
@@ -87,10 +88,5 @@ def _digests(folder: Path, prefix: str = "") -> dict[str, str]:
         if (folder / name).is_dir():
             digests |= _digests(folder / name, f"{prefix}{name}/")
         else:
-            with (folder / name).open("rb") as file:
-                digests[prefix + name] = hashlib.file_digest(file, "sha256").hexdigest()
+            digests[prefix + name] = file_digest(folder / name)
     return digests
-
-
-def _occupied(out: Path, by: str) -> InputError:
-    return InputError(f"{out}: holds {by}. Nothing was changed; use -o {next_version(out)}")

@@ -4,9 +4,8 @@ import cv2
 import numpy as np
 
 from mvoc.bridge.colour.spaces import Pixels
-from mvoc.engine.matte.edge import with_margin
 from mvoc.engine.pixels.boxes import Box
-from mvoc.engine.pixels.layers import resized, size_of
+from mvoc.engine.pixels.layers import frame_of, resized, size_of
 
 # Pixels of background to take its colour from.
 _SURROUND = 8
@@ -16,7 +15,7 @@ def cut_out(picture: Pixels, matte: Pixels) -> Pixels:
     """Premultiplied RGBA, from linear light. Where the matte is solid it is the picture itself."""
     element = np.zeros((*matte.shape, 4), np.float32)
     if box := Box.around(matte > 0):
-        crop = with_margin(box, _SURROUND, size_of(picture)).slices
+        crop = (box.grown(_SURROUND).within(frame_of(picture)) or box).slices
         element[crop] = _cleaned(picture[crop], matte[crop])
     return element
 

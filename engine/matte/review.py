@@ -18,7 +18,7 @@ def review_picture(request: MatteRequest, frame: int, shown: Pixels, matte: Pixe
     picture = to_stored(shown + veil * (_TINT - shown), np.dtype(np.uint8))
     for prompt in request.prompts_on(frame):
         _mark(picture, prompt)
-    return labelled(picture, f"{frame} | {request.shot.name}")
+    return labelled(picture, f"{frame} | {request.source.shot.name}")
 
 
 def _mark(picture: np.ndarray, prompt: Prompt) -> None:

@@ -10,6 +10,7 @@ import torch
 from safetensors import SafetensorError
 from transformers import Sam2VideoInferenceSession, Sam2VideoModel
 
+from mvoc.bridge.base.digests import file_digest
 from mvoc.bridge.base.errors import InputError
 from mvoc.bridge.colour.spaces import Pixels
 from mvoc.bridge.models.catalogue import TRACKER_WEIGHTS
@@ -46,11 +47,9 @@ def load_sam(folder: Path, device: str) -> Sam:
         loading = None
     if loading is None or loading["missing_keys"]:
         raise InputError(f"{folder}: the model is damaged. Download it again.")
-    digest = hashlib.sha256(f"{device} {version('mvoc')} {version('transformers')}".encode())
-    for name in ("config.json", TRACKER_WEIGHTS):
-        with (folder / name).open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
-    return Sam(network.to(device).eval(), digest.hexdigest())
+    files = [file_digest(folder / name) for name in ("config.json", TRACKER_WEIGHTS)]
+    identity = " ".join([device, version("mvoc"), version("transformers"), *files])
+    return Sam(network.to(device).eval(), identity)
 
 
 class TrackedMask(NamedTuple):

@@ -13,7 +13,7 @@ from mvoc.bridge.base.frames import name_frames
 from mvoc.bridge.colour.spaces import Pixels
 from mvoc.bridge.protocol.messages import Done
 from mvoc.bridge.protocol.progress import Reporter
-from mvoc.bridge.work.matte import MatteRequest
+from mvoc.bridge.work.matte import MatteRequest, TrackMatte
 from mvoc.engine.devices import choose_hardware
 from mvoc.engine.files.cache import DiskCache
 from mvoc.engine.files.comp import tag_colour
@@ -36,12 +36,13 @@ class _Tracked(NamedTuple):
     sighting: TrackedMask
 
 
-def track_matte(request: MatteRequest, reporter: Reporter) -> Done:
+def track_matte(work: TrackMatte, reporter: Reporter) -> Done:
     disable_ipp()
-    total, reused, empty = request.shot.frames.count, 0, []
-    with replacing(request) as drafts, closing(Decoder(request, reporter.notice)) as decoder:
+    request = work.request
+    total, reused, empty = request.source.shot.frames.count, 0, []
+    with replacing(request) as drafts, closing(Decoder(request.source, reporter.notice)) as decoder:
         with reporter.stage("loading model"):
-            sam = load_sam(request.model, choose_hardware(request.device).device)
+            sam = load_sam(request.model, choose_hardware(request.source.settings.device).device)
         with reporter.stage("tracking") as on_progress:
             for count, tracked in enumerate(_both_ways(request, sam, decoder), 1):
                 matte = soft_matte(tracked.linear, tracked.sighting.logits, request.edge)
@@ -59,7 +60,7 @@ def track_matte(request: MatteRequest, reporter: Reporter) -> Done:
 
 def _both_ways(request: MatteRequest, sam: Sam, decoder: Decoder) -> Iterator[_Tracked]:
     """Each way starts afresh on the first prompt, so a correction on one side spares the other."""
-    first, last = request.shot.frames.first, request.shot.frames.last
+    first, last = request.source.shot.frames.first, request.source.shot.frames.last
     yield from _one_way(request, sam, decoder, range(request.start, last + 1))
     if request.start > first:
         backwards = _one_way(request, sam, decoder, range(request.start, first - 1, -1))
@@ -70,11 +71,11 @@ def _both_ways(request: MatteRequest, sam: Sam, decoder: Decoder) -> Iterator[_T
 def _one_way(
     request: MatteRequest, sam: Sam, decoder: Decoder, frames: range
 ) -> Iterator[_Tracked]:
-    track, clip = Track(sam, DiskCache()), request.shot.plate
+    track, clip = Track(sam, DiskCache()), request.source.shot.plate
     for frame in frames:
         linear = decoder.rgb(clip, frame)
-        shown = request.display.encode(linear)
-        points = to_points(request.prompts_on(frame), request.footage_header.size)
+        shown = request.source.display.encode(linear)
+        points = to_points(request.prompts_on(frame), request.source.plate_header.size)
         yield _Tracked(frame, decoder.image(clip, frame), linear, shown, track.see(shown, points))
 
 
@@ -85,21 +86,21 @@ def _check_prompts(request: MatteRequest, frame: int, matte: Pixels, reporter: R
             "from the bottom."
         )
     for prompt in request.prompts_on(frame):
-        if ignored(to_points([prompt], request.footage_header.size), matte - 0.5):
+        if ignored(to_points([prompt], request.source.plate_header.size), matte - 0.5):
             reporter.notice(f"{prompt} was not followed. Add more clicks or a --box on that frame.")
 
 
 def _write(request: MatteRequest, tracked: _Tracked, matte: Pixels) -> None:
     def save(path: Path, pixels: Pixels, space: str | None) -> None:
         spec = oiio.ImageSpec(tracked.source.spec.roi_full, "half")
-        spec.attribute("PixelAspectRatio", request.footage_header.pixel_aspect)
+        spec.attribute("PixelAspectRatio", request.source.plate_header.pixel_aspect)
         if space:
-            tag_colour(spec, request.colours, space)
+            tag_colour(spec, request.source.colours, space)
         write_image(path, Image(to_stored(pixels, depth), spec))
 
     frame = tracked.frame
-    depth = np.dtype(np.float32 if request.footage_header.depth == "float" else np.float16)
-    save(request.element.file(frame), cut_out(tracked.linear, matte), request.working_space)
+    depth = np.dtype(np.float32 if request.source.plate_header.depth == "float" else np.float16)
+    save(request.element.file(frame), cut_out(tracked.linear, matte), request.source.working_space)
     save(request.matte.file(frame), matte[..., None], None)
     review = review_picture(request, frame, tracked.shown, matte)
     write_image(request.review.file(frame), Image.plain(review))

@@ -1,13 +1,17 @@
 """What every method is: analysis tasks whose results can be stored, and a way to apply them."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pkgutil import resolve_name
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from mvoc.bridge.base.errors import LayerId
 from mvoc.bridge.job.job import Job
 from mvoc.bridge.shot.look import Lookbook
+from mvoc.bridge.shot.methods import METHODS
 from mvoc.engine.pixels.layers import Layers, LayerSource
 from mvoc.engine.pixels.passes import Passes
 
@@ -35,19 +39,8 @@ class AnalysisTask(NamedTuple):
     cost: float = 1
     # On a farm, only these get a GPU.
     uses_model: bool = False
-
-
-class Method(Protocol):
-    def tasks(self) -> list[AnalysisTask]:
-        """Those of the whole shot, each after the ones it needs."""
-
-    def needs(self, frame: int) -> Sequence[str]:
-        """The tasks whose results `apply` reads on this frame."""
-
-    def apply(self, layers: Layers, results: Results) -> Passes: ...
-
-    def look(self, results: Results) -> Lookbook | None:
-        """What another render can take over, once any frame's tasks are done."""
+    # The layer that the task's notices are about. The panel shows them beside it.
+    layer: LayerId | None = None
 
 
 class Cache(Protocol):
@@ -65,5 +58,35 @@ class Workspace(NamedTuple):
     footage: LayerSource
     cache: Cache
     # Stands for the contents of the model's files.
-    model_digest: str
-    threads: int
+    model_digest: str = ""
+    threads: int = 1
+
+
+class Method(ABC):
+    """The base class of every method. One that needs no analysis implements only `apply`."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+
+    def tasks(self) -> list[AnalysisTask]:
+        """List the analysis tasks of the whole shot, each after the tasks that it needs."""
+        return []
+
+    def needs(self, frame: int) -> Sequence[str]:
+        """Name the tasks whose results `apply` reads on this frame."""
+        return [task.name for task in self.tasks()]
+
+    @abstractmethod
+    def apply(self, layers: Layers, results: Results) -> Passes:
+        """Make one frame's passes. Frames run on several threads, so change no shared state."""
+
+    def look(self, results: Results) -> Lookbook | None:
+        """Return the look that `--look` can reuse in another render, if the method has one."""
+        return None
+
+
+def choose_method(workspace: Workspace) -> Method:
+    """Import and create the method that the job names."""
+    spec = METHODS[workspace.job.settings.method]
+    method: Method = resolve_name(spec.implementation)(workspace)
+    return method

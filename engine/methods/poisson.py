@@ -7,7 +7,7 @@ import numpy as np
 
 from mvoc.bridge.colour.spaces import Pixels
 from mvoc.engine.methods.membrane import membrane
-from mvoc.engine.methods.method import AnalysisTask, Results, Workspace
+from mvoc.engine.methods.method import Method, Results
 from mvoc.engine.pixels.boxes import Box
 from mvoc.engine.pixels.layers import Layers, over, size_of
 from mvoc.engine.pixels.passes import Passes
@@ -19,24 +19,12 @@ _FAINT = 0.02
 _NEIGHBOURS = np.array([[0, 1, 0], [1, 0, 1], [0, 1, 0]], np.float32)
 
 
-class Poisson:
-    def __init__(self, workspace: Workspace) -> None:
-        """Each frame stands alone, so it needs nothing of the shot."""
-
-    def tasks(self) -> list[AnalysisTask]:
-        return []
-
-    def needs(self, frame: int) -> list[str]:
-        return []
-
+class Poisson(Method):
     def apply(self, layers: Layers, results: Results) -> Passes:
         elements: dict[str, Pixels] = {}
         for name, rgba in layers.elements.items():
             elements[name] = _blended(rgba, elements, layers)
         return replace(Passes.pasted(layers), elements=elements)
-
-    def look(self, results: Results) -> None:
-        return None
 
 
 def _blended(rgba: Pixels, behind: dict[str, Pixels], layers: Layers) -> Pixels:

@@ -10,7 +10,7 @@ from mvoc.bridge.base.errors import MvocError
 from mvoc.bridge.job.job import Job
 from mvoc.bridge.protocol.progress import Reporter
 from mvoc.engine.files.analyses import Analyses
-from mvoc.engine.methods.method import AnalysisTask
+from mvoc.engine.methods.method import AnalysisTask, Method
 from mvoc.engine.pixels.threads import disable_ipp
 from mvoc.engine.render.planning import with_their_needs
 
@@ -18,8 +18,9 @@ TOO_EARLY = "An earlier task has failed or not run; submit the shot again."
 
 
 class AnalysisRunner:
-    def __init__(self, job: Job, analyses: Analyses, reporter: Reporter) -> None:
+    def __init__(self, job: Job, method: Method, analyses: Analyses, reporter: Reporter) -> None:
         self._job, self._analyses, self._reporter = job, analyses, reporter
+        self._layers = {task.name: task.layer for task in method.tasks()}
         self._stopping = threading.Event()
 
     def run(self, tasks: list[AnalysisTask], meanwhile: Callable[[], None]) -> None:
@@ -42,7 +43,7 @@ class AnalysisRunner:
             if not self._analyses.has(name):
                 raise MvocError(f"{self._job.out}: has no result for {name}. {TOO_EARLY}")
             for text in self._analyses.result(name).notices:
-                self._reporter.notice(text)
+                self._reporter.notice(text, self._layers.get(name))
 
     def _run_in_turn(
         self,

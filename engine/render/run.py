@@ -14,7 +14,7 @@ from mvoc.bridge.job.snapshot import InputSnapshot, take_snapshot
 from mvoc.bridge.protocol.messages import Done
 from mvoc.bridge.protocol.progress import Reporter
 from mvoc.bridge.shot.look import LOOK_FILE
-from mvoc.bridge.work.kinds import MakePlan, Render
+from mvoc.bridge.work.kinds import MakePlan, Render, RenderNotices
 from mvoc.engine.files.analyses import Analyses
 from mvoc.engine.files.cache import DiskCache
 from mvoc.engine.files.encoder import write_prores, write_review
@@ -22,8 +22,7 @@ from mvoc.engine.files.patch_source import PatchSource
 from mvoc.engine.files.reader import ShotReader
 from mvoc.engine.files.report import library_versions, write_report
 from mvoc.engine.files.writer import PassWriter
-from mvoc.engine.methods.choose import choose_method
-from mvoc.engine.methods.method import Workspace
+from mvoc.engine.methods.method import Workspace, choose_method
 from mvoc.engine.pixels.threads import disable_ipp, frame_threads, share_cores
 from mvoc.engine.render.analysis_runner import TOO_EARLY, AnalysisRunner
 from mvoc.engine.render.frame_queue import FrameQueue
@@ -50,7 +49,8 @@ def render(request: Render, reporter: Reporter) -> Done:
         run = _Run(job, snapshot, claim, reader, reporter)
         steps = [request.task] if request.task else plan_steps(job, run.method, MAX_FRAMES)
         rendered = run.through(steps)
-    return Done(rendered=rendered, reused=job.frames.count - rendered)
+    done = Done.giving(RenderNotices(layers=reporter.notices))
+    return done.replace(rendered=rendered, reused=job.frames.count - rendered)
 
 
 def _checked(request: Render, reporter: Reporter) -> InputSnapshot:
@@ -78,9 +78,9 @@ class _Run:
         self._job, self._claim, self._reader, self._reporter = job, claim, reader, reporter
         self._snapshot, self._folder = snapshot, RenderFolder(job)
         self._writer, self._analyses = PassWriter(job), Analyses(job)
-        self._analysis = AnalysisRunner(job, self._analyses, reporter)
         workspace = Workspace(job, reader, DiskCache(), snapshot.model_digest, claim.threads)
         self.method = choose_method(workspace)
+        self._analysis = AnalysisRunner(job, self.method, self._analyses, reporter)
 
     def through(self, steps: list[PlanStep]) -> int:
         """Does what is not done yet, and returns how many frames that was."""

@@ -22,7 +22,7 @@ def confined(work: Work, policy: WorkerPolicy) -> Work:
 
 
 def _restricted(job: Job, allowlist: PathAllowlist) -> Job:
-    return job.placed(job.resolver.replace(allowlist=allowlist))
+    return job.with_resolver(job.resolver.replace(allowlist=allowlist))
 
 
 def _with_own_model(job: Job, policy: WorkerPolicy) -> Job:

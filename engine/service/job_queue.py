@@ -8,6 +8,7 @@ from itertools import count
 from mvoc.bridge.base.errors import MvocError
 from mvoc.bridge.base.limits import MAX_WAITING_BYTES, MAX_WAITING_JOBS
 from mvoc.bridge.protocol.messages import (
+    Done,
     Event,
     Failed,
     JobState,
@@ -42,7 +43,7 @@ class QueuedJob:
         if isinstance(self.outcome, Failed):
             return self.outcome.message
         shares = [each for each in self.events.values() if isinstance(each, Progress)]
-        return f"{shares[-1].stage} {shares[-1].done:.0%}" if shares and not self.outcome else ""
+        return str(shares[-1]) if shares and not self.outcome else ""
 
 
 class JobQueue:
@@ -50,7 +51,6 @@ class JobQueue:
         self._log = log
         self._by_job: dict[str, QueuedJob] = {}
         self._serials = count(1)
-        self._held: tuple[QueuedJob | None, bytes] = None, b""
         # When each artist last had a turn, among renders and among quick work.
         self._served: dict[tuple[str, bool], int] = {}
 
@@ -101,11 +101,11 @@ class JobQueue:
         if len(order.events) > _MOST_EVENTS:
             del order.events[next(iter(order.events))]
 
-    def hold(self, order: QueuedJob | None, payload: bytes) -> None:
-        """Only the latest is kept: a viewer asks for one picture at a time."""
-        self._held = order, payload
-
     def end(self, order: QueuedJob, outcome: Outcome) -> None:
+        # Only the latest preview keeps its pixels, since a viewer asks for one at a time.
+        for other in self._by_job.values() if isinstance(outcome, Done) and outcome.payload else ():
+            if isinstance(other.outcome, Done) and other.outcome.payload:
+                other.outcome = other.outcome.replace(payload=b"")
         order.state, order.outcome, order.work = outcome.type, outcome, b""
         self._log(f"{order.job} of {order.artist} {order.state}. {order.detail}".strip())
         # Last in, so that a long render is not the first to be forgotten.
@@ -121,7 +121,7 @@ class JobQueue:
             events=[event for serial, event in order.events.items() if serial > after],
             serial=max(order.events, default=0),
             outcome=order.outcome,
-            payload=self._held[1] if order.outcome and self._held[0] is order else b"",
+            payload=order.outcome.payload if order.outcome else b"",
         )
 
     def lines(self, is_own: Callable[[QueuedJob], bool]) -> list[JobSummary]:

@@ -1,12 +1,12 @@
 """Where an artist who shares no storage with the engine keeps footage and results on it."""
 
-import hashlib
 import os
 import shutil
 import time
 from contextlib import suppress
 from pathlib import Path
 
+from mvoc.bridge.base.digests import checksum, file_digest
 from mvoc.bridge.base.errors import MvocError
 from mvoc.bridge.protocol.messages import (
     CHUNK_BYTES,
@@ -19,7 +19,6 @@ from mvoc.bridge.protocol.messages import (
     Put,
     PutReply,
     Reply,
-    checksum,
 )
 
 KEPT_DAYS = 7
@@ -103,9 +102,7 @@ class Store:
 
 
 def _adopt(draft: Path, path: Path, digest: str) -> None:
-    with draft.open("rb") as file:
-        is_whole = hashlib.file_digest(file, "sha256").hexdigest() == digest
-    if not is_whole:
+    if file_digest(draft) != digest:
         draft.unlink()
         raise MvocError("a file changed while it was being sent. Run the same command again.")
     path.parent.mkdir(parents=True, exist_ok=True)

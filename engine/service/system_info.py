@@ -12,7 +12,7 @@ from mvoc.engine.service.policy import WorkerPolicy
 
 def find_model(name: str, policy: WorkerPolicy) -> FoundModel:
     model = locate_among(name, policy.models)
-    return FoundModel(model=model, stamps=fingerprint_model(model, {}))
+    return FoundModel(model=model, fingerprints=fingerprint_model(model, {}))
 
 
 def system_info(policy: WorkerPolicy) -> SystemInfo:

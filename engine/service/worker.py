@@ -5,8 +5,10 @@ import threading
 import time
 import traceback
 from binascii import b2a_base64
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 from mvoc.bridge.base.atomic import discard_unfinished
@@ -20,6 +22,16 @@ if TYPE_CHECKING:
     from mvoc.bridge.work.kinds import Work
 
 _LEAST_WORK_S = 0.0005
+# The function that does each type of work. It is imported on first use, as that takes seconds.
+_HANDLERS = {
+    "render": "mvoc.engine.render.run:render",
+    "plan": "mvoc.engine.render.run:make_plan",
+    "contact_sheet": "mvoc.engine.files.contact_sheet:write_contact_sheet",
+    "preview": "mvoc.engine.preview:preview",
+    "matte": "mvoc.engine.matte.track:track_matte",
+    "inpaint": "mvoc.engine.key.make:make_key_picture",
+    "score": "mvoc.engine.score:score",
+}
 
 
 class _Stopped(BaseException):
@@ -35,45 +47,14 @@ def _leave() -> None:
 
 
 def _work(work: "Work", policy: WorkerPolicy, reporter: Reporter) -> Done:
-    """Each is imported once the lifeline is watched, and only if used, as they take seconds."""
-    match work.type:
-        case "render":
-            from mvoc.engine.render.run import render
+    from mvoc.engine.service.system_info import find_model, system_info
 
-            return render(work, reporter)
-        case "plan":
-            from mvoc.engine.render.run import make_plan
-
-            return make_plan(work, reporter)
-        case "contact_sheet":
-            from mvoc.engine.files.contact_sheet import write_contact_sheet
-
-            write_contact_sheet(work.rows, work.path)
-            return Done()
-        case "preview":
-            from mvoc.engine.preview import preview
-
-            return preview(work.request)
-        case "find_model":
-            from mvoc.engine.service.system_info import find_model
-
-            return Done.giving(find_model(work.name, policy))
-        case "survey":
-            from mvoc.engine.service.system_info import system_info
-
-            return Done.giving(system_info(policy))
-        case "matte":
-            from mvoc.engine.matte.track import track_matte
-
-            return track_matte(work.request, reporter)
-        case "inpaint":
-            from mvoc.engine.key.make import inpaint
-
-            return inpaint(work.request, reporter)
-        case "score":
-            from mvoc.engine.score import score
-
-            return score(work.request, reporter)
+    if work.type == "find_model":
+        return Done.giving(find_model(work.name, policy))
+    if work.type == "survey":
+        return Done.giving(system_info(policy))
+    handler: Callable[[Work, Reporter], Done] = resolve_name(_HANDLERS[work.type])
+    return handler(work, reporter)
 
 
 def _outcome(broker: Parent, policy: WorkerPolicy, text: bytes) -> Outcome:
@@ -120,7 +101,7 @@ def main() -> None:
     while True:
         if (line := broker.receive()) != STOP:
             outcome = _outcome(broker, WorkerPolicy.model_validate_json(line), broker.receive())
-            if isinstance(outcome, Done) and outcome.payload:
+            if outcome.payload:
                 broker.send(PAYLOAD + b2a_base64(outcome.payload, newline=False))
             broker.send(outcome.model_dump_json().encode())
 

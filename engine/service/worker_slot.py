@@ -8,9 +8,9 @@ from functools import partial
 from pydantic import TypeAdapter
 
 from mvoc.bridge.base.cores import Post
+from mvoc.bridge.base.errors import interrupted
 from mvoc.bridge.base.process import Child, describe_exit
 from mvoc.bridge.protocol.messages import (
-    RESUME,
     Cancelled,
     Event,
     Failed,
@@ -36,11 +36,14 @@ class WorkerSlot:
         # Tells a worker's lines from the last words of one that it replaced.
         self._generation = 0
         self._is_spent = False
+        # The payload of the outcome that the worker is about to send.
+        self._payload = b""
         self._silent_s = 0.0
         self._stopping_s: float | None = None
 
     def start(self, order: QueuedJob, policy: WorkerPolicy) -> None:
         work, self.order = order.work, order
+        self._payload = b""
         self._queue.start(order)
         try:
             self._worker = self._worker or self._new_worker()
@@ -64,7 +67,7 @@ class WorkerSlot:
             if (self._stopping_s or 0) > STOP_TIMEOUT_S:
                 self._retire(lambda _status: Cancelled())
             elif self._silent_s > SILENCE_TIMEOUT_S:
-                self._retire(lambda _: Failed(message=f"the engine's worker froze. {RESUME}"))
+                self._retire(lambda _: Failed.of(interrupted("the engine's worker froze.")))
 
     def close(self) -> None:
         self._retire(lambda _status: Cancelled())
@@ -83,7 +86,7 @@ class WorkerSlot:
         if line is None:
             self._retire(_crash)
         elif line.startswith(PAYLOAD):
-            self._queue.hold(self.order, a2b_base64(memoryview(line)[len(PAYLOAD) :]))
+            self._payload = a2b_base64(memoryview(line)[len(PAYLOAD) :])
         elif line.strip() == SPENT:
             self._is_spent = True
         elif line.strip() != ALIVE and self.order:
@@ -93,9 +96,9 @@ class WorkerSlot:
         if isinstance(news, Progress | Notice):
             self._queue.report(order, news)
         elif self._is_spent:
-            self._retire(lambda _status: news)
+            self._retire(lambda _status: news.replace(payload=self._payload))
         else:
-            self._end(news)
+            self._end(news.replace(payload=self._payload))
 
     def _retire(self, outcome: Callable[[int | None], Outcome]) -> None:
         """That can take seconds, so a thread does it. The job ends once nothing more is written."""
@@ -118,4 +121,4 @@ class WorkerSlot:
 
 def _crash(status: int | None) -> Failed:
     ending = describe_exit(status)
-    return Failed(message=f"the engine's worker {ending}, perhaps for lack of memory. {RESUME}")
+    return Failed.of(interrupted(f"the engine's worker {ending}, perhaps for lack of memory."))

@@ -1,26 +1,24 @@
 """What the parts of `benchmark.py` share."""
 
-import io
 import json
 import os
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import redirect_stdout
 from itertools import count
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
+import mvoc
 from mvoc.bridge.base.process import CHILD_ENVIRONMENT
-from mvoc.bridge.job.checks import prepare_job
+from mvoc.bridge.job.prepare import prepare_job
 from mvoc.bridge.media.lineup import ShotSpec
 from mvoc.bridge.protocol.progress import Reporter
 from mvoc.bridge.shot.settings import SettingOverrides
 from mvoc.bridge.work.kinds import Render
 from mvoc.engine.render.run import render
-from mvoc.ui.cli.commands.new import save_shot
 
 _numbers = count()
 
@@ -46,15 +44,15 @@ def in_a_worker(measure: Callable[[Path], None]) -> None:
 
 def saved(shot: ShotSpec, folder: Path) -> Path:
     path = folder / f"shot{next(_numbers)}.otio"
-    with redirect_stdout(io.StringIO()):
-        save_shot(shot, path)
+    mvoc.new_shot(path, shot.plate, shot.elements, keys=shot.keys, frames=shot.frames)
     return path
 
 
 def rendered(shot: Path, flags: SettingOverrides) -> Rendered:
     """In this process, from checking the shot to the last file."""
     out, start = shot.parent / f"v{next(_numbers)}", time.perf_counter()
-    render(Render(job=prepare_job(shot, out, flags)), Reporter(lambda _news: None))
+    timeline = mvoc.read_timeline(shot)
+    render(Render(job=prepare_job(timeline, timeline.cut(), out, flags)), Reporter(None))
     seconds = time.perf_counter() - start
     return Rendered(out, seconds, json.loads((out / "render.json").read_bytes()))
 

@@ -14,15 +14,14 @@ from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory, mkdtemp
 
+import mvoc
 from mvoc.bridge.base.errors import MvocError
 from mvoc.bridge.base.frames import FrameRange
 from mvoc.bridge.client.client import Client, private_engine
-from mvoc.bridge.job.checks import prepare_job
 from mvoc.bridge.media.lineup import ElementSpec, FootageSpec, KeySpec, ShotSpec
 from mvoc.bridge.shot.settings import SettingOverrides
-from mvoc.bridge.work.kinds import Render, Score
-from mvoc.bridge.work.score import WARPING_ERRORS, prepare_score
-from mvoc.ui.cli.commands.new import save_shot
+from mvoc.bridge.work.score import WARPING_ERRORS
+from scripts.benchmarks.common import saved
 
 DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
 # Each row's label and settings. Of these, only plain `fit` is given the key.
@@ -60,16 +59,15 @@ class Bench:
     def render(self, shot: ShotSpec, settings: SettingOverrides) -> Path:
         print(f"{shot.name}: {settings}", file=sys.stderr)
         folder = self.folder()
-        save_shot(shot, folder / "shot.otio")
-        job = prepare_job(folder / "shot.otio", folder / "out", settings)
-        self._engine.run(Render(job=job), lambda news: None)
-        return job.out
+        return mvoc.render(
+            saved(shot, folder), folder / "out", engine=self._engine, **settings
+        ).folder
 
     def warping(self, shot: ShotSpec, settings: SettingOverrides) -> Figures:
         out = self.render(shot, settings)
-        done = self._engine.run(Score(request=prepare_score(str(out))), lambda news: None)
+        figures = mvoc.score(out, engine=self._engine)
         shutil.rmtree(out)
-        return done.answer
+        return {name: figures[name] for name in WARPING_ERRORS.values()}
 
 
 def describe(shot: Path) -> tuple[list[str], FrameRange]:

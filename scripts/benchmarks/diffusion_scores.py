@@ -20,16 +20,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+import mvoc
 from mvoc.bridge.client.client import Client, private_engine
 from mvoc.bridge.colour.spaces import LINEAR_REC709, SRGB, Colours
-from mvoc.bridge.job.checks import prepare_job
-from mvoc.bridge.media.lineup import ElementSpec, FootageSpec, KeySpec, ShotSpec
 from mvoc.bridge.models.locate import locate_model
 from mvoc.bridge.shot.settings import SettingOverrides
-from mvoc.bridge.work.kinds import Render
 from mvoc.engine.files.images import read_image
 from mvoc.engine.pixels.layers import over
-from mvoc.ui.cli.commands.new import save_shot
 from scripts.footage.shapes import Pixels, Scene, write_exr
 
 # Settings were tuned on seeds below 1,000, and training used those from 1,000,000.
@@ -55,9 +52,8 @@ class TruthShot:
             ):
                 write_exr(folder / name / f"{name}.{number}.exr", pixels)
         write_exr(folder / "key.exr", frames[0].truth)
-        elements = [ElementSpec(str(folder / name)) for name in self.names]
-        keys = [KeySpec(str(folder / "key.exr"))]
-        save_shot(ShotSpec("shot", FootageSpec(str(folder / "plate")), elements, keys), self.path)
+        elements = [folder / name for name in self.names]
+        mvoc.new_shot(self.path, folder / "plate", elements, keys=[folder / "key.exr"])
 
     def removed(self, result: Pixels) -> np.ndarray:
         return 1 - self._errors(result) / self._errors(self.paste)
@@ -91,8 +87,9 @@ class Row(NamedTuple):
         if self.flags is None:
             return frozen_key(shot)
         strength = dict.fromkeys(shot.names, self.flags.get("strength", 1))
-        job = prepare_job(shot.path, out, self.flags | {"model": model, "strength": strength})
-        engine.run(Render(job=job), lambda _news: None)
+        mvoc.render(
+            shot.path, out, engine=engine, **self.flags | {"model": model, "strength": strength}
+        )
         return read_comp(out)
 
     def frames(self, window: int) -> int:

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from mvoc.ui.panel.model.editing.edits import LayerId
+from mvoc.bridge.base.errors import LayerId
 from scripts.benchmarks.panel_latency import open_window, wait
 
 

@@ -3,7 +3,7 @@
 from mvoc.bridge.models.catalogue import PROFILES, WAN_SETTINGS
 from mvoc.bridge.models.locate import MINI, locate_model
 from mvoc.bridge.shot.settings import EVERYDAY, PRESETS, Settings, flag
-from mvoc.ui.cli.flags.options import metavar
+from mvoc.ui.cli.flags.fields import metavar
 
 INTRODUCTION = """\
 # Settings

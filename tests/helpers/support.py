@@ -18,6 +18,9 @@ import PyOpenColorIO as ocio
 import pytest
 from hypothesis import settings
 
+from mvoc.bridge.job.prepare import prepare_job
+from mvoc.bridge.models.locate import locate_model
+from mvoc.bridge.timeline.read import read_timeline
 from mvoc.ui.cli.main import mvoc
 
 ROOT = Path(__file__).parents[2]
@@ -54,6 +57,12 @@ def run(*args, **options):
 def cli(*args):
     """The command line in this process, which is quicker and lets its errors be caught."""
     mvoc.main([str(arg) for arg in args], standalone_mode=False)
+
+
+def job_for(shot, out, settings, frames=None, options=None, locate=locate_model):
+    """Prepare the job of a one-shot timeline, for tests that go below the API."""
+    timeline = read_timeline(shot, options)
+    return prepare_job(timeline, timeline.cut(), out, settings, frames, locate)
 
 
 def alive(processes):

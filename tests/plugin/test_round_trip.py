@@ -12,11 +12,11 @@ from support import cli, read, report, run, wait_for
 
 from mvoc.ui.cli.commands.doctor import check_host
 from mvoc.ui.host.self_test import USED, finished, last_verdict
-from mvoc.ui.host.specs import SITES
+from mvoc.ui.host.specs import HOSTS
 from mvoc.ui.host.tickets import send_to_host
 
 
-@pytest.fixture(params=list(SITES))
+@pytest.fixture(params=list(HOSTS))
 def host_name(request):
     return request.param
 
@@ -105,7 +105,7 @@ def test_the_self_test_passes_and_the_doctor_says_so(rig):
     rig.press("self_test")
     assert "passed" in wait(rig)
     assert rig.snapshot() == before
-    (host,) = filter(last_verdict, SITES)
+    (host,) = filter(last_verdict, HOSTS)
     findings = list(check_host(host))
     assert ("self-test passed" in findings[-1].text, any(x.is_fault for x in findings)) == (
         True,

@@ -9,7 +9,7 @@ from mvoc.bridge.base.errors import InputError
 from mvoc.bridge.shot.controls import chosen_in_host, controls
 from mvoc.plugin.link import clean_environment
 from mvoc.ui.host.self_test import USED, finished, verdict
-from mvoc.ui.host.specs import SITES
+from mvoc.ui.host.specs import HOSTS
 
 # A host's own modules are stood in for by ones that offer any name. Nothing else is to be had.
 IMPORT_ALL = """
@@ -29,9 +29,9 @@ def tree(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
 
-@pytest.mark.parametrize("host", SITES)
+@pytest.mark.parametrize("host", HOSTS)
 def test_installing_is_repeatable_and_removing_leaves_the_artists_own(host, home):
-    (root,) = SITES[host].roots()
+    (root,) = HOSTS[host].roots()
     root.mkdir(parents=True)
     (root / "menu.py").write_text("mine")
     before = tree(home)
@@ -53,10 +53,10 @@ def test_a_file_of_the_artists_is_never_replaced(home):
     assert tree(home) == before
 
 
-@pytest.mark.parametrize("host", SITES)
+@pytest.mark.parametrize("host", HOSTS)
 def test_the_plugin_imports_in_a_bare_python_39(host, home):
     cli("install", host)
-    package = SITES[host].roots()[0] / SITES[host].package
+    package = HOSTS[host].roots()[0] / HOSTS[host].package
     python = provided("MVOC_TEST_PYTHON39", "Python 3.9")
     command = [python, "-I", "-S", "-c", IMPORT_ALL, package.parent, package.name]
     done = subprocess.run(command, capture_output=True, text=True)

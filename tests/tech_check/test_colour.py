@@ -12,6 +12,7 @@ from support import (
     Stage,
     cli,
     encode,
+    job_for,
     read,
     read_pass,
     report,
@@ -20,7 +21,6 @@ from support import (
 )
 
 from mvoc.bridge.base.errors import InputError
-from mvoc.bridge.job.checks import prepare_job
 from mvoc.bridge.timeline.options import TimelineOptions
 from mvoc.engine.files.reader import ShotReader
 from mvoc.engine.methods.diffusion.windows.clips import ClipMaker
@@ -214,7 +214,7 @@ def test_reviews_and_models_see_highlights_through_the_view(view, tmp_path, rend
     )
     with av.open(str(render(shot, method="paste", view=view) / "review.mp4")) as movie:
         review = next(movie.decode(video=0)).to_ndarray(format="rgb24")[-10, 360::80, 1] / 255
-    job = prepare_job(shot, tmp_path / "other", {"model": tiny_model, "view": view})
+    job = job_for(shot, tmp_path / "other", {"model": tiny_model, "view": view})
     maker = ClipMaker(job, ShotReader(job, print), Box(0, 0, 48, 32), cell=8)
     seen = maker.clips([1001]).paste[0][0, maker.size[0] // 8 :: maker.size[0] // 4, 1]
     assert np.diff(review).min() > 0

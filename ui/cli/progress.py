@@ -1,4 +1,4 @@
-"""Shows a render's progress: a bar on a terminal, and a line now and then in a log."""
+"""Shows progress: as bars on a terminal, or as a line now and then in a log."""
 
 import time
 from datetime import timedelta
@@ -8,54 +8,54 @@ from rich.console import Console
 from rich.progress import BarColumn, TaskID, TaskProgressColumn, TextColumn
 from rich.progress import Progress as Bars
 
-from mvoc.bridge.base.errors import MvocError
-from mvoc.bridge.client.client import Client
-from mvoc.bridge.protocol.messages import RESUME, Done, Notice, Progress
-from mvoc.bridge.work.kinds import Work
+from mvoc.bridge.base.errors import interrupted
+from mvoc.bridge.protocol.messages import Notice, Progress
 
 LOG_INTERVAL_S = 5
 
 
-def follow(engine: Client, work: Work) -> Done:
-    try:
-        with ProgressDisplay() as display:
-            return engine.run(work, display.show)
-    except KeyboardInterrupt:
-        raise MvocError(f"cancelled. {RESUME}") from None
-
-
 class ProgressDisplay:
+    """Pass `show` to the API as `on_progress`. Ctrl-C inside the `with` block becomes an error."""
+
     def __init__(self) -> None:
         self._console = Console(
             stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True
         )
-        columns = TextColumn("{task.description:<17}"), BarColumn(), TaskProgressColumn()
-        self._bars = Bars(
-            *columns,
-            TextColumn("{task.fields[left]}"),
-            console=self._console,
-            transient=True,
-            disable=not self._console.is_interactive,
-        )
+        self._bars: Bars | None = None
         self._stages: dict[str, TaskID] = {}
         self._logged_at: dict[str, float] = {}
 
     def __enter__(self) -> Self:
-        self._bars.start()
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self._bars.stop()
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        self.clear()
+        if error_type is KeyboardInterrupt:
+            raise interrupted("cancelled.") from None
 
-    def show(self, news: Progress | Notice) -> None:
-        if isinstance(news, Notice):
-            self._console.print(f"Note: {news.text}")
+    def clear(self) -> None:
+        """Remove the bars of the work that has ended."""
+        if self._bars:
+            self._bars.stop()
+        self._bars, self._stages, self._logged_at = None, {}, {}
+
+    def show(self, event: Progress | Notice) -> None:
+        if isinstance(event, Notice):
+            self._console.print(str(event))
         elif self._console.is_interactive:
-            if news.stage not in self._stages:
-                self._stages[news.stage] = self._bars.add_task(news.stage, total=1, left="")
-            self._bars.update(self._stages[news.stage], completed=news.done, left=_time_left(news))
-        elif news.done > 0 and self._is_due(news.stage):
-            self._console.print(f"{news.stage}: {news.done:.0%} {_time_left(news)}".strip())
+            self._draw(event)
+        elif event.done > 0 and self._is_due(event.stage):
+            self._console.print(f"{event.stage}: {event.done:.0%} {_time_left(event)}".strip())
+
+    def _draw(self, event: Progress) -> None:
+        if self._bars is None:
+            name, left = TextColumn("{task.description:<17}"), TextColumn("{task.fields[left]}")
+            columns = name, BarColumn(), TaskProgressColumn(), left
+            self._bars = Bars(*columns, console=self._console, transient=True)
+            self._bars.start()
+        if event.stage not in self._stages:
+            self._stages[event.stage] = self._bars.add_task(event.stage, total=1, left="")
+        self._bars.update(self._stages[event.stage], completed=event.done, left=_time_left(event))
 
     def _is_due(self, stage: str) -> bool:
         now = time.monotonic()
@@ -65,5 +65,5 @@ class ProgressDisplay:
         return due
 
 
-def _time_left(news: Progress) -> str:
-    return f"({timedelta(seconds=round(news.seconds_left))} left)" if news.seconds_left else ""
+def _time_left(event: Progress) -> str:
+    return f"({timedelta(seconds=round(event.seconds_left))} left)" if event.seconds_left else ""

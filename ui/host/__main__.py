@@ -6,14 +6,14 @@ import os
 import signal
 import time
 import traceback
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 from mvoc.bridge.base.atomic import discard_unfinished
 from mvoc.bridge.base.errors import explain
 from mvoc.bridge.base.process import Parent
-from mvoc.bridge.protocol.messages import Progress
+from mvoc.bridge.protocol.messages import Notice, Progress
+from mvoc.bridge.protocol.progress import Listener
 
 _CANCEL_TIMEOUT_S = 10
 
@@ -28,15 +28,15 @@ def _leave() -> None:
         os._exit(0)
 
 
-def _answer(request: dict[str, Any], progress: Callable[[Progress], None]) -> dict[str, Any]:
+def _answer(request: dict[str, Any], listen: Listener) -> dict[str, Any]:
     # Imported once the lifeline is watched, so that a cancel is prompt.
     from mvoc.ui.host import compose, panel, self_test, tickets
 
     match request.pop("type"):
         case "compose":
-            return compose.compose(request, progress)
+            return compose.compose(request, listen)
         case "submit":
-            return compose.submit(request, progress)
+            return compose.submit(request, listen)
         case "load":
             return tickets.load(**request)
         case "panel":
@@ -55,8 +55,13 @@ def main() -> None:
     def send(news: dict[str, Any]) -> None:
         host.send(json.dumps(news).encode())
 
+    def listen(event: Progress | Notice) -> None:
+        # A plugin gets the notices later, with the answer.
+        if isinstance(event, Progress):
+            send(event.model_dump())
+
     try:
-        answer = _answer(json.loads(host.receive()), lambda progress: send(progress.model_dump()))
+        answer = _answer(json.loads(host.receive()), listen)
         send({"type": "answer", **answer})
     except Exception as error:
         traceback.print_exc()

@@ -1,64 +1,30 @@
-"""Renders a plugin's order as the next version in its shot's folder: now, or on the farm."""
+"""Renders a plugin's selection as the next version of its shot, or submits that to the farm."""
 
-from collections.abc import Callable
-from pathlib import Path
+from functools import partial
 
-from mvoc.bridge.api.submitter import Submitter
-from mvoc.bridge.base.errors import MvocError, validating
-from mvoc.bridge.base.frames import FrameRange
-from mvoc.bridge.client.client import private_engine
-from mvoc.bridge.client.remote import open_engine
+import mvoc
+from mvoc.bridge.base.errors import MvocError
 from mvoc.bridge.client.saved import load_saved
-from mvoc.bridge.job.checks import prepare_job
-from mvoc.bridge.job.job import Job
-from mvoc.bridge.protocol.messages import Notice, Progress
-from mvoc.bridge.protocol.progress import Reporter
-from mvoc.bridge.timeline.write import shot_timeline
-from mvoc.bridge.work.kinds import Render
-from mvoc.ui.host.request import HostRequest
-from mvoc.ui.host.tickets import Fields, issue, whereabouts
+from mvoc.bridge.protocol.progress import Listener
+from mvoc.ui.host.request import Fields, read_request
+from mvoc.ui.host.tickets import describe_result, write_ticket
 from mvoc.ui.host.versions import as_next_version
 
 
-def compose(fields: Fields, progress: Callable[[Progress], None]) -> Fields:
-    request, timeline = _read(fields)
-    frames = (
-        None if request.preview is None else FrameRange.starting(request.preview + request.shift, 1)
-    )
-    notices: list[str] = []
-
-    def listen(news: Progress | Notice) -> None:
-        notices.append(news.text) if isinstance(news, Notice) else progress(news)
-
-    with open_engine(None) as engine:
-
-        def render(shot: Path) -> Job:
-            job = prepare_job(shot, shot.with_suffix(""), {}, frames, locate=engine.locate)
-            engine.run(Render(job=job), listen)
-            return job
-
-        job = as_next_version(timeline, request.folder, render)
-    return whereabouts(job) | {"notices": notices}
+def compose(fields: Fields, listen: Listener) -> Fields:
+    request, shot = read_request(fields)
+    frame = None if request.preview is None else request.preview + request.shift
+    render = partial(mvoc.render, shot, frames=frame, on_progress=listen)
+    return describe_result(as_next_version(shot, request.folder, render))
 
 
-def submit(fields: Fields, progress: Callable[[Progress], None]) -> Fields:
-    outline, options = fields.pop("outline"), load_saved().farm
-    if options is None:
+def submit(fields: Fields, listen: Listener) -> Fields:
+    outline = fields.pop("outline")
+    if load_saved().farm is None:
         raise MvocError("no farm is saved. In a terminal, run `mvoc connect --farm slurm`, say.")
-    request, timeline = _read(fields)
-    reporter = Reporter(lambda news: progress(news) if isinstance(news, Progress) else None)
-    with reporter.stage("submitting") as on_progress, private_engine() as planner:
-
-        def send(shot: Path) -> str:
-            job = prepare_job(shot, shot.with_suffix(""), {})
-            said = Submitter(planner, options, on_progress).submit(job)
-            issue(job, outline)
-            return said
-
-        return {"message": as_next_version(timeline, request.folder, send)}
-
-
-def _read(fields: Fields) -> tuple[HostRequest, str]:
-    with validating("the plugin's order"):
-        request = HostRequest.model_validate(fields)
-        return request, shot_timeline(request.shot(), request.folder)
+    request, shot = read_request(fields)
+    submission = as_next_version(
+        shot, request.folder, partial(mvoc.submit, shot, on_progress=listen)
+    )
+    write_ticket(submission.folder, outline)
+    return {"message": submission.message}

@@ -16,13 +16,11 @@ from mvoc.bridge.base import atomic
 from mvoc.bridge.base.errors import InputError
 from mvoc.bridge.shot.controls import controls
 from mvoc.bridge.shot.footage import IMAGE_EXTENSIONS, MOVIE_EXTENSIONS
-from mvoc.ui.host.specs import SITES
+from mvoc.ui.host.specs import HOSTS, PLUGIN
 
 # Isolated, so that nothing of the host's Python is imported in its place.
 COMMAND = [sys.executable, "-I", "-m", "mvoc.ui.host"]
 
-_PLUGIN = Path(__file__).parents[2] / "plugin"
-_ENTRIES = Path(__file__).with_name("entries")
 _RECORD = "installation.json"
 
 
@@ -37,7 +35,7 @@ def install_plugin(host: str, root: Path) -> None:
     record = _describe(host, root) | {"command": COMMAND, "folders": ours}
     _remove_files(root, set(before.get("files", [])) - set(files))
     # The record goes first, so that an install which is cut short can be run again.
-    atomic.write_text(root / SITES[host].package / _RECORD, json.dumps(record, indent=2))
+    atomic.write_text(root / HOSTS[host].package / _RECORD, json.dumps(record, indent=2))
     for name, text in files.items():
         atomic.write_text(root / name, text)
 
@@ -46,7 +44,7 @@ def remove_plugin(host: str, root: Path) -> bool:
     """Whether it was there."""
     record = _record(host, root)
     if record:
-        _remove_files(root, {*record["files"], f"{SITES[host].package}/{_RECORD}"})
+        _remove_files(root, {*record["files"], f"{HOSTS[host].package}/{_RECORD}"})
         for folder in sorted(record["folders"], reverse=True):
             shutil.rmtree(root / folder / "__pycache__", ignore_errors=True)
             # One that the artist has put files in stays.
@@ -82,22 +80,20 @@ def _describe(host: str, root: Path) -> dict[str, Any]:
 
 def _files(host: str, root: Path) -> dict[str, str]:
     """The text of each, by its path within `root`."""
-    package = SITES[host].package
-    own = _PLUGIN / "hosts" / host
-    sources = [*_PLUGIN.glob("*.py"), own.with_name("__init__.py"), *own.glob("*.py")]
-    files = {
-        f"{package}/{path.relative_to(_PLUGIN).as_posix()}": path.read_text(encoding="utf-8")
-        for path in sources
-    }
-    for path in (_ENTRIES / host).rglob("*.in"):
+    spec = HOSTS[host]
+    shared = [*PLUGIN.glob("*.py"), PLUGIN / "hosts/__init__.py"]
+    sources = {path.relative_to(PLUGIN).as_posix(): path for path in shared}
+    sources |= {f"hosts/{spec.source.name}/{path.name}": path for path in spec.source.glob("*.py")}
+    files = {f"{spec.package}/{name}": x.read_text(encoding="utf-8") for name, x in sources.items()}
+    for path in spec.templates.rglob("*.in"):
         template = Template(path.read_text(encoding="utf-8"))
-        name = path.relative_to(_ENTRIES / host).with_suffix("").as_posix()
-        files[name] = template.substitute(package_folder=ascii(str((root / package).parent)))
+        name = path.relative_to(spec.templates).with_suffix("").as_posix()
+        files[name] = template.substitute(package_folder=ascii(str((root / spec.package).parent)))
     return files
 
 
 def _record(host: str, root: Path) -> dict[str, Any]:
-    path = root / SITES[host].package / _RECORD
+    path = root / HOSTS[host].package / _RECORD
     try:
         return dict(json.loads(path.read_bytes())) if path.is_file() else {}
     except (ValueError, TypeError):

@@ -6,14 +6,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from mvoc.bridge.base import atomic
-from mvoc.bridge.base.errors import InputError, MvocError, validating
+from mvoc.bridge.base.digests import checksum
+from mvoc.bridge.base.errors import InputError, MvocError
 from mvoc.bridge.base.process import debugging
-from mvoc.bridge.protocol.messages import checksum
 from mvoc.bridge.shot.shot import Shot
 from mvoc.bridge.timeline.read import read_timeline
-from mvoc.bridge.timeline.write import shot_timeline
-from mvoc.ui.host.request import HostRequest
-from mvoc.ui.host.tickets import Fields, Link, link_file
+from mvoc.bridge.timeline.write import shot_as_otio
+from mvoc.ui.host.request import Fields, read_request
+from mvoc.ui.host.tickets import HostLink, link_file
 
 # One that cannot open a window has ended by then.
 _START_TIMEOUT_S = 2
@@ -38,15 +38,13 @@ def open_panel(fields: Fields) -> Fields:
 def panel_shot(fields: Fields) -> Path:
     """The same selection finds its file again, with all that was done to it in the panel."""
     outline = fields.pop("outline")
-    with validating("the plugin's order"):
-        request = HostRequest.model_validate(fields)
-        shot = request.shot()
+    request, shot = read_request(fields)
     path = request.folder / f"panel_{checksum(shot.model_dump_json().encode())[:8]}.otio"
     if not path.exists():
         atomic.write_text(
-            path, shot_timeline(_with_last_dials(shot, request.folder), request.folder)
+            path, shot_as_otio(_with_last_dials(shot, request.folder), request.folder)
         )
-    atomic.write_text(link_file(path), Link.of(shot, outline).model_dump_json())
+    atomic.write_text(link_file(path), HostLink.of(shot, outline).model_dump_json())
     return path
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
-from mvoc.bridge.base.errors import InputError
+from mvoc.bridge.base.errors import InputError, validating
 from mvoc.bridge.base.frames import DEFAULT_FIRST_FRAME, FrameRange
 from mvoc.bridge.base.timecode import exact_rate
 from mvoc.bridge.base.value import Value
@@ -17,6 +17,9 @@ from mvoc.bridge.shot.controls import chosen_in_host
 from mvoc.bridge.shot.footage import Sequence, Still, find_footage
 from mvoc.bridge.shot.placement import Placement
 from mvoc.bridge.shot.shot import Alpha, Clip, Element, ReadOptions, Role, Shot, free_name
+
+# The JSON object of a request from a plugin, or of the answer to it.
+Fields = dict[str, Any]
 
 
 class HostLayer(Value):
@@ -87,6 +90,12 @@ class HostRequest(Value):
                     raise InputError(f"matte '{layer.name}' needs an element of its own below it.")
                 elements[-1] = elements[-1].replace(matte=clip)
         return tuple(elements)
+
+
+def read_request(fields: Fields) -> tuple[HostRequest, Shot]:
+    with validating("the plugin's request"):
+        request = HostRequest.model_validate(fields)
+        return request, request.shot()
 
 
 def _filling(element: Clip, plate: Clip) -> Placement:

@@ -6,6 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from mvoc.bridge.base.registry import Registry
+
+PLUGIN = Path(__file__).parents[2] / "plugin"
+_ENTRIES = Path(__file__).with_name("entries")
 _OLDEST_BLENDER = (4, 2)
 
 
@@ -17,6 +21,13 @@ class HostSpec(NamedTuple):
     package: str
     next_step: str
     self_test: str
+    # The folder of the host's modules. It is copied to `hosts/` within the package.
+    source: Path
+    # The folder of the files that make the host load the plugin. Each `*.in` in it is a template.
+    templates: Path
+
+
+HOSTS: Registry[HostSpec] = Registry("host")
 
 
 def _nuke_roots() -> list[Path]:
@@ -53,33 +64,39 @@ def _blender_roots() -> list[Path]:
     )
 
 
-SITES = {
-    "nuke": HostSpec(
-        "Nuke",
-        _nuke_roots,
-        package="mvoc_nuke",
-        next_step="Start Nuke, press Tab in the node graph and type mvoc.",
-        self_test="press Self-test on an mvoc node",
-    ),
-    "hiero": HostSpec(
-        "Nuke Studio and Hiero",
-        _nuke_roots,
-        package="mvoc_hiero",
-        next_step="Start it, right-click clips in a timeline and choose mvoc > Compose.",
-        self_test="right-click in a timeline and choose mvoc > Self-test",
-    ),
-    "resolve": HostSpec(
-        "DaVinci Resolve",
-        _resolve_roots,
-        package="mvoc/mvoc_resolve",
-        next_step="Start Resolve and choose Workspace > Scripts > mvoc > Compose.",
-        self_test="choose Workspace > Scripts > mvoc > Self-test",
-    ),
-    "blender": HostSpec(
-        "Blender",
-        _blender_roots,
-        package="addons/mvoc_compose",
-        next_step="Start Blender and tick mvoc under Edit > Preferences > Add-ons.",
-        self_test="press Self-test in the sequencer's mvoc tab",
-    ),
-}
+NUKE = HostSpec(
+    "Nuke",
+    _nuke_roots,
+    package="mvoc_nuke",
+    next_step="Start Nuke, press Tab in the node graph and type mvoc.",
+    self_test="press Self-test on an mvoc node",
+    source=PLUGIN / "hosts/nuke",
+    templates=_ENTRIES / "nuke",
+)
+HIERO = HostSpec(
+    "Nuke Studio and Hiero",
+    _nuke_roots,
+    package="mvoc_hiero",
+    next_step="Start it, right-click clips in a timeline and choose mvoc > Compose.",
+    self_test="right-click in a timeline and choose mvoc > Self-test",
+    source=PLUGIN / "hosts/hiero",
+    templates=_ENTRIES / "hiero",
+)
+RESOLVE = HostSpec(
+    "DaVinci Resolve",
+    _resolve_roots,
+    package="mvoc/mvoc_resolve",
+    next_step="Start Resolve and choose Workspace > Scripts > mvoc > Compose.",
+    self_test="choose Workspace > Scripts > mvoc > Self-test",
+    source=PLUGIN / "hosts/resolve",
+    templates=_ENTRIES / "resolve",
+)
+BLENDER = HostSpec(
+    "Blender",
+    _blender_roots,
+    package="addons/mvoc_compose",
+    next_step="Start Blender and tick mvoc under Edit > Preferences > Add-ons.",
+    self_test="press Self-test in the sequencer's mvoc tab",
+    source=PLUGIN / "hosts/blender",
+    templates=_ENTRIES / "blender",
+)

@@ -8,27 +8,33 @@ from pathlib import Path
 from typing import TypeVar
 
 from mvoc.bridge.base.errors import InputError
-from mvoc.bridge.job.folder import REPORT
+from mvoc.bridge.job.report import REPORT
+from mvoc.bridge.shot.shot import Shot
+from mvoc.bridge.timeline.write import shot_as_otio
 
 T = TypeVar("T")
 
 
-def as_next_version(timeline: str, folder: Path, render: Callable[[Path], T]) -> T:
-    """A version is `v001.otio` and its render, `v001/`. One that was cancelled is resumed."""
+def as_next_version(shot: Shot, folder: Path, render: Callable[[Path], T]) -> T:
+    """Save the shot as `v001.otio` or the next free number, and call `render` with `v001/`.
+
+    If the latest version is the same shot and is unfinished, it is resumed instead.
+    """
     folder.mkdir(parents=True, exist_ok=True)
+    text = shot_as_otio(shot, folder)
     numbers = (re.fullmatch(r"v(\d+)(\.otio)?", path.name) for path in folder.iterdir())
     latest = max((int(match[1]) for match in numbers if match), default=0)
-    if _is_unfinished(_shot_file(folder, latest), timeline):
-        # If its footage has changed since, the engine refuses the folder.
+    if _is_unfinished(path := _shot_file(folder, latest), text):
+        # If the footage has changed since, the engine refuses that folder.
         with suppress(InputError):
-            return render(_shot_file(folder, latest))
-    shot = _claim(folder, latest + 1)
+            return render(path.with_suffix(""))
+    path = _claim(folder, latest + 1)
     try:
-        shot.write_text(timeline, encoding="utf-8")
-        return render(shot)
+        path.write_text(text, encoding="utf-8")
+        return render(path.with_suffix(""))
     except Exception:
-        if not any(shot.with_suffix("").glob("*")):
-            shot.unlink()
+        if not any(path.with_suffix("").glob("*")):
+            path.unlink()
         raise
 
 

@@ -7,10 +7,10 @@ from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
+from mvoc.bridge.base.errors import LayerId
 from mvoc.bridge.shot.footage import IMAGE_EXTENSIONS, MOVIE_EXTENSIONS
 from mvoc.bridge.shot.shot import Role
 from mvoc.ui.panel.model.editing import edits
-from mvoc.ui.panel.model.editing.edits import LayerId
 from mvoc.ui.panel.model.session import Session
 from mvoc.ui.panel.widgets.controls import finish_typing
 

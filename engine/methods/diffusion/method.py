@@ -13,7 +13,7 @@ from mvoc.engine.methods.diffusion.windows.clips import WindowRequest, model_pix
 from mvoc.engine.methods.diffusion.windows.crop import ModelCrop, frame_shot
 from mvoc.engine.methods.diffusion.windows.plan import Window, plan_windows, window_weights
 from mvoc.engine.methods.fit.looks import CHECK, Looks
-from mvoc.engine.methods.method import Analysis, AnalysisTask, Results, Workspace
+from mvoc.engine.methods.method import Analysis, AnalysisTask, Method, Results, Workspace
 from mvoc.engine.pixels.finish import finish
 from mvoc.engine.pixels.layers import Layers, LayerSource, size_of
 from mvoc.engine.pixels.passes import Passes
@@ -24,11 +24,12 @@ if TYPE_CHECKING:
 FRAMING = "framing"
 
 
-class Diffusion:
+class Diffusion(Method):
     def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
         job = workspace.job
         assert job.model
-        self._workspace, self._shot, self._settings = workspace, job.shot, job.settings
+        self._shot, self._settings = job.shot, job.settings
         self._model = job.model
         # An edit by text alone starts from the pasted first frame.
         keys = job.key_frames or [job.shot.frames.first]
@@ -49,7 +50,7 @@ class Diffusion:
             for each in self._windows
         ]
         # Unless a key is made from it, the look is only for `look.json`.
-        is_made = set(self._workspace.job.key_frames) - set(self._shot.key_frames)
+        is_made = set(self.workspace.job.key_frames) - set(self._shot.key_frames)
         needs = [task.name for task in self._look_tasks if is_made or task.name == CHECK]
         framing = AnalysisTask(FRAMING, self._frame, needs, 0.01 * len(windows))
         return [*(x._replace(cost=0.01 * x.cost) for x in self._look_tasks), framing, *windows]
@@ -68,7 +69,7 @@ class Diffusion:
         if mode in ("light", "pixels"):
             keep *= framing.near(layers.frame - self._shot.frames.first, crop.size)
         return finish(
-            layers, crop, np.sum(changes, axis=0), keep, self._workspace.footage.view, mode
+            layers, crop, np.sum(changes, axis=0), keep, self.workspace.footage.view, mode
         )
 
     def look(self, results: Results) -> Lookbook | None:
@@ -76,15 +77,15 @@ class Diffusion:
 
     def _footage(self, results: Results) -> LayerSource:
         if not self._looks:
-            return self._workspace.footage
+            return self.workspace.footage
         paint = partial(self._looks.painted, results=results)
-        return WithMadeKeys(self._workspace.footage, paint, self._shot.key_frames)
+        return WithMadeKeys(self.workspace.footage, paint, self._shot.key_frames)
 
     def _generator_for(self, results: Results) -> "Generator":
         # Finishing frames from stored windows needs no torch.
         from mvoc.engine.methods.diffusion.windows.generate import Generator
 
-        workspace = self._workspace._replace(footage=self._footage(results))
+        workspace = self.workspace._replace(footage=self._footage(results))
         self._generator = self._generator or Generator(workspace)
         return self._generator
 
@@ -94,9 +95,9 @@ class Diffusion:
         uncropped = (
             settings.preset == "paper" or settings.sources == "layers" or settings.finish == "frame"
         )
-        least_pixels = math.inf if uncropped else model_pixels(self._workspace.job)
+        least_pixels = math.inf if uncropped else model_pixels(self.workspace.job)
         return frame_shot(
-            self._workspace.job, self._footage(results), least_pixels, on_progress
+            self.workspace.job, self._footage(results), least_pixels, on_progress
         ).to_analysis()
 
     def _generate(

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from mvoc.bridge.base.errors import Problems
+from mvoc.bridge.base.errors import InputError, LayerId, Problems
 from mvoc.bridge.colour.spaces import Pixels
 from mvoc.bridge.shot.look import Look, Lookbook
 from mvoc.bridge.shot.placement import blend_weights
@@ -39,7 +39,9 @@ class Looks:
 
     def tasks(self) -> list[AnalysisTask]:
         keys = [
-            AnalysisTask(name, partial(self._learn, frame), [TRACK])
+            AnalysisTask(
+                name, partial(self._learn, frame), [TRACK], layer=LayerId("key", str(frame))
+            )
             for frame, name in self._keys.items()
         ]
         track = AnalysisTask(TRACK, self._track, cost=self._frames.count / 24)
@@ -98,24 +100,29 @@ class Looks:
     def _check(self, _: Results, _on_progress: Callable[[float], None]) -> Analysis:
         problems = Problems()
         for frame in self._keys:
-            layers, key, _gain = self._key(frame)
-            bodies = visible_bodies(layers).items()
-            if has_other_view(layers, key):
-                problems.add(
-                    f"the key on frame {frame} shows the plate in another place, as another frame "
-                    "would. Check its frame; or if the plate has changed, render with --look and "
-                    "the earlier version's folder."
-                )
-            elif moved := [
-                name for name, body in bodies if has_other_pose(layers, key, name, body)
-            ]:
-                problems.add(
-                    f"the key on frame {frame} shows {' and '.join(moved)} in another pose or "
-                    "place. If it was painted on an earlier version, render with --look and that "
-                    "version's folder. Otherwise check its frame, or paint it again."
-                )
+            with problems.gathered(LayerId("key", str(frame))):
+                self._check_key(frame)
         problems.refuse()
         return Analysis()
+
+    def _check_key(self, frame: int) -> None:
+        layers, key, _gain = self._key(frame)
+        if has_other_view(layers, key):
+            raise InputError(
+                f"the key on frame {frame} shows the plate in another place, as another frame "
+                "would.",
+                "Check its frame; or if the plate has changed, render with --look and the earlier "
+                "version's folder.",
+                "key_mismatch",
+            )
+        bodies = visible_bodies(layers).items()
+        if moved := [name for name, body in bodies if has_other_pose(layers, key, name, body)]:
+            raise InputError(
+                f"the key on frame {frame} shows {' and '.join(moved)} in another pose or place.",
+                "If it was painted on an earlier version, render with --look and that version's "
+                "folder. Otherwise check its frame, or paint it again.",
+                "key_mismatch",
+            )
 
     def _key(self, frame: int) -> tuple[Layers, Pixels, Pixels]:
         """The key without its grade of the whole frame, and that grade."""

@@ -2,20 +2,18 @@
 
 from mvoc.bridge.shot.look import Lookbook
 from mvoc.engine.methods.fit.looks import Looks
-from mvoc.engine.methods.method import AnalysisTask, Results, Workspace
+from mvoc.engine.methods.method import AnalysisTask, Method, Results, Workspace
 from mvoc.engine.pixels.layers import Layers
 from mvoc.engine.pixels.passes import Passes
 
 
-class FitMethod:
+class FitMethod(Method):
     def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
         self._looks = Looks(workspace)
 
     def tasks(self) -> list[AnalysisTask]:
         return self._looks.tasks()
-
-    def needs(self, frame: int) -> list[str]:
-        return [task.name for task in self.tasks()]
 
     def apply(self, layers: Layers, results: Results) -> Passes:
         return self._looks.painted(layers, results)

@@ -7,12 +7,23 @@ import time
 import numpy as np
 import pytest
 from box import Box, state_of
-from support import Stage, cli, put_aside, report, results, run, wait_for, write, write_lut_config
+from support import (
+    Stage,
+    cli,
+    job_for,
+    put_aside,
+    report,
+    results,
+    run,
+    wait_for,
+    write,
+    write_lut_config,
+)
 
 from mvoc.bridge.base.errors import InputError, MvocError
 from mvoc.bridge.base.frames import FrameRange
 from mvoc.bridge.client.transfer import Transfer
-from mvoc.bridge.job.checks import as_patch, prepare_job
+from mvoc.bridge.job.prepare import as_patch
 from mvoc.bridge.job.snapshot import fingerprint_file
 from mvoc.bridge.protocol import messages
 from mvoc.bridge.work.kinds import Render
@@ -39,7 +50,7 @@ def anna(box):
 
 def remotely(client, shot, out="out", frames=None, **flags):
     frames = frames and FrameRange.parse(frames)
-    job = prepare_job(shot, shot.parent / out, flags, frames, locate=client.locate)
+    job = job_for(shot, shot.parent / out, flags, frames, locate=client.locate)
     client.asked.clear()
     client.run(Render(job=job))
     return job.out
@@ -100,7 +111,7 @@ def test_it_goes_on_with_a_local_render_and_patches_one(anna, render, tmp_path):
     expected = put_aside(render(shot))
     render(shot, frames=FrameRange.parse("1001-1003"))
     assert results(remotely(anna, shot, frames="1004-1006")) == expected
-    newer = prepare_job(shot, tmp_path / "v2", {"method": "poisson"}, FrameRange.parse("1002-1004"))
+    newer = job_for(shot, tmp_path / "v2", {"method": "poisson"}, FrameRange.parse("1002-1004"))
     patch = Render(job=as_patch(newer, tmp_path / "out"))
     anna.run(patch)
     assert report(tmp_path / "v2")["frames"] == [[1001, 1006]]
@@ -108,7 +119,7 @@ def test_it_goes_on_with_a_local_render_and_patches_one(anna, render, tmp_path):
 
 def test_a_result_that_was_left_with_the_engine_is_fetched_without_queueing(anna, tmp_path):
     shot = Stage(tmp_path).shot("--method", "paste")
-    job = anna.start(Render(job=prepare_job(shot, tmp_path / "out", {})))
+    job = anna.start(Render(job=job_for(shot, tmp_path / "out", {})))
     wait_for(lambda: state_of(anna, job) == "done")
     assert report(remotely(anna, shot))["frames"] == [[1001, 1004]]
     assert "submit" not in [each.type for each in anna.asked]
@@ -123,7 +134,7 @@ def test_a_folder_that_is_not_this_renders_is_refused_before_anything_is_sent(an
 
 def test_an_error_names_the_artists_own_file(anna, tmp_path):
     shot, frame = Stage(tmp_path).shot("--method", "paste"), tmp_path / "plate/plate.1003.exr"
-    job = prepare_job(shot, tmp_path / "out", {})
+    job = job_for(shot, tmp_path / "out", {})
     frame.write_bytes(frame.read_bytes()[:-900] + bytes(900))
     with pytest.raises(InputError, match=f"^{frame}: is damaged"):
         anna.run(Render(job=job))

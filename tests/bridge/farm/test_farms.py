@@ -16,7 +16,7 @@ AWKWARD = "show é 'a' $(b) `c` %j {{d}} #e"
 
 
 def standing(out):
-    return SubmissionLog.latest(out).standing()
+    return SubmissionLog.latest(out).status()
 
 
 def ended(out, timeout_s=180):

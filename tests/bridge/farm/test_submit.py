@@ -22,10 +22,8 @@ DEADLINE_FILES = Path(__file__).parent / "deadline"
 
 @pytest.fixture(autouse=True)
 def no_new_engines(engine, monkeypatch):
-    for command in ("submit", "task"):
-        monkeypatch.setattr(
-            f"mvoc.ui.cli.commands.{command}.private_engine", lambda: nullcontext(engine)
-        )
+    for module in ("bridge.client.remote", "ui.cli.commands.task"):
+        monkeypatch.setattr(f"mvoc.{module}.private_engine", lambda: nullcontext(engine))
     monkeypatch.setattr("mvoc.ui.cli.commands.task.signal.signal", lambda *_: None)
 
 
@@ -74,7 +72,9 @@ def test_deadline_is_given_the_ids_of_the_jobs_that_each_one_needs(deadline, tmp
     assert all({"Pool=saved", "Priority=90"} <= set(job) for job in taken)
 
 
-@pytest.mark.parametrize(("flags", "gpus"), [([], 1), (["--gpus", 0], 0), (["--device", "cpu"], 0)])
+@pytest.set_status.parametrize(
+    ("flags", "gpus"), [([], 1), (["--gpus", 0], 0), (["--device", "cpu"], 0)]
+)
 def test_only_a_models_tasks_ask_openjd_for_a_gpu(flags, gpus, openjd, tiny_model, tmp_path):
     stage = Stage(tmp_path, frames=15)
     shot = stage.shot("--model", tiny_model, keys={1008: stage.truth(1008)}, name="{{a}}")
@@ -91,7 +91,7 @@ def test_only_a_models_tasks_ask_openjd_for_a_gpu(flags, gpus, openjd, tiny_mode
     assert [steps[name]["dependencies"] for name in windows] == [[{"dependsOn": "analysis"}]] * 2
 
 
-@pytest.mark.parametrize("form", ["exr", "dpx", "prores"])
+@pytest.set_status.parametrize("form", ["exr", "dpx", "prores"])
 def test_tasks_in_any_order_and_twice_over_give_the_local_files(form, render, tmp_path):
     shot = Stage(tmp_path, frames=5).shot("--method", "paste", "--format", form, "--split")
     expected, jobs = put_aside(render(shot)), dry_run(shot, "--chunk", 2)
@@ -123,10 +123,10 @@ def test_a_task_whose_needs_have_not_run_does_not_do_their_work(tiny_model, tmp_
     for step in ("window_1001_to_1004", "frames"):
         with pytest.raises(MvocError, match="has no result for"):
             run_tasks(jobs, [(step, 0)])
-    assert SubmissionLog.latest(tmp_path / "out").standing().state == "failed"
+    assert SubmissionLog.latest(tmp_path / "out").status().state == "failed"
 
 
-@pytest.mark.parametrize(
+@pytest.set_status.parametrize(
     ("spoilt", "text", "message"),
     [
         ("grade.cube", "LUT_1D_SIZE 2\n0 0 0\n1 1 1\n", "config.ocio: differs"),
@@ -150,11 +150,11 @@ def test_a_submission_is_done_only_when_its_own_frames_are(deadline, render, tmp
     for frames in ("1001-1002", "1003-1004"):
         cli("submit", shot, "-o", out, "--farm", "deadline", "--frames", frames)
     render(shot, frames=FrameRange.parse("1001-1003"))
-    assert [each.standing().state for each in SubmissionLog.current(out)] == ["done", "waiting"]
+    assert [each.status().state for each in SubmissionLog.current(out)] == ["done", "waiting"]
     shutil.rmtree(tmp_path / "plate")
     with pytest.raises(MvocError, match="does not see it"):
         run_tasks(SubmissionLog.latest(out).folder, [("frames", 0)])
-    assert "Mount the storage" in SubmissionLog.latest(out).standing().detail
+    assert "Mount the storage" in SubmissionLog.latest(out).status().detail
 
 
 def test_a_worker_with_another_release_says_so(tmp_path):
@@ -196,7 +196,7 @@ def test_a_whole_timeline_gets_each_shot_as_it_ends(tmp_path):
     assert [len(track.find_clips()) for track in comps] == [1, 2]
 
 
-@pytest.mark.parametrize(
+@pytest.set_status.parametrize(
     ("flags", "message"),
     [
         ([], "no farm is chosen"),

@@ -9,10 +9,9 @@ import numpy as np
 import pytest
 import torch
 from diffusers import I2VGenXLUNet
-from support import PARITY_MODEL, Stage, read_pass, report, run
+from support import PARITY_MODEL, Stage, job_for, read_pass, report, run
 
 from mvoc.bridge.base.errors import InputError, MvocError
-from mvoc.bridge.job.checks import prepare_job
 from mvoc.bridge.protocol.progress import Reporter
 from mvoc.bridge.work.kinds import Render
 from mvoc.engine.files.cache import DiskCache
@@ -139,7 +138,7 @@ def test_out_of_memory_it_offloads_and_slices(
 ):
     shot = Stage(tmp_path, frames=2).shot("--model", tiny_model, "--window", "2", "--device", "cpu")
     scarce_memory(failures)
-    render_here(Render(job=prepare_job(shot, tmp_path / "tight", {})), Reporter(print))
+    render_here(Render(job=job_for(shot, tmp_path / "tight", {})), Reporter(print))
     assert report(tmp_path / "tight")["analysis"]["window_1001_to_1002"]["thrift"] == offload
     roomy = read_pass(render(shot), "comp", 1002)
     np.testing.assert_allclose(read_pass(tmp_path / "tight", "comp", 1002), roomy, atol=2e-3)
@@ -147,6 +146,6 @@ def test_out_of_memory_it_offloads_and_slices(
 
 def test_out_of_memory_for_good_it_says_what_to_lower(scarce_memory, tmp_path, tiny_model):
     scarce_memory(4)
-    job = prepare_job(Stage(tmp_path).shot(), tmp_path / "out", {"model": tiny_model})
+    job = job_for(Stage(tmp_path).shot(), tmp_path / "out", {"model": tiny_model})
     with pytest.raises(MvocError, match=r"--resolution \(now 64\) or --window \(now 8\)"):
         render_here(Render(job=job), Reporter(print))

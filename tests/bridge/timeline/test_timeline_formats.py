@@ -8,11 +8,10 @@ import numpy as np
 import opentimelineio as otio
 import pytest
 from editing import clip, comp_track, files_shown, save, span
-from support import Stage, cli, read_pass, write_movie
+from support import Stage, cli, job_for, read_pass, write_movie
 
 from mvoc.bridge.base.errors import InputError
 from mvoc.bridge.base.paths import relinked, url_to_path
-from mvoc.bridge.job.checks import prepare_job
 from mvoc.bridge.job.passes import comp_clip
 from mvoc.bridge.job.result_timeline import result_timeline
 from mvoc.bridge.timeline.document import load_timeline, to_text
@@ -167,7 +166,7 @@ def test_a_real_export_is_inspected(name, shared_data, capsys):
 def test_a_real_export_is_written_back_whole(name, shared_data, stage, tmp_path):
     """Its footage is not to be had, so a job from other footage is seated in it."""
     path = shared_data / "timelines" / name
-    edit, job = read_timeline(path), prepare_job(stage.shot(), tmp_path / "out", {})
+    edit, job = read_timeline(path), job_for(stage.shot(), tmp_path / "out", {})
     text = to_text(edit.timeline)
     jobs = [job.replace(timeline=text, position=cut.position) for cut in edit.cuts]
     jobs = [

@@ -5,29 +5,25 @@ import os
 import shlex
 import shutil
 from contextlib import closing, nullcontext
+from types import SimpleNamespace
 
 import numpy as np
 import opentimelineio as otio
 import pytest
-from support import PARITY_MODEL, Stage, cli, encode, read, run, write
+from support import PARITY_MODEL, Stage, cli, encode, job_for, read, run, write
 
 from mvoc.bridge.base.errors import InputError
-from mvoc.bridge.job.checks import prepare_job
 from mvoc.bridge.protocol.progress import Reporter
 from mvoc.bridge.timeline.read import read_timeline
 from mvoc.engine.files.reader import ShotReader
-from mvoc.engine.key.make import inpaint
+from mvoc.engine.key.make import make_key_picture
 
 
 @pytest.fixture(autouse=True)
 def no_new_engines(monkeypatch):
-    """They take seconds to start. The tests that use `run` have one of their own."""
-
-    def follow(_engine, work):
-        return inpaint(work.request, Reporter(lambda news: None))
-
-    monkeypatch.setattr("mvoc.ui.cli.commands.key.private_engine", nullcontext)
-    monkeypatch.setattr("mvoc.ui.cli.commands.key.follow", follow)
+    """Make keys in this process, as an engine takes seconds to start. `run` starts a real one."""
+    engine = SimpleNamespace(run=lambda work, _listen: make_key_picture(work, Reporter(None)))
+    monkeypatch.setattr("mvoc.bridge.api.arguments.private_engine", lambda: nullcontext(engine))
 
 
 @pytest.fixture
@@ -78,7 +74,7 @@ def model(tmp_path_factory):
 
 def edit_read_back(shot, frame):
     """What a method sees of the key on this frame, less the paste."""
-    with closing(ShotReader(prepare_job(shot, shot.parent / "out", {}), print)) as reader:
+    with closing(ShotReader(job_for(shot, shot.parent / "out", {}), print)) as reader:
         layers = reader.layers(frame)
         return reader.key(layers) - layers.paste()
 

@@ -9,11 +9,10 @@ import psutil
 import pytest
 import zmq
 from box import state_of
-from support import Stage, run, wait_for
+from support import Stage, job_for, run, wait_for
 
 from mvoc.bridge.base.errors import InputError, MvocError
 from mvoc.bridge.client.saved import parse_address
-from mvoc.bridge.job.checks import prepare_job
 from mvoc.bridge.protocol import keys, messages
 from mvoc.bridge.protocol.connection import Connection, Endpoint
 from mvoc.bridge.work.kinds import Render
@@ -42,7 +41,7 @@ def test_revoking_cuts_off_an_open_connection_and_cancels_its_job(start_box, tmp
     shot = Stage(tmp_path / "show", frames=200).shot("--method", "paste")
     box = start_box("--root", shot.parent)
     with box.client("anna") as anna:
-        job = anna.start(Render(job=prepare_job(shot, shot.parent / "out", {})))
+        job = anna.start(Render(job=job_for(shot, shot.parent / "out", {})))
         keys.Artists(box.config).revoke("anna")
         with pytest.raises(MvocError, match="no longer admits you"):
             state_of(anna, job)

@@ -7,13 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
-from support import Stage, results
+from support import Stage, job_for, results
 
 from mvoc.bridge.base.errors import InputError, MvocError
 from mvoc.bridge.base.frames import FrameRange
 from mvoc.bridge.base.limits import MAX_MESSAGE_BYTES
 from mvoc.bridge.client.client import Client
-from mvoc.bridge.job.checks import prepare_job
 from mvoc.bridge.protocol import keys, messages
 from mvoc.bridge.protocol.connection import Connection
 from mvoc.bridge.work.kinds import Render
@@ -89,7 +88,7 @@ class Studio:
         frames = FrameRange.parse("1002") if kind == "preview" else None
         # OpenColorIO's caches are cleared for each job.
         with self.lock:
-            order = Render(job=prepare_job(self.shot, out, self.settings(kind), frames))
+            order = Render(job=job_for(self.shot, out, self.settings(kind), frames))
         if kind == "outside":
             with pytest.raises(InputError, match="outside the engine's roots"):
                 Client(client.connection).run(order)

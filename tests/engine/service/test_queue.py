@@ -7,11 +7,10 @@ import subprocess
 import psutil
 import pytest
 from box import Box, state_of
-from support import MVOC, Stage, put_aside, report, results, run, wait_for
+from support import MVOC, Stage, job_for, put_aside, report, results, run, wait_for
 
 from mvoc.bridge.base.errors import InputError, MvocError
 from mvoc.bridge.base.frames import FrameRange
-from mvoc.bridge.job.checks import prepare_job
 from mvoc.bridge.work.kinds import Render
 
 
@@ -28,7 +27,7 @@ def box(shot, tmp_path_factory):
 
 
 def order(shot, out, frames="1001-1100"):
-    return Render(job=prepare_job(shot, shot.parent / out, {}, FrameRange.parse(frames)))
+    return Render(job=job_for(shot, shot.parent / out, {}, FrameRange.parse(frames)))
 
 
 def held(box, client, work):

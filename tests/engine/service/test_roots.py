@@ -4,16 +4,15 @@ import shutil
 
 import pytest
 from box import Box
-from support import Stage, cli, put_aside, results, write, write_lut_config, write_movie
+from support import Stage, cli, job_for, put_aside, results, write, write_lut_config, write_movie
 
 from mvoc.bridge.base.errors import InputError, MvocError
 from mvoc.bridge.base.path_resolver import PathAllowlist, PathResolver
 from mvoc.bridge.client.client import Client
-from mvoc.bridge.job.checks import prepare_job
 from mvoc.bridge.job.job import Job
 from mvoc.bridge.models.locate import locate_model
 from mvoc.bridge.protocol import messages
-from mvoc.bridge.work.kinds import Render, Score
+from mvoc.bridge.work.kinds import Render
 from mvoc.bridge.work.score import prepare_score
 
 OUTSIDE = "outside the engine's roots"
@@ -45,7 +44,7 @@ def show(root, tmp_path):
 
 
 def job_in(show, *flags, **settings):
-    return prepare_job(Stage(show).shot("--method", "paste", *flags), show / "out", settings)
+    return job_for(Stage(show).shot("--method", "paste", *flags), show / "out", settings)
 
 
 def moved_out(path, tmp_path):
@@ -59,7 +58,7 @@ def test_with_shared_storage_only_paths_travel_even_under_another_name(box, rend
     shot = Stage(tmp_path / "mount").shot("--method", "paste")
     expected = put_aside(render(shot))
     with box.client("cy", path_map=((str(tmp_path / "mount"), str(show)),)) as client:
-        client.run(Render(job=prepare_job(shot, shot.parent / "out", {})))
+        client.run(Render(job=job_for(shot, shot.parent / "out", {})))
         assert not client.welcome.store.exists()
     assert results(show / "out") == expected
 
@@ -77,7 +76,7 @@ def test_only_the_files_outside_the_roots_are_sent(box, show, tmp_path):
         "--method", "paste", keys={1001: write(tmp_path / "key.exr", stage.truth(1001))}
     )
     with box.client("dee") as client:
-        client.run(Render(job=prepare_job(shot, show / "out", {})))
+        client.run(Render(job=job_for(shot, show / "out", {})))
         assert len([path for path in client.welcome.store.rglob("*") if path.is_file()]) == 1
     assert (show / "out/render.json").exists()
 
@@ -145,7 +144,7 @@ def test_a_playlist_that_is_named_like_a_movie_reads_nothing(bare, show, tmp_pat
     stage = Stage(show)
     movie = write_movie(show / "plate.mov", [stage.plate(frame) for frame in stage.frames])
     cli("new", show / "movie.otio", "--plate", movie, "--element", show / "box0")
-    job = prepare_job(show / "movie.otio", show / "out", {"method": "paste"})
+    job = job_for(show / "movie.otio", show / "out", {"method": "paste"})
     (show / "near.mov").symlink_to(shutil.move(movie, tmp_path))
     movie.write_text("ffconcat version 1.0\nfile near.mov\n")
     with pytest.raises(InputError, match=r"plate\.mov: is damaged"):
@@ -172,7 +171,7 @@ def test_other_work_is_refused_and_a_render_cannot_pass_for_a_preview(bare, show
     assert "no preview" in news.outcome.message
     Stage(show / "longer", frames=5)
     with pytest.raises(InputError, match="does no score"):
-        bare.run(Score(order=prepare_score(str(show / "longer/plate"))))
+        bare.run(prepare_score(str(show / "longer/plate")))
 
 
 def test_one_artist_cannot_reach_what_another_has_sent(box, tmp_path):
@@ -185,4 +184,4 @@ def test_one_artist_cannot_reach_what_another_has_sent(box, tmp_path):
             eve.connection.ask(messages.Get(name=name, offset=0), messages.Chunk)
         copies = dict.fromkeys(job.footage_files(), next(fay.welcome.store.glob("files/*")))
         with pytest.raises(InputError, match=OUTSIDE):
-            Client(eve.connection).run(Render(job=job.placed(PathResolver(copies=copies))))
+            Client(eve.connection).run(Render(job=job.with_resolver(PathResolver(copies=copies))))

@@ -14,14 +14,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import Stage, cli, encode, report, run, seeded, unavailable, write, write_movie
 
-from mvoc.bridge.base.errors import InputError
+from mvoc.bridge.base.errors import InputError, LayerId
 from mvoc.bridge.shot.look import Look
 from mvoc.bridge.timeline.read import read_timeline
 from mvoc.ui.panel.model.editing import edits, sliders
 from mvoc.ui.panel.model.editing.dropping import laid_in, look_at
-from mvoc.ui.panel.model.editing.edits import LayerId
 from mvoc.ui.panel.model.editing.history import History
-from mvoc.ui.panel.model.editing.shot_file import as_edit, keep_unsaved, open_shot, save_shot
+from mvoc.ui.panel.model.editing.shot_file import (
+    keep_unsaved,
+    open_shot,
+    save_shot,
+    survives_saving,
+)
 from mvoc.ui.panel.model.keying import KeyWatch
 from mvoc.ui.panel.model.session import Session
 
@@ -154,7 +158,7 @@ def test_placing_keeps_the_animation_and_removing_takes_an_elements_values_along
         (3, -1, 2),
         (13, 4, 2),
     ]
-    assert as_edit(shot).cut(None).shot == shot
+    assert survives_saving(shot)
     bare = edits.without(shot, LayerId("element", "box1"))
     assert (bare.look_keys, bare.settings) == ({}, {"adjust": {}})
 

@@ -7,16 +7,16 @@ import click
 from mvoc.bridge.base.errors import InputError, MvocError
 from mvoc.bridge.base.paths import PathMap
 from mvoc.bridge.client.remote import chosen_address, known_engine, shared_engine
-from mvoc.bridge.client.saved import SavedConnections, SavedEngine, load_saved, save
+from mvoc.bridge.client.saved import SavedConnections, SavedEngine, chosen_farm, load_saved, save
 from mvoc.bridge.protocol.keys import ARTIST_KEY, own_secret, public_key, typed_key
-from mvoc.ui.cli.flags.farm import chosen_farm, farm_options, take_farm_flags
+from mvoc.ui.cli.flags.farm import farm_flags, take_farm_flags
 
 
 @click.command()
 @click.argument("address", required=False)
 @click.argument("key", required=False)
 @click.option("--send", is_flag=True, help="Send all files, even those under the engine's roots.")
-@farm_options
+@farm_flags
 def connect(address: str | None, key: str | None, send: bool, **flags: Any) -> None:
     """Save the engine that renders go to, or with --farm the farm, for you and your hosts.
 
@@ -29,7 +29,7 @@ def connect(address: str | None, key: str | None, send: bool, **flags: Any) -> N
             raise InputError("save an engine and a farm with a command each.")
         _connect(saved, chosen_address(address), key, given.get("path_map", ()), send)
     elif given:
-        options = chosen_farm(given, None if "farm" in given else saved.farm)
+        options = chosen_farm(given, use_saved="farm" not in given)
         save(saved.replace(farm=options))
         click.echo(f"`mvoc submit` and your hosts now submit to {options.farm}.")
     else:

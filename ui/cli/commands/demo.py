@@ -1,20 +1,19 @@
-"""`mvoc demo`."""
+"""`mvoc demo`: renders the two small shots that ship with mvoc."""
 
 import shutil
 from pathlib import Path
 
 import click
 
-from mvoc.bridge.client.client import private_engine
-from mvoc.bridge.job.checks import prepare_job
+import mvoc
 from mvoc.bridge.job.outputs import contents, next_version
-from mvoc.bridge.media.lineup import ElementSpec, FootageSpec, KeySpec, ShotSpec
 from mvoc.bridge.models.locate import MINI
-from mvoc.bridge.shot.settings import SettingOverrides
-from mvoc.ui.cli.commands.new import save_shot
-from mvoc.ui.cli.commands.render import render_job
+from mvoc.ui.cli.commands.render import summary
+from mvoc.ui.cli.progress import ProgressDisplay
 
 FOOTAGE = Path(__file__).parents[2] / "demo_footage"
+# Each shot's name, elements and model.
+_SHOTS = (("terrace", ["robot", "ball"], None), ("shapes", ["shape"], MINI))
 
 _TOUR = """
 Look at:
@@ -31,25 +30,14 @@ def demo(out: Path | None) -> None:
     out = out or Path("mvoc-demo")
     if contents(out):
         out = next_version(out)
-    shots = [
-        _lay_out(out / "terrace", ["robot", "ball"], {}),
-        _lay_out(out / "shapes", ["shape"], {"model": MINI}),
-    ]
-    with private_engine() as engine:
-        for shot in shots:
-            render_job(engine, prepare_job(shot, shot.parent / "out", {}))
+    with mvoc.connect("local") as engine:
+        for name, elements, model in _SHOTS:
+            folder = shutil.copytree(FOOTAGE / name, out / name, copy_function=shutil.copyfile)
+            path, layers = folder / f"{name}.otio", [folder / element for element in elements]
+            mvoc.new_shot(
+                path, folder / "plate.exr", layers, keys=[folder / "key.exr"], model=model
+            )
+            with ProgressDisplay() as display:
+                result = mvoc.render(path, folder / "out", engine=engine, on_progress=display.show)
+            click.echo(summary(result))
     click.echo(_TOUR.format(out=out))
-
-
-def _lay_out(folder: Path, elements: list[str], settings: SettingOverrides) -> Path:
-    shutil.copytree(FOOTAGE / folder.name, folder, copy_function=shutil.copyfile)
-    spec = ShotSpec(
-        name=folder.name,
-        plate=FootageSpec(str(folder / "plate.exr")),
-        elements=[ElementSpec(str(folder / name)) for name in elements],
-        keys=[KeySpec(str(folder / "key.exr"))],
-        settings=settings,
-    )
-    shot = folder / f"{folder.name}.otio"
-    save_shot(spec, shot)
-    return shot

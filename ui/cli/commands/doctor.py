@@ -11,14 +11,14 @@ from mvoc.bridge.base.errors import MvocError
 from mvoc.bridge.client.client import Client, private_engine
 from mvoc.bridge.client.remote import chosen_address, shared_engine
 from mvoc.bridge.client.saved import load_saved
-from mvoc.bridge.farm.farms import FARMS
+from mvoc.bridge.farm.farm import FARMS
 from mvoc.bridge.models.locate import MODEL_NAMES
 from mvoc.bridge.protocol.messages import VERSION
 from mvoc.bridge.work.kinds import GetSystemInfo, SystemInfo
-from mvoc.ui.cli.flags.options import engine_option
+from mvoc.ui.cli.flags.options import engine_flag
 from mvoc.ui.host.install import COMMAND, is_current, is_installed
 from mvoc.ui.host.self_test import last_verdict
-from mvoc.ui.host.specs import SITES
+from mvoc.ui.host.specs import HOSTS
 
 
 class Finding(NamedTuple):
@@ -27,10 +27,10 @@ class Finding(NamedTuple):
 
 
 @click.command()
-@engine_option
+@engine_flag
 def doctor(engine: str | None) -> None:
     """Check the install, GPU, models, engine, farm and each host's plugin."""
-    checks = [_install(), _own_engine(), _shared_engine(engine), _farm(), *map(check_host, SITES)]
+    checks = [_install(), _own_engine(), _shared_engine(engine), _farm(), *map(check_host, HOSTS)]
     faults = 0
     for text, is_fault in (finding for check in checks for finding in _survived(check)):
         click.echo(f"{'FAULT ' if is_fault else ''}{text}")
@@ -93,16 +93,16 @@ def _farm() -> Iterator[Finding]:
 
 
 def check_host(host: str) -> Iterator[Finding]:
-    site, remedy = SITES[host], f"`mvoc install {host}`"
-    roots = [root for root in site.roots() if is_installed(host, root)]
+    spec, remedy = HOSTS[host], f"`mvoc install {host}`"
+    roots = [root for root in spec.roots() if is_installed(host, root)]
     for root in roots:
         if is_current(host, root):
-            yield Finding(f"{site.title}: installed in {root}.")
+            yield Finding(f"{spec.title}: installed in {root}.")
         else:
-            yield Finding(f"{site.title}: the plugin in {root} is out of date. Run {remedy}.", True)
+            yield Finding(f"{spec.title}: the plugin in {root} is out of date. Run {remedy}.", True)
     if not roots:
-        yield Finding(f"{site.title}: not in your own folder; {remedy} sets it up.")
+        yield Finding(f"{spec.title}: not in your own folder; {remedy} sets it up.")
     if last := last_verdict(host):
         yield Finding(f"  {last['verdict']}", is_fault=not last["passed"])
     if roots and not (last and last["passed"]):
-        yield Finding(f"  For a one-minute self-test, {site.self_test}.")
+        yield Finding(f"  For a one-minute self-test, {spec.self_test}.")

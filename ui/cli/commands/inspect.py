@@ -7,36 +7,42 @@ from typing import Any
 
 import click
 
+import mvoc
 from mvoc.bridge.base.errors import InputError, Problems
+from mvoc.bridge.client.saved import load_saved
 from mvoc.bridge.colour.spaces import Colours
-from mvoc.bridge.job.checks import check_footage, with_studio_config
+from mvoc.bridge.job.checks import check_request, check_shot
+from mvoc.bridge.models.locate import locate_model
 from mvoc.bridge.shot.settings import Settings
-from mvoc.bridge.timeline.read import read_timeline
 from mvoc.ui.cli.describe import cut_json, shot_text
+from mvoc.ui.cli.flags.fields import field_flags
 from mvoc.ui.cli.flags.layers import take_timeline_options, timeline_flags
-from mvoc.ui.cli.flags.options import chosen_settings
+from mvoc.ui.cli.flags.options import take_settings
 
 
 @click.command()
 @click.argument("timeline", type=click.Path(path_type=Path))
 @click.option("--json", "as_json", is_flag=True, help="For programs. Needs no footage.")
 @click.option("--shot", metavar="NAME", help="Only this one.")
-@click.option("--ocio", metavar="CONFIG", help=Settings.model_fields["ocio"].description)
+@field_flags(Settings, ["ocio"])
 @timeline_flags
 def inspect(timeline: Path, as_json: bool, shot: str | None, **flags: Any) -> None:
     """Explain the shots in TIMELINE: their layers, how they line up, and what is wrong."""
-    edit = read_timeline(timeline, take_timeline_options(flags), unpack=not as_json)
-    cuts = edit.cuts if shot is None else [edit.cut(shot)]
+    parsed = mvoc.read_timeline(timeline, take_timeline_options(flags), unpack=not as_json)
+    cuts = parsed.cuts if shot is None else [parsed.cut(shot)]
     if as_json:
         click.echo(json.dumps({"shots": [cut_json(cut) for cut in cuts]}, indent=2))
         return
-    colours = cache(Colours)
-    for note in edit.notes:
+    colours, overrides = cache(Colours), take_settings(flags)
+    # A saved engine has models of its own, which cannot be checked without connecting to it.
+    locate = (lambda _name: None) if load_saved().engine else locate_model
+    for note in parsed.notes:
         click.echo(f"Note: {note}")
     for cut in cuts:
         problems = Problems(cut.faults)
-        config = with_studio_config(cut.shot.settings | chosen_settings(flags))["ocio"]
-        click.echo(shot_text(cut.shot, check_footage(cut.shot, colours(config), problems)))
+        settings, _ = check_request(cut.shot, overrides, cut.shot.frames, locate, problems)
+        headers, _ = check_shot(cut.shot, settings, colours(settings.ocio), problems)
+        click.echo(shot_text(cut.shot, headers))
         for note in cut.notes:
             click.echo(f"Note: {note}")
         try:

@@ -7,25 +7,25 @@ import click
 from mvoc.bridge.base.errors import InputError
 from mvoc.bridge.base.paths import absolute
 from mvoc.ui.host.install import install_plugin, remove_plugin
-from mvoc.ui.host.specs import SITES
+from mvoc.ui.host.specs import HOSTS
 
 
 @click.command()
-@click.argument("host", type=click.Choice(list(SITES), case_sensitive=False))
+@click.argument("host", type=click.Choice(list(HOSTS), case_sensitive=False))
 @click.option("--remove", is_flag=True, help="Take the plugin out again.")
 @click.option("--into", type=Path, metavar="FOLDER", help="In place of your own folder for HOST.")
 def install(host: str, remove: bool, into: Path | None) -> None:
     """Set the plugin up in a host. Run it again after upgrading or moving mvoc."""
-    site = SITES[host]
-    roots = [absolute(into)] if into else site.roots()
+    spec = HOSTS[host]
+    roots = [absolute(into)] if into else spec.roots()
     if remove:
         removed = [root for root in roots if remove_plugin(host, root)]
         places = " and ".join(map(str, removed))
-        click.echo(f"Removed from {places}" if removed else f"Not installed in {site.title}.")
+        click.echo(f"Removed from {places}" if removed else f"Not installed in {spec.title}.")
         return
     if not roots:
-        raise InputError(f"found no folder of {site.title}'s. Start it once, or give --into.")
+        raise InputError(f"found no folder of {spec.title}'s. Start it once, or give --into.")
     for root in roots:
         install_plugin(host, root)
         click.echo(f"Installed in {root}")
-    click.echo(site.next_step)
+    click.echo(spec.next_step)

@@ -8,15 +8,15 @@ import click
 from mvoc.bridge.base.errors import InputError, MvocError
 from mvoc.bridge.base.paths import absolute
 from mvoc.bridge.client.remote import chosen_address, shared_engine
-from mvoc.bridge.farm.farms import FARMS
+from mvoc.bridge.farm.farm import FARMS
 from mvoc.bridge.farm.log import SubmissionLog, remembered
 from mvoc.bridge.protocol.messages import JobSummary
-from mvoc.ui.cli.flags.options import engine_option
+from mvoc.ui.cli.flags.options import engine_flag
 
 
 @click.command()
 @click.argument("folders", metavar="[FOLDER]...", nargs=-1, type=Path)
-@engine_option
+@engine_flag
 @click.option("--cancel", "unwanted", metavar="JOB", help="Stop it. Finished frames are kept.")
 @click.option("--json", "as_json", is_flag=True, help="Print them as JSON.")
 def jobs(
@@ -57,7 +57,7 @@ def _ledgers(folders: tuple[Path, ...]) -> list[SubmissionLog]:
 
 
 def _farm_line(ledger: SubmissionLog) -> JobSummary:
-    record, (state, detail) = ledger.record, ledger.standing()
+    record, (state, detail) = ledger.record, ledger.status()
     return JobSummary(
         job=record.id, owner=record.farm, title=record.title, state=state, detail=detail
     )

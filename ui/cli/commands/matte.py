@@ -2,26 +2,23 @@
 
 import shlex
 from pathlib import Path
-from typing import cast
+from typing import Any, cast, get_args
 
 import click
 
-from mvoc.bridge.base.frames import FrameRange, name_frames
-from mvoc.bridge.client.client import private_engine
+import mvoc
+from mvoc.bridge.base.frames import name_frames
+from mvoc.bridge.base.paths import absolute
 from mvoc.bridge.job.checks import with_studio_config
-from mvoc.bridge.media.lineup import FootageSpec
 from mvoc.bridge.models.catalogue import TRACKERS
 from mvoc.bridge.models.locate import DEFAULT_TRACKER
-from mvoc.bridge.protocol.messages import Done
-from mvoc.bridge.shot.controls import choices_of
 from mvoc.bridge.shot.footage import Still
 from mvoc.bridge.shot.settings import Settings
-from mvoc.bridge.work.kinds import TrackMatte
-from mvoc.bridge.work.matte import WIDEST_EDGE, MatteRequest, Prompt, PromptKind, prepare_matte
-from mvoc.ui.cli.flags.options import frames_option
-from mvoc.ui.cli.progress import follow
-
-_SETTINGS = Settings.model_fields
+from mvoc.bridge.shot.shot import ReadOptions
+from mvoc.bridge.work.matte import WIDEST_EDGE, Prompt, PromptKind
+from mvoc.ui.cli.flags.fields import field_flags, take_fields
+from mvoc.ui.cli.flags.options import frames_flag
+from mvoc.ui.cli.progress import ProgressDisplay
 
 
 @click.command()
@@ -36,42 +33,16 @@ _SETTINGS = Settings.model_fields
     metavar="N",
     help="Pixels each side of the outline that may be soft. Raise it for blur. [4 for HD]",
 )
-@frames_option("Track only these frames.")
-@click.option(
-    "--colour-space",
-    "--colorspace",
-    "--color-space",
-    metavar="TEXT",
-    help="The footage's, by a name from the colour config.",
-)
-@click.option("--channel", metavar="TEXT", help="The layer or part of an EXR to read.")
-@click.option("--ocio", metavar="TEXT", help=_SETTINGS["ocio"].description)
-@click.option("--view", metavar="TEXT", help=_SETTINGS["view"].description)
+@frames_flag("Track only these frames.")
+@field_flags(ReadOptions, ["colour_space", "channel"])
+@field_flags(Settings, ["ocio", "view", "device"])
 @click.option(
     "--model",
     default=DEFAULT_TRACKER,
     metavar="NAME|DIR",
     help=f"{', '.join(TRACKERS)}, or a folder that holds SAM 2.1. [{DEFAULT_TRACKER}]",
 )
-@click.option(
-    "--device",
-    type=click.Choice(choices_of(_SETTINGS["device"])),
-    default="auto",
-    help=_SETTINGS["device"].description,
-)
-def matte(
-    footage: str,
-    out: Path,
-    edge: int | None,
-    frames: FrameRange | None,
-    colour_space: str | None,
-    channel: str | None,
-    ocio: str | None,
-    view: str | None,
-    model: str,
-    device: str,
-    **marks: tuple[str, ...],
-) -> None:
+def matte(footage: str, out: Path, **flags: Any) -> None:
     """Track one object through FOOTAGE, and write its soft matte and the cut-out element.
 
     X and Y are the footage's pixels from its bottom left, y up, as in Nuke. FRAME is a file's
@@ -81,26 +52,25 @@ def matte(
     the same command with one more --click, --exclude or --box at the end.
     """
     # click hands the flags over in the order in which each was first typed.
+    marks = {kind: flags.pop(kind) for kind in list(flags) if kind in get_args(PromptKind)}
     prompts = [Prompt.parse(cast(PromptKind, kind), text) for kind in marks for text in marks[kind]]
-    chosen = {"ocio": ocio, "view": view, "device": device}
-    settings = Settings(**with_studio_config({name: each for name, each in chosen.items() if each}))
-    source = FootageSpec(footage, {"colour_space": colour_space, "channel": channel})
-    request = prepare_matte(source, frames, prompts, out, model, settings, edge)
-    with private_engine() as engine:
-        done = follow(engine, TrackMatte(request=request))
-    click.echo(_summary(request, done))
+    source = mvoc.FootageSpec(footage, **take_fields(flags, ReadOptions))
+    with ProgressDisplay() as display:
+        result = mvoc.track_matte(source, out, prompts, on_progress=display.show, **flags)
+    ocio = with_studio_config(take_fields(flags, Settings))["ocio"]
+    click.echo(_summary(result, absolute(out), ocio))
 
 
-def _summary(request: MatteRequest, done: Done) -> str:
-    kept = f" ({done.reused} kept from before)" if done.reused else ""
-    element = request.element.path if isinstance(request.element, Still) else request.element.folder
+def _summary(result: mvoc.MatteResult, out: Path, ocio: str | None) -> str:
+    kept = f" ({result.reused} kept from before)" if result.reused else ""
+    element = result.element.path if isinstance(result.element, Still) else result.element.folder
     words = ["--element", str(element)]
-    # A studio's config may have no tag for the space, or a file rule that would overrule it.
-    if request.ocio:
-        words += ["--colour-space", request.working_space, "--ocio", request.ocio]
+    # A studio's config may have no tag for the space, or a file rule that would overrule the tag.
+    if ocio:
+        words += ["--colour-space", result.colour_space, "--ocio", ocio]
     return (
-        f"Tracked {name_frames(request.shot.frames.numbers)} into {request.out}{kept}\n"
-        f"Check {request.review.path}. To correct a frame, run this again with one more "
+        f"Tracked {name_frames(result.frames.numbers)} into {out}{kept}\n"
+        f"Check {result.review.path}. To correct a frame, run this again with one more "
         "--click FRAME:X,Y or --exclude FRAME:X,Y.\n"
         f"Next: mvoc new shot.otio --plate PLATE {shlex.join(words)}"
     )

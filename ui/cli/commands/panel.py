@@ -8,11 +8,12 @@ from pathlib import Path
 import click
 
 from mvoc.bridge.base.errors import MvocError
+from mvoc.ui.cli.flags.options import shot_flag
 
 
 @click.command()
 @click.argument("timeline", metavar="[SHOT]", required=False, type=Path)
-@click.option("--shot", metavar="NAME", help="Which shot, if the timeline holds several.")
+@shot_flag
 def panel(timeline: Path | None, shot: str | None) -> None:
     """Open the artist's window: on SHOT, or empty, to drop footage on."""
     screens = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")

@@ -1,41 +1,34 @@
 """`mvoc score`."""
 
 import json
+from typing import Any
 
 import click
 
-from mvoc.bridge.base.frames import FrameRange, name_frames
-from mvoc.bridge.client.client import private_engine
-from mvoc.bridge.work.kinds import Score
-from mvoc.bridge.work.score import WARPING_ERRORS, prepare_score
-from mvoc.ui.cli.flags.options import frames_option
-from mvoc.ui.cli.progress import follow
+import mvoc
+from mvoc.bridge.shot.shot import ReadOptions
+from mvoc.bridge.work.score import WARPING_ERRORS
+from mvoc.ui.cli.flags.fields import field_flags
+from mvoc.ui.cli.flags.options import frames_flag
+from mvoc.ui.cli.progress import ProgressDisplay
 
 
 @click.command()
 @click.argument("subject", metavar="RENDER_OR_FOOTAGE")
-@frames_option("Score only these frames.")
-@click.option(
-    "--colour-space",
-    "--colorspace",
-    "--color-space",
-    metavar="NAME",
-    help="The footage's, if its files do not say.",
-)
+@frames_flag("Score only these frames.")
+@field_flags(ReadOptions, ["colour_space"])
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
-def score(subject: str, frames: FrameRange | None, colour_space: str | None, as_json: bool) -> None:
+def score(subject: str, as_json: bool, **flags: Any) -> None:
     """Measure how steady a render's comp, or any footage, is from frame to frame.
 
     This is the paper's warping error: the mean squared difference between a frame and the one 2 or
     4 frames later, warped back along the motion. Lower is steadier, but blur lowers it too.
     """
-    request = prepare_score(subject, frames, colour_space)
-    with private_engine() as engine:
-        figures = follow(engine, Score(request=request)).answer
-    scored = request.clip.frames
+    with ProgressDisplay() as display:
+        figures = mvoc.score(subject, on_progress=display.show, **flags)
     if as_json:
-        click.echo(json.dumps({"frames": [scored.first, scored.last], **figures}))
+        click.echo(json.dumps(figures))
         return
-    click.echo(f"Warping error of {subject}, {name_frames(scored.numbers)}:")
+    click.echo("Warping error of {}, frames {}-{}:".format(subject, *figures["frames"]))
     for gap, name in WARPING_ERRORS.items():
         click.echo(f"  gap {gap}: {figures[name]:.5f}")

@@ -10,8 +10,7 @@ import click
 
 from mvoc.bridge.base.errors import MvocError, explain
 from mvoc.bridge.client.client import private_engine
-from mvoc.bridge.farm.farm import Farm
-from mvoc.bridge.farm.farms import FARMS
+from mvoc.bridge.farm.farm import FARMS, Farm
 from mvoc.bridge.farm.log import STATUS_INTERVAL_S, SubmissionLog, TaskStatus
 from mvoc.bridge.farm.manifest import load_manifest
 from mvoc.bridge.farm.openjd import read_rules
@@ -78,11 +77,11 @@ class _TaskLog:
         except (Exception, KeyboardInterrupt) as error:
             failure = explain(error) if isinstance(error, Exception) else MvocError("was stopped.")
             message = _one_line(str(failure))
-            self._ledger.mark(self._name, TaskStatus(state="failed", detail=message))
+            self._ledger.set_status(self._name, TaskStatus(state="failed", detail=message))
             if line := self._farm.failure(message):
                 click.echo(line)
             raise type(failure)(message) from error
-        self._ledger.mark(self._name, TaskStatus(state="done"))
+        self._ledger.set_status(self._name, TaskStatus(state="done"))
 
     @contextmanager
     def _marked_as_running(self) -> Iterator[None]:
@@ -91,7 +90,9 @@ class _TaskLog:
         def mark() -> None:
             while not ended.is_set():
                 with suppress(OSError):
-                    self._ledger.mark(self._name, TaskStatus(state="running", detail=self._doing))
+                    self._ledger.set_status(
+                        self._name, TaskStatus(state="running", detail=self._doing)
+                    )
                 ended.wait(STATUS_INTERVAL_S)
 
         marking = threading.Thread(target=mark)

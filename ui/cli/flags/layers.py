@@ -1,6 +1,5 @@
 """Flags that describe layers: by their order in `mvoc new`, and by name elsewhere."""
 
-from collections.abc import Callable
 from typing import Any
 
 import click
@@ -11,24 +10,13 @@ from mvoc.bridge.media.lineup import ElementSpec, FootageSpec, KeySpec, ShotSpec
 from mvoc.bridge.shot.settings import flag
 from mvoc.bridge.shot.shot import ReadOptions
 from mvoc.bridge.timeline.options import TimelineOptions
-from mvoc.ui.cli.flags.options import F, metavar
+from mvoc.ui.cli.flags.fields import F, field_flags, metavar, pair
 
 _CURVES = {"move": ("x", "y"), "scale": ("scale",), "rotate": ("rotate",)}
 _EXAMPLES = {"move": "40,-12 or 1010:40,-12", "pivot": "960,540", "shutter": "0.5"}
-_OTHER_SPELLINGS = {"colour_space": ["--colorspace", "--color-space"]}
-
-
-def reading_options(value_prefix: str) -> Callable[[F], F]:
-    def add(command: F) -> F:
-        for name, field in reversed(ReadOptions.model_fields.items()):
-            spellings = [flag(name), *_OTHER_SPELLINGS.get(name, []), name]
-            value = value_prefix + metavar(field)
-            command = click.option(
-                *spellings, multiple=True, metavar=value, help=field.description
-            )(command)
-        return command
-
-    return add
+_NAMED_LAYERS = {
+    name: f"LAYER={metavar(field)}" for name, field in ReadOptions.model_fields.items()
+}
 
 
 def timeline_flags(command: F) -> F:
@@ -47,7 +35,7 @@ def timeline_flags(command: F) -> F:
         click.option(
             "--fps", type=click.FloatRange(1, 1000), metavar="N", help="An EDL's rate. [24]"
         ),
-        reading_options("LAYER="),
+        field_flags(ReadOptions, metavars=_NAMED_LAYERS),
     ]
     for option in reversed(options):
         command = option(command)
@@ -71,16 +59,9 @@ def take_timeline_options(flags: dict[str, Any]) -> TimelineOptions:
     )
 
 
-def pair(name: str, text: str, example: str) -> tuple[str, str]:
-    left, _, right = text.partition("=")
-    if not left or not right:
-        raise InputError(f"{flag(name)} {text}: write it like {flag(name)} {example}.")
-    return left, right
-
-
-def gather(name: str, typed: list[tuple[str, Any]]) -> ShotSpec:
+def gather(typed: list[tuple[str, Any]]) -> ShotSpec:
     """Each flag belongs to the last layer before it of a kind that takes it."""
-    shot, latest = ShotSpec(name, FootageSpec("")), None
+    shot, latest = ShotSpec("", FootageSpec("")), None
     for option, value in typed:
         if option in ("plate", "element", "matte", "holdout", "key"):
             latest = _add_layer(shot, option, value)
@@ -91,7 +72,7 @@ def gather(name: str, typed: list[tuple[str, Any]]) -> ShotSpec:
         elif option not in ReadOptions.model_fields:
             _place(_last_element(shot, option, value), option, value)
         elif latest:
-            latest.read_options[option] = value
+            setattr(latest, option, value)
         else:
             raise InputError(f"{flag(option)} {value}: put it after the layer that it describes.")
     return shot
@@ -99,7 +80,7 @@ def gather(name: str, typed: list[tuple[str, Any]]) -> ShotSpec:
 
 def _add_layer(shot: ShotSpec, role: str, spelling: str) -> FootageSpec:
     if role == "plate":
-        if shot.plate.spelling:
+        if shot.plate.path:
             raise InputError(f"--plate {spelling}: a shot has one plate.")
         shot.plate = FootageSpec(spelling)
         return shot.plate
@@ -122,16 +103,15 @@ def _last_element(shot: ShotSpec, option: str, value: str) -> ElementSpec:
 def _place(element: ElementSpec, option: str, text: str) -> None:
     try:
         if option == "shutter":
-            element.placement[option] = float(text)
+            element.shutter = float(text)
         elif option == "pivot":
             x, y = map(float, text.split(","))
-            element.placement[option] = x, y
+            element.pivot = x, y
         else:
             frame, _, values = text.rpartition(":")
             for curve, value in zip(_CURVES[option], values.split(","), strict=True):
-                element.placement.setdefault(curve, {})[int(frame) if frame else None] = float(
-                    value
-                )
+                keyed = getattr(element, curve) or {}
+                setattr(element, curve, keyed | {int(frame) if frame else None: float(value)})
     except ValueError:
         example = _EXAMPLES.get(option, "1.5 or 1010:1.5")
         raise InputError(f"{flag(option)} {text}: write it like {example}.") from None

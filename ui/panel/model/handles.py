@@ -21,7 +21,7 @@ class Handles:
     def __init__(self, session: Session, shot: Shot, name: str, guide: ElementGuide) -> None:
         assert session.preview.job
         self._session, self._shot, self._name, self.guide = session, shot, name, guide
-        plate = session.preview.job.header(session.preview.job.shot.plate)
+        plate = session.preview.job.plate_header
         self._aspect, self._plate_height = plate.pixel_aspect, plate.height
         self._placement = edits.element(shot, name).placement
         self._pose = self._placement.at(session.viewing.frame)

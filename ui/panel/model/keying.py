@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from itertools import count
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from mvoc.bridge.base.errors import InputError
 from mvoc.bridge.base.frames import FrameRange
@@ -11,10 +10,7 @@ from mvoc.bridge.job.job import Job
 from mvoc.bridge.shot.footage import Still
 from mvoc.bridge.shot.settings import Settings
 from mvoc.bridge.shot.shot import Clip, Shot
-from mvoc.bridge.timeline.document import to_text
-from mvoc.bridge.work.inpaint import InpaintRequest
-from mvoc.bridge.work.kinds import Inpaint
-from mvoc.ui.panel.model.editing.shot_file import as_edit
+from mvoc.bridge.work.inpaint import Inpaint, InpaintRequest
 from mvoc.ui.panel.model.runner import BackgroundTask
 
 Stamps = dict[Path, tuple[int, int] | None]
@@ -27,23 +23,17 @@ def make_key(task: BackgroundTask, job: Job, frame: int, folder: Path, propose: 
     shot = job.shot.keyless if propose else job.shot
     general = job.settings.model_dump(include={"ocio", "view", *([] if propose else ["adjust"])})
     frames, path = FrameRange.starting(frame, 1), _free_file(job, folder, frame)
-    with TemporaryDirectory(prefix="mvoc-key-") as scratch:
-        update = {
-            "shot": shot,
-            "settings": Settings.model_validate(general | {"method": "fit", "auto_key": True}),
-            "look": None if propose else job.look,
-            "frames": frames,
-            "out": Path(scratch),
-            "timeline": to_text(as_edit(shot).timeline),
-        }
-        request = InpaintRequest(job=job.replace(**update), path=path)
-        task.engine().run(Inpaint(request=request), task.listen)
+    settings = Settings(**general, method="fit", auto_key=True)
+    job = job.replace(
+        shot=shot, settings=settings, look=None if propose else job.look, frames=frames
+    )
+    task.engine().run(Inpaint(request=InpaintRequest(job=job, path=path)), task.listen)
     return Clip(footage=Still(path=path), frames=frames)
 
 
 def _free_file(job: Job, folder: Path, frame: int) -> Path:
     """Never an earlier one, which an undo may bring back. Only EXR keeps highlights."""
-    suffix = ".png" if job.header(job.shot.plate).code_value else ".exr"
+    suffix = ".png" if job.plate_header.code_value else ".exr"
     paths = (folder / "keys" / f"key_v{number}.{frame:04d}{suffix}" for number in count(1))
     return next(path for path in paths if not path.exists())
 

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from mvoc.bridge.base.errors import LayerId
 from mvoc.bridge.shot.footage import Still
 from mvoc.bridge.shot.shot import Clip, Shot
 from mvoc.ui.panel.model.editing import edits
-from mvoc.ui.panel.model.editing.edits import LayerId
+from mvoc.ui.panel.model.problems import panel_text
 from mvoc.ui.panel.model.session import Session
 
 
@@ -27,7 +28,8 @@ def rows(session: Session) -> list[Row]:
     def row(layer: LayerId, title: str) -> Row:
         clip = edits.clip_of(shot, layer)
         path = str(clip.footage.path) if clip else ""
-        return Row(layer, title, _detail(clip), path, faults.get(layer, ""), notes.get(layer, ""))
+        fault, note = (panel_text(each.get(layer, []), path) for each in (faults, notes))
+        return Row(layer, title, _detail(clip), path, fault, note)
 
     return [row(*each) for each in _titles(shot)]
 

@@ -3,19 +3,21 @@
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
+from typing import Any
 
+import mvoc
 from mvoc.bridge.base.frames import DEFAULT_FIRST_FRAME, FrameRange
 from mvoc.bridge.colour.spaces import SRGB
 from mvoc.bridge.job.job import Job
+from mvoc.bridge.job.report import ColourSpaces
 from mvoc.bridge.media.lineup import FootageSpec
 from mvoc.bridge.shot.footage import Movie
 from mvoc.bridge.shot.shot import Clip, Shot
-from mvoc.bridge.work.kinds import TrackMatte
-from mvoc.bridge.work.matte import Prompt, prepare_matte
+from mvoc.bridge.work.matte import Prompt
 from mvoc.ui.panel.model.editing import edits
 from mvoc.ui.panel.model.editing.dropping import cut_from_plate
 from mvoc.ui.panel.model.runner import BackgroundTask
-from mvoc.ui.panel.model.versions import Spaces, Version
+from mvoc.ui.panel.model.versions import Version
 
 
 @dataclass
@@ -53,11 +55,14 @@ def track(
     frames = FrameRange.starting(start, clip.frames.count) if clip.footage.kind != "still" else None
     shift = start - clip.frames.first
     prompts = [each.replace(frame=(each.frame or 0) + shift if frames else None) for each in clicks]
-    source = FootageSpec(str(clip.footage.path), clip.read_options.model_dump(exclude={"offset"}))
+    source = FootageSpec(clip.footage.path, **clip.read_options.model_dump(exclude={"offset"}))
     out = next(x for x in (folder / "mattes" / f"v{n:03d}" for n in count(1)) if not x.exists())
-    request = prepare_matte(source, frames, prompts, out, model, job.settings)
-    task.engine().run(TrackMatte(request=request), task.listen)
-    reviews = {frame: request.review.file(frame + shift) for frame in clip.frames.numbers}
-    spaces = Spaces(job.colours.standard(SRGB, "color_picking"), job.working_space)
-    matte = Clip(footage=request.matte, frames=clip.frames, source_start=start if frames else 0)
+    colour = job.settings.model_dump(include={"ocio", "view"})
+    run: Any = {"engine": task.engine(), "on_progress": task.listen}
+    result = mvoc.track_matte(source, out, prompts, frames=frames, model=model, **colour, **run)
+    reviews = {frame: result.review.file(frame + shift) for frame in clip.frames.numbers}
+    spaces = ColourSpaces(
+        comp=job.colours.standard(SRGB, "color_picking"), working=job.working_space
+    )
+    matte = Clip(footage=result.matte, frames=clip.frames, source_start=start if frames else 0)
     return matte, Version("matte", out, spaces, reviews, is_finished=True)

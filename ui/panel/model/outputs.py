@@ -6,18 +6,17 @@ from pathlib import Path
 from typing import TypeVar
 
 from mvoc.bridge.base.cores import Post
-from mvoc.bridge.base.errors import MvocError
+from mvoc.bridge.base.errors import MvocError, Problem
 from mvoc.bridge.farm.log import SubmissionLog
-from mvoc.bridge.job.job import Job
-from mvoc.bridge.shot.shot import Shot
+from mvoc.bridge.job.report import ColourSpaces
 from mvoc.ui.host.tickets import send_to_host
 from mvoc.ui.panel.model import rendering
 from mvoc.ui.panel.model.editing.document import Document
 from mvoc.ui.panel.model.preview.viewing import Viewing
-from mvoc.ui.panel.model.problems import Remarks, by_layer
+from mvoc.ui.panel.model.problems import LayerProblems, by_layer
 from mvoc.ui.panel.model.rendering import HERE, Target
 from mvoc.ui.panel.model.runner import BackgroundTask, Runner
-from mvoc.ui.panel.model.versions import Spaces, Version, scan
+from mvoc.ui.panel.model.versions import Version, scan
 
 T = TypeVar("T")
 
@@ -41,8 +40,8 @@ class Outputs:
         # How the unfinished ones stand on the farm.
         self.on_farm: dict[str, str] = {}
         # What the last render had to say about the layers. An edit clears it.
-        self.faults: Remarks = {}
-        self._started: dict[Path, Spaces] = {}
+        self.faults: LayerProblems = {}
+        self._started: dict[Path, ColourSpaces] = {}
         # The viewer stays on this one's newest frame, until the artist goes elsewhere.
         self._followed: Path | None = None
         self._followed_frame: int | None = None
@@ -110,7 +109,7 @@ class Outputs:
                 for x in versions.values()
                 if not x.is_finished
             }
-            return versions, {n: ": ".join(each.standing()) for n, each in ledgers.items() if each}
+            return versions, {n: ": ".join(each.status()) for n, each in ledgers.items() if each}
 
         def scanned(found: tuple[dict[str, Version], dict[str, str]]) -> None:
             self.versions, self.on_farm = found
@@ -126,19 +125,20 @@ class Outputs:
             return
         folder, self.faults = self._document.folder(), {}
 
+        def started(out: Path, spaces: ColourSpaces) -> None:
+            self._post(partial(self._follow_version, out, spaces))
+
         def run(task: BackgroundTask) -> T:
             try:
-                return work(
-                    task, shot, folder, started=lambda job: self._post(partial(self._note, job))
-                )
+                return work(task, shot, folder, started=started)
             finally:
                 self._post(self.rescan)
 
-        self.runner.run(label, run, then, partial(self._blame, shot))
+        self.runner.run(label, run, then, self._show_error)
 
-    def _note(self, job: Job) -> None:
-        self._started[job.out] = Spaces.of(job)
-        self._followed, self._followed_frame = job.out, None
+    def _follow_version(self, out: Path, spaces: ColourSpaces) -> None:
+        self._started[out] = spaces
+        self._followed, self._followed_frame = out, None
 
     def _follow(self) -> None:
         viewing = self._viewing
@@ -152,9 +152,10 @@ class Outputs:
         self._followed_frame = max(version.frames)
         self._followed = None if version.is_finished else self._followed
 
-    def _blame(self, shot: Shot, error: MvocError) -> None:
-        self.faults = by_layer(shot, [str(error)])
-        self._say(MvocError(self.faults.pop(None, "The render stopped at a problem with a layer.")))
+    def _show_error(self, error: MvocError) -> None:
+        self.faults = by_layer(error.problems)
+        general = self.faults.pop(None, [Problem("The render stopped at a problem with a layer.")])
+        self._say(MvocError.of(general))
 
     def _take_targets(self, found: list[Target]) -> None:
         self.targets, self.target = found, found[0]

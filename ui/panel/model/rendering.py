@@ -4,27 +4,23 @@ from collections.abc import Callable
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from mvoc.bridge.api.submitter import Submitter
+import mvoc
 from mvoc.bridge.base.errors import InputError
-from mvoc.bridge.base.frames import FrameRange
 from mvoc.bridge.client.saved import load_saved
 from mvoc.bridge.farm.options import FarmOptions
-from mvoc.bridge.job.checks import prepare_cut, prepare_job
 from mvoc.bridge.job.job import Job
-from mvoc.bridge.job.wedge import prepare_wedge, wedge_values
+from mvoc.bridge.job.report import ColourSpaces
+from mvoc.bridge.job.wedge import wedge_values
 from mvoc.bridge.shot import settings
 from mvoc.bridge.shot.shot import Shot
-from mvoc.bridge.timeline.write import shot_timeline
-from mvoc.bridge.work.kinds import Render
 from mvoc.ui.host.versions import as_next_version
-from mvoc.ui.panel.model.editing.shot_file import as_edit
 from mvoc.ui.panel.model.runner import BackgroundTask
 from mvoc.ui.panel.model.versions import WEDGES
 
-# Told of each job as it starts, from the thread that runs it.
-Started = Callable[[Job], None]
+# Takes the folder and colour spaces of a new version. It is called on the rendering thread.
+Started = Callable[[Path, ColourSpaces], None]
 
 
 class Target(NamedTuple):
@@ -45,19 +41,19 @@ def targets() -> list[Target]:
 
 
 def render(task: BackgroundTask, shot: Shot, folder: Path, target: Target, started: Started) -> str:
-    """Returns what to tell the artist."""
-    engine = task.engine(target.address)
+    """Render or submit the shot as its next version. Return the message for the artist."""
 
-    def run(path: Path) -> str:
-        job = prepare_job(path, path.with_suffix(""), {}, locate=engine.locate)
+    def on_start(job: Job) -> None:
         task.label = job.out.name
-        started(job)
-        if target.farm:
-            return Submitter(engine, target.farm, lambda _done: task.pulse()).submit(job)
-        engine.run(Render(job=job), task.listen)
-        return f"Rendered {job.out.name} with {job.settings.method} into {job.out}"
+        started(job.out, job.colour_spaces)
 
-    return as_next_version(shot_timeline(_as_seen(shot), folder), folder, run)
+    shot, engine = _as_seen(shot), task.engine(target.address)
+    shared: Any = {"engine": engine, "on_progress": task.listen, "on_start": on_start}
+    if target.farm:
+        submit = partial(mvoc.submit, shot, farm=target.farm, **shared)
+        return as_next_version(shot, folder, submit).message
+    result = as_next_version(shot, folder, partial(mvoc.render, shot, **shared))
+    return f"Rendered {result.folder.name} with {result.report.method} into {result.folder}"
 
 
 def wedge(
@@ -69,19 +65,20 @@ def wedge(
     text: str,
     started: Started,
 ) -> list[Path]:
-    """`text` is as for `--wedge`. Returns the variants' folders."""
+    """Render one frame with each value in `text`, written as for `--wedge`. Return the folders."""
     if target.farm:
         raise InputError("a wedge is not worth a farm's queue. Choose this machine or an engine.")
-    edit, engine = as_edit(_as_seen(shot)), task.engine(target.address)
     out = next(x for x in (folder / WEDGES / f"w{n}" for n in count(1)) if not x.exists())
-    one = FrameRange.starting(frame, 1)
-    prepare = partial(prepare_cut, edit, edit.cut(None), frames=one, locate=engine.locate)
-    jobs = prepare_wedge(prepare, out, {}, *wedge_values(text))
-    for number, job in enumerate(jobs.values(), 1):
-        task.label = f"wedge {number} of {len(jobs)}"
-        started(job)
-        engine.run(Render(job=job), task.listen)
-    return [job.out for job in jobs.values()]
+    results = mvoc.render_wedge(
+        _as_seen(shot),
+        out,
+        *wedge_values(text),
+        frames=frame,
+        engine=task.engine(target.address),
+        on_progress=task.listen,
+        on_result=lambda result: started(result.folder, result.report.colour),
+    )
+    return [result.folder for result in results]
 
 
 def _as_seen(shot: Shot) -> Shot:

@@ -58,7 +58,7 @@ class BackgroundTask:
             return "cancelling" if self.is_cancelled else self.label
         minutes, seconds = divmod(round(self.progress.seconds_left or 0), 60)
         left = f", {minutes}:{seconds:02d} left" if self.progress.seconds_left else ""
-        return f"{self.label}: {self.progress.stage} {self.progress.done:.0%}{left}"
+        return f"{self.label}: {self.progress}{left}"
 
     @property
     def is_cancelled(self) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mvoc.bridge.base.cores import Post
-from mvoc.bridge.base.errors import InputError, MvocError
+from mvoc.bridge.base.errors import InputError, LayerId, MvocError
 from mvoc.bridge.job.checks import with_studio_config
 from mvoc.bridge.job.job import Job
 from mvoc.bridge.models.locate import DEFAULT_TRACKER, fetch_model, locate_tracker
@@ -17,14 +17,13 @@ from mvoc.bridge.work.matte import Prompt, PromptKind
 from mvoc.ui.panel.model import keying, matting
 from mvoc.ui.panel.model.editing import dropping, edits
 from mvoc.ui.panel.model.editing.document import Document
-from mvoc.ui.panel.model.editing.edits import LayerId
 from mvoc.ui.panel.model.keying import KeyWatch
 from mvoc.ui.panel.model.matting import Matting
 from mvoc.ui.panel.model.outputs import Outputs
 from mvoc.ui.panel.model.preview.scene import COMP, PROXY_SIDE, RESULT, Scene
 from mvoc.ui.panel.model.preview.state import PreviewState
 from mvoc.ui.panel.model.preview.viewing import Viewing
-from mvoc.ui.panel.model.problems import Remarks, lost, reworded, sound_part
+from mvoc.ui.panel.model.problems import LayerProblems, missing_layers, panel_text, usable_job
 from mvoc.ui.panel.model.runner import BackgroundTask, Runner
 from mvoc.ui.panel.model.versions import Version
 
@@ -59,7 +58,7 @@ class Session:
         return self.document.shot
 
     @property
-    def faults(self) -> Remarks:
+    def faults(self) -> LayerProblems:
         return self.outputs.faults | self.preview.faults
 
     @property
@@ -138,7 +137,11 @@ class Session:
             runner.close()
 
     def say(self, what: str | MvocError) -> None:
-        self.message = StatusMessage(reworded(str(what)), isinstance(what, MvocError))
+        self.message = (
+            StatusMessage(what)
+            if isinstance(what, str)
+            else StatusMessage(panel_text(what.problems), True)
+        )
         self._changed()
 
     def tick(self) -> None:
@@ -159,7 +162,12 @@ class Session:
         self._restage()
 
     def drop(self, paths: list[Path], role: Role | None = None) -> None:
-        shot, frame, host, gone = self.shot, self.viewing.frame, self.element, lost(self.faults)
+        shot, frame, host, gone = (
+            self.shot,
+            self.viewing.frame,
+            self.element,
+            missing_layers(self.faults),
+        )
 
         def work(_task: BackgroundTask) -> Shot:
             on = frame if shot and frame in shot.frames else None
@@ -237,9 +245,9 @@ class Session:
             locate_tracker(self.tracker)
             self.lacks_tracker = False
             colour = {key: each for key, each in shot.settings.items() if key in ("ocio", "view")}
-            job, faults = sound_part(own.alone(shot), settings.resolve(with_studio_config(colour)))
+            job, faults = usable_job(own.alone(shot), settings.resolve(with_studio_config(colour)))
             if job is None:
-                raise InputError(" ".join(faults.values()))
+                raise InputError.of(problem for each in faults.values() for problem in each)
             return job
 
         def ready(job: Job | None) -> None:
@@ -303,7 +311,7 @@ class Session:
 
     def _edited(self) -> None:
         shot = self.shot
-        layers = [*map(LayerId.of, shot.layers())] if shot else []
+        layers = [layer.id for layer in shot.layers()] if shot else []
         layers += [LayerId("key", str(frame)) for frame in (shot.look_keys if shot else ())]
         self.selected = self.selected if self.selected in layers else None
         self.outputs.faults = {}

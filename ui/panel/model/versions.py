@@ -1,31 +1,20 @@
 """The renders beside a shot, as far as each has got."""
 
-import json
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from mvoc.bridge.job.folder import REPORT
-from mvoc.bridge.job.job import Job
+from mvoc.bridge.job.report import ColourSpaces, RenderReport
 from mvoc.bridge.work.preview import FrameFile
 
 WEDGES = "wedges"
 
 
-class Spaces(NamedTuple):
-    comp: str
-    working: str
-
-    @classmethod
-    def of(cls, job: Job) -> "Spaces":
-        return cls(job.output_format.colour_space, job.working_space)
-
-
 class Version(NamedTuple):
     name: str
     folder: Path
-    spaces: Spaces
+    spaces: ColourSpaces
     # The comp's files. It is written last, so these frames are whole.
     frames: dict[int, Path]
     is_finished: bool
@@ -40,22 +29,18 @@ class Version(NamedTuple):
         return FrameFile(path=path, colour_space=self.spaces.working)
 
 
-def scan(work: Path, started: dict[Path, Spaces]) -> dict[str, Version]:
+def scan(work: Path, started: dict[Path, ColourSpaces]) -> dict[str, Version]:
     """One that is unfinished has no report, and so shows only if it is among the `started`."""
     folders = {*work.glob("v[0-9]*"), *work.glob(f"{WEDGES}/*/*"), *started}
     versions = {}
     for folder in sorted(folders, key=lambda each: (each.parent != work, each)):
-        reported = _reported(folder)
-        if (spaces := reported or started.get(folder)) and folder.is_relative_to(work):
+        report = RenderReport.find(folder)
+        if (spaces := report.colour if report else started.get(folder)) and folder.is_relative_to(
+            work
+        ):
             name = " ".join(folder.relative_to(work).parts).removeprefix(f"{WEDGES} ")
-            versions[name] = Version(name, folder, spaces, dict(_frames(folder)), bool(reported))
+            versions[name] = Version(name, folder, spaces, dict(_frames(folder)), bool(report))
     return versions
-
-
-def _reported(folder: Path) -> Spaces | None:
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        return Spaces(**json.loads((folder / REPORT).read_bytes())["colour"])
-    return None
 
 
 def _frames(folder: Path) -> Iterator[tuple[int, Path]]:

@@ -11,6 +11,7 @@ from mvoc.bridge.shot.shot import Role, Shot
 from mvoc.ui.panel.dialogs import Dialogs
 from mvoc.ui.panel.model.editing import edits
 from mvoc.ui.panel.model.handles import Handles
+from mvoc.ui.panel.model.problems import panel_text
 from mvoc.ui.panel.model.session import Session
 from mvoc.ui.panel.widgets.controls import DropDown, Number, button, column, form, label, row
 from mvoc.ui.panel.widgets.layer_list import LayerList
@@ -58,7 +59,7 @@ class LayersPane(QWidget):
         clip = edits.clip_of(shot, layer) if shot and layer else None
         role = layer.role if layer else ""
         self.list.refresh()
-        self.fault.setText(session.faults.get(None, ""))
+        self.fault.setText(panel_text(session.faults.get(None, [])))
         self.fault.setVisible(None in session.faults)
         self.matte.setChecked(session.matting is not None)
         self.matte.setEnabled(shot is not None)

@@ -74,7 +74,7 @@ class ViewerPane(QWidget):
     def _describe(self) -> None:
         viewing, facts = self._session.viewing, []
         if viewing.scene:
-            plate = viewing.scene.job.header(viewing.scene.job.shot.plate)
+            plate = viewing.scene.job.plate_header
             zoom = self.viewer.zoom * self.devicePixelRatioF()
             facts = [f"{plate.width}×{plate.height}", f"{zoom:.0%}", viewing.display.channel or ""]
         self.facts.setText("   ".join(facts))

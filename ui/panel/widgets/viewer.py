@@ -14,7 +14,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QWidget
 
-from mvoc.ui.panel.model.editing.edits import LayerId
+from mvoc.bridge.base.errors import LayerId
 from mvoc.ui.panel.model.handles import Handles, Point
 from mvoc.ui.panel.model.preview.loader import Picture
 from mvoc.ui.panel.model.session import Session
@@ -221,7 +221,7 @@ class Viewer(QWidget):
     def _format(self) -> tuple[int, int, float]:
         if (scene := self._viewing.scene) is None:
             return 16, 9, 1
-        header = scene.job.header(scene.job.shot.plate)
+        header = scene.job.plate_header
         return header.width, header.height, header.pixel_aspect
 
     def _frame(self) -> QRectF:

@@ -112,7 +112,7 @@ class ClipMaker:
 
     def _model_size(self, size: Size) -> Size:
         """The same shape, unsqueezed, with the model's pixel count. The authors never enlarge."""
-        width, height = size[0] * self._job.header(self._job.shot.plate).pixel_aspect, size[1]
+        width, height = size[0] * self._job.plate_header.pixel_aspect, size[1]
         scale = math.sqrt(model_pixels(self._job) / (width * height))
         scale = min(scale, 1) if self._as_authors else scale
         cells = (max(round(side * scale / self._cell), 2) for side in (width, height))

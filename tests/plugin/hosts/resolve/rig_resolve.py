@@ -15,7 +15,7 @@ from fake_resolve import Resolve
 from fake_resolve_picture import render_frame
 from fake_resolve_ui import UIDispatcher
 
-from mvoc.ui.host.specs import SITES
+from mvoc.ui.host.specs import HOSTS
 
 _ENTRIES = {
     "open_panel": "Open panel",
@@ -70,7 +70,7 @@ class ResolveRig:
 
     def __init__(self):
         self.resolve, self.console, self._scripts = Resolve(), io.StringIO(), []
-        self._menu = SITES["resolve"].roots()[0] / "Scripts/Utility/mvoc"
+        self._menu = HOSTS["resolve"].roots()[0] / "Scripts/Utility/mvoc"
         self._path, self._said = list(sys.path), ""
         time.sleep = _sleep
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from mvoc.bridge.base.errors import InputError
+from mvoc.bridge.base.errors import InputError, LayerId
 from mvoc.bridge.media.lineup import ElementSpec, FootageSpec, KeySpec, ShotSpec, line_up
 from mvoc.bridge.media.probe import read_header
 from mvoc.bridge.shot.footage import (
@@ -20,7 +20,6 @@ from mvoc.bridge.shot.footage import (
 )
 from mvoc.bridge.shot.shot import Clip, Element, Layer, Role, Shot, free_name
 from mvoc.ui.panel.model.editing import edits
-from mvoc.ui.panel.model.editing.edits import LayerId
 
 _WORDS: dict[Role, str] = {
     "holdout": "holdouts?",
@@ -62,7 +61,7 @@ def relinked(
 
     def found_again(layer: Layer) -> Clip:
         each = by_label.get(_label(layer.clip.footage.path))
-        if each is None or LayerId.of(layer) not in lost:
+        if each is None or layer.id not in lost:
             return layer.clip
         taken.append(each)
         return layer.clip.replace(footage=each.found)
@@ -160,7 +159,7 @@ def _beside(
     """A still plate takes its length from the first layer that moves."""
     plate = shot.plate
     is_open = isinstance(plate.footage, Still) and shot.frames.count == 1 and not shot.keys
-    spec = FootageSpec(str(plate.footage.path), plate.read_options.model_dump())
+    spec = FootageSpec(plate.footage.path, **plate.read_options.model_dump())
     frames = None if is_open else shot.frames
     lined = line_up(ShotSpec(shot.name, spec, elements or [], keys or [], frames=frames))
     return lined if is_open else lined.replace(plate=plate)

@@ -1,8 +1,8 @@
 """Every change that the panel makes to a shot. Each gives a new one, which is how undo works."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
-from mvoc.bridge.base.errors import InputError, Problems, validating
+from mvoc.bridge.base.errors import InputError, LayerId, Problems, validating
 from mvoc.bridge.base.frames import FrameRange
 from mvoc.bridge.base.paths import absolute
 from mvoc.bridge.job.checks import check_layer_names
@@ -10,23 +10,13 @@ from mvoc.bridge.models.locate import with_absolute_paths
 from mvoc.bridge.shot import settings
 from mvoc.bridge.shot.controls import chosen_in_host
 from mvoc.bridge.shot.look import split_target
+from mvoc.bridge.shot.methods import METHODS
 from mvoc.bridge.shot.placement import Placement
 from mvoc.bridge.shot.shot import Clip, Element, Layer, ReadOptions, Shot
 
 
-class LayerId(NamedTuple):
-    """As `Shot.layers` names them. A key goes by its frame, be it painted or dialled."""
-
-    role: str
-    name: str
-
-    @classmethod
-    def of(cls, layer: Layer) -> "LayerId":
-        return cls(layer.role, layer.name)
-
-
 def clip_of(shot: Shot, layer: LayerId) -> Clip | None:
-    return next((each.clip for each in shot.layers() if LayerId.of(each) == layer), None)
+    return next((each.clip for each in shot.layers() if each.id == layer), None)
 
 
 def element(shot: Shot, name: str) -> Element:
@@ -85,7 +75,7 @@ def key_moved(shot: Shot, old: int, new: int) -> Shot:
 
 def declared(shot: Shot, layer: LayerId, **read_options: Any) -> Shot:
     def replace(each: Layer) -> Clip:
-        if LayerId.of(each) != layer:
+        if each.id != layer:
             return each.clip
         with validating(layer.name):
             fields = each.clip.read_options.model_dump() | read_options
@@ -139,7 +129,7 @@ def with_setting(shot: Shot, name: str, value: Any) -> Shot:
     others = {other: each for other, each in shot.settings.items() if other != name}
     chosen = with_absolute_paths(chosen_in_host({name: value}), absolute("."))
     # As with flags, naming a model selects diffusion.
-    if "model" in chosen:
+    if "model" in chosen and not METHODS[others.get("method", "fit")].needs_model:
         others.pop("method", None)
     return _checked(changed(shot, settings=settings.typed(others | chosen)))
 

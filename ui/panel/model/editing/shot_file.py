@@ -11,14 +11,14 @@ from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from mvoc.bridge.base import atomic
+from mvoc.bridge.base.digests import checksum
 from mvoc.bridge.base.errors import InputError
 from mvoc.bridge.base.paths import absolute, config_folder
-from mvoc.bridge.protocol.messages import checksum
 from mvoc.bridge.shot.shot import Shot
-from mvoc.bridge.timeline.document import from_text, home_folder, our_metadata
+from mvoc.bridge.timeline.document import home_folder, our_metadata
 from mvoc.bridge.timeline.options import TimelineOptions
 from mvoc.bridge.timeline.read import Timeline, parse_timeline, read_timeline
-from mvoc.bridge.timeline.write import shot_timeline
+from mvoc.bridge.timeline.write import shot_as_otio, shot_timeline
 from mvoc.ui.host.tickets import link_file
 
 
@@ -49,14 +49,14 @@ def open_shot(path: Path | None, name: str | None = None) -> Opened:
     path = absolute(path)
     if not path.exists() and path.suffix.lower() == ".otio":
         return Opened(None, ShotFile(path, None), _recovered(_recovery(path)), path)
-    modified_ns, edit = path.exists() and path.stat().st_mtime_ns, read_timeline(path)
-    cut = edit.cut(name)
-    if cut.faults or as_edit(cut.shot).cut(None).shot != cut.shot:
+    modified_ns, parsed = path.exists() and path.stat().st_mtime_ns, read_timeline(path)
+    cut = parsed.cut(name)
+    if cut.faults or not survives_saving(cut.shot):
         raise InputError(
             f"{path}: {cut.shot.name} has an editor's retimes, transforms or effects, which the "
             "panel does not keep. Open the panel from your host, which bakes them."
         )
-    if _is_only_a_shot(edit):
+    if path.suffix.lower() == ".otio" and _is_only_a_shot(parsed):
         return Opened(cut.shot, ShotFile(path, modified_ns), _recovered(_recovery(path)), path)
     source = path / cut.shot.name
     return Opened(cut.shot, None, _recovered(_recovery(source)), source)
@@ -70,14 +70,13 @@ def save_shot(shot: Shot, file: ShotFile, replace: bool = False) -> ShotFile:
         raise InputError(
             f"{path}: is there already, or another program has changed it. Use Save As."
         )
-    atomic.write_text(path.resolve(), shot_timeline(shot, absolute(home_folder(path))))
+    atomic.write_text(path.resolve(), shot_as_otio(shot, absolute(home_folder(path))))
     return ShotFile(path, path.stat().st_mtime_ns)
 
 
-def as_edit(shot: Shot) -> Timeline:
-    """As it would be read back once saved."""
-    nowhere = Path("unsaved.otio")
-    return parse_timeline(from_text(shot_timeline(shot, nowhere)), nowhere, TimelineOptions())
+def survives_saving(shot: Shot) -> bool:
+    """Return whether a shot file can hold all of this shot. It holds no retime or transform."""
+    return parse_timeline(shot_timeline(shot), Path(), TimelineOptions()).cut().shot == shot
 
 
 def keep_unsaved(source: Path | None, shot: Shot | None) -> None:
@@ -91,14 +90,13 @@ def keep_unsaved(source: Path | None, shot: Shot | None) -> None:
         atomic.write_text(_recovery(source), shot.model_dump_json())
 
 
-def _is_only_a_shot(edit: Timeline) -> bool:
+def _is_only_a_shot(parsed: Timeline) -> bool:
     """Whether writing it again would lose nothing."""
-    timeline = edit.timeline
+    timeline = parsed.otio
     items: list[Any] = [timeline.tracks, *timeline.find_children()]
-    layers = sum(1 for cut in edit.cuts for _ in cut.shot.layers())
+    layers = sum(1 for cut in parsed.cuts for _ in cut.shot.layers())
     return (
-        edit.path.suffix.lower() == ".otio"
-        and "format" in our_metadata(timeline)
+        "format" in our_metadata(timeline)
         and len(timeline.tracks) == len(timeline.find_clips()) == layers
         and all(set(each.metadata) <= {"mvoc"} for each in (timeline, *items))
         and not any(each.markers for each in items if isinstance(each, otio.core.Item))

@@ -11,8 +11,7 @@ from typing import NamedTuple
 
 from mvoc.bridge.base.cores import Post
 from mvoc.bridge.base.errors import InputError, MvocError
-from mvoc.bridge.work.kinds import ShowFrame
-from mvoc.bridge.work.preview import ElementGuide, HalfPixels, Preview
+from mvoc.bridge.work.preview import ElementGuide, HalfPixels, Preview, ShowFrame
 from mvoc.ui.panel.model.preview.display import Codes, Display
 from mvoc.ui.panel.model.preview.scene import PLATE, PictureId, Scene, ViewerSource
 from mvoc.ui.panel.model.runner import Engines

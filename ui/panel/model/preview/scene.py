@@ -52,7 +52,7 @@ class Scene:
     @cached_property
     def proxy(self) -> "Scene | None":
         """The same at a size that keeps up with a drag, if this is larger."""
-        is_larger = min(self.side, max(self.job.header(self.job.shot.plate).size)) > PROXY_SIDE
+        is_larger = min(self.side, max(self.job.plate_header.size)) > PROXY_SIDE
         return replace(self, side=PROXY_SIDE) if is_larger else None
 
     def name(self, source: ViewerSource, frame: int) -> PictureId | None:

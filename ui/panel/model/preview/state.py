@@ -11,17 +11,23 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from mvoc.bridge.base.errors import InputError, MvocError
+from mvoc.bridge.base.errors import InputError, LayerId, MvocError, Problem
 from mvoc.bridge.base.limits import MAX_FRAMES
 from mvoc.bridge.colour.spaces import Colours
 from mvoc.bridge.job.checks import with_studio_config
 from mvoc.bridge.job.job import Job
 from mvoc.bridge.job.plan import Plan
 from mvoc.bridge.shot import settings
+from mvoc.bridge.shot.methods import METHODS
 from mvoc.bridge.shot.settings import GENERAL, Settings
 from mvoc.bridge.shot.shot import Shot
-from mvoc.bridge.work.kinds import MakePlan, Render
-from mvoc.ui.panel.model.problems import Remarks, by_layer, less, reworded, sound_part
+from mvoc.bridge.work.kinds import MakePlan, Render, RenderNotices
+from mvoc.ui.panel.model.problems import (
+    LayerProblems,
+    by_layer,
+    usable_job,
+    without_layers,
+)
 from mvoc.ui.panel.model.runner import BackgroundTask, Runner
 
 # A drag must have come to rest for this long before the whole shot is read again.
@@ -32,8 +38,8 @@ class Fitted(NamedTuple):
     """The job has the keys that could be used, and its folder what was learned from them."""
 
     job: Job
-    faults: Remarks
-    notes: Remarks
+    faults: LayerProblems
+    notes: LayerProblems
 
 
 class PreviewState:
@@ -42,7 +48,7 @@ class PreviewState:
         self._scratch, self._numbers = Path(tempfile.mkdtemp(prefix="mvoc-panel-")), count()
         self._shot: Shot | None = None
         self._checked: Job | None = None
-        self._faults: Remarks = {}
+        self._faults: LayerProblems = {}
         self._fitted: Fitted | None = None
         self._checked_basis: object = None
         self._fitted_basis: object = None
@@ -58,11 +64,11 @@ class PreviewState:
         return any(task and task.is_running for task in (self._checking, self.fitting))
 
     @property
-    def faults(self) -> Remarks:
+    def faults(self) -> LayerProblems:
         return (self._fitted.faults if self._fitted else {}) | self._faults
 
     @property
-    def notes(self) -> Remarks:
+    def notes(self) -> LayerProblems:
         return self._fitted.notes if self._fitted else {}
 
     def close(self) -> None:
@@ -86,27 +92,27 @@ class PreviewState:
         return tuple(shot.layers()), chosen.ocio, chosen.view, chosen.look, chosen.format
 
     def _check(self, shot: Shot | None) -> None:
-        def work(_task: BackgroundTask) -> tuple[Job | None, Remarks]:
-            job, faults = sound_part(shot, _for_viewer(shot)) if shot else (None, {})
+        def work(_task: BackgroundTask) -> tuple[Job | None, LayerProblems]:
+            job, faults = usable_job(shot, _for_viewer(shot)) if shot else (None, {})
             # It takes a while to open, and every copy of the job then shares it.
             colours = job.colours if job else Colours(_for_viewer(shot).ocio if shot else None)
             self.colour_spaces = colours.names()
             return job, faults
 
-        def checked(result: tuple[Job | None, Remarks]) -> None:
+        def checked(result: tuple[Job | None, LayerProblems]) -> None:
             self._checked, self._faults = result
             self._stage()
 
         if self._checking:
             self._checking.cancel()
         self._checking = self._disk.run(
-            "checking", work, checked, lambda error: checked((None, {None: str(error)}))
+            "checking", work, checked, lambda error: checked((None, {None: error.problems}))
         )
 
     def _stage(self) -> None:
         self.job = self.painter = None
         if self._checked and self._shot:
-            shot = less(self._shot, self._faults)
+            shot = without_layers(self._shot, self._faults)
             shot = shot.keyless if self._checked.look else shot
             update = {"shot": shot, "settings": _for_viewer(shot)}
             self.job = self._checked.replace(**update)
@@ -116,27 +122,24 @@ class PreviewState:
 
     def _painter(self, job: Job) -> Job | None:
         """While a new fit is on its way, the last one serves if it is for the same layers."""
-        if job.settings.method != "fit":
+        if not METHODS[job.settings.method].has_tasks:
             return job
         last = self._fitted and self._fitted.job
-        if not last or (last.shot.element_names, last.frames) != (
-            job.shot.element_names,
-            job.frames,
-        ):
+        if not last or _outline(last) != _outline(job):
             return None
         shot = job.shot.replace(keys=last.shot.keys)
-        update = {
-            "shot": shot,
-            "out": last.out,
-            "look": last.look,
-            "headers": last.headers | job.headers,
-        }
-        return job.replace(**update)
+        return job.replace(
+            shot=shot, out=last.out, look=last.look, headers=last.headers | job.headers
+        )
 
     def _refit(self) -> None:
         job = self.job
-        needs_fit = job and job.shot.elements and job.settings.method == "fit"
-        basis = job and needs_fit and (self._footage(job.shot), self.revision, job.shot.elements)
+        needs_fit = job and job.shot.elements and METHODS[job.settings.method].has_tasks
+        basis = (
+            job
+            and needs_fit
+            and (self._footage(job.shot), self.revision, job.shot.elements, job.settings.method)
+        )
         if basis == self._fitted_basis:
             return
         self._fitted_basis = basis
@@ -156,8 +159,8 @@ class PreviewState:
 
     def _give_up(self, error: MvocError) -> None:
         if self.job:
-            text = f"{reworded(str(error))} Reload Footage tries again."
-            self._fitted, self._faults = None, self._faults | {None: text}
+            problems = [*error.problems, Problem("Reload Footage tries again.")]
+            self._fitted, self._faults = None, self._faults | {None: problems}
             self.painter = None
             self._changed()
 
@@ -165,7 +168,8 @@ class PreviewState:
 def _for_viewer(shot: Shot) -> Settings:
     """`fit` stands in for a model, which is far too slow; and a guess for a key that is missing."""
     chosen = {name: each for name, each in shot.settings.items() if name in GENERAL}
-    method = "fit" if chosen.get("method", "fit") == "diffusion" else chosen.get("method", "fit")
+    method = chosen.get("method", "fit")
+    method = "fit" if METHODS[method].needs_model else method
     return settings.resolve(with_studio_config(chosen) | {"method": method, "auto_key": True})
 
 
@@ -174,23 +178,29 @@ def _fit(task: BackgroundTask, job: Job, out: Path) -> Fitted:
     for _ in range(10):
         time.sleep(_SETTLE_S / 10)
         task.pulse()
-    faults: Remarks = {}
+    faults: LayerProblems = {}
     while True:
-        shot = less(job.shot, faults).replace(look_keys={})
+        shot = without_layers(job.shot, faults).replace(look_keys={})
         own = job.replace(shot=shot, out=out / str(len(faults)))
         try:
-            _analyse(task, own)
-            return Fitted(own, faults, by_layer(shot, task.notices))
+            return Fitted(own, faults, by_layer(_analyse(task, own)))
         except InputError as error:
-            found = by_layer(shot, [str(error)])
+            found = by_layer(error.problems)
             if not all(layer and layer.role == "key" for layer in found):
                 raise
             faults |= found
 
 
-def _analyse(task: BackgroundTask, job: Job) -> None:
-    """Just as a render does, so the viewer shows the look that a render will have."""
+def _outline(job: Job) -> object:
+    return job.settings.method, job.shot.element_names, job.frames
+
+
+def _analyse(task: BackgroundTask, job: Job) -> list[Problem]:
+    """Run the same analysis as a render, so that the viewer matches it. Return the notices."""
     engine = task.engine()
+    layers: dict[str, LayerId | None] = {}
     for step in engine.run(MakePlan(job=job, chunk=MAX_FRAMES)).given(Plan).steps:
         if step.kind == "analyse":
-            engine.run(Render(job=job, task=step), task.listen)
+            done = engine.run(Render(job=job, task=step), task.listen)
+            layers |= done.given(RenderNotices).layers
+    return [Problem(text, layer=layer) for text, layer in layers.items()]

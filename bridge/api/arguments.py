@@ -1,0 +1,74 @@
+"""Turns the API's loosely typed arguments into the values that the rest of mvoc takes."""
+
+import os
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+from mvoc.bridge.base.errors import InputError, explain
+from mvoc.bridge.base.frames import FrameRange
+from mvoc.bridge.base.paths import StrPath
+from mvoc.bridge.client.client import Client, private_engine
+from mvoc.bridge.client.remote import RemoteClient, connect
+from mvoc.bridge.models.locate import with_absolute_paths
+from mvoc.bridge.shot.settings import SettingOverrides, Settings
+from mvoc.bridge.shot.shot import Shot
+from mvoc.bridge.timeline.options import TimelineOptions
+from mvoc.bridge.timeline.read import Timeline, read_timeline
+
+# One frame, the first and last frame, a Python range, or text such as "1001-1010".
+Frames = FrameRange | int | tuple[int, int] | range | str
+TimelineLike = StrPath | Timeline | Shot
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Raise the system's errors, such as a full disk, as `MvocError`. Use it as a decorator."""
+    try:
+        yield
+    except OSError as error:
+        raise explain(error) from error
+
+
+def as_frames(frames: Frames | None) -> FrameRange | None:
+    match frames:
+        case None | FrameRange():
+            return frames
+        case range(step=1):
+            return FrameRange.parse(f"{frames.start}-{frames.stop - 1}")
+        case tuple() | list():
+            return FrameRange.parse("-".join(map(str, frames)))
+    return FrameRange.parse(str(frames))
+
+
+def as_overrides(settings: dict[str, Any]) -> SettingOverrides:
+    """Check the names of keyword settings. One that is None counts as not given."""
+    for name in sorted(settings.keys() - Settings.model_fields.keys()):
+        known = ", ".join(Settings.model_fields)
+        raise InputError(f"there is no setting '{name}'.", f"Choose one of {known}.")
+    given = {
+        name: os.fspath(value) if isinstance(value, os.PathLike) else value
+        for name, value in settings.items()
+        if value is not None
+    }
+    return with_absolute_paths(given, Path())
+
+
+def as_timeline(timeline: TimelineLike, options: TimelineOptions | None) -> Timeline:
+    if not isinstance(timeline, Timeline | Shot):
+        return read_timeline(timeline, options)
+    if options:
+        raise InputError("`options` apply only to a timeline's file. Give them to read_timeline.")
+    return Timeline.of(timeline) if isinstance(timeline, Shot) else timeline
+
+
+def any_engine(engine: Client | str | None) -> AbstractContextManager[Client]:
+    """Use an open engine and leave it open, or connect for the length of one call."""
+    return nullcontext(engine) if isinstance(engine, Client) else connect(engine)
+
+
+def local_engine(engine: Client | None) -> AbstractContextManager[Client]:
+    """Use `engine` if it is a private one, or else start one. A shared engine only renders."""
+    is_private = engine is not None and not isinstance(engine, RemoteClient)
+    return any_engine(engine) if is_private else private_engine()

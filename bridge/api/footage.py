@@ -1,0 +1,73 @@
+"""Operations on footage that need no shot: tracking a matte, and scoring steadiness."""
+
+import os
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from mvoc.bridge.api.arguments import Frames, as_frames, as_overrides, explained, local_engine
+from mvoc.bridge.base.frames import FrameRange
+from mvoc.bridge.base.paths import StrPath
+from mvoc.bridge.client.client import Client
+from mvoc.bridge.job.checks import with_studio_config
+from mvoc.bridge.media.lineup import FootageSpec, as_spec
+from mvoc.bridge.models.locate import DEFAULT_TRACKER
+from mvoc.bridge.protocol.progress import Listener
+from mvoc.bridge.shot.footage import Sequence, Still
+from mvoc.bridge.shot.settings import Settings, typed
+from mvoc.bridge.work.matte import Prompt, TrackMatte, prepare_matte
+from mvoc.bridge.work.score import prepare_score
+
+
+class MatteResult(NamedTuple):
+    frames: FrameRange
+    # The cut-out object, as premultiplied RGBA in `colour_space`.
+    element: Sequence | Still
+    matte: Sequence | Still
+    # The footage, tinted outside the matte.
+    review: Sequence | Still
+    colour_space: str
+    # How many frames came from the cache, without running the model.
+    reused: int
+
+
+@explained()
+def track_matte(
+    footage: FootageSpec | StrPath,
+    out: StrPath,
+    prompts: Iterable[Prompt],
+    *,
+    frames: Frames | None = None,
+    model: StrPath = DEFAULT_TRACKER,
+    edge: int | None = None,
+    engine: Client | None = None,
+    on_progress: Listener | None = None,
+    **settings: Any,
+) -> MatteResult:
+    """Track one object from clicks or a box. Of the settings, it uses ocio, view and device."""
+    source = as_spec(footage, FootageSpec)
+    chosen = Settings(**typed(with_studio_config(as_overrides(settings))))
+    request = prepare_matte(
+        source, as_frames(frames), list(prompts), out, os.fspath(model), chosen, edge
+    )
+    with local_engine(engine) as client:
+        done = client.run(TrackMatte(request=request), on_progress)
+    files = request.element, request.matte, request.review
+    return MatteResult(
+        request.source.shot.frames, *files, request.source.working_space, done.reused
+    )
+
+
+@explained()
+def score(
+    subject: StrPath,
+    *,
+    frames: Frames | None = None,
+    colour_space: str | None = None,
+    engine: Client | None = None,
+    on_progress: Listener | None = None,
+) -> dict[str, Any]:
+    """Measure the warping error of a render's comp or of any footage, as `mvoc score --json`."""
+    work = prepare_score(os.fspath(subject), as_frames(frames), colour_space)
+    scored = work.source.shot.frames
+    with local_engine(engine) as client:
+        return {"frames": [scored.first, scored.last], **client.run(work, on_progress).answer}

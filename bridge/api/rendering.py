@@ -1,0 +1,125 @@
+"""Renders on an engine: one shot, every shot of a timeline, or a wedge."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from mvoc.bridge.api.arguments import (
+    Frames,
+    TimelineLike,
+    any_engine,
+    as_frames,
+    as_overrides,
+    as_timeline,
+    explained,
+    local_engine,
+)
+from mvoc.bridge.api.jobs import JobMaker
+from mvoc.bridge.api.result import RenderResult
+from mvoc.bridge.base.errors import InputError, Problems
+from mvoc.bridge.base.paths import StrPath, absolute
+from mvoc.bridge.client.client import Client
+from mvoc.bridge.client.remote import RemoteClient
+from mvoc.bridge.job.combined import COMBINED_FILE
+from mvoc.bridge.job.job import Job
+from mvoc.bridge.job.prepare import prepare_job
+from mvoc.bridge.job.wedge import SHEET, prepare_wedge
+from mvoc.bridge.protocol.progress import Listener
+from mvoc.bridge.timeline.options import TimelineOptions
+from mvoc.bridge.work.kinds import ContactSheet, Render
+
+
+@explained()
+def render(
+    timeline: TimelineLike,
+    out: StrPath,
+    *,
+    shot: str | None = None,
+    frames: Frames | None = None,
+    patch: StrPath | None = None,
+    options: TimelineOptions | None = None,
+    engine: Client | str | None = None,
+    detach: bool = False,
+    on_progress: Listener | None = None,
+    on_start: Callable[[Job], None] = lambda _job: None,
+    **settings: Any,
+) -> RenderResult:
+    """Render one shot into the folder `out`, or resume it. `settings` override the shot's own."""
+    parsed, overrides = as_timeline(timeline, options), as_overrides(settings)
+    with any_engine(engine) as client:
+        maker = JobMaker(parsed, overrides, client.locate, on_progress)
+        on_start(job := maker.one(shot, out, as_frames(frames), patch))
+        return _run(client, job, detach, on_progress)
+
+
+@explained()
+def render_all(
+    timeline: TimelineLike,
+    out: StrPath,
+    *,
+    options: TimelineOptions | None = None,
+    engine: Client | str | None = None,
+    detach: bool = False,
+    on_progress: Listener | None = None,
+    on_result: Callable[[RenderResult], None] = lambda _result: None,
+    **settings: Any,
+) -> list[RenderResult]:
+    """Render each shot that has elements into `out/NAME`, and write `out/all.otio`.
+
+    A shot whose input is wrong does not stop the others. One error lists such shots at the end.
+    """
+    parsed, overrides = as_timeline(timeline, options), as_overrides(settings)
+    problems, results = Problems(), []
+    with any_engine(engine) as client:
+        maker = JobMaker(parsed, overrides, client.locate, on_progress)
+        jobs, combined = maker.each(out, problems)
+        for job in jobs:
+            with problems.gathered(prefix=f"shot {job.shot.name}: "):
+                results.append(_run(client, job, detach, on_progress))
+                on_result(results[-1])
+    if results and not detach:
+        combined.only([result.folder for result in results]).write(jobs[0])
+        maker.notify(f"the timeline with the finished shots is {combined.out / COMBINED_FILE}")
+    problems.refuse()
+    return results
+
+
+@explained()
+def render_wedge(
+    timeline: TimelineLike,
+    out: StrPath,
+    setting: str,
+    values: Iterable[object],
+    *,
+    shot: str | None = None,
+    frames: Frames | None = None,
+    options: TimelineOptions | None = None,
+    engine: Client | str | None = None,
+    detach: bool = False,
+    on_progress: Listener | None = None,
+    on_result: Callable[[RenderResult], None] = lambda _result: None,
+    **settings: Any,
+) -> list[RenderResult]:
+    """Render one shot with each value of a setting, and compare them in `out/wedge.png`."""
+    parsed, overrides, results = as_timeline(timeline, options), as_overrides(settings), []
+    with any_engine(engine) as client:
+        cut = parsed.cut(shot)
+        JobMaker(parsed, overrides, client.locate, on_progress).notify(*cut.notes)
+        prepare = partial(prepare_job, parsed, cut, frames=as_frames(frames), locate=client.locate)
+        jobs = prepare_wedge(prepare, Path(out), overrides, setting, [str(x) for x in values])
+        for job in jobs.values():
+            results.append(_run(client, job, detach, on_progress))
+            on_result(results[-1])
+        if not detach:
+            with local_engine(client) as local:
+                local.run(ContactSheet(rows=jobs, path=absolute(out) / SHEET), on_progress)
+    return results
+
+
+def _run(client: Client, job: Job, detach: bool, listen: Listener | None) -> RenderResult:
+    if not detach:
+        return RenderResult(job.out, job.frames, client.run(Render(job=job), listen).reused)
+    if not isinstance(client, RemoteClient):
+        raise InputError("--detach needs a shared engine. Give --engine, or run `mvoc connect`.")
+    return RenderResult(job.out, job.frames, job_id=client.start(Render(job=job), listen))

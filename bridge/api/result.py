@@ -1,0 +1,58 @@
+"""A render's folder, as the API returns it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from mvoc.bridge.base.errors import InputError
+from mvoc.bridge.base.frames import FrameRange
+from mvoc.bridge.base.paths import StrPath, absolute
+from mvoc.bridge.job.passes import output_sequence, pass_names
+from mvoc.bridge.job.report import RenderReport
+from mvoc.bridge.shot.footage import IMAGE_EXTENSIONS, Sequence
+
+
+@dataclass(frozen=True)
+class RenderResult:
+    folder: Path
+    # The frames that were asked for. After `open`, the first to the last finished frame.
+    frames: FrameRange
+    # How many of those frames an earlier run had already rendered.
+    reused: int = 0
+    # The engine's job, for a render that was detached and so may not have finished.
+    job_id: str | None = None
+
+    @classmethod
+    def open(cls, folder: StrPath) -> Self:
+        """Open the folder of a finished render."""
+        runs = _read_report(absolute(folder)).frames
+        return cls(absolute(folder), FrameRange(first=runs[0][0], last=runs[-1][1]))
+
+    @cached_property
+    def report(self) -> RenderReport:
+        return _read_report(self.folder)
+
+    @cached_property
+    def passes(self) -> dict[str, Sequence]:
+        """The image sequence of each pass by name, such as `comp`, `shadow` or `element/robot`."""
+        comp = self._comp()
+        names = pass_names(self.report.elements, bool(self.report.settings.get("split")))
+        others = {x: output_sequence(self.folder / x, ".exr", bool(comp.padding)) for x in names}
+        return others | {"comp": comp}
+
+    def _comp(self) -> Sequence:
+        """Find the comp's files. The report records neither their format nor their padding."""
+        folder = self.folder / (".mvoc/comp" if self.report.is_movie else "comp")
+        first = self.report.frames[0][0]
+        for padded in (first >= 0, False):
+            for suffix in IMAGE_EXTENSIONS:
+                if (comp := output_sequence(folder, suffix, padded)).file(first).is_file():
+                    return comp
+        raise InputError(f"{folder}: frame {first} is missing. Render it again.")
+
+
+def _read_report(folder: Path) -> RenderReport:
+    if (report := RenderReport.find(folder)) is None:
+        raise InputError(f"{folder}: is not a finished render. Check the path, or render it again.")
+    return report

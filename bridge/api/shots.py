@@ -1,0 +1,125 @@
+"""Makes a shot's file, and gives it keys."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from mvoc.bridge.api.arguments import (
+    Frames,
+    TimelineLike,
+    as_frames,
+    as_overrides,
+    as_timeline,
+    explained,
+    local_engine,
+)
+from mvoc.bridge.base.atomic import write_text
+from mvoc.bridge.base.errors import InputError, Problems
+from mvoc.bridge.base.paths import StrPath, absolute
+from mvoc.bridge.base.timecode import exact_rate
+from mvoc.bridge.client.client import Client
+from mvoc.bridge.colour.spaces import Colours
+from mvoc.bridge.job.add_key import frame_to_key, key_clip, write_key
+from mvoc.bridge.job.checks import check_footage, check_layer_names, with_studio_config
+from mvoc.bridge.media.lineup import (
+    ElementSpec,
+    FootageSpec,
+    KeySpec,
+    ShotSpec,
+    as_spec,
+    as_specs,
+    line_up,
+)
+from mvoc.bridge.protocol.progress import Listener
+from mvoc.bridge.shot.settings import override, resolve, typed
+from mvoc.bridge.shot.shot import Shot
+from mvoc.bridge.timeline.options import TimelineOptions
+from mvoc.bridge.timeline.read import read_timeline
+from mvoc.bridge.timeline.write import shot_as_otio
+from mvoc.bridge.work.inpaint import Inpainter, prepare_picture
+
+
+@explained()
+def new_shot(
+    path: StrPath,
+    plate: FootageSpec | StrPath,
+    elements: Iterable[FootageSpec | StrPath],
+    *,
+    keys: Iterable[FootageSpec | StrPath] = (),
+    holdouts: Iterable[FootageSpec | StrPath] = (),
+    frames: Frames | None = None,
+    fps: float | None = None,
+    force: bool = False,
+    **settings: Any,
+) -> Shot:
+    """Line footage up into a shot, check it, and save it at `path`. Elements go back to front."""
+    path = Path(path)
+    if path.suffix.lower() != ".otio":
+        raise InputError(f"{path}: a shot's name ends in .otio.")
+    _refuse_existing(path, force)
+    spec = ShotSpec(
+        name=path.stem,
+        plate=as_spec(plate, FootageSpec),
+        elements=as_specs(elements, ElementSpec),
+        keys=as_specs(keys, KeySpec),
+        holdouts=as_specs(holdouts, FootageSpec),
+        frames=as_frames(frames),
+        rate=None if fps is None else exact_rate(fps),
+        settings=typed(override({}, as_overrides(settings))),
+    )
+    shot, problems = line_up(spec), Problems()
+    resolved = resolve(with_studio_config(shot.settings))
+    check_footage(shot, Colours(resolved.ocio), problems)
+    check_layer_names(shot, resolved, problems)
+    problems.refuse()
+    write_text(path, shot_as_otio(shot, absolute(path).parent))
+    return shot
+
+
+@explained()
+def add_key(
+    timeline: StrPath,
+    image: FootageSpec | StrPath,
+    *,
+    frame: int | None = None,
+    shot: str | None = None,
+    force: bool = False,
+    options: TimelineOptions | None = None,
+) -> int:
+    """Add a finished frame to an .otio file as a key, and return the frame that it is on."""
+    key, parsed = as_spec(image, KeySpec), read_timeline(timeline, options)
+    cut = parsed.cut(shot)
+    frame = frame_to_key(cut, Path(key.path), key.frame if frame is None else frame)
+    if frame in cut.shot.key_frames and not force:
+        raise InputError(f"frame {frame} has a key already. Replace it with --force.")
+    write_key(Path(timeline), parsed, cut, key_clip(key, frame), options or TimelineOptions())
+    return frame
+
+
+@explained()
+def export_key(
+    timeline: TimelineLike,
+    image: StrPath,
+    *,
+    frame: int | None = None,
+    shot: str | None = None,
+    propose: bool | Inpainter = False,
+    force: bool = False,
+    options: TimelineOptions | None = None,
+    engine: Client | None = None,
+    on_progress: Listener | None = None,
+) -> int:
+    """Save a pasted frame to paint on, or with `propose` a first try at a key. Return its frame."""
+    path, cut = Path(image), as_timeline(timeline, options).cut(shot)
+    frame = frame_to_key(cut, path, frame)
+    _refuse_existing(path, force)
+    work = prepare_picture(cut, frame, path, propose)
+    with local_engine(engine) as client:
+        client.run(work, on_progress)
+    return frame
+
+
+def _refuse_existing(path: Path, force: bool) -> None:
+    if path.exists() and not force:
+        remedy = "Choose another name, or replace it with --force."
+        raise InputError(f"{path}: exists already.", remedy)

@@ -1,0 +1,98 @@
+"""Turns a shot and its settings into a job, or refuses it with a list of all that is wrong."""
+
+from pathlib import Path
+
+from mvoc.bridge.base.cores import usable_cores
+from mvoc.bridge.base.errors import InputError, Problems
+from mvoc.bridge.base.frames import FrameRange, name_frames
+from mvoc.bridge.base.paths import absolute
+from mvoc.bridge.colour.spaces import Colours
+from mvoc.bridge.job.checks import Locate, check_request, check_shot
+from mvoc.bridge.job.job import Job
+from mvoc.bridge.job.output_format import choose_output_format
+from mvoc.bridge.job.outputs import occupied
+from mvoc.bridge.job.passes import comp_files, pass_files
+from mvoc.bridge.job.patch import Patch
+from mvoc.bridge.job.report import RenderReport
+from mvoc.bridge.media.probe import read_header
+from mvoc.bridge.media.probed import ProbedShot
+from mvoc.bridge.models.locate import locate_model
+from mvoc.bridge.shot.position import TimelinePosition
+from mvoc.bridge.shot.settings import SettingOverrides, Settings
+from mvoc.bridge.shot.shot import Shot
+from mvoc.bridge.timeline.cut import Cut
+from mvoc.bridge.timeline.read import Timeline
+
+
+def prepare_job(
+    timeline: Timeline,
+    cut: Cut,
+    out: Path,
+    overrides: SettingOverrides,
+    frames: FrameRange | None = None,
+    locate: Locate = locate_model,
+) -> Job:
+    """Make the job that renders one of a timeline's shots into `out`."""
+    if timeline.is_file(out / "shot.otio"):
+        raise occupied(out, "the input timeline, which the result would replace")
+    frames, problems = frames or cut.shot.frames, Problems(cut.faults)
+    settings, model = check_request(cut.shot, overrides, frames, locate, problems)
+    job = resolve_shot(cut.shot, settings, out, problems)
+    return job.replace(model=model, timeline=timeline.text, position=cut.position, frames=frames)
+
+
+def resolve_shot(shot: Shot, settings: Settings, out: Path, problems: Problems) -> Job:
+    """Make a job with no model or timeline, which is enough for a viewer. It needs no key."""
+    colours = Colours(settings.ocio)
+    headers, look = check_shot(shot, settings, colours, problems)
+    problems.refuse()
+    probed = ProbedShot.of(shot.keyless if look else shot, settings, headers, colours)
+    return Job(
+        **dict(probed),
+        model=None,
+        output_format=choose_output_format(
+            settings.format, shot.plate, probed.plate_header, colours
+        ),
+        frames=shot.frames,
+        out=absolute(out),
+        timeline="",
+        position=TimelinePosition(start=0, cut=shot.frames),
+        look=look,
+        threads=usable_cores(),
+    )
+
+
+def as_patch(job: Job, earlier: Path) -> Job:
+    """Make the job that copies an earlier render, and blends this job's frames into the copy."""
+    shot, earlier = job.shot, absolute(earlier)
+    if job.out.exists() and earlier.exists() and job.out.samefile(earlier):
+        raise occupied(job.out, "the version to patch")
+    patch = Patch(earlier=earlier, identity=_matching_identity(job, earlier), frames=job.frames)
+    for files in (comp_files(job), *pass_files(job).values()):
+        old = files.replace(folder=earlier / files.folder.relative_to(job.out))
+        if missing := [frame for frame in shot.frames.numbers if not old.file(frame).is_file()]:
+            raise InputError(
+                f"{old.path}: {name_frames(missing)} missing. Patch a whole render, and give the "
+                "--format and --split that it had."
+            )
+        if read_header(old, shot.frames.first, None).size != job.plate_header.size:
+            raise InputError(f"{old.path}: is not the plate's size. Render the whole shot.")
+    return job.replace(patch=patch, frames=shot.frames)
+
+
+def _matching_identity(job: Job, earlier: Path) -> str:
+    """Return an earlier render's identity, if it has this job's frames, elements and colour."""
+    if (report := RenderReport.find(earlier)) is None:
+        raise InputError(f"{earlier}: is not a finished render. Give --patch its folder.")
+    frames = ", ".join(str(FrameRange(first=first, last=last)) for first, last in report.frames)
+    for name, old, new in (
+        ("frames", frames, str(job.shot.frames)),
+        ("elements", report.elements, job.shot.element_names),
+        ("colour", report.colour, job.colour_spaces),
+    ):
+        if old != new:
+            raise InputError(
+                f"{earlier}: cannot be patched, as it has the {name} {old} and this render has "
+                f"{new}. Render the whole shot."
+            )
+    return report.identity

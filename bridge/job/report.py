@@ -1,0 +1,61 @@
+"""`render.json`, which says what ran. A render writes it last, so it marks a finished render."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import ConfigDict, Field, ValidationError
+
+from mvoc.bridge.base.value import Value
+from mvoc.bridge.job.patch import Patch
+
+REPORT = "render.json"
+
+
+class ColourSpaces(Value):
+    """The colour spaces of a render's files: `working` for the passes, and `comp` for the comp."""
+
+    working: str
+    comp: str
+
+    def __str__(self) -> str:
+        return f"{self.comp} (working in {self.working})"
+
+
+class RenderReport(Value):
+    # A pipeline may add entries of its own to the file.
+    model_config = ConfigDict(extra="ignore")
+
+    format: int = 1
+    shot: str
+    identity: str
+    method: str
+    model: str | None
+    licence: str | None
+    model_passes: int
+    # The elements' names, back to front.
+    elements: list[str]
+    # The first and last frame of each unbroken run of finished frames.
+    frames: list[tuple[int, int]] = Field(min_length=1)
+    colour: ColourSpaces
+    settings: dict[str, Any]
+    patch: Patch | None
+    # The facts that each of the method's tasks found, by task.
+    analysis: dict[str, dict[str, Any]]
+    notices: list[str]
+    versions: dict[str, str]
+    threads: int
+    # Seconds, by stage.
+    timings: dict[str, float]
+
+    @property
+    def is_movie(self) -> bool:
+        """Whether the comp was delivered as `comp/comp.mov`."""
+        return self.settings.get("format") == "prores"
+
+    @classmethod
+    def find(cls, folder: Path) -> Self | None:
+        """Read the report in a render's folder. Return None if it is missing or damaged."""
+        with suppress(OSError, ValidationError):
+            return cls.model_validate_json((folder / REPORT).read_bytes())
+        return None

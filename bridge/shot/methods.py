@@ -1,0 +1,27 @@
+"""Describes the methods to code that cannot import the engine, where they are implemented."""
+
+from typing import NamedTuple
+
+from mvoc.bridge.base.registry import Registry
+
+
+class MethodSpec(NamedTuple):
+    """What an entry point in the group `mvoc.methods` gives."""
+
+    # The subclass of the engine's `Method`, as "module:Class". Only the engine imports it.
+    implementation: str
+    needs_key: bool = False
+    # A method that needs a model also gets the settings from `--model` on.
+    needs_model: bool = False
+    # False lets the panel show the method's frames without running an analysis first.
+    has_tasks: bool = True
+
+
+METHODS: Registry[MethodSpec] = Registry("method")
+
+FIT = MethodSpec("mvoc.engine.methods.fit.method:FitMethod", needs_key=True)
+DIFFUSION = MethodSpec(
+    "mvoc.engine.methods.diffusion.method:Diffusion", needs_key=True, needs_model=True
+)
+PASTE = MethodSpec("mvoc.engine.methods.paste:Paste", has_tasks=False)
+POISSON = MethodSpec("mvoc.engine.methods.poisson:Poisson", has_tasks=False)
