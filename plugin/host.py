@@ -1,4 +1,4 @@
-"""What a host gives to a compose, and what it gets back. Frames are the host's own."""
+"""The interface between the shared plugin code and each host. Frame numbers are the host's."""
 
 from __future__ import annotations
 
@@ -6,17 +6,19 @@ import re
 from collections.abc import Generator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
+T = TypeVar("T")
 Role = Literal["plate", "element", "matte", "holdout", "key"]
 Size = tuple[int, int]
-Shares = Generator[float, None, None]
+# A bake yields the fraction that is done, from 0 to 1.
+BakeProgress = Generator[float, None, None]
 
 _NUMBERED = re.compile(r"(.*?)(\d+)(\.[^.]+)", re.ASCII | re.DOTALL)
 
 
 class ComposeError(Exception):
-    """Its message names the cause and the way out, and is shown to the artist as it is."""
+    """An error that is shown to the artist verbatim. Its message gives the cause and the remedy."""
 
 
 class Status(NamedTuple):
@@ -30,76 +32,86 @@ class Status(NamedTuple):
         return f"{self.stage} {self.done:.0%}{left}"
 
 
-@dataclass(frozen=True)
-class Footage:
-    """Files that play frame for frame, as they are."""
+# A command yields its progress after each short step, and returns its outcome.
+Steps = Generator[Status, None, T]
 
-    # A movie, a still, or a sequence spelled with #### or %04d.
+
+@dataclass(frozen=True)
+class HostFootage:
+    """Files that mvoc can read directly, one file frame for each frame of the layer."""
+
+    # The path names a movie, a still, or a sequence written with #### or %04d.
     path: str
-    # The file number, or a movie's frame counted from 0, on the layer's first frame.
+    # The layer starts on this file number, or on this movie frame counted from 0.
     start: int = 0
-    # By its name in the host's colour config. None leaves it to the file.
+    # The colour space is named as in the host's config. With None, mvoc infers it from the file.
     colour_space: str | None = None
     alpha: Literal["none", "straight", "premultiplied"] | None = None
-    # For a matte. None leaves it to the file: its alpha if that varies, else its grey.
+    # A matte is read from this channel. With None, mvoc uses alpha if that varies, or else grey.
     channel: str | None = None
 
 
 class Baker(Protocol):
-    """The host's own render of one layer: alone, ungraded, as premultiplied RGBA in EXR files."""
+    """Has the host render one layer alone and ungraded, as premultiplied RGBA in EXR files."""
 
     @property
     def colour_space(self) -> str | None:
-        """That of the files which it writes."""
+        """Return the colour space of the files that `render` writes."""
 
     def recipe(self) -> str | None:
-        """Text that changes whenever the picture may have. None if the host cannot tell."""
+        """Return text that changes whenever the picture may have, or None if that is unknown."""
 
-    def render(self, frames: range, folder: Path, size: Size | None) -> Shares:
-        """Write a numbered file for each frame into an empty folder, yielding the share done.
+    def render(self, frames: range, folder: Path, size: Size | None) -> BakeProgress:
+        """Write a numbered file for each frame into an empty folder, yielding the fraction done.
 
-        `size` is the plate's, to be met if the host can. The generator is closed on a cancel,
-        and leaves the host's settings as it found them however it ends.
+        Render at `size`, the plate's size, if the host can. Cancelling closes the generator, which
+        must restore the host's settings however it ends.
         """
 
 
 @dataclass(frozen=True)
-class Layer:
+class HostLayer:
     role: Role
     name: str
-    # A key has one.
+    # A key has exactly one frame.
     frames: range
-    # None if it must be baked.
-    footage: Footage | None
+    # The footage is None if the layer must be baked.
+    footage: HostFootage | None
     baker: Baker
 
 
 @dataclass(frozen=True)
 class Selection:
+    """The shot that the artist has selected in the host."""
+
     name: str
-    # Each shot gets a folder in this one, for its versions and its bakes.
+    # Each shot gets a subfolder here for its versions and bakes.
     folder: Path
     rate: float
-    # The plate first, then back to front, with each matte after its element.
-    layers: list[Layer]
-    # The values of `installation.controls()`, by name.
+    # The plate comes first. The rest are back to front, with each matte after its element.
+    layers: list[HostLayer]
+    # The settings are the values of `installation.controls()`, by name.
     settings: dict[str, Any] = field(default_factory=dict)
-    # An OpenColorIO config. None stands for the built-in ACES studio config.
+    # This is the path of an OpenColorIO config. None means the built-in ACES studio config.
     colour_config: str | None = None
-    # The plate's pixel size if all layers fill one picture, whatever their own sizes, as in a
-    # timeline. None if they lie pixel on pixel from the bottom left corner, as in a node graph.
+    # A timeline scales every layer to one frame, and gives the plate's size in pixels here.
+    # A node graph aligns layers pixel for pixel from the bottom left corner, and gives None.
     size: Size | None = None
-    # Whether the host mixes each element's own shadow, light and grade.
+    # The host sets `split` to get separate shadow, light and grade passes for each element.
     split: bool = False
 
     @property
-    def plate(self) -> Layer:
+    def plate(self) -> HostLayer:
         return self.layers[0]
+
+    @property
+    def shot_folder(self) -> Path:
+        return self.folder / safe_name(self.name)
 
 
 @dataclass(frozen=True)
-class Files:
-    """An image sequence."""
+class FileSequence:
+    """The file names of an image sequence."""
 
     folder: str
     prefix: str
@@ -107,8 +119,8 @@ class Files:
     suffix: str
 
     @classmethod
-    def around(cls, path: str) -> tuple[Files, int] | None:
-        """The sequence that a numbered file belongs to, and its number."""
+    def of_file(cls, path: str) -> tuple[FileSequence, int] | None:
+        """Return a file's sequence and its number, or None if its name has no number."""
         match = _NUMBERED.fullmatch(Path(path).name)
         if match is None:
             return None
@@ -131,39 +143,58 @@ class Files:
 
 @dataclass(frozen=True)
 class Result:
-    """A finished version."""
+    """A rendered version of a shot, ready to be placed in the host."""
 
-    # Such as `v003`.
+    # The version is a name such as `v003`.
     version: str
     folder: str
     frames: range
-    # The files' numbers, one for each of `frames`.
+    # There is one file number for each of `frames`.
     numbers: range
-    # In the plate's colour space, or in its bake's.
-    comp: Files
-    # The other passes by their folder, such as `effect`, `element/robot` or `split/robot/shadow`.
-    passes: dict[str, Files]
-    # The linear space that those are in, and must be combined in.
+    # The comp is in the plate's colour space, or in the bake's if the plate was baked.
+    comp: FileSequence
+    # The other passes are keyed by folder, such as `element/robot` or `split/robot/shadow`.
+    passes: dict[str, FileSequence]
+    # The other passes are in this linear colour space, and must be combined in it.
     working_space: str
-    # Each element's name in `passes`, in the order of the selection.
+    # These are the elements' names as used in `passes`, in the order of the selection.
     elements: list[str]
     notices: list[str]
     is_preview: bool = False
 
+    @classmethod
+    def of(cls, answer: dict[str, Any], frames: range) -> Result:
+        passes = {name: FileSequence(**fields) for name, fields in answer["passes"].items()}
+        numbers = range(answer["first_number"], answer["first_number"] + len(frames))
+        copied = ("version", "folder", "working_space", "elements", "notices")
+        fields = {name: answer[name] for name in copied}
+        return cls(frames=frames, numbers=numbers, comp=passes.pop("comp"), passes=passes, **fields)
+
+    def check_frames(self, what: str, found: range) -> None:
+        """Refuse a plate, or the newly placed result, that is not on this result's frames."""
+        if found != self.frames:
+            raise ComposeError(
+                f"{what} lies on frames {found.start}-{found.stop - 1}, not {self.frames[0]}-"
+                f"{self.frames[-1]}, so nothing was added. The result is in {self.folder}."
+            )
+
 
 class Host(Protocol):
-    @property
-    def home(self) -> str:
-        """The host's program folder, whose libraries are kept out of our own process."""
+    # Libraries in this folder, the host's program folder, are kept out of mvoc's process.
+    home: str
 
     def selection(self) -> Selection: ...
 
     def place(self, result: Result, selection: Selection) -> Baker:
-        """Add a result as one undo step, or add nothing. Returns the host's own render of it."""
+        """Add the result as one undo step, or add nothing. Return a baker that renders it."""
 
 
-def file_stamp(path: str) -> tuple[str, int, int]:
-    """For a recipe: it changes when the file is written again."""
+def overlap(first: range, second: range) -> range:
+    return range(max(first.start, second.start), min(first.stop, second.stop))
+
+
+def fingerprint(path: str) -> tuple[str, int, int]:
+    """Return a value for a recipe that changes whenever the file is rewritten."""
     try:
         stat = Path(path).stat()
     except OSError:
@@ -172,5 +203,5 @@ def file_stamp(path: str) -> tuple[str, int, int]:
 
 
 def safe_name(name: str) -> str:
-    """For a folder on any system, with nothing that a host would read as a pattern or as code."""
+    """Return a portable folder name with nothing that a host would read as a pattern or as code."""
     return re.sub(r"[^\w-]+", "_", name).strip("_")[:48] or "shot"

@@ -1,4 +1,4 @@
-"""What `mvoc install` wrote beside this file: how to start mvoc, and its settings."""
+"""Reads `installation.json`, where `mvoc install` lists mvoc's command, settings and formats."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from .host import ComposeError
 
 @dataclass(frozen=True)
 class Control:
-    """One setting, for a knob. A host stores its value with the project and hands it back as is."""
+    """The description of one setting, from which a host builds a knob or a widget."""
 
     name: str
     label: str
@@ -35,7 +35,7 @@ def command() -> list[str]:
 
 
 def is_readable(path: str) -> bool:
-    """Whether mvoc reads this format by itself. Any other, such as camera raw, is baked."""
+    """Return whether mvoc can read this format. Other formats, such as camera raw, are baked."""
     return Path(path).suffix.lower() in _read()["formats"]
 
 

@@ -1,4 +1,4 @@
-"""Talks to mvoc's own process: one request in, then JSON lines out, and never a wait."""
+"""Starts `python -m mvoc.ui.host`, sends one request, and reads JSON lines without blocking."""
 
 from __future__ import annotations
 
@@ -7,49 +7,54 @@ import os
 import queue
 import subprocess
 import threading
-from collections.abc import Generator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from . import installation
-from .host import ComposeError, Status
+from .host import ComposeError, Status, Steps
 
 _DROPPED_VARIABLES = ("PYTHON", "QT_", "OCIO")
 _SEARCH_PATHS = ("PATH", "LD_LIBRARY_PATH", "LD_PRELOAD", "DYLD_")
+_NO_ANSWER = "mvoc stopped without an answer. Run `mvoc doctor` in a terminal."
 
 
-def ask(request: dict[str, Any], home: str) -> Generator[Status, None, dict[str, Any]]:
-    """Yields the latest progress until the answer is there. Closing it ends the process."""
+def ask(request: dict[str, Any], home: str) -> Steps[dict[str, Any]]:
+    """Yield progress until mvoc answers. Closing the generator ends mvoc's process."""
     process = _start(home)
     lines: queue.Queue[bytes] = queue.Queue()
-    letting_go = threading.Event()
+    finished = threading.Event()
     line = json.dumps(request).encode() + b"\n"
-    threading.Thread(target=_speak, args=(process, line, letting_go), daemon=True).start()
-    threading.Thread(target=_listen, args=(process, lines), daemon=True).start()
+    threading.Thread(target=_send, args=(process, line, finished), daemon=True).start()
+    threading.Thread(target=_receive, args=(process, lines), daemon=True).start()
     status = Status("starting", 0)
     try:
         while True:
             while lines.empty():
                 yield status
-            news = _decode(lines.get())
-            if news["type"] == "answer":
-                return news
-            status = Status(news["stage"], news["done"], news["seconds_left"])
+            line = lines.get()
+            if not line.endswith(b"\n"):
+                raise ComposeError(_NO_ANSWER)
+            message: dict[str, Any] = json.loads(line)
+            if message["type"] == "failed":
+                raise ComposeError(message["message"])
+            if message["type"] == "answer":
+                return message
+            status = Status(message["stage"], message["done"], message["seconds_left"])
     finally:
-        letting_go.set()
+        finished.set()
 
 
 def clean_environment(home: str) -> dict[str, str]:
-    """The host's Python, Qt and libraries would shadow ours. GPU drivers' entries stay."""
-    kept = {
-        name: value for name, value in os.environ.items() if not name.startswith(_DROPPED_VARIABLES)
-    }
-    for name in [name for name in kept if name.startswith(_SEARCH_PATHS)]:
-        entries = kept[name].split(os.pathsep)
-        kept[name] = os.pathsep.join(
-            each for each in entries if not Path(each).is_relative_to(home)
-        )
+    """Return the environment without the host's Python, Qt and libraries, which shadow mvoc's."""
+    kept = {}
+    for name, value in os.environ.items():
+        if name.startswith(_SEARCH_PATHS):
+            # Drop only the host's entries, so that those of GPU drivers are kept.
+            outside = [p for p in value.split(os.pathsep) if not Path(p).is_relative_to(home)]
+            kept[name] = os.pathsep.join(outside)
+        elif not name.startswith(_DROPPED_VARIABLES):
+            kept[name] = value
     return kept
 
 
@@ -70,28 +75,20 @@ def _start(home: str) -> subprocess.Popen[bytes]:
         ) from None
 
 
-def _speak(process: subprocess.Popen[bytes], line: bytes, letting_go: threading.Event) -> None:
-    """Its input is its lifeline: it ends when that closes, as it also does if the host dies."""
+def _send(process: subprocess.Popen[bytes], line: bytes, finished: threading.Event) -> None:
+    """Send the request and hold stdin open. mvoc exits when stdin closes, as when the host dies."""
     assert process.stdin
-    with suppress(OSError), process.stdin as lifeline:
-        lifeline.write(line)
-        lifeline.flush()
-        letting_go.wait()
+    with suppress(OSError), process.stdin as stdin:
+        stdin.write(line)
+        stdin.flush()
+        finished.wait()
 
 
-def _listen(process: subprocess.Popen[bytes], lines: queue.Queue[bytes]) -> None:
+def _receive(process: subprocess.Popen[bytes], lines: queue.Queue[bytes]) -> None:
+    """Queue each line of output, and then an empty line once the process has exited."""
     assert process.stdout
     with process.stdout as output:
         for line in output:
             lines.put(line)
     process.wait()
     lines.put(b"")
-
-
-def _decode(line: bytes) -> dict[str, Any]:
-    if not line.endswith(b"\n"):
-        raise ComposeError("mvoc stopped without an answer. Run `mvoc doctor` in a terminal.")
-    news: dict[str, Any] = json.loads(line)
-    if news["type"] == "failed":
-        raise ComposeError(news["message"])
-    return news

@@ -1,8 +1,8 @@
-"""A minute's proof that the plugin works in a real host: compose a known shot, and check it."""
+"""The self-test, which composes a known shot in the running host and checks what the host shows."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,28 +11,28 @@ from typing import Any
 from . import link
 from .bakes import bake
 from .compose import compose
-from .host import ComposeError, Files, Host, Size, Status
+from .host import ComposeError, FileSequence, Host, Size, Steps
 
 
 @dataclass(frozen=True)
 class KnownShot:
-    """Linear Rec.709 EXR files, and how a host is to stack them, back to front."""
+    """The self-test's footage, as linear Rec.709 EXR files, and how a host must stack it."""
 
-    # For results and bakes.
+    # Results and bakes go in this folder.
     folder: Path
     size: Size
     rate: float
-    # The three sequences have these files.
+    # The three sequences have these file numbers on disk.
     numbers: range
-    # They are trimmed to these, which the host shows on frames of its own choice.
+    # The host trims the sequences to these file numbers, and chooses where they start.
     used: range
-    plate: Files
-    # An element that is left as it is, and so goes by path.
-    plain: Files
-    # An element that the host moves to the right by `shift` pixels, and so must bake.
-    moved: Files
+    plate: FileSequence
+    # The host leaves this element unchanged, so mvoc reads it by path.
+    plain: FileSequence
+    # The host moves this element right by `shift` pixels, so it must be baked.
+    moved: FileSequence
     shift: int
-    # A still, for the frame that shows this file number.
+    # The key is a still, placed on the frame that shows the file number `key_number`.
     key: str
     key_number: int
 
@@ -43,28 +43,28 @@ class KnownShot:
             size=(fields["size"][0], fields["size"][1]),
             numbers=range(*fields["numbers"]),
             used=range(*fields["used"]),
-            plate=Files(**fields["plate"]),
-            plain=Files(**fields["plain"]),
-            moved=Files(**fields["moved"]),
+            plate=FileSequence(**fields["plate"]),
+            plain=FileSequence(**fields["plain"]),
+            moved=FileSequence(**fields["moved"]),
             **{name: fields[name] for name in ("rate", "shift", "key", "key_number")},
         )
 
 
-# Builds the shot apart from the artist's work, with all of it selected; and clears it away again.
+# A stage builds and selects the shot apart from the artist's work, and removes it on exit.
 Stage = Callable[[KnownShot], AbstractContextManager[Host]]
 
 
-def self_test(name: str, home: str, stage: Stage) -> Generator[Status, None, str]:
-    """Returns the verdict, which is also kept for `mvoc doctor`."""
+def self_test(name: str, home: str, stage: Stage) -> Steps[str]:
+    """Run the self-test and return the verdict, which mvoc also saves for `mvoc doctor`."""
     shot = KnownShot.of((yield from link.ask({"type": "known_shot", "host": name}, home)))
     try:
         with stage(shot) as host:
             result, placed = yield from compose(host)
             shown = yield from bake(placed, "the result", result.frames, shot.folder, shot.size)
-        found = {"render": result.folder, "shown": shown.path}
+        outcome = {"render": result.folder, "shown": shown.path}
     except ComposeError as error:
-        found = {"fault": str(error)}
-    answer = yield from link.ask({"type": "verdict", "host": name, **found}, home)
+        outcome = {"fault": str(error)}
+    answer = yield from link.ask({"type": "verdict", "host": name, **outcome}, home)
     if not answer["passed"]:
         raise ComposeError(answer["verdict"])
     return str(answer["verdict"])

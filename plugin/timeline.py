@@ -1,109 +1,98 @@
-"""What the timeline hosts share: which clip is which layer, and where a result belongs."""
+"""Logic that the timeline hosts share: which clip is which layer, and where a result belongs."""
 
 from __future__ import annotations
 
 import re
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import cast
 
 from . import installation
-from .host import Baker, ComposeError, Footage, Layer, Result, Role, Size
+from .host import Baker, ComposeError, HostFootage, HostLayer, Role, Selection, Size, overlap
 
 _ROLE_IN_NAME = re.compile(r"\s*mvoc[ _-]+(element|matte|holdout|key|result)", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
-class Clip:
-    """A video clip that is switched on."""
+class HostClip:
+    """An enabled video clip in a host's timeline."""
 
     name: str
-    # Higher lies on top.
+    # A higher track is drawn on top.
     track: int
     track_name: str
     frames: range
     selected: bool
     baker: Baker
-    # None if it is retimed, faded, masked, nested or anything else that its files do not show.
-    # A grade does not count: layers go ungraded, and the result takes the plate's.
-    footage: Footage | None = None
+    # The footage is None if the clip is retimed, faded, masked, nested or otherwise unlike its
+    # files. A grade is allowed, since layers are sent ungraded and the result gets the plate's.
+    footage: HostFootage | None = None
     is_still: bool = False
-    # Its footage's pixels.
+    # This is the footage's own size in pixels.
     size: Size | None = None
-    # The part of the frame that it fills, about the centre. None if it is moved, turned or cropped.
+    # The clip is drawn centred at this size. A moved, rotated or cropped clip has None.
     shown: Size | None = None
-    # Why it cannot be a layer, and the way out.
+    # If the clip cannot be a layer, this text gives the reason and the remedy.
     fault: str | None = None
 
     @property
     def named_role(self) -> str | None:
-        named = _ROLE_IN_NAME.match(self.name) or _ROLE_IN_NAME.match(self.track_name)
-        return named[1].lower() if named else None
+        return _role_in(self.name) or _role_in(self.track_name)
 
 
-@dataclass(frozen=True)
-class Stack:
-    plate: Clip
-    layers: list[Layer]
-    size: Size
+def select(
+    clips: list[HostClip], playhead: int, frame_size: Size, rate: float, folder: Path
+) -> Selection:
+    """Return the shot that the selected clips make, without its settings or colour config.
 
-
-def choose_layers(clips: list[Clip], playhead: int, frame_size: Size) -> Stack:
-    """The selected clips; or, short of two, those on named tracks over the plate."""
-    inputs = sorted(
-        (_as_read(clip) for clip in clips if clip.named_role != "result"), key=_stacking
-    )
+    With fewer than two clips selected, use the tracks that are named for a role.
+    """
+    inputs = [_drop_unreadable_footage(clip) for clip in clips if clip.named_role != "result"]
+    inputs.sort(key=lambda clip: (clip.track, clip.frames.start))
     chosen = [clip for clip in inputs if clip.selected]
     if len(chosen) < 2:
         chosen = _on_named_tracks(inputs, chosen[0].frames[0] if chosen else playhead)
     plate, *above = chosen
     _check_stack(chosen, inputs)
-    # Bakes show the whole frame, so beside a bake only what fills the frame can go by path.
+    # A bake covers the whole frame. If one is needed, only clips that fill the frame go by path.
     alike = plate.shown and all(clip.footage and clip.shown == plate.shown for clip in above)
     shown = plate.shown if alike and plate.footage else frame_size
-    roles: dict[Clip, Role] = {plate: "plate", **_roles(above)}
+    roles: dict[HostClip, Role] = {plate: "plate", **_roles(above)}
     layers = [
         _layer(clip, roles[clip], plate.frames, by_path=clip.shown == shown)
-        for clip in [plate, *_mattes_in_place(above, roles)]
+        for clip in [plate, *_order_mattes(above, roles)]
     ]
-    return Stack(plate, layers, plate.size if layers[0].footage and plate.size else frame_size)
+    size = plate.size if layers[0].footage and plate.size else frame_size
+    return Selection(plate.name, folder, rate, layers, size=size)
 
 
-def result_name(shot: str, result: Result) -> str:
-    """For its track or clip. `is_result` finds the earlier ones by it."""
-    return f"mvoc result {result.version} {shot}"
+def result_name(shot: str, version: str) -> str:
+    """Return the name for a result's track or clip, which `is_result` recognises."""
+    return f"mvoc result {version} {shot}"
 
 
-def is_result(name: str) -> bool:
-    named = _ROLE_IN_NAME.match(name)
-    return bool(named and named[1].lower() == "result")
+def is_result(*names: str) -> bool:
+    return "result" in map(_role_in, names)
 
 
 def is_version_of(result: range, plate: range) -> bool:
-    """The plate may have been trimmed since. A neighbour's result only laps over its end."""
-    shared = min(result.stop, plate.stop) - max(result.start, plate.start)
-    return 2 * shared > len(result)
+    """Return whether most of a result is over the plate, which may have been trimmed since."""
+    return 2 * len(overlap(result, plate)) > len(result)
 
 
-def check_frames(what: str, found: range, result: Result) -> None:
-    """For the plate before a result is placed on it, and for the result as it is read back."""
-    if found != result.frames:
-        wanted = result.frames
-        raise ComposeError(
-            f"{what} lies on frames {found.start}-{found.stop - 1}, not {wanted[0]}-{wanted[-1]}, "
-            f"so nothing was added. The result is in {result.folder}."
-        )
+def _role_in(name: str) -> str | None:
+    match = _ROLE_IN_NAME.match(name)
+    return match[1].lower() if match else None
 
 
-def _check_stack(chosen: list[Clip], every: list[Clip]) -> None:
+def _check_stack(chosen: list[HostClip], all_clips: list[HostClip]) -> None:
     plate, *above = chosen
-    if twin := next((clip for clip in above if clip.track == plate.track), None):
-        raise ComposeError(f"{plate.name} and {twin.name} are two plates. Select one at a time.")
+    if second := next((clip for clip in above if clip.track == plate.track), None):
+        raise ComposeError(f"{plate.name} and {second.name} are two plates. Select one at a time.")
     if plate.named_role:
         raise ComposeError(f"{plate.name} is no plate. Select the background clip as well.")
-    for clip in every:
-        between = plate.track < clip.track < above[-1].track and _overlaps(
-            clip.frames, plate.frames
-        )
+    for clip in all_clips:
+        between = plate.track < clip.track < above[-1].track and overlap(clip.frames, plate.frames)
         if clip in chosen and clip.fault:
             raise ComposeError(f"{clip.name} {clip.fault}")
         if between and clip not in chosen:
@@ -113,24 +102,17 @@ def _check_stack(chosen: list[Clip], every: list[Clip]) -> None:
             )
 
 
-def _as_read(clip: Clip) -> Clip:
+def _drop_unreadable_footage(clip: HostClip) -> HostClip:
     readable = clip.footage and installation.is_readable(clip.footage.path)
     return clip if readable else replace(clip, footage=None)
 
 
-def _stacking(clip: Clip) -> tuple[int, int]:
-    return clip.track, clip.frames.start
-
-
-def _overlaps(one: range, other: range) -> bool:
-    return one.start < other.stop and other.start < one.stop
-
-
-def _on_named_tracks(clips: list[Clip], frame: int) -> list[Clip]:
+def _on_named_tracks(clips: list[HostClip], frame: int) -> list[HostClip]:
+    """Return the nearest clip below the named tracks at `frame`, then the named clips over it."""
     named = [clip for clip in clips if clip.named_role]
     lowest = min((clip.track for clip in named), default=0)
     below = [clip for clip in clips if clip.track < lowest and frame in clip.frames]
-    above = [clip for clip in named if below and _overlaps(clip.frames, below[-1].frames)]
+    above = [clip for clip in named if below and overlap(clip.frames, below[-1].frames)]
     if not above:
         raise ComposeError(
             "select a plate, the elements above it, and a key on top. Or name their tracks "
@@ -139,8 +121,8 @@ def _on_named_tracks(clips: list[Clip], frame: int) -> list[Clip]:
     return [below[-1], *above]
 
 
-def _roles(above: list[Clip]) -> dict[Clip, Role]:
-    """With no key named, the stills on the top track are the keys, if an element lies below."""
+def _roles(above: list[HostClip]) -> dict[HostClip, Role]:
+    """Assign roles. If no key is named, stills on the top track, above an element, are the keys."""
     roles = {clip: cast(Role, clip.named_role or "element") for clip in above}
     top = [clip for clip in above if clip.track == above[-1].track]
     has_element = any(roles[clip] == "element" for clip in above if clip not in top)
@@ -149,17 +131,12 @@ def _roles(above: list[Clip]) -> dict[Clip, Role]:
     return roles
 
 
-def _mattes_in_place(above: list[Clip], roles: dict[Clip, Role]) -> list[Clip]:
-    """Each matte follows the elements that it lies on, of the nearest track below that has any."""
+def _order_mattes(above: list[HostClip], roles: dict[HostClip, Role]) -> list[HostClip]:
+    """Order the clips so that each matte follows the elements nearest below it."""
     ordered = [clip for clip in above if roles[clip] != "matte"]
+    elements = [clip for clip in above if roles[clip] == "element"]
     for matte in (clip for clip in above if roles[clip] == "matte"):
-        below = [
-            clip
-            for clip in above
-            if roles[clip] == "element"
-            and clip.track < matte.track
-            and _overlaps(clip.frames, matte.frames)
-        ]
+        below = [e for e in elements if e.track < matte.track and overlap(e.frames, matte.frames)]
         if not below:
             raise ComposeError(f"matte {matte.name} needs an element below it.")
         for owner in (clip for clip in below if clip.track == below[-1].track):
@@ -167,10 +144,8 @@ def _mattes_in_place(above: list[Clip], roles: dict[Clip, Role]) -> list[Clip]:
     return ordered
 
 
-def _layer(clip: Clip, role: Role, plate: range, by_path: bool) -> Layer:
-    footage = clip.footage if by_path else None
-    if role != "key":
-        return Layer(role, clip.name, clip.frames, footage, clip.baker)
-    if clip.frames.start not in plate:
+def _layer(clip: HostClip, role: Role, plate: range, by_path: bool) -> HostLayer:
+    if role == "key" and clip.frames.start not in plate:
         raise ComposeError(f"key {clip.name} starts outside the plate. Move it to its frame.")
-    return Layer(role, clip.name, clip.frames[:1], footage, clip.baker)
+    frames = clip.frames[:1] if role == "key" else clip.frames
+    return HostLayer(role, clip.name, frames, clip.footage if by_path else None, clip.baker)

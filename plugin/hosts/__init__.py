@@ -1,1 +1,1 @@
-"""One package for each host. Each only translates between its API and `host.py`."""
+"""One package per host, which adapts that host's API to the interface in `plugin/host.py`."""

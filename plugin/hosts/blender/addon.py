@@ -1,36 +1,39 @@
-"""The add-on's settings, buttons and sidebar tab."""
+"""Registers the Blender add-on: its settings, operators and sidebar tab."""
 
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Generator
+from collections.abc import Sequence
 from typing import Any
 
 import bpy
 
 from ... import installation
-from ...compose import POLL_INTERVAL_S, Task, compose, load, open_panel, submit
-from ...host import Status
+from ...compose import ACTIONS, POLL_INTERVAL_S, HostTask, label_of
 from ...self_test import self_test
-from .host import BlenderHost, home
+from .host import BlenderHost
 from .staging import stage
 
 _LINE_LENGTH = 44
+# Each of these buttons gets an operator that starts a task.
+_TOOLTIPS = {
+    "compose": "Make the selected plate and elements follow the selected key, as a new version",
+    "open_panel": "Make keys and compare versions of the selected shot in mvoc's own window",
+    "submit_to_farm": "Have the farm render the next version of the selected shot",
+    "load_results": "Add the version of the selected shot that the farm or the panel has made",
+    "self_test": "Compose a small known shot in a scene of its own, and check the result",
+}
 
 
-class _Latest:
-    """The task that is running, or the last one, whose outcome the tab shows."""
-
-    task: Task[Any] | None = None
-
-
-def is_running() -> bool:
-    return bool(_Latest.task and _Latest.task.running)
+class _State:
+    # This is the running task, or else the last task, whose outcome the sidebar shows.
+    task: HostTask[Any] | None = None
+    controls: Sequence[installation.Control] = ()
 
 
 def poll() -> float | None:
-    """For Blender's timer. A script that runs with no window calls it until it returns None."""
-    running = bool(_Latest.task and _Latest.task.poll())
+    """Advance the task, as Blender's timer. With no window, call this until it returns None."""
+    running = bool(_State.task and _State.task.poll())
     for window in bpy.context.window_manager.windows:
         for area in window.screen.areas:
             if area.type == "SEQUENCE_EDITOR":
@@ -38,76 +41,40 @@ def poll() -> float | None:
     return POLL_INTERVAL_S if running else None
 
 
-def latest() -> Task[Any] | None:
-    return _Latest.task
-
-
-def _start(steps: Generator[Status, None, Any]) -> set[str]:
-    _Latest.task = Task(steps)
-    # The first step reads the selection, as it is when the button is pressed.
-    if poll() and not bpy.app.timers.is_registered(poll):
-        bpy.app.timers.register(poll)
-    return {"FINISHED"}
+def latest() -> HostTask[Any] | None:
+    return _State.task
 
 
 def _cancel(*_: object) -> None:
-    if _Latest.task and _Latest.task.running:
-        _Latest.task.cancel()
+    if _State.task:
+        _State.task.cancel()
 
 
 def _edited_scene(context: Any) -> Any:
     return getattr(context, "sequencer_scene", None) or context.scene
 
 
-class _WhenIdle(bpy.types.Operator):
+class _StartsTask(bpy.types.Operator):
+    """The base of the operators in `_TOOLTIPS`. Each subclass has its name in `button`."""
+
     @classmethod
     def poll(cls, context: Any) -> bool:
-        return not is_running()
-
-
-class MVOC_OT_compose(_WhenIdle):
-    """Make the selected plate and elements follow the selected key, as a new version"""
-
-    bl_idname, bl_label = "mvoc.compose", "Compose"
+        return not (_State.task and _State.task.running)
 
     def execute(self, context: Any) -> set[str]:
-        return _start(compose(BlenderHost(_edited_scene(context))))
+        if self.button == "self_test":
+            _State.task = HostTask(self_test("blender", BlenderHost.home, stage))
+        else:
+            _State.task = HostTask(ACTIONS[self.button](BlenderHost(_edited_scene(context))))
+        # Run the first step now, so that the selection is read before it can change.
+        if poll() and not bpy.app.timers.is_registered(poll):
+            bpy.app.timers.register(poll)
+        return {"FINISHED"}
 
 
-class MVOC_OT_open_panel(_WhenIdle):
-    """Make keys and compare versions of the selected shot in mvoc's own window"""
-
-    bl_idname, bl_label = "mvoc.open_panel", "Open panel"
-
-    def execute(self, context: Any) -> set[str]:
-        return _start(open_panel(BlenderHost(_edited_scene(context))))
-
-
-class MVOC_OT_submit_to_farm(_WhenIdle):
-    """Have the farm render the next version of the selected shot"""
-
-    bl_idname, bl_label = "mvoc.submit_to_farm", "Submit to farm"
-
-    def execute(self, context: Any) -> set[str]:
-        return _start(submit(BlenderHost(_edited_scene(context))))
-
-
-class MVOC_OT_load_results(_WhenIdle):
-    """Add the version of the selected shot that the farm or the panel has made"""
-
-    bl_idname, bl_label = "mvoc.load_results", "Load results"
-
-    def execute(self, context: Any) -> set[str]:
-        return _start(load(BlenderHost(_edited_scene(context))))
-
-
-class MVOC_OT_self_test(_WhenIdle):
-    """Compose a small known shot in a scene of its own, and check the result"""
-
-    bl_idname, bl_label = "mvoc.self_test", "Self-test"
-
-    def execute(self, context: Any) -> set[str]:
-        return _start(self_test("blender", home(), stage))
+def _operator(button: str) -> type:
+    fields = {"bl_idname": f"mvoc.{button}", "bl_label": label_of(button), "button": button}
+    return type(f"MVOC_OT_{button}", (_StartsTask,), {**fields, "__doc__": _TOOLTIPS[button]})
 
 
 class MVOC_OT_cancel(bpy.types.Operator):
@@ -125,15 +92,16 @@ class _InSidebar(bpy.types.Panel):
 
     def draw_settings(self, context: Any, advanced: bool) -> None:
         self.layout.use_property_split, self.layout.use_property_decorate = True, False
-        for name in _SHOWN[advanced]:
-            self.layout.prop(_edited_scene(context).mvoc, name)
+        for control in _State.controls:
+            if control.advanced == advanced:
+                self.layout.prop(_edited_scene(context).mvoc, control.name)
 
 
 class MVOC_PT_compose(_InSidebar):
     bl_label = "mvoc"
 
     def draw(self, context: Any) -> None:
-        layout, task = self.layout, _Latest.task
+        layout, task = self.layout, _State.task
         if task and task.running:
             layout.progress(factor=task.status.done, text=str(task))
             layout.operator("mvoc.cancel")
@@ -160,18 +128,7 @@ class MVOC_PT_advanced(_InSidebar):
         self.layout.operator("mvoc.self_test")
 
 
-_CLASSES = [
-    MVOC_OT_compose,
-    MVOC_OT_open_panel,
-    MVOC_OT_submit_to_farm,
-    MVOC_OT_load_results,
-    MVOC_OT_self_test,
-    MVOC_OT_cancel,
-    MVOC_PT_compose,
-    MVOC_PT_advanced,
-]
-# The settings' names, by whether they are advanced.
-_SHOWN: dict[bool, list[str]] = {}
+_CLASSES = [*map(_operator, _TOOLTIPS), MVOC_OT_cancel, MVOC_PT_compose, MVOC_PT_advanced]
 
 
 def _property(control: installation.Control) -> Any:
@@ -179,19 +136,17 @@ def _property(control: installation.Control) -> Any:
         "name": control.label.capitalize(),
         "description": control.tooltip.rstrip("."),
         "default": control.default,
-        # Not animatable.
+        # Leaving out the default option ANIMATABLE stops the setting from being keyed.
         "options": set(),
     }
     if control.kind == "choice":
-        return bpy.props.EnumProperty(
-            items=[(each, each, "") for each in control.choices], **shared
-        )
+        items = [(each, each, "") for each in control.choices]
+        return bpy.props.EnumProperty(items=items, **shared)
     if control.kind in ("int", "float"):
         kind = bpy.props.IntProperty if control.kind == "int" else bpy.props.FloatProperty
         return kind(min=control.lowest, max=control.highest, **shared)
-    return (bpy.props.BoolProperty if control.kind == "bool" else bpy.props.StringProperty)(
-        **shared
-    )
+    kind = bpy.props.BoolProperty if control.kind == "bool" else bpy.props.StringProperty
+    return kind(**shared)
 
 
 def _draw_menu(menu: Any, _context: Any) -> None:
@@ -199,16 +154,14 @@ def _draw_menu(menu: Any, _context: Any) -> None:
 
 
 def register() -> None:
-    controls = installation.controls()
-    for advanced in (False, True):
-        _SHOWN[advanced] = [each.name for each in controls if each.advanced == advanced]
-    fields = {"__annotations__": {each.name: _property(each) for each in controls}}
+    _State.controls = installation.controls()
+    fields = {"__annotations__": {each.name: _property(each) for each in _State.controls}}
     settings = type("MVOC_Settings", (bpy.types.PropertyGroup,), fields)
     for each in [settings, *_CLASSES]:
         bpy.utils.register_class(each)
     bpy.types.Scene.mvoc = bpy.props.PointerProperty(type=settings)
     bpy.types.SEQUENCER_MT_strip.append(_draw_menu)
-    # A result must not land in the next file that is opened.
+    # Cancel when another file is opened, so that the result is not added to that file.
     bpy.app.handlers.load_pre.append(bpy.app.handlers.persistent(_cancel))
 
 

@@ -1,4 +1,4 @@
-"""Renders one strip alone, in a copy of the scene, so that the artist's settings stay untouched."""
+"""Bakes one Blender strip in a copy of the scene, so that the artist's settings are untouched."""
 
 from __future__ import annotations
 
@@ -10,25 +10,22 @@ from typing import Any
 
 import bpy
 
-from ...host import ComposeError, Shares, Size, file_stamp
+from ...host import BakeProgress, ComposeError, Size, fingerprint
 from . import properties, strips
 
-# What these show depends on more than their own properties and files.
-_OPEN_ENDED = ("SCENE", "MOVIECLIP", "MASK", "ADJUSTMENT", "MULTICAM")
+# These strip types depend on data outside the sequencer, so their bakes cannot be reused.
+_UNTRACKABLE = ("SCENE", "MOVIECLIP", "MASK", "ADJUSTMENT", "MULTICAM")
 LINEAR = "Linear Rec.709"
 
 
 @dataclass(frozen=True)
 class StripBaker:
-    """It keeps names, since an undo leaves references to Blender's data dangling."""
+    """A strip's baker. It stores names, as an undo invalidates references to Blender's data."""
 
     scene_name: str
     strip_name: str
-
-    @property
-    def colour_space(self) -> str:
-        # A role, so that it holds in any config.
-        return "scene_linear"
+    # This is an OpenColorIO role, so it is valid in any config.
+    colour_space: str = "scene_linear"
 
     def find(self) -> tuple[Any, Any]:
         scene = bpy.data.scenes.get(self.scene_name)
@@ -41,20 +38,20 @@ class StripBaker:
         scene, strip = self.find()
         parts = list(strips.parts_of(strip))
         drawn_masks = (each.input_mask_id for part in parts for each in part.modifiers)
-        if any(part.type in _OPEN_ENDED for part in parts) or any(drawn_masks):
+        if any(part.type in _UNTRACKABLE for part in parts) or any(drawn_masks):
             return None
-        with properties.visiting(scene, strips.frames_of(strip)) as frames:
+        with properties.stepping(scene, strips.frames_of(strip)) as frames:
             states = [[_picture_state(part, strip) for part in parts] for _ in frames]
-        stamps = [file_stamp(path) for part in parts for path in strips.files_of(part)]
-        return repr((states, stamps, strips.frame_size(scene), strips.rate_of(scene)))
+        files = [fingerprint(path) for part in parts for path in strips.files_of(part)]
+        return repr((states, files, strips.frame_size(scene), strips.rate_of(scene)))
 
-    def render(self, frames: range, folder: Path, size: Size | None) -> Shares:
+    def render(self, frames: range, folder: Path, size: Size | None) -> BakeProgress:
         for count, frame in enumerate(frames, 1):
-            # A copy for each frame, so that none is about when the artist saves or undoes.
-            with self._alone(frame, size) as scene:
+            # Copy the scene for each frame, so no copy exists when the artist saves or undoes.
+            with self._solo_scene(frame, size) as scene:
                 scene.render.filepath = str(folder / f"bake.{count:06d}.exr")
                 try:
-                    # Given as `scene=`, it would be rendered on the frame of the artist's scene.
+                    # Passing `scene=` to the operator would render the frame of the artist's scene.
                     with bpy.context.temp_override(scene=scene):
                         bpy.ops.render.render(write_still=True)
                 except RuntimeError as error:
@@ -62,19 +59,20 @@ class StripBaker:
             yield count / len(frames)
 
     @contextmanager
-    def _alone(self, frame: int, size: Size | None) -> Iterator[Any]:
+    def _solo_scene(self, frame: int, size: Size | None) -> Iterator[Any]:
+        """Yield a temporary copy of the scene, on `frame`, that shows only this strip, ungraded."""
         scene = self.find()[0].copy()
         try:
-            # Animation would put back the grade and the switches that are taken off below.
+            # Clear the animation, which would override the mutes and the grade that are set below.
             scene.frame_set(frame)
             scene.animation_data_clear()
-            every = strips.strips_of(scene.sequence_editor)
-            own = every[self.strip_name]
-            # With every strip muted, Blender would render the 3D scene instead.
-            own.blend_alpha *= not own.mute
-            for strip in every:
-                strip.mute = strip != own
-            _ungrade(own)
+            all_strips = strips.strips_of(scene.sequence_editor)
+            target = all_strips[self.strip_name]
+            # Make a muted strip transparent: with all strips muted, Blender renders the 3D scene.
+            target.blend_alpha *= not target.mute
+            for strip in all_strips:
+                strip.mute = strip != target
+            _ungrade(target)
             _set_output(scene, size)
             yield scene
         finally:
@@ -86,14 +84,13 @@ def grade_modifiers(strip: Any) -> list[Any]:
 
 
 def _picture_state(part: Any, strip: Any) -> list[Any]:
-    # Blender notes a frame's size only once it has shown it.
+    """Return the values that decide how `part` of `strip` looks on the current frame."""
+    # Skip `orig_width` and `orig_height`, which Blender fills in only once it has shown a frame.
     found = [pair for pair in properties.values(part) if not pair[1].startswith("orig_")]
     font = getattr(part, "font", None)
-    return [
-        part.mute,
-        part != strip and part.channel,
-        font and file_stamp(strips.absolute(font.filepath)),
-    ] + [properties.read(owner, name) for owner, name in found if name != "filename"]
+    font_file = font and fingerprint(strips.absolute(font.filepath))
+    values = [properties.read(owner, name) for owner, name in found if name != "filename"]
+    return [part.mute, part != strip and part.channel, font_file, *values]
 
 
 def _ungrade(strip: Any) -> None:
@@ -115,7 +112,7 @@ def _set_output(scene: Any, size: Size | None) -> None:
     image = render.image_settings
     image.file_format, image.color_mode, image.color_depth = "OPEN_EXR", "RGBA", "16"
     image.exr_codec, image.color_management = "ZIP", "FOLLOW_SCENE"
-    # Strips blend in sRGB unless told otherwise, which would darken every soft edge.
+    # Strips blend in sRGB by default, which would darken every soft edge.
     space = scene.sequencer_colorspace_settings
     try:
         space.name = LINEAR

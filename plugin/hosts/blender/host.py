@@ -1,4 +1,4 @@
-"""The sequencer as a host: its selection, and where results go."""
+"""Blender's sequencer as a host: reads the selected strips, and adds results as new strips."""
 
 from __future__ import annotations
 
@@ -11,22 +11,21 @@ from typing import Any
 import bpy
 
 from ... import installation, timeline
-from ...host import ComposeError, Result, Selection
+from ...host import ComposeError, Result, Selection, overlap
 from . import properties, strips
 from .baking import StripBaker, grade_modifiers
 
 _STRIP_GRADE = ("color_saturation", "color_multiply")
 _HIGHEST_CHANNEL = 128
-
-
-def home() -> str:
-    return str(Path(bpy.app.binary_path or sys.executable).parent)
+# These blend modes put a strip over the picture below it, as mvoc does with an element.
+_OVER_BLENDS = ("ALPHA_OVER", "REPLACE", "CROSS")
 
 
 class BlenderHost:
+    home = str(Path(bpy.app.binary_path or sys.executable).parent)
+
     def __init__(self, scene: Any, folder: Path | None = None) -> None:
         self._scene_name, self._folder = scene.name, folder
-        self.home = home()
 
     def selection(self) -> Selection:
         scene = bpy.data.scenes[self._scene_name]
@@ -34,79 +33,66 @@ class BlenderHost:
             raise ComposeError("save the .blend file first: results go beside it.")
         if scene.sequence_editor and len(scene.sequence_editor.meta_stack):
             raise ComposeError("leave the meta strip first: results go on the top level.")
-        stack = timeline.choose_layers(_clips(scene), scene.frame_current, strips.frame_size(scene))
-        for layer in stack.layers:
-            _refuse_blend_mode(layer.baker, layer.role)
+        folder = self._folder or Path(bpy.data.filepath).parent / "mvoc"
+        size, rate = strips.frame_size(scene), strips.rate_of(scene)
+        selection = timeline.select(_clips(scene), scene.frame_current, size, rate, folder)
+        for layer in selection.layers:
+            strip = strips.strips_of(scene.sequence_editor)[layer.name]
+            if layer.role == "element" and strip.blend_type not in _OVER_BLENDS:
+                raise ComposeError(
+                    f"{strip.name} has the blend mode {strip.blend_type}. Elements lie over the "
+                    "plate; set it to Alpha Over, or leave it out."
+                )
         settings = {each.name: getattr(scene.mvoc, each.name) for each in installation.controls()}
-        return Selection(
-            name=stack.plate.name,
-            folder=self._folder or Path(bpy.data.filepath).parent / "mvoc",
-            rate=strips.rate_of(scene),
-            layers=stack.layers,
-            settings=settings,
-            colour_config=os.environ.get("OCIO") or _bundled_config(),
-            size=stack.size,
-        )
+        bundled = Path(bpy.utils.system_resource("DATAFILES", path="colormanagement"))
+        config = os.environ.get("OCIO") or str(bundled / "config.ocio")
+        return replace(selection, settings=settings, colour_config=config)
 
     def place(self, result: Result, selection: Selection) -> StripBaker:
         assert isinstance(selection.plate.baker, StripBaker)
         scene, plate = selection.plate.baker.find()
-        timeline.check_frames(plate.name, strips.frames_of(plate), result)
-        every = strips.strips_of(scene.sequence_editor)
-        beside = [each for each in every if set(strips.frames_of(each)) & set(result.frames)]
-        results = [each for each in beside if timeline.is_result(each.name)]
-        earlier = [
-            each
-            for each in results
-            if timeline.is_version_of(strips.frames_of(each), result.frames)
-        ]
+        result.check_frames(plate.name, strips.frames_of(plate))
+        top_level = strips.strips_of(scene.sequence_editor)
+        overlapping = [each for each in top_level if overlap(strips.frames_of(each), result.frames)]
+        results = [each for each in overlapping if timeline.is_result(each.name)]
+        earlier = [s for s in results if timeline.is_version_of(strips.frames_of(s), result.frames)]
         layers = {layer.name for layer in selection.layers}
-        top = max(each.channel for each in beside if each in results or each.name in layers)
-        channel = _free_channel(scene, {each.channel for each in beside}, top)
-        strip = _new_strip(every, timeline.result_name(plate.name, result), channel, result)
+        top = max(each.channel for each in overlapping if each in results or each.name in layers)
+        channel = _free_channel(scene, {each.channel for each in overlapping}, top)
+        name = timeline.result_name(plate.name, result.version)
+        strip = _new_strip(top_level, name, channel, result)
         try:
-            timeline.check_frames(strip.name, strips.frames_of(strip), result)
+            result.check_frames(strip.name, strips.frames_of(strip))
             _match_plate(strip, plate, selection, scene)
         except BaseException:
-            every.remove(strip)
+            top_level.remove(strip)
             raise
-        _take_over(strip, earlier, scene)
+        _supersede(strip, earlier, scene)
         bpy.ops.ed.undo_push(message=f"mvoc {result.version}")
         return StripBaker(scene.name, strip.name)
 
 
-def _bundled_config() -> str:
-    return str(Path(bpy.utils.system_resource("DATAFILES", path="colormanagement"), "config.ocio"))
-
-
-def _clips(scene: Any) -> list[timeline.Clip]:
-    """A strip with an effect on all of it is stood in for by the effect, as that is what shows."""
+def _clips(scene: Any) -> list[timeline.HostClip]:
+    """Return the clips near the selection or the playhead. An effect strip replaces its inputs."""
     editor = scene.sequence_editor
-    pictures = [
-        strip
-        for strip in (strips.strips_of(editor) if editor else [])
-        if strip.type != "SOUND" and not editor.channels[strip.channel].mute
-    ]
-    # Reading a strip steps through its frames, so the rest of the edit is left alone.
+    visual = [s for s in strips.strips_of(editor) if s.type != "SOUND"] if editor else []
+    pictures = [s for s in visual if not editor.channels[s.channel].mute]
+    # Reading a strip means stepping through its frames, so skip strips that cannot take part.
     anchors = [s for s in pictures if s.select or scene.frame_current in strips.frames_of(s)]
     near = {frame for strip in anchors for frame in strips.frames_of(strip)}
     shown = [s for s in pictures if near.intersection(strips.frames_of(s)) and _is_on(scene, s)]
-    joins = [strip for strip in shown if _is_transition(strip)]
-    covered = [each for strip in shown if strip not in joins for each in strips.inputs_of(strip)]
+    transitions = [strip for strip in shown if _is_transition(strip)]
+    covered = [each for s in shown if s not in transitions for each in strips.inputs_of(s)]
     faults = {
-        each.name: f"has the transition {join.name}. Mute that, compose, and join the result."
-        for join in joins
-        for each in strips.inputs_of(join)
+        each.name: f"has the transition {transition.name}. Mute that, compose, and join the result."
+        for transition in transitions
+        for each in strips.inputs_of(transition)
     }
-    return [
-        replace(_clip(scene, strip), fault=faults.get(strip.name))
-        for strip in shown
-        if strip not in covered + joins
-    ]
+    return [_clip(scene, s, faults.get(s.name)) for s in shown if s not in covered + transitions]
 
 
 def _is_on(scene: Any, strip: Any) -> bool:
-    with properties.visiting(scene, strips.frames_of(strip)) as frames:
+    with properties.stepping(scene, strips.frames_of(strip)) as frames:
         return not all(strip.mute for _ in frames)
 
 
@@ -115,8 +101,9 @@ def _is_transition(strip: Any) -> bool:
     return len(inputs) > 1 and any(strips.frames_of(e) != strips.frames_of(strip) for e in inputs)
 
 
-def _clip(scene: Any, strip: Any) -> timeline.Clip:
-    clip = timeline.Clip(
+def _clip(scene: Any, strip: Any, fault: str | None) -> timeline.HostClip:
+    footage = strips.footage_of(strip, strips.rate_of(scene))
+    return timeline.HostClip(
         name=strip.name,
         track=strip.channel,
         track_name=scene.sequence_editor.channels[strip.channel].name,
@@ -125,11 +112,10 @@ def _clip(scene: Any, strip: Any) -> timeline.Clip:
         baker=StripBaker(scene.name, strip.name),
         is_still=strips.is_still(strip),
         size=strips.size_of(strip),
+        footage=footage,
+        shown=_steady_size(scene, strip) if footage else None,
+        fault=fault,
     )
-    footage = strips.footage_of(strip, strips.rate_of(scene))
-    if footage is None:
-        return clip
-    return replace(clip, footage=footage, shown=_steady_size(scene, strip))
 
 
 def _is_selected(strip: Any) -> bool:
@@ -137,43 +123,34 @@ def _is_selected(strip: Any) -> bool:
 
 
 def _steady_size(scene: Any, strip: Any) -> tuple[int, int] | None:
-    with properties.visiting(scene, strips.frames_of(strip)) as frames:
+    """Return the strip's shown size, or None if that varies or the strip is ever see-through."""
+    with properties.stepping(scene, strips.frames_of(strip)) as frames:
         sizes = {None if strips.is_see_through(strip) else strips.shown_size(strip) for _ in frames}
     return sizes.pop() if len(sizes) == 1 else None
 
 
-def _refuse_blend_mode(baker: Any, role: str) -> None:
-    strip = baker.find()[1]
-    if role == "element" and not strips.covers(strip):
-        raise ComposeError(
-            f"{strip.name} has the blend mode {strip.blend_type}. Elements lie over the plate; "
-            "set it to Alpha Over, or leave it out."
-        )
-
-
 def _free_channel(scene: Any, taken: set[int], top: int) -> int:
     for channel in range(top + 1, _HIGHEST_CHANNEL + 1):
-        switches = scene.sequence_editor.channels[channel]
-        if channel not in taken and not switches.mute and not switches.lock:
+        state = scene.sequence_editor.channels[channel]
+        if channel not in taken and not state.mute and not state.lock:
             return channel
     raise ComposeError("no channel is free above the elements. Clear one and compose again.")
 
 
-def _new_strip(every: Any, name: str, channel: int, result: Result) -> Any:
-    first, *later = result.numbers
-    path = result.comp.file(first)
-    strip = every.new_image(name, path, channel, result.frames[0], fit_method="ORIGINAL")
-    for number in later:
-        strip.elements.append(result.comp.name(number))
+def _new_strip(top_level: Any, name: str, channel: int, result: Result) -> Any:
+    start = result.frames[0]
+    strip = strips.add_sequence(top_level, name, result.comp, result.numbers, channel, start)
     strip.select = False
-    # Results lie beside the .blend file, and should move with it.
-    if bpy.data.filepath and Path(path).is_relative_to(Path(bpy.data.filepath).parent):
+    # Use a relative path, so that results beside the .blend file can move with it.
+    if bpy.data.filepath and Path(result.comp.folder).is_relative_to(
+        Path(bpy.data.filepath).parent
+    ):
         strip.directory = bpy.path.relpath(strip.directory).rstrip("/\\") + "/"
     return strip
 
 
 def _match_plate(strip: Any, plate: Any, selection: Selection, scene: Any) -> None:
-    """The plate's colour space, framing and grade."""
+    """Give the result's strip the plate's colour space, scale and grade."""
     if selection.plate.footage:
         strip.colorspace_settings.name = plate.colorspace_settings.name
         strip.alpha_mode, scale = plate.alpha_mode, plate.transform.scale_x
@@ -188,8 +165,8 @@ def _match_plate(strip: Any, plate: Any, selection: Selection, scene: Any) -> No
     _copy_values(pairs, scene, strips.frames_of(strip))
 
 
-def _take_over(strip: Any, earlier: list[Any], scene: Any) -> None:
-    """Earlier versions stay, switched off, and the one that showed hands its opacity on."""
+def _supersede(strip: Any, earlier: list[Any], scene: Any) -> None:
+    """Mute the earlier versions, and copy the opacity of the top visible one to `strip`."""
     showing = sorted((each for each in earlier if not each.mute), key=lambda each: each.channel)
     if showing:
         _copy_values([((showing[-1], "blend_alpha"), strip)], scene, strips.frames_of(strip))
@@ -198,13 +175,13 @@ def _take_over(strip: Any, earlier: list[Any], scene: Any) -> None:
 
 
 def _copy_values(pairs: list[tuple[tuple[Any, str], Any]], scene: Any, frames: range) -> None:
-    """Each is a value, by its owner and name, and who takes it. One that moves is keyed."""
-    with properties.visiting(scene, frames) as visited:
+    """Copy properties given as `((source, name), target)`, keying any that change over `frames`."""
+    with properties.stepping(scene, frames) as visited:
         samples = {frame: [properties.read(*value) for value, _ in pairs] for frame in visited}
-    for index, ((_, name), taker) in enumerate(pairs):
+    for index, ((_, name), target) in enumerate(pairs):
         curve = {frame: row[index] for frame, row in samples.items()}
-        moves = len(set(curve.values())) > 1
-        for frame in [] if taker.is_property_readonly(name) else curve:
-            setattr(taker, name, curve[frame])
-            if moves:
-                taker.keyframe_insert(name, frame=frame)
+        is_animated = len(set(curve.values())) > 1
+        for frame in [] if target.is_property_readonly(name) else curve:
+            setattr(target, name, curve[frame])
+            if is_animated:
+                target.keyframe_insert(name, frame=frame)

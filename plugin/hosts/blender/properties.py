@@ -1,4 +1,4 @@
-"""Reads and copies Blender's properties by their declarations, so that none is overlooked."""
+"""Reads and copies the properties of Blender's structs by introspection, so that none is missed."""
 
 from __future__ import annotations
 
@@ -8,13 +8,13 @@ from typing import Any
 
 import bpy
 
-# These change how a strip is drawn in the editor, or where it is stacked; not its picture.
+# These properties affect how a strip is listed or stacked in the editor, but not its picture.
 _COSMETIC = ("rna_type", "name", "select", "lock", "color_tag", "show_")
 _STACKING = ("channel", "mute")
 
 
 def values(struct: Any) -> Iterator[tuple[Any, str]]:
-    """Each plain value within a struct, as its owner and its name. Other strips are left out."""
+    """Yield the owner and name of each plain value in a struct, skipping other strips and IDs."""
     for declared in struct.bl_rna.properties:
         name = declared.identifier
         if name.startswith(_COSMETIC) or (name in _STACKING and _is_strip(struct)):
@@ -33,21 +33,17 @@ def read(owner: Any, name: str) -> Any:
     return tuple(value) if getattr(owner.bl_rna.properties[name], "is_array", False) else value
 
 
-def state(struct: Any) -> list[Any]:
-    return [read(owner, name) for owner, name in values(struct)]
-
-
 def copy_modifier(source: Any, strip: Any) -> Any:
     copy = strip.modifiers.new(source.name, source.type)
     mapping = getattr(source, "curve_mapping", None)
-    for curve, twin in zip(mapping.curves, copy.curve_mapping.curves) if mapping else ():
-        while len(twin.points) > len(curve.points):
-            twin.points.remove(twin.points[1])
-        while len(twin.points) < len(curve.points):
-            twin.points.new(len(twin.points) / 100, 0)
-    for (owner, name), (twin, _) in zip(values(source), values(copy)):
-        if not twin.is_property_readonly(name):
-            setattr(twin, name, read(owner, name))
+    for curve, target in zip(mapping.curves, copy.curve_mapping.curves) if mapping else ():
+        while len(target.points) > len(curve.points):
+            target.points.remove(target.points[1])
+        while len(target.points) < len(curve.points):
+            target.points.new(len(target.points) / 100, 0)
+    for (owner, name), (target, _) in zip(values(source), values(copy)):
+        if not target.is_property_readonly(name):
+            setattr(target, name, read(owner, name))
     copy.input_mask_id, copy.input_mask_strip = source.input_mask_id, source.input_mask_strip
     if mapping:
         copy.curve_mapping.update()
@@ -55,8 +51,11 @@ def copy_modifier(source: Any, strip: Any) -> Any:
 
 
 @contextmanager
-def visiting(scene: Any, frames: range) -> Iterator[Iterator[int]]:
-    """Steps the scene through the frames; or stays on one, if nothing in it is animated."""
+def stepping(scene: Any, frames: range) -> Iterator[Iterator[int]]:
+    """Yield an iterator that moves the scene to each frame, and restore the frame on exit.
+
+    If the scene has no animation, the iterator gives only the first frame and moves nothing.
+    """
     now = scene.frame_current
 
     def visit() -> Iterator[int]:

@@ -1,4 +1,4 @@
-"""Builds the self-test's shot in a scene of its own."""
+"""Builds the self-test's shot in a temporary Blender scene."""
 
 from __future__ import annotations
 
@@ -8,13 +8,12 @@ from typing import Any
 
 import bpy
 
-from ...host import Files
 from ...self_test import KnownShot
 from .baking import LINEAR
 from .host import BlenderHost
-from .strips import strips_of
+from .strips import add_sequence, strips_of
 
-# The frame on which file number 1001 would lie.
+# The first file of each sequence would be on this frame if it were not trimmed off.
 _START = 11
 
 
@@ -33,22 +32,14 @@ def stage(shot: KnownShot) -> Iterator[BlenderHost]:
 def build(scene: Any, shot: KnownShot) -> None:
     scene.render.resolution_x, scene.render.resolution_y = shot.size
     scene.render.fps, scene.render.fps_base = round(shot.rate), 1
-    every = strips_of(scene.sequence_editor_create())
+    strips = strips_of(scene.sequence_editor_create())
     shift = _START - shot.numbers.start
-
-    def add(name: str, files: Files, channel: int) -> Any:
-        strip = every.new_image(
-            name, files.file(shot.numbers[0]), channel, _START, fit_method="ORIGINAL"
-        )
-        for number in shot.numbers[1:]:
-            strip.elements.append(files.name(number))
+    sequences = {"plate": shot.plate, "plain": shot.plain, "moved": shot.moved}
+    for channel, (name, files) in enumerate(sequences.items(), 1):
+        strip = add_sequence(strips, name, files, shot.numbers, channel, _START)
         strip.frame_final_start = shot.used.start + shift
         strip.frame_final_end = shot.used.stop + shift
-        return strip
-
-    add("plate", shot.plate, 1)
-    add("plain", shot.plain, 2)
-    add("moved", shot.moved, 3).transform.offset_x = shot.shift
-    every.new_image("key", shot.key, 4, shot.key_number + shift, fit_method="ORIGINAL")
-    for strip in every:
+    strips["moved"].transform.offset_x = shot.shift
+    strips.new_image("key", shot.key, 4, shot.key_number + shift, fit_method="ORIGINAL")
+    for strip in strips:
         strip.colorspace_settings.name, strip.select = LINEAR, True

@@ -1,4 +1,4 @@
-"""Reads the sequencer's strips as clips."""
+"""Reads Blender's strips: their frames, sizes and files, and whether they need baking."""
 
 from __future__ import annotations
 
@@ -9,15 +9,23 @@ from typing import Any
 
 import bpy
 
-from ...host import Files, Footage, Size
+from ...host import FileSequence, HostFootage, Size
 
 _ALPHAS: dict[str, Any] = {"STRAIGHT": "straight", "PREMUL": "premultiplied"}
-_COVERING_BLENDS = ("ALPHA_OVER", "REPLACE", "CROSS")
 
 
 def strips_of(container: Any) -> Any:
-    """Those of an editor or a meta strip. Before Blender 4.4 they were called sequences."""
+    """Return the strips of an editor or a meta strip. Before Blender 4.4 they were `sequences`."""
     return container.strips if hasattr(container, "strips") else container.sequences
+
+
+def add_sequence(
+    strips: Any, name: str, files: FileSequence, numbers: range, channel: int, frame: int
+) -> Any:
+    strip = strips.new_image(name, files.file(numbers[0]), channel, frame, fit_method="ORIGINAL")
+    for number in numbers[1:]:
+        strip.elements.append(files.name(number))
+    return strip
 
 
 def frames_of(strip: Any) -> range:
@@ -33,12 +41,12 @@ def rate_of(scene: Any) -> float:
 
 
 def inputs_of(strip: Any) -> list[Any]:
-    """What an effect strip works on."""
+    """Return the input strips of an effect strip. Other strips have none."""
     return [getattr(strip, f"input_{n + 1}") for n in range(getattr(strip, "input_count", 0))]
 
 
 def parts_of(strip: Any) -> Iterator[Any]:
-    """The strip, and all others that go into its picture."""
+    """Yield the strip, and every strip that contributes to its picture."""
     yield strip
     nested = strips_of(strip) if strip.type == "META" else []
     masks = [each.input_mask_strip for each in strip.modifiers if each.input_mask_strip]
@@ -62,18 +70,13 @@ def is_still(strip: Any) -> bool:
     return bool(strip.type == "IMAGE" and len(strip.elements) == 1)
 
 
-def covers(strip: Any) -> bool:
-    """Whether it lies over what is below, as a layer does; not added to it or multiplied."""
-    return strip.blend_type in _COVERING_BLENDS
-
-
 def size_of(strip: Any) -> Size | None:
     sizes = ((each.orig_width, each.orig_height) for each in getattr(strip, "elements", []))
     return next((size for size in sizes if all(size)), None)
 
 
 def shown_size(strip: Any) -> Size | None:
-    """The part of the frame that it fills on the current frame; see `timeline.Clip.shown`."""
+    """Return the strip's `HostClip.shown` size on the current frame."""
     size, move, crop = size_of(strip), strip.transform, strip.crop
     displaced = (move.offset_x, move.offset_y, move.rotation, strip.use_flip_x, strip.use_flip_y)
     cropped = crop.min_x, crop.max_x, crop.min_y, crop.max_y
@@ -84,23 +87,24 @@ def shown_size(strip: Any) -> Size | None:
 
 
 def is_see_through(strip: Any) -> bool:
-    """Whether, on the current frame, it shows less than its files hold."""
+    """Return whether the strip is masked, muted or faded on the current frame."""
     masked = any(each.type == "MASK" and not each.mute for each in strip.modifiers)
     return bool(masked or strip.mute or strip.blend_alpha != 1 or strip.multiply_alpha)
 
 
-def footage_of(strip: Any, rate: float) -> Footage | None:
-    """Its files, if they play frame for frame."""
+def footage_of(strip: Any, rate: float) -> HostFootage | None:
+    """Return the strip's footage, or None unless its files play frame for frame."""
     if strip.type not in ("IMAGE", "MOVIE") or strip.use_multiview or strip.use_deinterlace:
         return None
     retimed = len(strip.retiming_keys) > 0 or strip.use_reverse_frames or strip.strobe > 1
     found = None if retimed else _first_frame(strip, rate)
     if found is None:
         return None
-    return Footage(*found, strip.colorspace_settings.name or None, _ALPHAS[strip.alpha_mode])
+    return HostFootage(*found, strip.colorspace_settings.name or None, _ALPHAS[strip.alpha_mode])
 
 
 def _first_frame(strip: Any, rate: float) -> tuple[str, int] | None:
+    """Return the footage's path and start, or None if frames are held, skipped or resampled."""
     files, frames = files_of(strip), frames_of(strip)
     if is_still(strip):
         return files[0], 0
@@ -110,7 +114,9 @@ def _first_frame(strip: Any, rate: float) -> tuple[str, int] | None:
         plays_as_shot = abs(strip.fps - rate) < 0.005 and strip.stream_index == 0
         return (files[0], start) if plays_as_shot and not held else None
     shown = files[start : start + len(frames)]
-    found = None if held else Files.around(shown[0])
-    if found is None or shown != [found[0].file(found[1] + n) for n in range(len(frames))]:
+    found = None if held else FileSequence.of_file(shown[0])
+    if found is None:
         return None
-    return found[0].hashes, found[1]
+    sequence, first = found
+    consecutive = shown == [sequence.file(first + n) for n in range(len(frames))]
+    return (sequence.hashes, first) if consecutive else None

@@ -1,1 +1,1 @@
-"""The timeline of Nuke Studio and Hiero."""
+"""The timeline plugin for Nuke Studio and Hiero, 14 and later."""

@@ -1,10 +1,8 @@
-"""Renders one track item in a Nuke process of the host's own, as its exporter does."""
+"""Bakes one Hiero track item in a background Nuke process, as Hiero's exporter does."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,16 +10,16 @@ from typing import Any
 from hiero import core
 from hiero.core import nuke as nk
 
-from ...host import ComposeError, Shares, Size, file_stamp
+from ...host import BakeProgress, ComposeError, Size, fingerprint
 from . import colour, effects, paths, scripts
 from .spans import frames_of
 
-_NO_LICENCE = 100
+_NO_LICENCE_STATUS = 100
 
 
 @dataclass(frozen=True)
-class ItemBaker:
-    """It keeps identifiers, since the artist may delete the item or close the project meanwhile."""
+class HieroBaker:
+    """A track item's baker. It stores GUIDs, as the artist may delete the item during a compose."""
 
     project: Any
     sequence_guid: str
@@ -29,7 +27,7 @@ class ItemBaker:
     name: str
 
     @classmethod
-    def of(cls, item: Any) -> ItemBaker:
+    def of(cls, item: Any) -> HieroBaker:
         return cls(item.project(), item.parentSequence().guid(), item.guid(), item.name())
 
     @property
@@ -46,43 +44,37 @@ class ItemBaker:
 
     def recipe(self) -> str | None:
         item = self.find()
-        if scripts.is_comp(item) or not all(map(effects.is_self_contained, effects.shaping(item))):
+        if scripts.is_comp(item) or not all(
+            map(effects.is_self_contained, effects.non_grade(item))
+        ):
             return None
         source = item.source()
         files, numbers = paths.files_of(source), range(source.sourceIn(), source.sourceOut() + 1)
-        read = [files.file(number) for number in numbers] if files else [paths.path_of(source)]
-        stamps = [file_stamp(path) for path in [*read, colour.config_of(self.project, home())]]
-        return repr((str(scripts.script_of(item, frames_of(item), [])), stamps))
+        sources = [files.file(number) for number in numbers] if files else [paths.path_of(source)]
+        fingerprints = [*map(fingerprint, [*sources, colour.config_of(self.project, home())])]
+        return repr((str(scripts.script_of(item, frames_of(item), [])), fingerprints))
 
-    def render(self, frames: range, folder: Path, size: Size | None) -> Shares:
+    def render(self, frames: range, folder: Path, size: Size | None) -> BakeProgress:
         item = self.find()
         sequence = item.parentSequence()
-        ending = scripts.output(
-            f"{folder.as_posix()}/bake.%06d.exr",
-            size or size_of(sequence),
-            sequence.format().pixelAspect(),
-        )
+        path, aspect = f"{folder.as_posix()}/bake.%06d.exr", sequence.format().pixelAspect()
+        outputs = scripts.output(path, size or size_of(sequence), aspect)
         script, log = folder / "bake.nk", folder / "bake.log"
-        scripts.script_of(item, frames, ending).writeToDisk(script.as_posix())
-        with self._rendering(script, log) as process:
-            while process.poll() is None:
-                yield len(list(folder.glob("*.exr"))) / len(frames)
-        if process.returncode:
-            raise ComposeError(f"baking {self.name} failed: {_reason(process.returncode, log)}")
-
-    @contextmanager
-    def _rendering(self, script: Path, log: Path) -> Iterator[Any]:
+        scripts.script_of(item, frames, outputs).writeToDisk(script.as_posix())
         with log.open("w") as output:
             try:
                 process = nk.executeNukeScript(script.as_posix(), output)
             except RuntimeError as error:
                 raise ComposeError(f"baking {self.name} failed: {error}") from None
             try:
-                yield process
+                while process.poll() is None:
+                    yield len(list(folder.glob("*.exr"))) / len(frames)
             finally:
-                # It must be gone before its folder is.
+                # The process must have exited before the caller deletes its folder.
                 process.kill()
                 process.wait()
+        if process.returncode:
+            raise ComposeError(f"baking {self.name} failed: {_reason(process.returncode, log)}")
 
 
 def home() -> str:
@@ -94,7 +86,7 @@ def size_of(clip_or_sequence: Any) -> Size:
 
 
 def _reason(status: int, log: Path) -> str:
-    if status == _NO_LICENCE:
+    if status == _NO_LICENCE_STATUS:
         return "Nuke found no licence to render with. Check that an export works."
     lines = log.read_text(encoding="utf-8", errors="replace").splitlines()
     errors = [line.strip() for line in lines if re.search("error|cannot", line, re.IGNORECASE)]

@@ -1,4 +1,4 @@
-"""The project's colour config, and its spaces by the names that OpenColorIO knows."""
+"""Finds a Hiero project's OpenColorIO config, and the config's names for its colour spaces."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ from typing import Any
 
 from ...host import ComposeError
 
-# As in `scene_linear (ACEScg)` or `default (sRGB)`; but `Linear Rec.709 (sRGB)` is a name.
+# Match `scene_linear (ACEScg)` or `default (sRGB)`, but not the name `Linear Rec.709 (sRGB)`.
 _ROLE_AND_SPACE = re.compile(r"[a-z][a-z0-9_]* \((.+)\)")
-# From the program's folder: on Linux and Windows, and on macOS.
+# Configs are bundled in the first of these folders on Linux and Windows, and the second on macOS.
 _BUNDLED = ("plugins/OCIOConfigs/configs", "../Resources/OCIOConfigs/configs")
 
 
@@ -31,11 +31,8 @@ def config_of(project: Any, home: str) -> str:
     path, name = settings["ocioConfigPath"], settings["ocioConfigName"] or "nuke-default"
     if path.startswith("ocio://"):
         return str(path)
-    bundled = [
-        Path(home, folder, file)
-        for folder in _BUNDLED
-        for file in (f"{name}/config.ocio", f"{name}.ocio")
-    ]
+    files = f"{name}/config.ocio", f"{name}.ocio"
+    bundled = [Path(home, folder, file) for folder in _BUNDLED for file in files]
     for candidate in [Path(path)] if path else bundled:
         if candidate.is_file():
             return candidate.resolve().as_posix()

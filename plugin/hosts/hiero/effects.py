@@ -1,4 +1,4 @@
-"""Soft effects and transitions: which act on a track item, and which of them are its grade."""
+"""Finds the soft effects and transitions on a Hiero track item, and which of them are its grade."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from .spans import frames_of, showing
 
 _COLOUR_NODES = ("Grade", "ColorCorrect", "ColorLookup")
 _WITH_ALPHA = ("rgba", "alpha", "all")
-# What these do depends on their own knobs alone. Others may read files, metadata or the clock.
+# These nodes depend only on their knobs. Other nodes may read files, metadata or the clock.
 _SELF_CONTAINED = (
     *_COLOUR_NODES,
     *("Transform", "Crop", "Mirror2", "CornerPin2D", "TimeWarp"),
@@ -19,35 +19,31 @@ _SELF_CONTAINED = (
 
 
 def on_track(track: Any, frames: range) -> list[Any]:
-    """Those that are switched on, in the order in which they act; and no annotations."""
+    """Return the track's enabled effects on any of `frames`, in the order in which they apply."""
     return showing(_effects_in(track.subTrackItems()), frames)
 
 
 def on_item(item: Any) -> list[Any]:
-    """An effect that is linked to no item acts on all that its track shows, and only on that."""
+    """Return the effects on the item's track and frames, whether or not they are linked to it."""
     return on_track(item.parentTrack(), frames_of(item))
 
 
 def within_clip(clip: Any) -> list[Any]:
-    """Those that were added to a source clip, opened as a timeline."""
+    """Return the enabled effects that were added to a source clip in its own timeline."""
     found = (effect for track in clip.subTrackItems() for effect in _effects_in(track))
     return [effect for effect in found if effect.isEnabled()]
 
 
 def is_grade(effect: Any) -> bool:
-    """Hiero has no opacity, so artists turn a Grade on alpha; and that is part of the picture."""
+    """Return whether an effect changes only colour. A Grade on alpha serves as opacity in Hiero."""
     node = effect.node()
     channels = node.knob("channels")
     on_alpha = channels is not None and channels.value() in _WITH_ALPHA
     return (node.Class() in _COLOUR_NODES or node.Class().startswith("OCIO")) and not on_alpha
 
 
-def grade_of(item: Any) -> list[Any]:
-    return [effect for effect in on_item(item) if is_grade(effect)]
-
-
-def shaping(item: Any) -> list[Any]:
-    """Those that move, retime, key or otherwise make a picture that the files do not hold."""
+def non_grade(item: Any) -> list[Any]:
+    """Return the item's effects other than its grade, such as transforms, retimes and keyers."""
     return [effect for effect in on_item(item) if not is_grade(effect)]
 
 
@@ -58,9 +54,8 @@ def is_self_contained(effect: Any) -> bool:
 
 
 def transitions(item: Any) -> list[Any]:
-    return [
-        each for each in (item.inTransition(), item.outTransition()) if each and each.isEnabled()
-    ]
+    both_ends = item.inTransition(), item.outTransition()
+    return [each for each in both_ends if each and each.isEnabled()]
 
 
 def dissolves(item: Any) -> bool:

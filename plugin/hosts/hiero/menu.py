@@ -1,15 +1,15 @@
-"""The timeline's mvoc menu, and the timer that moves its work on."""
+"""Adds the mvoc menu to Hiero's timeline, and runs the chosen command from a Qt timer."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from hiero.core import events
 
-from ...compose import POLL_INTERVAL_S, Task, compose, load, open_panel, submit
-from ...host import ComposeError, Host, Status
+from ...compose import ACTIONS, POLL_INTERVAL_S, HostTask, label_of
+from ...host import ComposeError, Host, Steps
 from ...self_test import self_test
 from . import qt, settings
 from .baking import home
@@ -17,27 +17,19 @@ from .host import HieroHost
 from .staging import stage
 from .windows import ProgressWindow, ask_settings
 
-Steps = Callable[[Host], Generator[Status, None, Any]]
 
-_ON_SELECTION: dict[str, Steps] = {
-    "Compose": compose,
-    "Open panel": open_panel,
-    "Submit to farm": submit,
-    "Load results": load,
-}
-
-
-class Menu:
-    """It runs one task at a time."""
+class HieroMenu:
+    """The timeline's context menu, which runs one task at a time."""
 
     def __init__(self) -> None:
-        self._task: Task[Any] | None = None
+        self._task: HostTask[Any] | None = None
         self._window: ProgressWindow | None = None
 
     def add_to(self, event: Any) -> None:
-        editor, menu, running = event.sender, event.menu.addMenu("mvoc"), self._is_running()
-        for text, steps in _ON_SELECTION.items():
-            _add(menu, text, not running, partial(self._start_on, editor, steps))
+        editor, menu = event.sender, event.menu.addMenu("mvoc")
+        running = bool(self._task and self._task.running)
+        for name, action in ACTIONS.items():
+            _add(menu, label_of(name), not running, partial(self._start_on, editor, action))
         _add(menu, "Settings...", True, lambda: self._edit_settings(editor.sequence().project()))
         _add(menu, "Cancel", running, self.cancel)
         _add(menu, "Self-test", not running, lambda: self._start(self_test("hiero", home(), stage)))
@@ -47,32 +39,29 @@ class Menu:
             self._task.cancel()
             self._report(self._task)
 
-    def _is_running(self) -> bool:
-        return bool(self._task and self._task.running)
-
     def _progress(self) -> ProgressWindow:
         self._window = self._window or ProgressWindow(self.cancel)
         return self._window
 
-    def _start_on(self, editor: Any, steps: Steps) -> None:
-        self._start(steps(HieroHost.of(editor)))
+    def _start_on(self, editor: Any, action: Callable[[Host], Steps[Any]]) -> None:
+        self._start(action(HieroHost.of(editor)))
 
-    def _start(self, steps: Generator[Status, None, Any]) -> None:
-        self._task = Task(steps)
+    def _start(self, steps: Steps[Any]) -> None:
+        self._task = HostTask(steps)
         self._progress().show()
-        # The first step reads the selection, as it is when the menu is used.
+        # Run the first step now, so that the selection is read before it can change.
         self._poll(self._task)
 
-    def _poll(self, task: Task[Any]) -> None:
+    def _poll(self, task: HostTask[Any]) -> None:
         if not task.running:
             return
-        # One shot at a time, as Hiero runs timers in the middle of a slow call.
+        # Use single-shot timers, since Hiero would fire a repeating timer during a slow step.
         if task.poll():
             timer = qt.module("QtCore").QTimer
             timer.singleShot(round(1000 * POLL_INTERVAL_S), lambda: self._poll(task))
         self._report(task)
 
-    def _report(self, task: Task[Any]) -> None:
+    def _report(self, task: HostTask[Any]) -> None:
         self._progress().report(str(task), task.status.done if task.running else None)
 
     def _edit_settings(self, project: Any) -> None:
@@ -86,13 +75,13 @@ class Menu:
 
 
 def register() -> None:
-    menu = Menu()
+    menu = HieroMenu()
     events.registerInterest("kShowContextMenu/kTimeline", menu.add_to)
-    # A bake's process would outlive the host.
+    # Cancel on shutdown, or a bake's Nuke process would outlive Hiero.
     events.registerInterest("kShutdown", lambda _event: menu.cancel())
 
 
-def _add(menu: Any, text: str, enabled: bool, act: Callable[[], None]) -> None:
+def _add(menu: Any, text: str, enabled: bool, callback: Callable[[], None]) -> None:
     action = menu.addAction(text)
     action.setEnabled(enabled)
-    action.triggered.connect(lambda: act())
+    action.triggered.connect(lambda: callback())

@@ -1,4 +1,4 @@
-"""Puts a result on a track of its own, dressed like the plate and mixed like the one before."""
+"""Adds a result to a new Hiero track, with the plate's grade and the previous version's mix."""
 
 from __future__ import annotations
 
@@ -9,25 +9,28 @@ from typing import Any, NamedTuple
 from hiero import core
 
 from ... import timeline
-from ...host import ComposeError, Result
+from ...host import ComposeError, Result, overlap
 from . import effects, paths
 from .items import is_result
-from .spans import frames_of, shared, showing
+from .spans import frames_of, showing
 
 _BIN = "mvoc"
-# It tells the copies of the plate's grade from effects that the artist adds to a result.
+# This label distinguishes copies of the plate's grade from effects that the artist adds.
 _GRADE_LABEL = "mvoc: the plate's grade"
 
 
-class Room(NamedTuple):
-    # The results that show on these frames now, from the bottom up.
+class Neighbours(NamedTuple):
+    # These earlier versions of the shot are enabled. The lowest comes first.
     earlier: list[Any]
-    # Tracks that must stay above the result, as a title or an effect on them acts on the shot.
+    # These tracks must stay above the result, as they hold a title or an effect over the shot.
     above: list[Any]
 
 
-def find_room(items: list[Any]) -> Room:
-    """For a result made of these, the plate first."""
+def find_neighbours(items: list[Any]) -> Neighbours:
+    """Return the results and tracks that a new result affects. Refuse any that block it.
+
+    `items` are the track items of the shot's layers, plate first.
+    """
     frames, tracks = frames_of(items[0]), list(items[0].parentSequence().videoTracks())
     shown = [item for track in tracks for item in showing(track.items(), frames)]
     results = [item for item in shown if is_result(item) and item.parentTrack().isEnabled()]
@@ -43,30 +46,30 @@ def find_room(items: list[Any]) -> Room:
             f"{item.name()} has a dissolve, which a new version cannot take over. "
             "Switch it off, compose, and dissolve the new result."
         )
-    return Room(earlier, above)
+    return Neighbours(earlier, above)
 
 
 def place(result: Result, items: list[Any], baked_space: str | None) -> Any:
-    """Returns the new track item. `baked_space` is None if the plate went by path."""
-    plate, room = items[0], find_room(items)
-    timeline.check_frames(plate.name(), frames_of(plate), result)
-    sequence, name = plate.parentSequence(), timeline.result_name(plate.name(), result)
+    """Add the result and return its track item. Give `baked_space` only for a baked plate."""
+    plate, neighbours = items[0], find_neighbours(items)
+    result.check_frames(plate.name(), frames_of(plate))
+    sequence, name = plate.parentSequence(), timeline.result_name(plate.name(), result.version)
     with _one_undo_step(plate.project(), result):
         clip = _bin_of(plate.project()).createClip(paths.for_knob(result.comp.printf))
         clip.setName(name)
-        # An image sequence takes the project's default rate, which need not be this sequence's.
+        # An imported sequence gets the project's default rate, which may not be the timeline's.
         clip.setFramerate(sequence.framerate())
         clip.setSourceMediaColourTransform(baked_space or plate.sourceMediaColourTransform())
-        item = _new_track(sequence, name, room.above).addTrackItem(clip, result.frames[0])
+        item = _new_track(sequence, name, neighbours.above).addTrackItem(clip, result.frames[0])
         item.setName(name)
-        timeline.check_frames(name, frames_of(item), result)
+        result.check_frames(name, frames_of(item))
         if baked_space is None:
             _copy_reformat(plate.reformatState(), item.reformatState())
-        for effect in effects.grade_of(plate):
+        for effect in filter(effects.is_grade, effects.on_item(plate)):
             _copy_effect(effect, item).node()["label"].setValue(_GRADE_LABEL)
-        if room.earlier:
-            _copy_mix(room.earlier[-1], item)
-        for each in room.earlier:
+        if neighbours.earlier:
+            _copy_mix(neighbours.earlier[-1], item)
+        for each in neighbours.earlier:
             each.setEnabled(False)
         sequence.editFinished()
     return item
@@ -95,7 +98,7 @@ def _bin_of(project: Any) -> Any:
 
 
 def _new_track(sequence: Any, name: str, above: list[Any]) -> Any:
-    """Hiero adds tracks only on top, so those that belong above are taken off and put back."""
+    """Insert a track below `above`. Hiero only adds on top, so remove and re-add those tracks."""
     track = core.VideoTrack(name)
     for each in above:
         sequence.removeTrack(each)
@@ -112,8 +115,8 @@ def _copy_reformat(source: Any, target: Any) -> None:
 
 
 def _copy_effect(effect: Any, item: Any) -> Any:
-    """On top of those that the item has, and for as long as the original lies on its frames."""
-    track, frames = item.parentTrack(), shared(effect, frames_of(item))
+    """Copy an effect on top of the item's effects, for the frames that they have in common."""
+    track, frames = item.parentTrack(), overlap(frames_of(effect), frames_of(item))
     whole = frames == frames_of(item)
     where = {"trackItem": item} if whole else {"timelineIn": frames[0], "timelineOut": frames[-1]}
     index = len(effects.on_item(item))
@@ -121,7 +124,7 @@ def _copy_effect(effect: Any, item: Any) -> Any:
 
 
 def _copy_mix(earlier: Any, item: Any) -> None:
-    """Hiero has no opacity: a mix is the track's blend, and the artist's own effects and fades."""
+    """Copy the artist's mix: the track's blend, effects and fades, as Hiero has no opacity."""
     source, track = earlier.parentTrack(), item.parentTrack()
     if source.isBlendEnabled():
         track.setBlendEnabled(True)

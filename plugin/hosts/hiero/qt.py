@@ -1,4 +1,4 @@
-"""The host's own Qt. It is chosen by version, as importing a stray copy of the other crashes."""
+"""Imports the PySide that this Hiero version uses, since importing the other one crashes Hiero."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What neither a path nor a bake would show as the timeline does. It is refused by name."""
+"""Refuses Hiero track items that neither their files nor a bake would reproduce correctly."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def check_layer(item: Any, role: Role) -> None:
 
 
 def check_between(items: list[Any]) -> None:
-    """Effects on a track with no clips act on all below, which a result above them would hide."""
+    """Refuse an effects-only track between the layers, since the result would hide its effects."""
     plate, top = items[0], max(item.parentTrack().trackIndex() for item in items)
     for track in plate.parentSequence().videoTracks()[plate.parentTrack().trackIndex() : top]:
         found = effects.on_track(track, frames_of(plate))
@@ -61,7 +61,7 @@ def _check_timing(item: Any) -> None:
             f"{item.name()} dissolves with its neighbour. "
             "Switch the dissolve off, compose, and dissolve the result."
         )
-    # Hiero's script writer goes by the speed alone, whatever the two frame rates.
+    # Hiero's script writer applies the item's speed, but ignores a frame rate conversion.
     first, last = item.timelineIn(), item.timelineOut()
     played = item.mapTimelineToSource(last) - item.mapTimelineToSource(first)
     rate = item.source().framerate()

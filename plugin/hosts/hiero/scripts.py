@@ -1,4 +1,4 @@
-"""Writes one track item, alone and ungraded, as a Nuke script. The project is only read."""
+"""Builds the Nuke script that bakes one Hiero track item, without changing the project."""
 
 from __future__ import annotations
 
@@ -12,22 +12,22 @@ from ...host import Size
 from . import effects, paths
 
 
-def picture(item: Any) -> list[Any]:
-    """The nodes that show it on its own frames and in the sequence's format."""
+def _picture_nodes(item: Any) -> list[Any]:
+    """Return the nodes that show the item ungraded, on its frames and in the sequence's format."""
     script = nk.ScriptWriter()
     parameters = writers.ScriptWriteParameters(
         includeEffects=False,
-        # Whole frames, as the timeline's viewer shows them.
+        # Retime to whole frames, as the timeline's viewer does.
         retimeMethod="Frame",
         reformatMethod={"to_type": nk.ReformatNode.kCompReformatToSequence},
     )
     writers.TrackItemScriptWriter(item, parameters).writeToScript(
         script, addTimeClip=False, projectSettings=item.project().extractSettings()
     )
-    for effect in effects.shaping(item):
+    for effect in effects.non_grade(item):
         effect.addToNukeScript(script, addLifetime=not effect.linkedItems())
-    script.addNode(_cut(item))
-    # These hold names and tags, in which Nuke would run whatever stands in brackets.
+    script.addNode(_time_clip(item))
+    # Drop metadata nodes: they hold names and tags, whose brackets Nuke would run as TCL.
     nodes = [node for node in script.getNodes() if node.type() != "ModifyMetaData"]
     if nodes[0].type() == "Read" and not is_comp(item):
         nodes[0].setKnob("file", paths.for_script(paths.path_of(item.source())))
@@ -35,21 +35,21 @@ def picture(item: Any) -> list[Any]:
 
 
 def is_comp(item: Any) -> bool:
-    """A Nuke script on the timeline, for which Hiero reads the script's render."""
+    """Return whether the item is a Nuke script, for which Hiero shows that script's render."""
     return paths.path_of(item.source()).lower().endswith((".nk", ".nknc", ".nkind"))
 
 
-def script_of(item: Any, frames: range, ending: list[Any]) -> Any:
+def script_of(item: Any, frames: range, outputs: list[Any]) -> Any:
     root = nk.RootNode(frames[0], frames[-1], fps=item.parentSequence().framerate().toFloat())
     root.addProjectSettings(item.project().extractSettings())
     script = nk.ScriptWriter()
-    for node in [root, *picture(item), *ending]:
+    for node in [root, *_picture_nodes(item), *outputs]:
         script.addNode(node)
     return script
 
 
 def output(path: str, size: Size, pixel_aspect: float) -> list[Any]:
-    """Nuke joins this reformat to those before it, so a large plate's detail is not lost."""
+    """Return a Reformat and a Write. Nuke concatenates reformats, so a large plate keeps detail."""
     shape = f"{size[0]} {size[1]} 0 0 {size[0]} {size[1]} {pixel_aspect:g}"
     write = nk.Node(
         "Write",
@@ -57,14 +57,14 @@ def output(path: str, size: Size, pixel_aspect: float) -> list[Any]:
         file_type="exr",
         channels="rgba",
         datatype="16 bit half",
-        # In the working space, whatever the project's default for float files.
+        # Write the working space, whatever the project's default for float files is.
         raw="true",
     )
     return [nk.ReformatNode(resize=nk.ReformatNode.kResizeDistort, format=shape), write]
 
 
-def _cut(item: Any) -> Any:
-    """Its range, and its fades."""
+def _time_clip(item: Any) -> Any:
+    """Return a TimeClip node with the item's range and fades."""
     first, source = item.timelineIn(), item.source()
     node = nk.TimeClipNode(first, item.timelineOut(), source.sourceIn(), source.sourceOut(), first)
     for fade in effects.transitions(item):

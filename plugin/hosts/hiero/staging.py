@@ -1,4 +1,4 @@
-"""Builds the self-test's shot in a project of its own."""
+"""Builds the self-test's shot in a temporary Hiero project."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from . import paths
 from .host import HieroHost
 
 _NAME = "mvoc self-test"
-# The frame on which the first file would lie.
+# The first file of each sequence would be on this frame if it were not trimmed off.
 _START = 11
 
 
@@ -23,7 +23,7 @@ def stage(shot: KnownShot) -> Iterator[HieroHost]:
     try:
         sequence = build(project, shot)
         selected = [item for track in sequence.videoTracks() for item in track.items()]
-        yield HieroHost(sequence, selected, _START, shot.folder)
+        yield HieroHost(sequence, selected, shot.folder)
     finally:
         if project in core.projects():
             project.close()
@@ -45,7 +45,7 @@ def build(project: Any, shot: KnownShot) -> Any:
 
 
 def add_item(sequence: Any, name: str, path: str, frame: int) -> Any:
-    """On a new track. It is read as the working space, so that its values hold in any config."""
+    """Add footage on a new track, tagged as the working space so that no config converts it."""
     project, track = sequence.project(), core.VideoTrack(name)
     clip = project.clipsBin().createClip(paths.for_knob(path))
     clip.setFramerate(sequence.framerate())

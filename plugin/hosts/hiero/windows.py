@@ -1,4 +1,4 @@
-"""The progress window, and the settings dialog."""
+"""The progress window and the settings dialog in Hiero."""
 
 from __future__ import annotations
 
@@ -13,12 +13,9 @@ from . import qt
 _WIDTH = 440
 _DECIMALS = 4
 
-# A control's widget, and how to read its value.
-_Field = tuple[Any, Callable[[], Any]]
-
 
 class ProgressWindow:
-    """It is not modal, and closing it stops nothing."""
+    """A non-modal window that shows progress. Closing it does not cancel the task."""
 
     def __init__(self, cancel: Callable[[], None]) -> None:
         widgets, flags = qt.module("QtWidgets"), qt.module("QtCore").Qt
@@ -29,7 +26,7 @@ class ProgressWindow:
         self._label.setTextInteractionFlags(flags.TextInteractionFlag.TextSelectableByMouse)
         self._label.setWordWrap(True)
         self._cancel = widgets.QPushButton("Cancel")
-        # Or Return, meant for the timeline, would press it.
+        # Without this, a Return key that was meant for the timeline would press Cancel.
         self._cancel.setAutoDefault(False)
         self._cancel.clicked.connect(lambda: cancel())
         layout = widgets.QVBoxLayout(self._dialog)
@@ -40,7 +37,7 @@ class ProgressWindow:
         self._dialog.show()
 
     def report(self, text: str, done: float | None) -> None:
-        """`done` is None once the work has ended."""
+        """Show a message and the fraction done, which is None once the task has ended."""
         self._label.setText(text)
         self._bar.setValue(round(100 * (done or 0)))
         self._bar.setVisible(done is not None)
@@ -50,7 +47,7 @@ class ProgressWindow:
 
 
 def ask_settings(values: dict[str, Any]) -> dict[str, Any] | None:
-    """None if the artist cancels."""
+    """Show the settings dialog. Return the new values, or None if the artist cancels."""
     widgets, dialog = qt.module("QtWidgets"), _dialog("mvoc settings")
     tabs, forms, readers = widgets.QTabWidget(), {}, {}
     for advanced, title in ((False, "Settings"), (True, "Advanced")):
@@ -69,7 +66,7 @@ def ask_settings(values: dict[str, Any]) -> dict[str, Any] | None:
     layout = widgets.QVBoxLayout(dialog)
     layout.addWidget(tabs)
     layout.addWidget(buttons)
-    # Both bindings have this spelling; only PySide6 has `exec`.
+    # PySide2 and PySide6 both have `exec_`, but only PySide6 has `exec`.
     chosen = {name: read() for name, read in readers.items()} if dialog.exec_() else None
     dialog.deleteLater()
     return chosen
@@ -82,7 +79,8 @@ def _dialog(title: str) -> Any:
     return dialog
 
 
-def _field(control: installation.Control, value: Any) -> _Field:
+def _field(control: installation.Control, value: Any) -> tuple[Any, Callable[[], Any]]:
+    """Return a widget for the control, and a function that reads the widget's value."""
     widgets = qt.module("QtWidgets")
     if control.kind == "choice":
         menu = widgets.QComboBox()

@@ -1,4 +1,4 @@
-"""Renders what feeds an input, through a Write that is gone again whenever the artist can act."""
+"""Bakes an input of the mvoc node, with a temporary Write that is deleted between steps."""
 
 from __future__ import annotations
 
@@ -11,12 +11,12 @@ from typing import Any
 
 import nuke
 
-from ...host import ComposeError, Role, Shares, Size
+from ...host import BakeProgress, ComposeError, Role, Size
 from . import colour, script
 from .recipe import recipe_of
 
-# Frames are rendered until this has passed; then the artist has a turn.
-CHUNK_S = 0.3
+# Each step renders frames for this long, and then returns control to the artist.
+_STEP_DURATION_S = 0.3
 
 
 @dataclass(frozen=True)
@@ -33,10 +33,10 @@ class NodeBaker:
         recipe = recipe_of(self.source)
         return recipe and f"{self.role} {recipe}"
 
-    def render(self, frames: range, folder: Path, size: Size | None) -> Shares:
+    def render(self, frames: range, folder: Path, size: Size | None) -> BakeProgress:
         done = 0
         while done < len(frames):
-            deadline = time.monotonic() + CHUNK_S
+            deadline = time.monotonic() + _STEP_DURATION_S
             with self._write(folder) as write:
                 for frame in frames[done:]:
                     self._execute(write, frame)
@@ -53,26 +53,25 @@ class NodeBaker:
         try:
             nuke.execute(write, frame, frame, 1)
         except (RuntimeError, nuke.CancelledError) as error:
-            # Cancel on Nuke's own render bar also ends up here.
+            # Pressing Cancel on Nuke's own render progress bar also raises one of these errors.
             where = f"baking {self.source.name()} stopped on frame {frame}"
             raise ComposeError(f"{where}: {error}") from None
 
     @contextmanager
     def _write(self, folder: Path) -> Iterator[Any]:
         self._check_source()
-        with script.unrecorded(), script.full_size(), self.source.parent(), ExitStack() as made:
+        with script.unrecorded(), script.full_size(), self.source.parent(), ExitStack() as cleanup:
             picture, has_alpha = self.source, script.has_alpha(self.source)
             if has_alpha and self.role in ("matte", "holdout"):
-                # So that an alpha which is empty throughout does not give way to the colours.
+                # Copy alpha to RGB, since mvoc reads a matte's colour if its alpha is all empty.
                 picture = script.make("Expression", picture, expr0="a", expr1="a", expr2="a")
-                made.callback(nuke.delete, picture)
+                cleanup.callback(nuke.delete, picture)
             write = script.make("Write", picture)
-            made.callback(nuke.delete, write)
+            cleanup.callback(nuke.delete, write)
             script.set_file(write, f"{folder.as_posix()}/bake.%04d.exr")
-            # An alpha that is missing would be written as an empty one.
+            # Leave out a missing alpha, which Nuke would write as fully transparent.
             channels = "rgba" if has_alpha and self.role not in ("plate", "key") else "rgb"
-            # The file type goes first: it brings the data type's knob with it.
-            values = {"file_type": "exr", "datatype": "16 bit half", "raw": True}
-            for name, value in {**values, "channels": channels}.items():
-                write[name].setValue(value)
+            # Set the file type first, since that creates the `datatype` knob.
+            script.set_knobs(write, file_type="exr", datatype="16 bit half")
+            script.set_knobs(write, raw=True, channels=channels)
             yield write

@@ -1,4 +1,4 @@
-"""What the mvoc node's buttons do."""
+"""Handles the mvoc node's buttons. Saved Nuke scripts call `press` by name."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from typing import Any
 
 import nuke
 
-from ...compose import compose, load, open_panel, submit
+from ...compose import ACTIONS, compose
 from ...host import ComposeError
 from ...self_test import self_test
 from . import inputs, keying, panel, script, staging
@@ -24,23 +24,17 @@ def press(button: str, node: Any) -> None:
 
 
 def _press(button: str, node: Any) -> None:
+    if button not in ("cancel", "self_test", "load_results"):
+        inputs.connect_selected(node)
     if button == "cancel":
         if Run.current is not None:
             Run.current.cancelled = True
     elif button == "self_test":
         Run.start(node, self_test("nuke", script.home(), staging.stage))
     elif button == "key_this_frame":
-        inputs.connect_selected(node)
         keying.key_frame(node, nuke.frame())
-    elif button == "load_results":
-        Run.start(node, load(NukeHost(node, needs_key=False)))
-    elif button == "open_panel":
-        inputs.connect_selected(node)
-        Run.start(node, open_panel(NukeHost(node, needs_key=False)))
-    elif button == "submit_to_farm":
-        inputs.connect_selected(node)
-        Run.start(node, submit(NukeHost(node)))
+    elif button == "preview_this_frame":
+        Run.start(node, compose(NukeHost(node), nuke.frame()))
     else:
-        inputs.connect_selected(node)
-        preview = nuke.frame() if button == "preview_this_frame" else None
-        Run.start(node, compose(NukeHost(node), preview))
+        needs_key = button in ("compose", "submit_to_farm")
+        Run.start(node, ACTIONS[button](NukeHost(node, needs_key)))

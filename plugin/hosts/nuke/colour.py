@@ -1,4 +1,4 @@
-"""The script's colour management, in OpenColorIO's terms."""
+"""Finds the Nuke script's OpenColorIO config, and the config's names for its colour spaces."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ import nuke
 from ...host import ComposeError
 from . import script
 
-# Nuke ships its built-in curves as a config too: here on Linux and Windows, and there on macOS.
+# Nuke's built-in curves ship as this config, in `plugins` or, on macOS, in `../Resources`.
 _NUKE_DEFAULT = "OCIOConfigs/configs/nuke-default/config.ocio"
 _BUNDLES = ("plugins", "../Resources")
 
@@ -30,26 +30,26 @@ def config() -> str:
 
 
 def working_space() -> str:
-    return _chosen(nuke.root()["workingSpaceLUT"])
+    return _selected_space(nuke.root()["workingSpaceLUT"])
 
 
 def space_of(read: Any) -> str | None:
-    """None if Nuke has not settled its default. Raw values enter the graph as working space."""
+    """Return a Read's colour space, or None if Nuke has not yet resolved its default."""
     if read["raw"].value():
         return working_space()
-    return None if read["colorspace"].value() == "default" else _chosen(read["colorspace"])
+    return None if read["colorspace"].value() == "default" else _selected_space(read["colorspace"])
 
 
-def _chosen(knob: Any) -> str:
-    """The menu wraps a name as `default (NAME)`, and shows a role as `ROLE (NAME)`."""
+def _selected_space(knob: Any) -> str:
+    """Return the space that a menu selects, unwrapping `default (NAME)` and `ROLE (NAME)`."""
     name = re.sub(r"^default \((.*)\)$", r"\1", knob.value())
     role = re.compile(rf"{re.escape(name)}\t.*?{re.escape(name)} \((.*)\)")
     return next((found[1] for found in map(role.fullmatch, knob.values()) if found), name)
 
 
 def _nuke_default() -> str:
-    places = [Path(script.home(), bundle, _NUKE_DEFAULT) for bundle in _BUNDLES]
-    for path in places:
+    paths = [Path(script.home(), bundle, _NUKE_DEFAULT) for bundle in _BUNDLES]
+    for path in paths:
         if path.is_file():
             return path.resolve().as_posix()
-    raise ComposeError(f"{places[0]}: is missing. Set color management to OCIO, or repair Nuke.")
+    raise ComposeError(f"{paths[0]}: is missing. Set color management to OCIO, or repair Nuke.")

@@ -1,14 +1,15 @@
-"""An mvoc node as a host: its inputs are the selection, and results go inside it."""
+"""An mvoc node in Nuke as a host: its inputs are the layers, and results are built inside it."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 import nuke
 
-from ...host import ComposeError, Layer, Result, Role, Selection
+from ...host import ComposeError, HostLayer, Result, Role, Selection
 from . import colour, inputs, panel, reads, script, tree
 from .baking import NodeBaker
 
@@ -16,7 +17,7 @@ from .baking import NodeBaker
 class NukeHost:
     def __init__(self, node: Any, needs_key: bool = True) -> None:
         self._node, self._needs_key = node, needs_key
-        # As they were when the compose began; the artist may rewire the node meanwhile.
+        # Remember which element inputs were used, as the artist may rewire the node meanwhile.
         self._slots: list[int] = []
         self.home = script.home()
 
@@ -38,15 +39,14 @@ class NukeHost:
         )
 
     def place(self, result: Result, selection: Selection) -> NodeBaker:
-        with script.undo_step(f"mvoc {'preview' if result.is_preview else result.version}"):
-            return self._add(result)
-
-    def _add(self, result: Result) -> NodeBaker:
-        with script.full_size():
+        with self._editing(result), script.full_size():
             tree.add(self._node, result, self._slots)
         return NodeBaker(self._node, "plate")
 
-    def _layers(self, elements: list[inputs.Element]) -> Iterator[Layer]:
+    def _editing(self, result: Result) -> AbstractContextManager[None]:
+        return script.undo_step(f"mvoc {'preview' if result.is_preview else result.version}")
+
+    def _layers(self, elements: list[inputs.ElementInput]) -> Iterator[HostLayer]:
         node, plate = self._node, inputs.plate(self._node)
         frames = panel.chosen_frames(node) or _frames_of(plate)
         yield _layer("plate", plate, frames)
@@ -59,7 +59,7 @@ class NukeHost:
             yield _layer("holdout", node.input(inputs.HOLDOUT), frames)
         yield from self._keys(frames)
 
-    def _keys(self, frames: range) -> Iterator[Layer]:
+    def _keys(self, frames: range) -> Iterator[HostLayer]:
         key, keyed = self._node.input(inputs.KEY), panel.key_frames(self._node)
         chosen = panel.settings(self._node)
         if key is None and (chosen["method"] == "paste" or chosen["change"].strip()):
@@ -89,11 +89,11 @@ class NukeHost:
 
 
 def _frames_of(plate: Any) -> range:
-    """A still lasts as long as the script."""
+    """Return the plate's frame range, or the script's if the plate is a still."""
     timed = plate if plate.lastFrame() > plate.firstFrame() else nuke.root()
     return range(timed.firstFrame(), timed.lastFrame() + 1)
 
 
-def _layer(role: Role, source: Any, frames: range) -> Layer:
+def _layer(role: Role, source: Any, frames: range) -> HostLayer:
     footage = reads.footage_of(source, role, frames)
-    return Layer(role, source.name(), frames, footage, NodeBaker(source, role))
+    return HostLayer(role, source.name(), frames, footage, NodeBaker(source, role))

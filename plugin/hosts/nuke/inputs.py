@@ -1,4 +1,4 @@
-"""The mvoc node's inputs, in the order that `ToolSets/mvoc.nk` gives them."""
+"""Reads and connects the mvoc node's inputs, which are numbered as in `ToolSets/mvoc.nk`."""
 
 from __future__ import annotations
 
@@ -11,14 +11,14 @@ PLATE, KEY, HOLDOUT = range(3)
 SLOTS = range(1, 5)
 
 
-class Element(NamedTuple):
+class ElementInput(NamedTuple):
     slot: int
     picture: Any
     matte: Any
 
 
 def element_input(slot: int) -> int:
-    """Its matte's is the next."""
+    """Return the input number of an element slot. The slot's matte is the next input."""
     return HOLDOUT + 2 * slot - 1
 
 
@@ -28,30 +28,27 @@ def plate(node: Any) -> Any:
     return node.input(PLATE)
 
 
-def elements(node: Any) -> list[Element]:
-    """Back to front."""
-    pairs = _pairs(node)
-    for each in pairs:
+def elements(node: Any) -> list[ElementInput]:
+    """Return the connected elements, back to front. Refuse one with neither alpha nor matte."""
+    slots = _slots(node)
+    for each in slots:
         if each.picture is None and each.matte is not None:
             raise ComposeError(f"matte{each.slot} has no element. Connect element{each.slot}.")
         if each.picture is not None and each.matte is None and not script.has_alpha(each.picture):
             raise ComposeError(f"{each.picture.name()} has no alpha. Connect matte{each.slot}.")
-    connected = [each for each in pairs if each.picture is not None]
+    connected = [each for each in slots if each.picture is not None]
     if not connected:
         raise ComposeError("connect what is to be inserted to the element1 input.")
     return connected
 
 
 def connect_selected(node: Any) -> None:
-    """A node with no element takes the selected nodes, from left to right: plate, then elements."""
-    if any(each.picture is not None for each in _pairs(node)):
+    """If no element is connected, connect the selected nodes from left to right, plate first."""
+    if any(each.picture is not None for each in _slots(node)):
         return
     taken = [node, *(node.input(index) for index in range(node.inputs()))]
-    selected = [
-        each
-        for each in node.parent().selectedNodes()
-        if each not in taken and each.maxOutputs() and node.canSetInput(PLATE, each)
-    ]
+    unused = [each for each in node.parent().selectedNodes() if each not in taken]
+    selected = [each for each in unused if each.maxOutputs() and node.canSetInput(PLATE, each)]
     free = [index for index in (PLATE, *map(element_input, SLOTS)) if node.input(index) is None]
     if selected:
         with script.undo_step("mvoc: connect"):
@@ -59,8 +56,6 @@ def connect_selected(node: Any) -> None:
                 node.setInput(index, source)
 
 
-def _pairs(node: Any) -> list[Element]:
-    return [
-        Element(slot, node.input(element_input(slot)), node.input(element_input(slot) + 1))
-        for slot in SLOTS
-    ]
+def _slots(node: Any) -> list[ElementInput]:
+    numbers = {slot: element_input(slot) for slot in SLOTS}
+    return [ElementInput(slot, node.input(n), node.input(n + 1)) for slot, n in numbers.items()]

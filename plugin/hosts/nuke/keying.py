@@ -1,4 +1,4 @@
-"""Makes a frame a key, and gives the artist something to paint it on."""
+"""Implements Key this frame in Nuke: records the frame, and builds a paste to paint the key on."""
 
 from __future__ import annotations
 
@@ -25,13 +25,13 @@ def key_frame(node: Any, frame: int) -> None:
 
 
 def _paint_on_paste(node: Any) -> Any:
-    """The same paste as mvoc's own, so that all it learns is what the artist then changes."""
+    """Build a RotoPaint on a paste that equals mvoc's, so mvoc learns only the artist's changes."""
     comp, elements = inputs.plate(node), inputs.elements(node)
     x, y = node.xpos() + 4 * _STEP_X, node.ypos() - (2 * len(elements) + 1) * _STEP_Y
     for each in elements:
         picture = each.picture
-        for row, (matte, share, label) in enumerate(_cuts(each, node.input(inputs.HOLDOUT))):
-            picture = _scaled(picture, matte, share, label)
+        for row, (matte, factor, label) in enumerate(_masks(each, node.input(inputs.HOLDOUT))):
+            picture = _multiplied(picture, matte, factor, label)
             picture.setXYpos(x - (2 - row) * _STEP_X, y + _STEP_Y)
         comp = script.make("Merge2", comp, picture, operation="over", output="rgb", bbox="B")
         comp.setXYpos(x, y + _STEP_Y)
@@ -41,24 +41,29 @@ def _paint_on_paste(node: Any) -> Any:
     return paint
 
 
-def _cuts(element: inputs.Element, holdout: Any) -> list[tuple[Any, str, str]]:
-    """Each matte, with the share of the element (B) that it (A) leaves."""
-    cuts = []
+def _masks(element: inputs.ElementInput, holdout: Any) -> list[tuple[Any, str, str]]:
+    """Return the element's matte and the holdout, each as (node, factor, label).
+
+    The factor is a MergeExpression that multiplies the element, in which input A is the mask and
+    input B is the element.
+    """
+    masks = []
     if element.matte is not None:
         cover = _coverage(element.matte)
-        # The lower of matte and alpha, not their product: a matte is often a copy of the alpha.
+        # Take the minimum of matte and alpha, not the product: a matte often copies the alpha.
         lower = f"(Ba > 0 ? min({cover}, Ba) / Ba : {cover})"
-        cuts.append((element.matte, lower if script.has_alpha(element.picture) else cover, "matte"))
+        factor = lower if script.has_alpha(element.picture) else cover
+        masks.append((element.matte, factor, "matte"))
     if holdout is not None:
-        cuts.append((holdout, f"(1 - {_coverage(holdout)})", "holdout"))
-    return cuts
+        masks.append((holdout, f"(1 - {_coverage(holdout)})", "holdout"))
+    return masks
 
 
 def _coverage(matte: Any) -> str:
     return "clamp(Aa)" if script.has_alpha(matte) else "clamp(max(Ar, Ag, Ab))"
 
 
-def _scaled(picture: Any, matte: Any, share: str, label: str) -> Any:
+def _multiplied(picture: Any, matte: Any, factor: str, label: str) -> Any:
     channels = ("Br", "Bg", "Bb", "Ba" if script.has_alpha(picture) else "1")
-    products = {f"expr{index}": f"{each} * {share}" for index, each in enumerate(channels)}
+    products = {f"expr{index}": f"{each} * {factor}" for index, each in enumerate(channels)}
     return script.make("MergeExpression", picture, matte, label=label, **products)

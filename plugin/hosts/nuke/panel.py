@@ -1,4 +1,4 @@
-"""The mvoc node's knobs. They are ordinary user knobs, so the script keeps them."""
+"""Creates and reads the mvoc node's knobs. Nuke saves them in the script, as user knobs."""
 
 from __future__ import annotations
 
@@ -9,28 +9,29 @@ from typing import Any
 import nuke
 
 from ... import installation
+from ...compose import label_of
 from ...host import ComposeError
 from ...installation import Control
 from . import inputs, script
 from .text import as_html
 
 MIXES = ("shadow", "light", "grade")
-# A Group has knobs of its own, such as `window`.
+# Settings get a prefix to avoid clashing with a Group's own knobs, such as `window`.
 _SETTING = "mvoc_{}"
-_BUTTONS = {
-    "key_this_frame": ("Key this frame", "Take the key input on this frame as the look to follow."),
-    "preview_this_frame": ("Preview this frame", "Compose only this frame."),
-    "compose": ("Compose", "Render the next version of the whole shot."),
-    "submit_to_farm": ("Submit to farm", "Have the farm render the next version."),
-    "load_results": ("Load results", "Add the version that the farm or the panel has made."),
-    "open_panel": ("Open panel", "Make keys and compare versions in mvoc's own window."),
-    "cancel": ("Cancel", "Stop, and add nothing."),
-    "self_test": ("Self-test", "Check the plugin on a small known shot. It takes a minute."),
+_TOOLTIPS = {
+    "key_this_frame": "Take the key input on this frame as the look to follow.",
+    "preview_this_frame": "Compose only this frame.",
+    "compose": "Render the next version of the whole shot.",
+    "submit_to_farm": "Have the farm render the next version.",
+    "load_results": "Add the version that the farm or the panel has made.",
+    "open_panel": "Make keys and compare versions in mvoc's own window.",
+    "cancel": "Stop, and add nothing.",
+    "self_test": "Check the plugin on a small known shot. It takes a minute.",
 }
 
 
 def add_knobs(node: Any) -> None:
-    """Runs when the node is made or loaded. One from an older mvoc gains the settings it lacks."""
+    """Add the knobs and menu choices that the node lacks. Its `onCreate` calls this by name."""
     controls = installation.controls()
     for knob in _knobs(controls):
         if node.knob(knob.name()) is None:
@@ -69,38 +70,38 @@ def show(node: Any, text: str) -> None:
 
 def _value(node: Any, control: Control) -> Any:
     knob = node[_SETTING.format(control.name)]
-    # `value` would run a prompt's brackets as TCL.
+    # Use `getText` for text, since `value` would run the brackets in a prompt as TCL.
     return knob.getText() if control.kind == "text" else knob.value()
 
 
 def _knobs(controls: list[Control]) -> Iterator[Any]:
     yield nuke.Tab_Knob("mvoc_tab", "mvoc")
-    yield _line(nuke.String_Knob("key_frames", "key frames"), "Where the key input looks right.")
-    yield _line(nuke.String_Knob("shot_frames", "frames"), "Like 1001-1100. Empty: the plate's.")
-    yield _line(nuke.File_Knob("results", "results"), "A folder. Empty: mvoc, beside the script.")
+    yield _row(nuke.String_Knob("key_frames", "key frames"), "Where the key input looks right.")
+    yield _row(nuke.String_Knob("shot_frames", "frames"), "Like 1001-1100. Empty: the plate's.")
+    yield _row(nuke.File_Knob("results", "results"), "A folder. Empty: mvoc, beside the script.")
     yield from (_setting(each) for each in controls if not each.advanced)
     yield from _buttons()
-    yield _line(nuke.Text_Knob("status", "", " "), "What mvoc did last.")
+    yield _row(nuke.Text_Knob("status", "", " "), "What mvoc did last.")
     yield nuke.Tab_Knob("mix_tab", "mix")
-    yield _line(nuke.Int_Knob("shown_version", "version"), "The one to show. 0: the plate.")
-    yield _line(nuke.Boolean_Knob("show_preview", "show preview"), "On its own frame only.")
+    yield _row(nuke.Int_Knob("shown_version", "version"), "The one to show. 0: the plate.")
+    yield _row(nuke.Boolean_Knob("show_preview", "show preview"), "On its own frame only.")
     for slot in inputs.SLOTS:
         yield from (_mix(part, slot) for part in MIXES)
-    # Last, as knobs can only be added at the end.
+    # This tab comes last, since settings from a newer mvoc can only be appended.
     yield nuke.Tab_Knob("advanced_tab", "advanced")
     yield from (_setting(each) for each in controls if each.advanced)
 
 
-def _line(knob: Any, tooltip: str) -> Any:
+def _row(knob: Any, tooltip: str) -> Any:
     knob.setTooltip(as_html(tooltip))
     knob.setFlag(nuke.STARTLINE)
     return knob
 
 
 def _buttons() -> Iterator[Any]:
-    for name, (label, tooltip) in _BUTTONS.items():
+    for name, tooltip in _TOOLTIPS.items():
         command = f"from {__package__} import buttons\nbuttons.press({name!r}, nuke.thisNode())"
-        button = _line(nuke.PyScript_Knob(name, label, command), tooltip)
+        button = _row(nuke.PyScript_Knob(name, label_of(name), command), tooltip)
         if name not in ("key_this_frame", "compose", "open_panel"):
             button.clearFlag(nuke.STARTLINE)
         yield button
@@ -110,7 +111,7 @@ def _mix(part: str, slot: int) -> Any:
     knob = nuke.Double_Knob(f"{part}{slot}", f"element{slot} {part}")
     knob.setRange(0, 1)
     knob.setValue(1)
-    return _line(knob, f"How much of this element's {part} is kept, in every version.")
+    return _row(knob, f"How much of this element's {part} is kept, in every version.")
 
 
 def _setting(control: Control) -> Any:
@@ -124,4 +125,4 @@ def _setting(control: Control) -> Any:
         knob.setRange(control.lowest, control.highest)
     knob.setValue(control.default)
     knob.setFlag(nuke.NO_ANIMATION)
-    return _line(knob, control.tooltip)
+    return _row(knob, control.tooltip)

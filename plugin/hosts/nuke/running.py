@@ -1,53 +1,52 @@
-"""Moves one task on from Nuke's main thread, under a progress bar."""
+"""Runs a task in steps on Nuke's main thread, with a progress bar."""
 
 from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Generator
 from typing import Any, ClassVar
 
 import nuke
 
-from ...compose import POLL_INTERVAL_S, Composed, Task
-from ...host import ComposeError, Status
+from ...compose import POLL_INTERVAL_S, Composed, HostTask
+from ...host import ComposeError, Steps
 from . import panel, script
 from .text import as_html
 
 
 class Run:
-    """One at a time, as a render takes the whole machine."""
+    """A task and its progress bar. Only one runs at a time, as a render uses the whole machine."""
 
     current: ClassVar[Run | None] = None
 
-    def __init__(self, node: Any, steps: Generator[Status, None, Any]) -> None:
-        self._node, self._task = node, Task(steps)
+    def __init__(self, node: Any, steps: Steps[Any]) -> None:
+        self._node, self._task = node, HostTask(steps)
         self._bar = nuke.ProgressTask("mvoc")
-        # Only noted here: Nuke handles clicks in the middle of a bake, when the task cannot end.
+        # Cancel only sets this flag: Nuke handles clicks mid-step, when a generator cannot close.
         self.cancelled = False
 
     @classmethod
-    def start(cls, node: Any, steps: Generator[Status, None, Any]) -> None:
+    def start(cls, node: Any, steps: Steps[Any]) -> None:
         if cls.current is not None:
             raise ComposeError("mvoc is still at work. Wait for it, or press Cancel.")
         cls.current = run = cls(node, steps)
         if nuke.GUI:
-            run._later()
+            run._schedule()
         else:
-            # There is no event loop to come back from.
+            # Without a GUI there is no event loop, so run the task to its end here.
             while run._step():
                 time.sleep(POLL_INTERVAL_S)
 
-    def _later(self) -> None:
-        """Asked for only once a step is over, so that steps never pile up or nest."""
+    def _schedule(self) -> None:
+        """Schedule one step. This is called only after the previous step, so steps never nest."""
         timer = threading.Timer(POLL_INTERVAL_S, nuke.executeInMainThread, [self._tick])
         timer.daemon = True
         timer.start()
 
     def _tick(self) -> None:
-        # While the artist's own render runs, Nuke refuses to start another.
+        # Skip the step during the artist's own render, as Nuke refuses to start a second one.
         if nuke.executing() or self._step():
-            self._later()
+            self._schedule()
 
     def _step(self) -> bool:
         task = self._task
@@ -59,19 +58,17 @@ class Run:
                 self._bar.setProgress(round(100 * task.status.done))
         finally:
             if not task.running:
-                # A progress bar closes only when it is let go of.
+                # Nuke closes a progress bar only when the last reference to it is dropped.
                 Run.current = self._bar = None
         if not task.running:
             self._report()
         return task.running
 
     def _report(self) -> None:
-        """A dialog only for what the artist must not miss."""
+        """Show the outcome on the node. Also open a dialog for an error, a notice or a message."""
         task = self._task
         if script.exists(self._node):
             panel.show(self._node, str(task))
-        outcome = (
-            task.outcome.result.notices if isinstance(task.outcome, Composed) else task.outcome
-        )
-        if task.error or outcome:
+        outcome = task.outcome
+        if task.error or (outcome.result.notices if isinstance(outcome, Composed) else outcome):
             nuke.message(as_html(str(task)))

@@ -1,16 +1,16 @@
-"""The open script: making nodes in it, and changing it with or without an undo step."""
+"""Helpers for the open Nuke script: creating nodes, and controlling undo and proxy mode."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 import nuke
 
 from ...host import ComposeError
-from .text import without_tcl
+from .text import escape_tcl
 
 
 def home() -> str:
@@ -18,29 +18,33 @@ def home() -> str:
 
 
 def make(kind: str, *inputs: Any, **values: Any) -> Any:
-    """A node in the current group. Unlike `createNode`, it leaves the selection alone."""
+    """Create a node in the current group. Unlike `nuke.createNode`, keep the selection as it is."""
     node = getattr(nuke.nodes, kind)()
     for index, source in enumerate(inputs):
         node.setInput(index, source)
+    return set_knobs(node, **values)
+
+
+def set_knobs(node: Any, **values: Any) -> Any:
     for name, value in values.items():
         node[name].setValue(value)
     return node
 
 
 def set_file(node: Any, path: str) -> None:
-    """Read back, since a path that Nuke took for an expression would lead somewhere else."""
-    node["file"].setValue(without_tcl(path))
+    """Set the node's file knob, and check that Nuke does not evaluate it to another folder."""
+    node["file"].setValue(escape_tcl(path))
     if Path(nuke.filename(node) or "").parent != Path(path).parent:
         raise ComposeError(f"{path}: Nuke cannot spell this path. Choose another results folder.")
 
 
 def absolute(path: str) -> str:
-    """Nuke takes a relative path from the project directory, or else from where it was started."""
+    """Resolve a path as Nuke does: from the project directory, or else the working directory."""
     return Path(nuke.root()["project_directory"].evaluate() or "", path).absolute().as_posix()
 
 
 def exists(node: Any) -> bool:
-    """It does not once it is deleted or its script is closed, but still does under a new name."""
+    """Return whether the node is still in the open script, even if it has been renamed."""
     try:
         return bool(nuke.toNode(f"root.{node.fullName()}") == node)
     except ValueError:
@@ -57,7 +61,7 @@ def has_alpha(node: Any) -> bool:
 
 @contextmanager
 def undo_step(name: str) -> Iterator[None]:
-    """All of it, or on a fault none of it."""
+    """Record the block as one undo step, and roll it back if it raises."""
     with _recording(True):
         nuke.Undo.begin(name)
         try:
@@ -70,7 +74,7 @@ def undo_step(name: str) -> Iterator[None]:
 
 @contextmanager
 def unrecorded() -> Iterator[None]:
-    """For changes that are not the artist's: they are no undo step, and no reason to save."""
+    """Keep the block's changes out of the undo history and the script's modified flag."""
     root = nuke.root()
     modified = root.modified()
     with _recording(False):
@@ -82,7 +86,7 @@ def unrecorded() -> Iterator[None]:
 
 @contextmanager
 def full_size() -> Iterator[None]:
-    """In proxy mode, Reads name their proxy files and Writes render small."""
+    """Switch proxy mode off for the block, as it makes Reads and Writes use proxy files."""
     root = nuke.root()
     if not root.proxy():
         yield
@@ -98,15 +102,11 @@ def full_size() -> Iterator[None]:
 
 @contextmanager
 def _recording(wanted: bool) -> Iterator[None]:
-    """Nuke counts its switches, and has recording off in some callbacks already."""
-    if nuke.Undo.disabled() != wanted:
+    """Switch undo recording on or off for the block, unless it is in that state already."""
+    # Nuke counts calls to `enable` and `disable`, and disables undo itself in some callbacks.
+    switch = {True: nuke.Undo.enable, False: nuke.Undo.disable}
+    with ExitStack() as restore:
+        if nuke.Undo.disabled() == wanted:
+            switch[wanted]()
+            restore.callback(switch[not wanted])
         yield
-        return
-    there, back = nuke.Undo.enable, nuke.Undo.disable
-    if not wanted:
-        there, back = back, there
-    there()
-    try:
-        yield
-    finally:
-        back()

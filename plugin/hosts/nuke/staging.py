@@ -1,31 +1,29 @@
-"""Builds the self-test's shot in a Group of its own, which leaves no trace in the script."""
+"""Builds the self-test's shot in a temporary Group, which leaves no trace in the Nuke script."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
 import nuke
 
-from ...host import ComposeError, Result, Selection
+from ...host import ComposeError, Result
 from ...self_test import KnownShot
 from . import inputs, script, tree
-from .baking import NodeBaker
 from .host import NukeHost
-from .text import without_tcl
+from .text import escape_tcl
 
-# Not the files' numbers, so that a slip between the two shows.
+# The shot's frames differ from its file numbers, so that confusing the two fails the test.
 _START = 11
 
 
 class _StagedHost(NukeHost):
-    def place(self, result: Result, selection: Selection) -> NodeBaker:
+    def _editing(self, result: Result) -> AbstractContextManager[None]:
         if not script.exists(self._node):
             raise ComposeError("its Group was deleted before it had finished.")
-        with script.unrecorded():
-            return self._add(result)
+        return script.unrecorded()
 
 
 @contextmanager
@@ -44,7 +42,7 @@ def stage(shot: KnownShot) -> Iterator[NukeHost]:
 
 
 def _load_toolset(group: Any) -> Any:
-    """The very node that the artist gets."""
+    """Create the mvoc node from the installed ToolSet, as an artist would."""
     toolset = Path(__file__).parents[3] / "ToolSets" / "mvoc.nk"
     nuke.loadToolset(toolset.as_posix())
     for node in group.nodes():
@@ -57,9 +55,8 @@ def _connect(node: Any, shot: KnownShot) -> None:
     plate, plain, moved = (
         tree.pass_read(files, shot.used, _START) for files in (shot.plate, shot.plain, shot.moved)
     )
-    # Nuke's other way to slip a Read, as the self-test should try both.
-    plain["frame_mode"].setValue("offset")
-    plain["frame"].setValue(str(shot.used[0] - _START))
+    # Slip one Read with `offset` and the others with `start at`, to test both modes.
+    script.set_knobs(plain, frame_mode="offset", frame=str(shot.used[0] - _START))
     key = script.make("Read", raw=True)
     script.set_file(key, shot.key)
     node.setInput(inputs.PLATE, plate)
@@ -68,4 +65,4 @@ def _connect(node: Any, shot: KnownShot) -> None:
     shifted = script.make("Transform", moved, translate=[shot.shift, 0])
     node.setInput(inputs.element_input(2), shifted)
     node["key_frames"].setValue(str(_START + shot.used.index(shot.key_number)))
-    node["results"].setValue(without_tcl(shot.folder.as_posix()))
+    node["results"].setValue(escape_tcl(shot.folder.as_posix()))

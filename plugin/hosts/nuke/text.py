@@ -1,4 +1,4 @@
-"""Keeps the artist's text from being read as TCL, as a frame pattern or as HTML."""
+"""Escapes text so that Nuke does not read it as TCL or HTML, and detects frame patterns."""
 
 from __future__ import annotations
 
@@ -7,18 +7,18 @@ import re
 FRAME_PATTERN = re.compile(r"#+|%(\d*)d")
 
 
-def without_tcl(text: str) -> str:
-    """For a file knob."""
+def escape_tcl(text: str) -> str:
+    """Escape the characters that a file knob would evaluate as TCL."""
     return re.sub(r"[\\\[\]$]", r"\\\g<0>", text)
 
 
 def as_html(text: str) -> str:
-    """For a label or a message. Entities get past TCL too; the tag makes Qt decode them."""
+    """Escape text for a label or message, as HTML entities that TCL ignores and Qt decodes."""
     plain = re.sub(r"[\\\[\]$&<>]", lambda found: f"&#{ord(found[0])};", text)
     return "<span>" + plain.replace("\n", "<br>") + "</span>"
 
 
-def varies_with_time(spelling: str) -> bool:
-    """Whether a file knob's text changes with the frame in a way that its pattern does not show."""
-    folder = spelling.rpartition("/")[0]
-    return bool(re.search(r"(?<!\\)\[.*frame.*\]", spelling) or FRAME_PATTERN.search(folder))
+def varies_with_time(path: str) -> bool:
+    """Return whether a path depends on the frame through TCL or through a pattern in its folder."""
+    folder = path.rpartition("/")[0]
+    return bool(re.search(r"(?<!\\)\[.*frame.*\]", path) or FRAME_PATTERN.search(folder))

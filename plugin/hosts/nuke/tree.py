@@ -1,6 +1,7 @@
-"""Builds a result inside the mvoc node, from stock nodes, so that it renders without mvoc.
+"""Builds a result inside the mvoc node from stock nodes, so that Nuke renders it without mvoc.
 
-Each result is a column on a backdrop. A row of Switches below passes on the one that is chosen.
+Each version is a column of nodes on a backdrop. A chain of Switches below the columns selects the
+version to output.
 """
 
 from __future__ import annotations
@@ -10,7 +11,7 @@ from typing import Any
 
 import nuke
 
-from ...host import ComposeError, Files, Result
+from ...host import ComposeError, FileSequence, Result
 from . import colour, script
 from .text import as_html
 
@@ -21,7 +22,7 @@ _VERSION_SWITCH = re.compile(r"v(\d+)_switch")
 
 
 def add(node: Any, result: Result, slots: list[int]) -> None:
-    """`slots` has the input that each of the result's elements came from."""
+    """Add a result and show it. `slots` gives the input slot of each of the result's elements."""
     plate, output = node.node("plate"), script.output_of(node)
     if plate is None or output is None:
         raise ComposeError(
@@ -30,15 +31,15 @@ def add(node: Any, result: Result, slots: list[int]) -> None:
         )
     _remove_preview(node, output)
     earlier = _versions(node)
-    # Numbers on disk start again when the node is renamed or the script moves.
+    # Keep version numbers unique here: on disk they restart after a rename or a move.
     number = max(int(result.version[1:]), max(earlier, default=0) + 1)
     name = _PREVIEW if result.is_preview else f"v{number:03d}"
     chosen = "parent.show_preview" if result.is_preview else f"parent.shown_version == {number}"
     with node:
         column = _Column(name, result, (len(earlier) + 1) * _COLUMN_X)
-        comp = column.rebuild(plate, slots)
+        comp = column.build(plate, slots)
         switch = script.make("Switch", output.input(0), comp, name=f"{name}_switch")
-    # Beyond its frames the passes would freeze, so there the plate goes through.
+    # Outside the result's frames the passes would freeze, so show the plate there.
     within = f"frame >= {result.frames[0]} && frame <= {result.frames[-1]}"
     switch["which"].setExpression(f"{chosen} && {within}")
     bottom = max(comp.ypos() + 2 * _STEP_Y, output.ypos() - _STEP_Y)
@@ -50,15 +51,13 @@ def add(node: Any, result: Result, slots: list[int]) -> None:
         node["shown_version"].setValue(number)
 
 
-def pass_read(files: Files, numbers: range, start: int) -> Any:
-    """Raw, so that the values come in just as they were written."""
+def pass_read(files: FileSequence, numbers: range, start: int) -> Any:
+    """Create a raw Read that shows the files `numbers` from the script frame `start`."""
     first, last = numbers[0], numbers[-1]
     read = script.make("Read", raw=True, postage_stamp=False)
     script.set_file(read, files.printf)
-    timing = {"first": first, "last": last, "origfirst": first, "origlast": last, "origset": True}
-    for name, value in {**timing, "frame_mode": "start at", "frame": str(start)}.items():
-        read[name].setValue(value)
-    return read
+    script.set_knobs(read, first=first, last=last, origfirst=first, origlast=last, origset=True)
+    return script.set_knobs(read, frame_mode="start at", frame=str(start))
 
 
 def _versions(node: Any) -> list[int]:
@@ -67,7 +66,7 @@ def _versions(node: Any) -> list[int]:
 
 
 def _remove_preview(node: Any, output: Any) -> None:
-    """There is at most one, and whatever comes next replaces it."""
+    """Delete the preview's nodes, if any. Each new result or preview replaces the last preview."""
     switch = node.node(f"{_PREVIEW}_switch")
     if switch is not None and output.input(0) == switch:
         output.setInput(0, switch.input(0))
@@ -77,17 +76,17 @@ def _remove_preview(node: Any, output: Any) -> None:
 
 
 class _Column:
-    """The plate runs down its right side, and the passes come in from the left."""
+    """One version's nodes. The plate runs down the right side, and passes join from the left."""
 
     def __init__(self, name: str, result: Result, x: int) -> None:
         self._name, self._result, self._x, self._y = name, result, x, 0
 
-    def rebuild(self, plate: Any, slots: list[int]) -> Any:
-        """Elements over (plate × shadows + lights)."""
-        nukes, ours = colour.working_space(), self._result.working_space
+    def build(self, plate: Any, slots: list[int]) -> Any:
+        """Build `elements over (plate × shadows + lights)`, and return the last node."""
+        script_space, pass_space = colour.working_space(), self._result.working_space
         elements = list(zip(slots, self._result.elements))
-        comp = self._down(script.make("NoOp", plate), "plate")
-        comp = self._convert(comp, nukes, ours, "to_passes")
+        comp = self._append(script.make("NoOp", plate), "plate")
+        comp = self._convert(comp, script_space, pass_space, "to_passes")
         for part, operation in (("shadow", "multiply"), ("light", "plus")):
             for slot, element in elements:
                 layer = self._read(f"split/{element}/{part}", f"{part}{slot}_pass", 1)
@@ -95,7 +94,7 @@ class _Column:
                 comp["mix"].setExpression(f"parent.{part}{slot}")
         for slot, element in elements:
             comp = self._merge(comp, self._graded(slot, element), "over", f"over{slot}", element)
-        comp = self._convert(comp, ours, nukes, "from_passes")
+        comp = self._convert(comp, pass_space, script_space, "from_passes")
         self._backdrop()
         return comp
 
@@ -108,21 +107,19 @@ class _Column:
         return self._put(dissolve, f"grade{slot}", 1)
 
     def _read(self, folder: str, name: str, left: int) -> Any:
-        result = self._result
-        return self._put(
-            pass_read(result.passes[folder], result.numbers, result.frames[0]), name, left
-        )
+        read = pass_read(self._result.passes[folder], self._result.numbers, self._result.frames[0])
+        return self._put(read, name, left)
 
     def _merge(self, below: Any, above: Any, operation: str, name: str, element: str) -> Any:
-        """The plate keeps its alpha, its other layers and its bounding box."""
+        """Merge only RGB, so that the plate keeps its alpha, other layers and bounding box."""
         values = {"operation": operation, "output": "rgb", "bbox": "B", "label": as_html(element)}
-        return self._down(script.make("Merge2", below, above, **values), name)
+        return self._append(script.make("Merge2", below, above, **values), name)
 
     def _convert(self, comp: Any, source: str, target: str, name: str) -> Any:
         if source == target:
             return comp
         spaces = {"in_colorspace": source, "out_colorspace": target}
-        return self._down(script.make("OCIOColorSpace", comp, **spaces), name)
+        return self._append(script.make("OCIOColorSpace", comp, **spaces), name)
 
     def _backdrop(self) -> None:
         label = as_html(f"{self._name}\n{self._result.folder}")
@@ -130,12 +127,14 @@ class _Column:
         backdrop = script.make("BackdropNode", name=f"{self._name}_backdrop", label=label, **size)
         backdrop.setXYpos(self._x - 2 * _STEP_X - _STEP_X // 4, -_STEP_Y)
 
-    def _down(self, node: Any, name: str) -> Any:
+    def _append(self, node: Any, name: str) -> Any:
+        """Put a node in the main line of the column, and move down one row."""
         self._put(node, name, 0)
         self._y += _STEP_Y
         return node
 
     def _put(self, node: Any, name: str, left: int) -> Any:
+        """Name a node and position it on the current row, `left` steps from the main line."""
         node["name"].setValue(f"{self._name}_{name}")
         node.setXYpos(self._x - left * _STEP_X, self._y)
         return node

@@ -1,4 +1,4 @@
-"""Renders one item alone, in a copy of the timeline, so that the artist's own stays untouched."""
+"""Bakes one Resolve timeline item in a copy of the timeline, leaving the original untouched."""
 
 from __future__ import annotations
 
@@ -9,21 +9,22 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ...host import ComposeError, Shares, Size
-from . import deliver
-from .edit import VIDEO, Edit, customise, frame_size, frames_of, items_on, must, show, size_settings
+from ...host import BakeProgress, ComposeError, Size
+from . import deliver, edit
+from .edit import VIDEO, TimelineRef, must
 from .items import UNSCALED, Item, find, read_items
 
 _LOCAL_VERSION = 0
-# These decide which of the others can be set, so they go first.
+# These settings decide which other settings can be changed, so they are set first.
 _LEADING = ("colorScienceMode", "isAutoColorManage", "rcmPresetMode", "separateColorSpaceAndGamma")
+# The timeline's copy keeps the values of the settings that start with these prefixes.
 _INHERITED = ("colorSpace", "colorAces", "image", "timeline", "inputDRT", "outputDRT", "useCA")
 
 
 @dataclass(frozen=True)
-class ItemBaker:
-    edit: Edit
-    # As it was when the compose began.
+class ResolveBaker:
+    ref: TimelineRef
+    # This is the item as it was when the compose began.
     item: Item
 
     @property
@@ -31,23 +32,23 @@ class ItemBaker:
         return self.item.colour.baked.name
 
     def recipe(self) -> str | None:
-        with self.edit.opened():
-            return self._now().recipe()
+        with self.ref.opened():
+            return self._reread().recipe()
 
-    def render(self, frames: range, folder: Path, size: Size | None) -> Shares:
-        project = self.edit.project
-        with self.edit.opened() as timeline:
-            item = self._now()
+    def render(self, frames: range, folder: Path, size: Size | None) -> BakeProgress:
+        project = self.ref.project
+        with self.ref.opened() as timeline:
+            item = self._reread()
             if (item.frames, item.colour) != (self.item.frames, self.item.colour):
                 raise ComposeError(f"{item.name} was changed during the compose. Compose again.")
-            size = size or frame_size(item.settings)
-            with deliver.settings_kept(project), _copy_of(timeline, self.edit) as copy:
+            size = size or edit.frame_size(item.settings)
+            with deliver.settings_kept(project), _copy_of(timeline, self.ref) as copy:
                 _set_up(copy, item, size)
-                _ungrade(_alone(copy, item), copy, item)
+                _ungrade(_solo(copy, item), copy, item)
                 yield from deliver.render(project, item.name, frames, folder, size)
 
-    def _now(self) -> Item:
-        found = find(read_items(self.edit), self.item.id, self.item.name)
+    def _reread(self) -> Item:
+        found = find(read_items(self.ref), self.item.id, self.item.name)
         return replace(found, is_matte=self.item.is_matte)
 
 
@@ -57,31 +58,32 @@ def grade_layers(handle: Any, item: Item) -> list[Any]:
 
 
 @contextmanager
-def _copy_of(timeline: Any, edit: Edit) -> Iterator[Any]:
-    project = edit.project
+def _copy_of(timeline: Any, ref: TimelineRef) -> Iterator[Any]:
+    project = ref.project
     name = f"mvoc bake {uuid.uuid4().hex[:8]}"
     copy = must(timeline.DuplicateTimeline(name), f"copy {timeline.GetName()}")
     try:
-        must(show(project, copy), f"open {name}")
-        # Asking about render settings has turned to the Deliver page, where switches do nothing.
-        must(edit.resolve.OpenPage("edit"), "open the Edit page")
+        must(edit.show(project, copy), f"open {name}")
+        # Reading the render settings opened the Deliver page, where tracks cannot be disabled.
+        must(ref.resolve.OpenPage("edit"), "open the Edit page")
         yield copy
     finally:
-        show(project, timeline)
+        edit.show(project, timeline)
         project.GetMediaPool().DeleteTimelines([copy])
 
 
 def _set_up(copy: Any, item: Item, size: Size) -> None:
+    """Give the timeline's copy the resolution and colour settings that the bake needs."""
     before, needed = item.settings, item.colour.bake_settings
-    # An unscaled clip would shrink in a larger frame, so there Resolve enlarges the finished one.
-    resized = size != frame_size(before) and item.scaling != UNSCALED
+    # An unscaled clip would shrink in a larger timeline, so enlarge the rendered frame instead.
+    resized = size != edit.frame_size(before) and item.scaling != UNSCALED
     if not (needed or resized):
         return
-    # A timeline that takes settings of its own starts from the factory's, not the project's.
+    # Custom timeline settings start from the factory defaults, so copy the current values over.
     kept = {name: before[name] for name in _LEADING if name in before}
     kept.update({name: value for name, value in before.items() if name.startswith(_INHERITED)})
-    larger = {**size_settings(size), "timelineOutputResMatchTimelineRes": "1"} if resized else {}
-    customise(copy, {**kept, **larger, **needed})
+    resolution = {**edit.size_settings(size), "timelineOutputResMatchTimelineRes": "1"}
+    edit.customise(copy, {**kept, **(resolution if resized else {}), **needed})
     for name, value in {"colorScienceMode": before["colorScienceMode"], **needed}.items():
         if name in before and copy.GetSetting(name) != value:
             raise ComposeError(
@@ -90,37 +92,35 @@ def _set_up(copy: Any, item: Item, size: Size) -> None:
             )
 
 
-def _alone(copy: Any, item: Item) -> Any:
-    """Returns the item's twin in the copy."""
+def _solo(copy: Any, item: Item) -> Any:
+    """Disable every track of the copy except the item's, and return the item's copy."""
     for kind in (VIDEO, "subtitle"):
         for track in range(1, copy.GetTrackCount(kind) + 1):
             wanted = (kind, track) == (VIDEO, item.track)
             copy.SetTrackLock(kind, track, False)
             copy.SetTrackEnable(kind, track, wanted)
             must(bool(copy.GetIsTrackEnabled(kind, track)) == wanted, f"show {item.name} alone")
-    twins = [
-        each
-        for each in items_on(copy, item.track)
-        if frames_of(each) == item.frames and each.GetName() == item.name
-    ]
-    twin = must(twins, f"copy {item.name}")[0]
+    aligned = [x for x in edit.items_on(copy, item.track) if edit.frames_of(x) == item.frames]
+    matches = [each for each in aligned if each.GetName() == item.name]
+    duplicate = must(matches, f"copy {item.name}")[0]
     if item.inspector.get("CompositeMode"):
-        must(twin.SetProperty("CompositeMode", 0), f"show {item.name} alone")
-    return twin
+        must(duplicate.SetProperty("CompositeMode", 0), f"show {item.name} alone")
+    return duplicate
 
 
-def _ungrade(twin: Any, copy: Any, item: Item) -> None:
+def _ungrade(duplicate: Any, copy: Any, item: Item) -> None:
+    """Remove the clip grade, the timeline grade and the colour group from the copies."""
     action = f"take the grade off a copy of {item.name}"
     graphs = [copy.GetNodeGraph()]
-    if grade_layers(twin, item):
-        # A remote version belongs to every use of the clip: resetting it would wipe the artist's.
+    if grade_layers(duplicate, item):
+        # Reset a new local version, since a remote version is shared with the artist's timeline.
         version = f"mvoc {uuid.uuid4().hex[:8]}"
-        must(twin.AddVersion(version, _LOCAL_VERSION), action)
-        twin.LoadVersionByName(version, _LOCAL_VERSION)
-        must((twin.GetCurrentVersion() or {}).get("versionName") == version, action)
-        graphs += grade_layers(twin, item)
+        must(duplicate.AddVersion(version, _LOCAL_VERSION), action)
+        duplicate.LoadVersionByName(version, _LOCAL_VERSION)
+        must((duplicate.GetCurrentVersion() or {}).get("versionName") == version, action)
+        graphs += grade_layers(duplicate, item)
     for graph in graphs:
         if graph and graph.GetNumNodes():
             must("ResetAllGrades" in dir(graph) and graph.ResetAllGrades(), action)
-    if twin.GetColorGroup():
-        must(twin.RemoveFromColorGroup(), action)
+    if duplicate.GetColorGroup():
+        must(duplicate.RemoveFromColorGroup(), action)

@@ -1,4 +1,4 @@
-"""Resolve's colour spaces, by their names in OpenColorIO's built-in ACES studio config."""
+"""Maps Resolve's colour spaces to their names in OpenColorIO's built-in ACES studio config."""
 
 from __future__ import annotations
 
@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...host import ComposeError
-from .edit import Settings
+from .edit import SettingValues
 
 LINEAR, SRGB, ACES = "Linear Rec.709 (sRGB)", "sRGB Encoded Rec.709 (sRGB)", "ACES2065-1"
 
-# Where a project keeps gamut and gamma apart, they are looked up as `gamut/gamma`.
+# Each OpenColorIO name maps to Resolve's names. A separate gamut and gamma is `gamut/gamma`.
 _SCENE_SPACES = {
     ACES: ("No Input Transform", "ACES2065-1", "ACES (AP0)/Linear"),
     "ACEScg": ("ACEScg", "ACEScg - CSC", "ACES (AP1)/Linear"),
@@ -35,7 +35,7 @@ _SCENE_SPACES = {
     "S-Log3 S-Gamut3.Cine": ("S-Gamut3.Cine/S-Log3", "Sony S-Gamut3.Cine/S-Log3"),
     "V-Log V-Gamut": ("Panasonic V-Gamut/V-Log", "Panasonic V-Gamut/Panasonic V-Log"),
 }
-# In an ACES project these names stand for inverted output transforms, which are not plain curves.
+# In an ACES project these names mean inverse output transforms, so they are not mapped there.
 _VIDEO_SPACES = {
     "Camera Rec.709": ("Rec.709 (Scene)", "Rec.709/Rec.709"),
     "Gamma 2.2 Encoded Rec.709": ("Rec.709 Gamma 2.2", "Rec.709/Gamma 2.2"),
@@ -51,64 +51,64 @@ _NO_OUTPUT_TRANSFORM = {"colorAcesODT": "No Output Transform", "colorAcesGamutCo
 
 
 class Space(NamedTuple):
-    # None if nothing says what it is.
+    # This is the OpenColorIO name, or None if the space is unknown.
     name: str | None
-    # The clip properties that tell Resolve of it.
+    # These clip properties assign the space to a clip in Resolve.
     tags: dict[str, str]
 
 
 class Colour(NamedTuple):
-    """One clip's."""
+    """The colour spaces of one clip's files and of its bake."""
 
-    # That of its files. None if only Resolve can read their colour, and so must bake them.
-    own: Space | None
+    # The files' space is None if only Resolve can interpret it, so that the clip must be baked.
+    source: Space | None
     baked: Space
-    # The timeline settings under which Resolve renders in `baked`.
-    bake_settings: Settings
+    # These timeline settings make Resolve render in the space `baked`.
+    bake_settings: SettingValues
 
 
-def is_managed(settings: Settings) -> bool:
+def is_managed(settings: SettingValues) -> bool:
     return bool(settings["colorScienceMode"] != "davinciYRGB")
 
 
-def colour_of(properties: dict[str, Any], files: list[str], settings: Settings) -> Colour:
+def colour_of(properties: dict[str, Any], files: list[str], settings: SettingValues) -> Colour:
     suffixes = {Path(path).suffix.lower() for path in files}
     if not is_managed(settings):
-        # Resolve passes code values through, so a bake holds whatever its files held.
-        space = Space(_assumed(suffixes, settings), {})
+        # Without colour management Resolve keeps code values, so a bake is in its files' space.
+        space = Space(_assumed_space(suffixes, settings), {})
         return Colour(space if suffixes == {".dpx"} else Space(None, {}), space, {})
     tags = tags_of(properties, settings)
-    name = _translated("/".join(tags.values()), _SCENE_SPACES if _is_aces(settings) else SPACES)
-    # The comp of a linear movie or JPEG would come back in sRGB, which is not the plate's space.
-    squeezed = _is_linear(name) and not suffixes <= {".exr", ".tif", ".tiff", ".png", ".dpx"}
-    own = Space(name, tags) if name and not squeezed else None
+    name = _ocio_name("/".join(tags.values()), _SCENE_SPACES if _is_aces(settings) else SPACES)
+    # Bake a linear movie or JPEG, since mvoc would write its comp in sRGB instead.
+    needs_bake = _is_linear(name) and not suffixes <= {".exr", ".tif", ".tiff", ".png", ".dpx"}
+    source = Space(name, tags) if name and not needs_bake else None
     if _is_aces(settings):
-        return Colour(own, Space(ACES, {"IDT": "No Input Transform"}), _NO_OUTPUT_TRANSFORM)
+        return Colour(source, Space(ACES, {"IDT": "No Input Transform"}), _NO_OUTPUT_TRANSFORM)
     baked = Space(name, tags) if name else _linear_space(settings)
-    return Colour(own, baked, _working_in(baked))
+    return Colour(source, baked, _render_settings(baked))
 
 
-def as_coverage(settings: Settings) -> Colour:
-    """A matte's values must not be converted, whatever space its clip has."""
+def as_coverage(settings: SettingValues) -> Colour:
+    """Return the colour handling for a matte, whose values must never be converted."""
     unmanaged = {"colorScienceMode": "davinciYRGB"} if is_managed(settings) else {}
     return Colour(Space(None, {}), Space(None, {}), unmanaged)
 
 
-def tags_of(properties: dict[str, Any], settings: Settings) -> dict[str, str]:
-    """A clip's input colour space, or the project's where it defers to that."""
+def tags_of(properties: dict[str, Any], settings: SettingValues) -> dict[str, str]:
+    """Return a clip's input colour space properties, with `Project` resolved to the project's."""
     if _is_aces(settings):
         defaults = {"IDT": "colorAcesIDT"}
     else:
         defaults = {"Input Color Space": "colorSpaceInput"}
         defaults.update({"Input Gamma": "colorSpaceInputGamma"} if _is_split(settings) else {})
-    own = {tag: str(properties.get(tag) or "") for tag in defaults}
-    return {
-        tag: str(settings.get(defaults[tag], "")) if value == "Project" else value
-        for tag, value in own.items()
-    }
+    tags = {tag: str(properties.get(tag) or "") for tag in defaults}
+    deferred = [tag for tag in tags if tags[tag] == "Project"]
+    return {**tags, **{tag: str(settings.get(defaults[tag], "")) for tag in deferred}}
 
 
-def tag(media: Any, space: Space, settings: Settings) -> None:
+def tag(media: Any, space: Space, settings: SettingValues) -> None:
+    """Set a media pool clip's input colour space, and check that Resolve accepted it."""
+
     def is_tagged() -> bool:
         return not space.tags or tags_of(media.GetClipProperty(), settings) == space.tags
 
@@ -123,11 +123,11 @@ def tag(media: Any, space: Space, settings: Settings) -> None:
         )
 
 
-def _is_aces(settings: Settings) -> bool:
+def _is_aces(settings: SettingValues) -> bool:
     return str(settings["colorScienceMode"]).startswith("aces")
 
 
-def _is_split(settings: Settings) -> bool:
+def _is_split(settings: SettingValues) -> bool:
     return bool(settings.get("separateColorSpaceAndGamma") == "1")
 
 
@@ -135,26 +135,27 @@ def _is_linear(name: str | None) -> bool:
     return name in (ACES, "ACEScg") or str(name).startswith("Linear")
 
 
-def _translated(spelling: str, spaces: dict[str, Any]) -> str | None:
-    return next((name for name, spellings in spaces.items() if spelling in spellings), None)
+def _ocio_name(resolve_name: str, spaces: dict[str, Any]) -> str | None:
+    return next((name for name, aliases in spaces.items() if resolve_name in aliases), None)
 
 
-def _assumed(suffixes: set[str], settings: Settings) -> str | None:
-    """What mvoc takes an untagged file for. A DPX could hold anything, so the timeline decides."""
+def _assumed_space(suffixes: set[str], settings: SettingValues) -> str | None:
+    """Return the space that mvoc assumes for untagged files. For DPX, use the timeline's space."""
     if suffixes != {".dpx"}:
         return LINEAR if suffixes == {".exr"} else SRGB
     parts = ["colorSpaceTimeline", "colorSpaceTimelineGamma"][: 1 + _is_split(settings)]
-    return _translated("/".join(str(settings.get(part)) for part in parts), SPACES)
+    return _ocio_name("/".join(str(settings.get(part)) for part in parts), SPACES)
 
 
-def _linear_space(settings: Settings) -> Space:
+def _linear_space(settings: SettingValues) -> Space:
     if _is_split(settings):
         return Space(LINEAR, {"Input Color Space": "Rec.709", "Input Gamma": "Linear"})
     return Space("ACEScg", {"Input Color Space": "ACEScg"})
 
 
-def _working_in(space: Space) -> Settings:
-    """The timeline's space as well as the output's, so that no curve follows premultiplying."""
+def _render_settings(space: Space) -> SettingValues:
+    """Return the timeline settings that render in `space`."""
+    # Set the timeline's space as well as the output's, so no curve is applied after premultiplying.
     spaces = {
         f"colorSpace{stage}{part}": value
         for stage in ("Timeline", "Output")

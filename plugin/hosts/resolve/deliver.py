@@ -1,4 +1,4 @@
-"""Renders the shown timeline through the render queue, and leaves the Deliver page as it was."""
+"""Renders the current timeline through Resolve's render queue, and restores the Deliver page."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ...host import ComposeError, Shares, Size
+from ...host import BakeProgress, ComposeError, Size
 from .edit import must
 
 _START_TIMEOUT_S = 3
@@ -19,24 +19,24 @@ _SINGLE_CLIP, _PREMULTIPLIED = 1, 0
 
 @contextmanager
 def settings_kept(project: Any) -> Iterator[None]:
-    """Render settings cannot be read, but they can be put by as a preset."""
+    """Restore the render settings on exit. Scripts cannot read them, so save them as a preset."""
     preset = f"mvoc {uuid.uuid4().hex[:8]}"
     chosen, mode = project.GetCurrentRenderFormatAndCodec() or {}, project.GetCurrentRenderMode()
     must(project.SaveAsNewRenderPreset(preset), "put the render settings by")
     try:
         yield
     finally:
-        # If it cannot be loaded, it stays in the list for the artist.
+        # If the preset cannot be loaded, leave it in the list for the artist to load.
         if project.LoadRenderPreset(preset):
             project.DeleteRenderPreset(preset)
         if project.GetCurrentRenderMode() != mode:
             project.SetCurrentRenderMode(mode)
-        # Not without need, as choosing a codec resets its options.
+        # Set the codec only if it changed, since setting a codec resets its options.
         if chosen.get("codec") and project.GetCurrentRenderFormatAndCodec() != chosen:
             project.SetCurrentRenderFormatAndCodec(chosen["format"], chosen["codec"])
 
 
-def render(project: Any, name: str, frames: range, folder: Path, size: Size) -> Shares:
+def render(project: Any, name: str, frames: range, folder: Path, size: Size) -> BakeProgress:
     _set_output(project, frames, folder, size)
     job = project.AddRenderJob()
     if not job:
@@ -47,7 +47,7 @@ def render(project: Any, name: str, frames: range, folder: Path, size: Size) -> 
     try:
         must(project.StartRendering([job], False), f"start baking {name}")
         try:
-            yield from _follow(project, job, name)
+            yield from _progress(project, job, name)
         finally:
             _stop(project)
     finally:
@@ -55,7 +55,7 @@ def render(project: Any, name: str, frames: range, folder: Path, size: Size) -> 
 
 
 def _set_output(project: Any, frames: range, folder: Path, size: Size) -> None:
-    # Settings go on top of the loaded preset, and one such as Audio Only overrules them.
+    # Start from a video preset, since a preset such as Audio Only overrides the settings below.
     project.LoadRenderPreset("H.264 Master")
     must(project.SetCurrentRenderMode(_SINGLE_CLIP), "render a single clip")
     must(project.SetCurrentRenderFormatAndCodec("exr", "RGBHalfZIP"), "render EXR")
@@ -67,13 +67,13 @@ def _set_output(project: Any, frames: range, folder: Path, size: Size) -> None:
     }
     for what, settings in groups.items():
         must(project.SetRenderSettings(settings), f"set the bake's {what}")
-    # Each apart, since one that this version or format lacks would void the others.
+    # Set these separately, since one unsupported setting makes Resolve reject the whole call.
     project.SetRenderSettings({"ExportAudio": False})
     project.SetRenderSettings({"DataBurnIn": "None"})
 
 
-def _follow(project: Any, job: str, name: str) -> Shares:
-    """`JobStatus` is in the artist's language, so only the percentage and the error count."""
+def _progress(project: Any, job: str, name: str) -> BakeProgress:
+    """Yield the job's progress until it ends. `JobStatus` is localised, so it is not used."""
     starting_until = time.monotonic() + _START_TIMEOUT_S
     while True:
         busy, status = project.IsRenderingInProgress(), project.GetRenderJobStatus(job) or {}
@@ -87,7 +87,7 @@ def _follow(project: Any, job: str, name: str) -> Shares:
 
 
 def _stop(project: Any) -> None:
-    """Deleting a job or a timeline that is still being rendered can hang Resolve."""
+    """Stop rendering and wait, as deleting a job or a timeline mid-render can hang Resolve."""
     if project.IsRenderingInProgress():
         project.StopRendering()
     deadline = time.monotonic() + _STOP_TIMEOUT_S

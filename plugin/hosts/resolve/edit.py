@@ -1,4 +1,4 @@
-"""A timeline in Resolve, and the manners that its API asks for."""
+"""Helpers for Resolve's projects and timelines, which work around the quirks of its API."""
 
 from __future__ import annotations
 
@@ -6,18 +6,19 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
-from ...host import ComposeError, Size
-
-T = TypeVar("T")
+from ...host import ComposeError, Size, T
 
 VIDEO = "video"
-Settings = dict[str, Any]
+SettingValues = dict[str, Any]
 
 
 def must(answer: T, action: str) -> T:
-    """Resolve never raises: it answers None or False, as it also does behind any open dialog."""
+    """Return an API call's answer, or raise if it failed.
+
+    Resolve reports failure by returning None or False, as every call does while a dialog is open.
+    """
     if not answer:
         raise ComposeError(f"Resolve would not {action}. Close any open dialog, and try again.")
     return answer
@@ -33,7 +34,7 @@ def timelines_of(project: Any) -> list[Any]:
 
 @contextmanager
 def on_edit_page(resolve: Any) -> Iterator[None]:
-    """Elsewhere, switches and imports may do nothing. Afterwards the artist's view is put back."""
+    """Open the Edit page, where edits work reliably. Restore the page and the timeline on exit."""
     project = current_project(resolve)
     if project.IsRenderingInProgress():
         raise ComposeError("Resolve is rendering. Try again when it has finished.")
@@ -49,7 +50,7 @@ def on_edit_page(resolve: Any) -> Iterator[None]:
 
 
 def show(project: Any, timeline: Any) -> bool:
-    """Tracks can be read and changed only in the timeline that is shown."""
+    """Make a timeline current, so that its tracks can be edited. Return whether that worked."""
     shown = project.GetCurrentTimeline()
     if shown and shown.GetUniqueId() == timeline.GetUniqueId():
         return True
@@ -57,20 +58,20 @@ def show(project: Any, timeline: Any) -> bool:
 
 
 @dataclass(frozen=True)
-class Edit:
-    """It keeps ids, since the artist may open other timelines and projects during a compose."""
+class TimelineRef:
+    """A reference to a timeline by its ID, as the artist may switch timelines during a compose."""
 
     resolve: Any
     project_id: str
     timeline_id: str
 
     @classmethod
-    def shown(cls, resolve: Any) -> Edit:
+    def shown(cls, resolve: Any) -> TimelineRef:
         project = current_project(resolve)
         timeline = project.GetCurrentTimeline()
         if not timeline:
             raise ComposeError("open a timeline first.")
-        # `hasattr` is true of any name.
+        # Use `dir`, since `hasattr` is true for any name on Resolve's objects.
         if "GetNodeGraph" not in dir(timeline):
             raise ComposeError("this Resolve is too old for the plugin. Use 19.1 or later.")
         return cls(resolve, project.GetUniqueId(), timeline.GetUniqueId())
@@ -91,35 +92,37 @@ class Edit:
 
     @contextmanager
     def opened(self) -> Iterator[Any]:
+        """Make the timeline current on the Edit page, and restore the artist's view on exit."""
         timeline = self.timeline
         with on_edit_page(self.resolve):
             must(show(self.project, timeline), f"open {timeline.GetName()}")
             yield timeline
 
-    def settings(self) -> Settings:
-        own = self.timeline.GetSetting() or {}
+    def settings(self) -> SettingValues:
+        custom = self.timeline.GetSetting() or {}
         shared = must(self.project.GetSetting(), "read the project's settings")
-        return {**shared, **own} if own.get("useCustomSettings") == "1" else dict(shared)
+        return {**shared, **custom} if custom.get("useCustomSettings") == "1" else dict(shared)
 
 
-def customise(timeline: Any, settings: Settings) -> None:
-    """For a timeline of ours. Resolve's answers here are unreliable, so callers read back."""
+def customise(timeline: Any, settings: SettingValues) -> None:
+    """Change a temporary timeline's settings. Callers must check that the changes took effect."""
+    # The return value of `SetSetting` is unreliable, so it is ignored.
     timeline.SetSetting("useCustomSettings", "1")
     for name, value in settings.items():
         if str(timeline.GetSetting(name)) != str(value):
             timeline.SetSetting(name, str(value))
 
 
-def size_settings(size: Size) -> Settings:
+def size_settings(size: Size) -> SettingValues:
     return {"timelineResolutionWidth": str(size[0]), "timelineResolutionHeight": str(size[1])}
 
 
-def frame_size(settings: Settings) -> Size:
+def frame_size(settings: SettingValues) -> Size:
     return int(settings["timelineResolutionWidth"]), int(settings["timelineResolutionHeight"])
 
 
-def rate_of(settings: Settings) -> float:
-    # It may be a number, or text such as `29.97 DF`.
+def rate_of(settings: SettingValues) -> float:
+    # The setting may be a number, or text such as `29.97 DF`.
     return float(str(settings["timelineFrameRate"]).split()[0])
 
 
@@ -132,7 +135,7 @@ def items_on(timeline: Any, track: int) -> list[Any]:
 
 
 def frames_of(item: Any) -> range:
-    """Counted from timecode zero, not from the start of the timeline."""
+    """Return an item's frames, counted from timecode zero rather than the timeline's start."""
     start = round(item.GetStart())
     return range(start, start + round(item.GetDuration()))
 
@@ -140,10 +143,11 @@ def frames_of(item: Any) -> range:
 def playhead(timeline: Any, rate: float) -> int:
     start = timeline.GetStartTimecode()
     now = timeline.GetCurrentTimecode() or start
-    return int(timeline.GetStartFrame()) + _count(now, rate) - _count(start, rate)
+    elapsed = _timecode_frames(now, rate) - _timecode_frames(start, rate)
+    return int(timeline.GetStartFrame()) + elapsed
 
 
-def _count(timecode: str, rate: float) -> int:
+def _timecode_frames(timecode: str, rate: float) -> int:
     hours, minutes, seconds, frames = map(int, re.split(r"\D", timecode))
     minutes += 60 * hours
     dropped = round(rate / 15) * (minutes - minutes // 10) if ";" in timecode else 0

@@ -1,4 +1,4 @@
-"""Speed, keyframes, fades and transitions, which only the timeline's OTIO export shows."""
+"""Reads speed, keyframes, fades and transitions from OTIO, since Resolve's API omits them."""
 
 from __future__ import annotations
 
@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ...host import Files
+from ...host import FileSequence
 from .edit import must
 
-Node = dict[str, Any]
-# A track's name, and a clip's frames.
-Place = tuple[str, range]
+OtioNode = dict[str, Any]
+# A clip is identified by its track's name and its frames.
+ClipPosition = tuple[str, range]
 
-# Every clip carries these. Only what is off its default is listed in them.
+# Every clip has these effects. The export lists only their parameters that were changed.
 _INSPECTOR = (
     "Transform",
     "Cropping",
@@ -29,17 +29,17 @@ _INSPECTOR = (
 
 
 @dataclass(frozen=True)
-class Exported:
-    """A clip, or a compound clip."""
+class ExportedClip:
+    """A clip or a compound clip in the OTIO export."""
 
-    node: Node
-    # Those at its head and its tail.
-    transitions: list[Node]
-    # Whether one of them also shows another clip, or frames beyond this one's own.
+    node: OtioNode
+    # These transitions are at the clip's head or tail.
+    transitions: list[OtioNode]
+    # A dissolve is a transition that also shows another clip, or frames beyond this clip's ends.
     dissolves: bool
 
     @property
-    def reference(self) -> Node:
+    def reference(self) -> OtioNode:
         return _reference(self.node)
 
     @property
@@ -48,7 +48,7 @@ class Exported:
 
     @property
     def is_untouched(self) -> bool:
-        """Whether it shows its files as they are, but for how they are fitted into the frame."""
+        """Return whether the clip shows its files unaltered, apart from scaling to the frame."""
         changed = any(each["Parameter ID"] != "scale" for each in self._parameters())
         inspector_only = all(_name(effect) in _INSPECTOR for effect in self._effects())
         zooms = any(_name(effect) == "Dynamic Zoom" for effect in self._effects())
@@ -56,34 +56,33 @@ class Exported:
 
     @property
     def is_fully_described(self) -> bool:
-        """Not so a title, a compound clip, or an effect whose settings may have been left out."""
+        """Return whether the clip has files, and only effects whose settings the export lists."""
         known = (_name(each) in _INSPECTOR or _is_retime(each) for each in self._effects())
         return bool(_files(self.reference)) and all(known)
 
     @property
     def has_keyed_opacity(self) -> bool:
-        return any(
-            each["Parameter ID"] == "opacity" and each.get("Key Frames")
-            for each in self._parameters()
-        )
+        keyed = (each["Parameter ID"] for each in self._parameters() if each.get("Key Frames"))
+        return "opacity" in keyed
 
     def files(self) -> list[str]:
-        """All that it may show, those within a compound clip included."""
+        """Return every file that the clip may show, including those inside a compound clip."""
         return [path for clip in _clips_in(self.node) for path in _files(_reference(clip))]
 
     def offset(self, rate: float) -> int | None:
-        """Into its footage, or None unless that gives one whole frame for each of ours."""
+        """Return the clip's start within its footage, or None unless it plays frame for frame."""
         available = self.reference.get("available_range")
         if not available or abs(available["duration"]["rate"] - rate) > 0.005:
             return None
-        used, own_rate = self.node["source_range"], available["duration"]["rate"]
-        offset = _frames(used["start_time"], own_rate) - _frames(available["start_time"], own_rate)
+        used, source_rate = self.node["source_range"], available["duration"]["rate"]
+        origin = _frames(available["start_time"], source_rate)
+        offset = _frames(used["start_time"], source_rate) - origin
         whole = round(offset)
-        last_start = round(self._available("duration") - _frames(used["duration"], own_rate))
+        last_start = round(self._available("duration") - _frames(used["duration"], source_rate))
         return whole if abs(offset - whole) < 0.01 and 0 <= whole <= last_start else None
 
     def footage(self, offset: int) -> tuple[str, int] | None:
-        """Its path, and the file number or movie frame at that offset."""
+        """Return the footage's path, and the file number or movie frame at `offset`."""
         if _kind(self.reference) == "ImageSequenceReference":
             steady = self.reference["frame_step"] == 1
             start = self.reference["start_frame"] + offset
@@ -99,24 +98,28 @@ class Exported:
         available = self.reference.get("available_range")
         return float(available[part]["value"]) if available else 0
 
-    def _effects(self) -> list[Node]:
-        return [each for each in self.node.get("effects", []) if _own(each).get("Enabled", True)]
+    def _effects(self) -> list[OtioNode]:
+        effects = self.node.get("effects", [])
+        return [each for each in effects if _metadata(each).get("Enabled", True)]
 
-    def _parameters(self) -> list[Node]:
-        return [each for effect in self._effects() for each in _own(effect).get("Parameters", [])]
+    def _parameters(self) -> list[OtioNode]:
+        return [p for effect in self._effects() for p in _metadata(effect).get("Parameters", [])]
 
 
-def export(resolve: Any, timeline: Any, rate: float) -> dict[Place, list[Exported]]:
+def export(resolve: Any, timeline: Any, rate: float) -> dict[ClipPosition, list[ExportedClip]]:
     with tempfile.TemporaryDirectory(prefix="mvoc_") as folder:
         path = Path(folder, "timeline.otio")
         done = timeline.Export(str(path), resolve.EXPORT_OTIO, resolve.EXPORT_NONE)
         must(done and path.is_file(), f"export {timeline.GetName()} to read its effects")
-        return by_place(json.loads(path.read_bytes()), timeline.GetStartFrame(), rate)
+        return _index(json.loads(path.read_bytes()), timeline.GetStartFrame(), rate)
 
 
-def by_place(document: Node, start: int, rate: float) -> dict[Place, list[Exported]]:
-    """The export has no ids. Tracks may share a name, so each place has a list, lowest first."""
-    found: dict[Place, list[Exported]] = {}
+def _index(document: OtioNode, start: int, rate: float) -> dict[ClipPosition, list[ExportedClip]]:
+    """Index the clips by position, as the export has no IDs.
+
+    Tracks may share a name, so each position has a list of clips, lowest track first.
+    """
+    found: dict[ClipPosition, list[ExportedClip]] = {}
     for track in (each for each in document["tracks"]["children"] if each["kind"] == "Video"):
         position, children = float(start), track["children"]
         for index, child in enumerate(children):
@@ -124,61 +127,61 @@ def by_place(document: Node, start: int, rate: float) -> dict[Place, list[Export
                 continue
             end = position + _frames(child["source_range"]["duration"], rate)
             if _kind(child) != "Gap":
-                place = track["name"], range(round(position), round(end))
-                found.setdefault(place, []).append(_with_transitions(children, index))
+                key = track["name"], range(round(position), round(end))
+                found.setdefault(key, []).append(_with_transitions(children, index))
             position = end
     return found
 
 
-def _with_transitions(children: list[Node], index: int) -> Exported:
+def _with_transitions(children: list[OtioNode], index: int) -> ExportedClip:
     transitions, dissolves = [], False
     sides = {"in_offset": children[:index][::-1], "out_offset": children[index + 1 :]}
     for overhang, side in sides.items():
         if side and _kind(side[0]) == "Transition":
             transitions.append(side[0])
             joins = len(side) > 1 and _kind(side[1]) != "Gap"
-            # One that lies wholly over the neighbour is the neighbour's business.
+            # A transition that lies entirely over the neighbouring clip does not affect this clip.
             inside = side[0]["out_offset" if overhang == "in_offset" else "in_offset"]["value"]
             dissolves |= bool(inside and (joins or side[0][overhang]["value"]))
-    return Exported(children[index], transitions, dissolves)
+    return ExportedClip(children[index], transitions, dissolves)
 
 
-def _kind(node: Node) -> str:
+def _kind(node: OtioNode) -> str:
     return str(node.get("OTIO_SCHEMA", "")).partition(".")[0]
 
 
-def _own(effect: Node) -> Node:
+def _metadata(effect: OtioNode) -> OtioNode:
     return dict(effect.get("metadata", {}).get("Resolve_OTIO", {}))
 
 
-def _name(effect: Node) -> str:
-    # `Name` is translated, and this is not.
-    return str(_own(effect).get("Effect Name", ""))
+def _name(effect: OtioNode) -> str:
+    # Use `Effect Name`, since `Name` is localised.
+    return str(_metadata(effect).get("Effect Name", ""))
 
 
-def _is_retime(effect: Node) -> bool:
+def _is_retime(effect: OtioNode) -> bool:
     return _kind(effect) in ("LinearTimeWarp", "FreezeFrame")
 
 
-def _frames(time: Node, rate: float) -> float:
-    """Resolve rounds 23.976 in some places and not in others; both count the same frames."""
-    own_rate = time["rate"]
-    return float(time["value"] * (1 if abs(own_rate - rate) < 0.005 else rate / own_rate))
+def _frames(time: OtioNode, rate: float) -> float:
+    """Convert a time to frames at `rate`. Allow for Resolve's uneven rounding of 23.976."""
+    source_rate = time["rate"]
+    return float(time["value"] * (1 if abs(source_rate - rate) < 0.005 else rate / source_rate))
 
 
-def _reference(node: Node) -> Node:
+def _reference(node: OtioNode) -> OtioNode:
     references = node.get("media_references") or {}
     return references.get(node.get("active_media_reference_key")) or {}
 
 
-def _clips_in(node: Node) -> Iterator[Node]:
+def _clips_in(node: OtioNode) -> Iterator[OtioNode]:
     yield node
     for child in node.get("children", []):
         yield from _clips_in(child)
 
 
-def _sequence(reference: Node) -> Files:
-    return Files(
+def _sequence(reference: OtioNode) -> FileSequence:
+    return FileSequence(
         Path(reference["target_url_base"]).as_posix(),
         reference["name_prefix"],
         reference["frame_zero_padding"],
@@ -186,8 +189,8 @@ def _sequence(reference: Node) -> Files:
     )
 
 
-def _files(reference: Node) -> list[str]:
-    """Resolve writes bare paths, not URLs."""
+def _files(reference: OtioNode) -> list[str]:
+    """Return the files of a media reference. Resolve writes plain paths there, not URLs."""
     if _kind(reference) == "ImageSequenceReference":
         files, first = _sequence(reference), reference["start_frame"]
         count = round(reference["available_range"]["duration"]["value"])

@@ -1,4 +1,4 @@
-"""A Resolve timeline as a host: its selection, and what in it cannot be honoured."""
+"""A Resolve timeline as a host: reads the selected items, and refuses those it cannot reproduce."""
 
 from __future__ import annotations
 
@@ -10,18 +10,18 @@ from pathlib import Path
 from typing import Any
 
 from ... import timeline
-from ...host import ComposeError, Layer, Result, Selection
+from ...host import ComposeError, HostLayer, Result, Selection
 from . import results, settings
-from .baking import ItemBaker, grade_layers
+from .baking import ResolveBaker, grade_layers
 from .colour import is_managed
-from .edit import Edit, frame_size, playhead, rate_of
+from .edit import TimelineRef, frame_size, playhead, rate_of
 from .items import Item, read_items, selected_ids
 
 _CUTS_OUT = re.compile(r"magic mask|keyer|matte", re.IGNORECASE)
 
 
 def home() -> str:
-    """Scripts run in the artist's own Python, whose path says nothing of where Resolve is."""
+    """Return Resolve's default program folder. A script's own Python is installed elsewhere."""
     folders = {
         "win32": Path(os.environ.get("PROGRAMFILES", ""), "Blackmagic Design"),
         "darwin": Path("/Applications/DaVinci Resolve"),
@@ -30,50 +30,43 @@ def home() -> str:
 
 
 class ResolveHost:
-    def __init__(self, edit: Edit, choices: settings.Choices) -> None:
-        self._edit, self._choices = edit, choices
+    def __init__(self, ref: TimelineRef, marker: settings.MarkerSettings) -> None:
+        self._ref, self._marker = ref, marker
         self.home = home()
 
     def selection(self) -> Selection:
-        edit = self._edit
-        with edit.opened() as shown:
-            chosen, project = selected_ids(shown), edit.settings()
-            clips = [
-                _clip(edit, item, item.id in chosen) for item in read_items(edit) if item.is_on
-            ]
-            now = playhead(shown, rate_of(project))
-            stack = timeline.choose_layers(clips, now, frame_size(project))
-            for layer in stack.layers:
-                if reason := _objection(_item(layer), layer.role):
+        ref = self._ref
+        with ref.opened() as shown:
+            chosen, values = selected_ids(shown), ref.settings()
+            enabled = [item for item in read_items(ref) if item.is_on]
+            clips = [_clip(ref, item, item.id in chosen) for item in enabled]
+            size, rate, folder = frame_size(values), rate_of(values), self._marker.folder
+            selection = timeline.select(clips, playhead(shown, rate), size, rate, folder)
+            for layer in selection.layers:
+                if reason := _refusal(_item(layer), layer.role):
                     raise ComposeError(f"{layer.role} {layer.name} {reason}")
-        return Selection(
-            name=stack.plate.name,
-            folder=self._choices.folder,
-            rate=rate_of(project),
-            layers=stack.layers if is_managed(project) else _alike_in_colour(stack.layers),
-            settings=self._choices.values,
-            size=stack.size,
-        )
+        layers = selection.layers if is_managed(values) else _match_bakes(selection.layers)
+        return replace(selection, layers=layers, settings=self._marker.values)
 
-    def place(self, result: Result, selection: Selection) -> ItemBaker:
+    def place(self, result: Result, selection: Selection) -> ResolveBaker:
         layers = [_item(layer) for layer in selection.layers]
-        name, was_baked = timeline.result_name(selection.name, result), not selection.plate.footage
+        name = timeline.result_name(selection.name, result.version)
         try:
-            placed = results.place(self._edit, result, name, layers, was_baked)
+            placed = results.place(self._ref, result, name, layers, not selection.plate.footage)
         except ComposeError as error:
             where = "" if result.folder in str(error) else f" The result is in {result.folder}."
             raise ComposeError(f"{error}{where}") from None
-        return ItemBaker(self._edit, placed)
+        return ResolveBaker(self._ref, placed)
 
 
-def _clip(edit: Edit, item: Item, selected: bool) -> timeline.Clip:
-    clip = timeline.Clip(
+def _clip(ref: TimelineRef, item: Item, selected: bool) -> timeline.HostClip:
+    clip = timeline.HostClip(
         name=_plain_name(item.name),
         track=item.track,
         track_name=item.track_name,
         frames=item.frames,
         selected=selected,
-        baker=ItemBaker(edit, item),
+        baker=ResolveBaker(ref, item),
         is_still=bool(item.exported and item.exported.is_still),
         size=item.size,
     )
@@ -81,20 +74,21 @@ def _clip(edit: Edit, item: Item, selected: bool) -> timeline.Clip:
         item = replace(item, is_matte=True)
     footage = item.footage()
     shown = item.shown() if footage else None
-    return replace(clip, baker=ItemBaker(edit, item), footage=footage, shown=shown)
+    return replace(clip, baker=ResolveBaker(ref, item), footage=footage, shown=shown)
 
 
 def _plain_name(name: str) -> str:
-    """A clip is named like `robot.[1001-1100].exr` or `robot.mov` until it is renamed."""
+    """Strip the range and extension from a default clip name, such as `robot.[1001-1100].exr`."""
     return re.sub(r"([._ ]?\[\d+-\d+\])?\.[A-Za-z]\w{1,3}$", "", name) or name
 
 
-def _item(layer: Layer) -> Item:
-    assert isinstance(layer.baker, ItemBaker)
+def _item(layer: HostLayer) -> Item:
+    assert isinstance(layer.baker, ResolveBaker)
     return layer.baker.item
 
 
-def _objection(item: Item, role: str) -> str | None:
+def _refusal(item: Item, role: str) -> str | None:
+    """Return why the item cannot be a layer, with the remedy, or None if it can."""
     exported = item.exported
     if item.name.startswith("Adjustment Clip"):
         return "has no picture of its own. Leave it out."
@@ -124,13 +118,9 @@ def _grade_tools(item: Item) -> list[Any]:
     ]
 
 
-def _alike_in_colour(layers: list[Layer]) -> list[Layer]:
-    """Unmanaged, a bake has lost its files' tags. Beside one, no other file's tags may count."""
+def _match_bakes(layers: list[HostLayer]) -> list[HostLayer]:
+    """If any layer is baked, ignore every file's colour tags, as an unmanaged bake loses them."""
     if all(layer.footage for layer in layers):
         return layers
-    return [
-        replace(layer, footage=replace(layer.footage, colour_space=layer.baker.colour_space))
-        if layer.footage
-        else layer
-        for layer in layers
-    ]
+    footage = [x.footage and replace(x.footage, colour_space=x.baker.colour_space) for x in layers]
+    return [replace(layer, footage=each) for layer, each in zip(layers, footage)]

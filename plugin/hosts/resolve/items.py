@@ -1,4 +1,4 @@
-"""Reads a timeline's items: where they lie, and whether their files show what Resolve does."""
+"""Reads the items of a Resolve timeline, and decides which of them need baking."""
 
 from __future__ import annotations
 
@@ -8,17 +8,18 @@ from functools import cached_property
 from typing import Any
 
 from ... import installation
-from ...host import ComposeError, Footage, Size, file_stamp
+from ...host import ComposeError, HostFootage, Size, fingerprint
 from ...timeline import is_result
+from . import edit
 from .colour import Colour, as_coverage, colour_of
-from .edit import VIDEO, Edit, Settings, frame_size, frames_of, items_on, rate_of, tracks_of
-from .export import Exported, export
+from .edit import VIDEO, SettingValues, TimelineRef, frame_size, rate_of
+from .export import ExportedClip, export
 
-# The values of an item's `Scaling`. At 0 it is the timeline's.
+# These are the values of an item's `Scaling` property. With 0, the timeline's setting applies.
 UNSCALED, FIT, FILL, STRETCH = 1, 2, 3, 4
 _SCALINGS = {"centerCrop": UNSCALED, "scaleToFit": FIT, "scaleToCrop": FILL, "stretch": STRETCH}
 _ALPHAS: dict[str, Any] = {"None": "none", "Straight": "straight", "Premultiplied": "premultiplied"}
-# Clip attributes that leave the picture alone. A translated value fails safe: it is baked.
+# A clip is baked unless its attributes have these values. A localised value also causes a bake.
 _NEUTRAL = {
     "Data Level": "Auto",
     "Enable Deinterlacing": "0",
@@ -34,7 +35,7 @@ _PICTURE_SETTINGS = ("colorScience", "colorSpaceInput", "colorAcesIDT", "image",
 
 @dataclass(frozen=True)
 class Item:
-    """As it was when it was read. `handle` is Resolve's own object."""
+    """A snapshot of a timeline item. `handle` is Resolve's object for the item."""
 
     handle: Any
     id: str
@@ -42,22 +43,19 @@ class Item:
     track: int
     track_name: str
     frames: range
-    # Both it and its track.
+    # An item is on if both the item and its track are enabled.
     is_on: bool
-    exported: Exported | None
-    settings: Settings
+    exported: ExportedClip | None
+    settings: SettingValues
     is_matte: bool = False
 
     @property
     def is_result(self) -> bool:
-        return is_result(self.name) or is_result(self.track_name)
-
-    def overlaps(self, frames: range) -> bool:
-        return self.frames.start < frames.stop and frames.start < self.frames.stop
+        return is_result(self.name, self.track_name)
 
     @cached_property
     def attributes(self) -> dict[str, Any]:
-        """Those of its clip in the media pool. A title has none."""
+        """Return the properties of the item's media pool clip. A title has none."""
         media = self.handle.GetMediaPoolItem()
         return dict((media and media.GetClipProperty()) or {})
 
@@ -87,7 +85,7 @@ class Item:
         return int(self.inspector.get("Scaling") or 0) or shared
 
     def shown(self) -> Size | None:
-        """For an item that has `footage`; see `timeline.Clip.shown`."""
+        """Return the `HostClip.shown` size of an item that has `footage`."""
         size, frame = self.size, frame_size(self.settings)
         square = self.settings.get("timelinePixelAspectRatio", "square") == "square"
         if not size or not all(size) or not square:
@@ -97,58 +95,57 @@ class Item:
         scale = scales.get(self.scaling or 0)
         return (round(size[0] * scale), round(size[1] * scale)) if scale else None
 
-    def footage(self) -> Footage | None:
+    def footage(self) -> HostFootage | None:
         exported, alpha = self.exported, _ALPHAS.get(self.attributes.get("Alpha mode", ""))
-        if not (exported and exported.is_untouched and alpha and self._is_as_shot()):
+        if not (exported and exported.is_untouched and alpha and self._is_unaltered()):
             return None
         offset = 0 if exported.is_still else self._offset(exported)
         found = None if offset is None else exported.footage(offset)
-        space = self.colour.own
-        return Footage(*found, space.name, alpha) if found and space else None
+        space = self.colour.source
+        return HostFootage(*found, space.name, alpha) if found and space else None
 
     def recipe(self) -> str | None:
-        """None for a Fusion comp or a raw clip, whose settings cannot be read."""
+        """Return the bake's recipe, or None if a setting cannot be read, as in a Fusion comp."""
         if not (self.exported and self.exported.is_fully_described and self._is_plain_media()):
             return None
-        settings = sorted(
-            each for each in self.settings.items() if each[0].startswith(_PICTURE_SETTINGS)
-        )
+        settings = sorted(s for s in self.settings.items() if s[0].startswith(_PICTURE_SETTINGS))
         attributes = [self.attributes.get(name) for name in _PICTURE_ATTRIBUTES]
         tags = [self.attributes.get(name) for name in ("Input Color Space", "Input Gamma", "IDT")]
         source = self.handle.GetSourceStartFrame(), self.handle.GetSourceEndFrame()
         place = self.frames, source, frame_size(self.settings), rate_of(self.settings)
-        stamps = [file_stamp(path) for path in self.files]
+        files = [fingerprint(path) for path in self.files]
         inspector = sorted(self.inspector.items())
-        return repr((self.exported.recipe(), inspector, attributes, tags, settings, place, stamps))
+        return repr((self.exported.recipe(), inspector, attributes, tags, settings, place, files))
 
     def _is_plain_media(self) -> bool:
         readable = bool(self.files) and installation.is_readable(self.files[0])
         return readable and not self.handle.GetFusionCompCount()
 
-    def _is_as_shot(self) -> bool:
+    def _is_unaltered(self) -> bool:
         neutral = all(self.attributes.get(name, value) == value for name, value in _NEUTRAL.items())
         return neutral and self._is_plain_media()
 
-    def _offset(self, exported: Exported) -> int | None:
-        """Two witnesses must agree. `GetSourceStartFrame` is none, as it may be a frame out."""
+    def _offset(self, exported: ExportedClip) -> int | None:
+        """Return the source offset if the export and `GetLeftOffset` agree on it, or else None."""
+        # `GetSourceStartFrame` is not consulted, as it can be off by one frame.
         offset = exported.offset(rate_of(self.settings))
         is_subclip = len(self.files) == 1 and str(self.attributes.get("Start") or 0) != "0"
         return offset if offset == self.handle.GetLeftOffset() and not is_subclip else None
 
 
-def read_items(edit: Edit) -> list[Item]:
-    """Lowest track first. The edit must be open."""
-    timeline, settings = edit.timeline, edit.settings()
-    places = export(edit.resolve, timeline, rate_of(settings))
+def read_items(ref: TimelineRef) -> list[Item]:
+    """Return the video items, lowest track first. Call this inside `TimelineRef.opened`."""
+    timeline, settings = ref.timeline, ref.settings()
+    exports = export(ref.resolve, timeline, rate_of(settings))
     items = []
-    for track in tracks_of(timeline):
+    for track in edit.tracks_of(timeline):
         track_name = timeline.GetTrackName(VIDEO, track)
         track_is_on = timeline.GetIsTrackEnabled(VIDEO, track)
-        for handle in items_on(timeline, track):
-            frames = frames_of(handle)
-            twins = places.get((track_name, frames))
-            exported = twins.pop(0) if twins else None
-            # Transitions are listed among the clips, with neither media nor an inspector.
+        for handle in edit.items_on(timeline, track):
+            frames = edit.frames_of(handle)
+            matches = exports.get((track_name, frames))
+            exported = matches.pop(0) if matches else None
+            # Skip transitions, which Resolve lists as items with no media and no properties.
             if exported or handle.GetMediaPoolItem() or handle.GetProperty():
                 is_on = bool(track_is_on and handle.GetClipEnabled())
                 naming = handle.GetUniqueId(), handle.GetName(), track, track_name
@@ -164,6 +161,6 @@ def find(items: list[Item], item_id: str, name: str) -> Item:
 
 
 def selected_ids(timeline: Any) -> set[str]:
-    """Before 21.0.4 a script cannot see the selection."""
+    """Return the selected items' IDs. Before Resolve 21.0.4 scripts cannot see the selection."""
     chosen = timeline.GetSelectedClips() if "GetSelectedClips" in dir(timeline) else None
     return {handle.GetUniqueId() for handle in chosen or []}

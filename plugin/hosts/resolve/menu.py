@@ -1,73 +1,54 @@
-"""What each entry under Workspace > Scripts > mvoc does."""
+"""Handles the entries under Workspace > Scripts > mvoc. The installed scripts call `choose`."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator
 from functools import partial
 from typing import Any
 
-from ...compose import Task, compose, load, open_panel, submit
-from ...host import ComposeError, Host, Status
+from ...compose import ACTIONS, HostTask
+from ...host import ComposeError
 from ...self_test import self_test
 from . import results, settings, staging, windows
-from .edit import Edit
+from .edit import TimelineRef
 from .host import ResolveHost, home
-from .script import Script, say
+from .script import Script, log
 
 
-def choose(entry: str, given: dict[str, Any]) -> None:
-    script = Script(given)
+def choose(entry: str, script_globals: dict[str, Any]) -> None:
+    script = Script(script_globals)
     try:
-        _ENTRIES[entry](script)
+        if entry == "cancel":
+            log("cancelling." if script.cancel_other() else "nothing is running.")
+        else:
+            _run(entry, script)
     except (ComposeError, OSError) as error:
-        script.tell(str(error))
+        script.show_message(str(error))
 
 
-def _on_selection(steps: Callable[[Host], Generator[Status, None, Any]], script: Script) -> None:
+def _run(entry: str, script: Script) -> None:
+    # Even the settings must wait for a running task, as a bake makes a temporary timeline current.
     script.refuse_if_busy()
-    edit = Edit.shown(script.resolve)
-    script.follow(Task(steps(ResolveHost(edit, settings.understood(settings.read(edit))))))
+    if entry == "self_test":
+        script.run(HostTask(self_test("resolve", home(), partial(staging.stage, script.resolve))))
+        return
+    ref = TimelineRef.shown(script.resolve)
+    if entry == "settings":
+        _edit_settings(script, ref)
+    elif entry == "take_off":
+        log(results.take_off(ref))
+    else:
+        script.run(HostTask(ACTIONS[entry](ResolveHost(ref, settings.parse(settings.read(ref))))))
 
 
-def _self_test(script: Script) -> None:
-    script.refuse_if_busy()
-    script.follow(Task(self_test("resolve", home(), partial(staging.stage, script.resolve))))
-
-
-def _take_off(script: Script) -> None:
-    script.refuse_if_busy()
-    say(results.take_off(Edit.shown(script.resolve)))
-
-
-def _cancel(script: Script) -> None:
-    say("cancelling." if script.cancel_other() else "nothing is running.")
-
-
-def _settings(script: Script) -> None:
-    # During a bake, the timeline that is shown is a copy.
-    script.refuse_if_busy()
-    edit = Edit.shown(script.resolve)
-
+def _edit_settings(script: Script, ref: TimelineRef) -> None:
     def save(texts: dict[str, str]) -> None:
-        settings.understood(texts)
-        settings.write(edit, texts)
+        settings.parse(texts)
+        settings.write(ref, texts)
 
     if script.ui:
-        windows.ask_settings(script.ui, script.bmd, settings.read(edit), save)
+        windows.ask_settings(script.ui, script.bmd, settings.read(ref), save)
         return
-    if not settings.has_marker(edit):
-        save(settings.read(edit))
+    if not settings.has_marker(ref):
+        save(settings.read(ref))
     names = ", ".join(control.name for control in settings.controls())
-    say(f"double-click the marker '{settings.MARKER}' and edit its notes. It may name: {names}.")
-
-
-_ENTRIES: dict[str, Callable[[Script], None]] = {
-    "compose": partial(_on_selection, compose),
-    "open_panel": partial(_on_selection, open_panel),
-    "submit_to_farm": partial(_on_selection, submit),
-    "load_results": partial(_on_selection, load),
-    "cancel": _cancel,
-    "settings": _settings,
-    "self_test": _self_test,
-    "take_off": _take_off,
-}
+    log(f"double-click the marker '{settings.MARKER}' and edit its notes. It may name: {names}.")

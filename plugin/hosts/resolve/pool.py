@@ -1,4 +1,4 @@
-"""Brings files into the media pool, and from there onto exact frames of a track."""
+"""Imports files into Resolve's media pool, and puts them on exact frames of a track."""
 
 from __future__ import annotations
 
@@ -8,26 +8,25 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from ...host import Files
+from ...host import FileSequence
 from .edit import frames_of, items_on, must
 
 _BIN = "mvoc"
 _PICTURE_ONLY = 1
 
 
-def bring_sequence(pool: Any, files: Files, numbers: range, rate: float) -> Any:
+def import_sequence(pool: Any, files: FileSequence, numbers: range, rate: float) -> Any:
     path = str(Path(files.printf))
-    media = _bring(
-        pool, {"FilePath": path, "StartIndex": numbers[0], "EndIndex": numbers[-1]}, path
-    )
-    # A sequence takes the project's rate, which need not be the timeline's.
+    clip_info = {"FilePath": path, "StartIndex": numbers[0], "EndIndex": numbers[-1]}
+    media = _import(pool, clip_info, path)
+    # An imported sequence gets the project's frame rate, which may not be the timeline's.
     if abs(float(media.GetClipProperty("FPS") or 0) - rate) > 0.005:
         media.SetClipProperty("FPS", f"{rate:g}")
     return media
 
 
-def bring_still(pool: Any, path: str) -> Any:
-    return _bring(pool, str(Path(path)), path)
+def import_still(pool: Any, path: str) -> Any:
+    return _import(pool, str(Path(path)), path)
 
 
 def set_alpha(media: Any, mode: str) -> None:
@@ -36,31 +35,33 @@ def set_alpha(media: Any, mode: str) -> None:
 
 
 def discard(pool: Any, media: list[Any]) -> None:
-    """From the pool, not from the disk. Our bin goes with its last clip."""
+    """Remove clips from the pool but not from disk, and remove the mvoc bin if it is then empty."""
     if media:
         pool.DeleteClips(media)
-    ours = _our_bin(pool)
-    if ours and not ours.GetClipList() and not ours.GetSubFolderList():
-        pool.DeleteFolders([ours])
+    mvoc_bin = _find_bin(pool)
+    if mvoc_bin and not mvoc_bin.GetClipList() and not mvoc_bin.GetSubFolderList():
+        pool.DeleteFolders([mvoc_bin])
 
 
 @contextmanager
-def in_our_bin(pool: Any) -> Iterator[None]:
-    """Whatever is imported or made lands in the bin that is open."""
+def in_mvoc_bin(pool: Any) -> Iterator[None]:
+    """Open the mvoc bin for the block, as Resolve puts anything new in the open bin."""
     before = pool.GetCurrentFolder()
-    ours = _our_bin(pool) or must(pool.AddSubFolder(pool.GetRootFolder(), _BIN), "add a bin")
+    mvoc_bin = _find_bin(pool) or must(pool.AddSubFolder(pool.GetRootFolder(), _BIN), "add a bin")
     try:
-        must(pool.SetCurrentFolder(ours), "open a bin")
+        must(pool.SetCurrentFolder(mvoc_bin), "open a bin")
         yield
     finally:
         pool.SetCurrentFolder(before)
 
 
-def lay(pool: Any, timeline: Any, media: Any, track: int, frames: range, offset: int = 0) -> Any:
-    """Onto an empty track. Returns what lies there in the end, which the caller must check.
+def put_on_track(
+    pool: Any, timeline: Any, media: Any, track: int, frames: range, offset: int = 0
+) -> Any:
+    """Put a clip on an empty track and return its item. The caller must check the item's frames.
 
-    Versions differ on whether `endFrame` is the last frame or the one after, and on whether a
-    sequence counts from 0 or by its file numbers. So each reading is tried until one lands.
+    Resolve versions differ on whether `endFrame` is inclusive, and on whether a sequence counts
+    from 0 or by file number. Try each combination until the clip is on the right frames.
     """
     origins = dict.fromkeys([int(float(media.GetClipProperty("Start") or 0)), 0])
     placed: list[Any] = []
@@ -71,7 +72,7 @@ def lay(pool: Any, timeline: Any, media: Any, track: int, frames: range, offset:
         placed = append(pool, timeline, media, track, frames[0], source)
         if placed and (frames_of(placed[0]), placed[0].GetLeftOffset()) == (frames, offset):
             return placed[0]
-    # On the right frames but slipped, it would pass the caller's check.
+    # Refuse a clip on the right frames with the wrong offset, which the caller would not notice.
     must(placed and frames_of(placed[0]) != frames, f"put {media.GetName()} on the timeline")
     return placed[0]
 
@@ -79,17 +80,17 @@ def lay(pool: Any, timeline: Any, media: Any, track: int, frames: range, offset:
 def append(
     pool: Any, timeline: Any, media: Any, track: int, frame: int, source: dict[str, int]
 ) -> list[Any]:
-    """Returns the track's items, since Resolve may answer with one that it has dropped."""
+    """Append a clip and return the track's items, as Resolve may return an item that it dropped."""
     where = {"trackIndex": track, "recordFrame": frame, "mediaType": _PICTURE_ONLY}
     pool.AppendToTimeline([{"mediaPoolItem": media, **source, **where}])
     return items_on(timeline, track)
 
 
-def _our_bin(pool: Any) -> Any:
+def _find_bin(pool: Any) -> Any:
     bins = pool.GetRootFolder().GetSubFolderList() or []
     return next((each for each in bins if each.GetName() == _BIN), None)
 
 
-def _bring(pool: Any, what: Any, path: str) -> Any:
-    with in_our_bin(pool):
-        return must(pool.ImportMedia([what]), f"import {path}")[0]
+def _import(pool: Any, source: Any, path: str) -> Any:
+    with in_mvoc_bin(pool):
+        return must(pool.ImportMedia([source]), f"import {path}")[0]

@@ -1,96 +1,93 @@
-"""One run of a menu script. Each is a process of its own, so Resolve never waits for it."""
+"""One run of a Resolve menu script. Each run is a separate process, so it never blocks Resolve."""
 
 from __future__ import annotations
 
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, closing, nullcontext
 from typing import Any
 
-from ...compose import POLL_INTERVAL_S, Task
+from ...compose import POLL_INTERVAL_S, HostTask
 from ...host import ComposeError
-from .windows import Window, progress_window
+from .windows import ResolveWindow, progress_window
 
-# Scripts meet only through the application's own data. One at work keeps noting the time.
-_AT_WORK, _CANCEL = "mvoc.at_work", "mvoc.cancel"
-_SILENCE_TIMEOUT_S = 20
+# Scripts communicate through these Fusion data keys. A busy script keeps writing the time.
+_HEARTBEAT, _CANCEL = "mvoc.at_work", "mvoc.cancel"
+_HEARTBEAT_TIMEOUT_S = 20
 _CONSOLE_INTERVAL_S = 5
 
 
 class Script:
-    def __init__(self, given: dict[str, Any]) -> None:
-        """`given` are the globals that Resolve starts a script with."""
-        self.resolve = given.get("resolve") or given["app"].GetResolve()
-        self.bmd = given["bmd"]
+    def __init__(self, script_globals: dict[str, Any]) -> None:
+        """Take the globals that Resolve gives to a menu script."""
+        self.resolve = script_globals.get("resolve") or script_globals["app"].GetResolve()
+        self.bmd = script_globals["bmd"]
         self._fusion = self.resolve.Fusion()
         is_studio = "Studio" in (self.resolve.GetProductName() or "")
         self.ui = self._fusion.UIManager if is_studio else None
 
     def refuse_if_busy(self) -> None:
-        if self._is_another_at_work():
+        if self._is_busy():
             raise ComposeError("mvoc is still at work. Wait for it, or choose Cancel.")
 
     def cancel_other(self) -> bool:
+        """Ask the busy script to cancel, and return whether there is one."""
         self._fusion.SetData(_CANCEL, "yes")
-        return self._is_another_at_work()
+        return self._is_busy()
 
-    def tell(self, text: str) -> None:
+    def show_message(self, text: str) -> None:
         with self._window() as window:
-            _conclude(window, text)
+            _show_outcome(window, text)
 
-    def follow(self, task: Task[Any]) -> None:
+    def run(self, task: HostTask[Any]) -> None:
+        """Run a task to its end, showing its progress and then its outcome."""
         with self._window() as window:
             self._fusion.SetData(_CANCEL, "")
             try:
-                self._drive(task, window)
+                self._poll_until_done(task, window)
             except Exception as error:
-                _conclude(window, f"mvoc failed ({error!r}). Workspace > Console has the details.")
+                message = f"mvoc failed ({error!r}). Workspace > Console has the details."
+                _show_outcome(window, message)
                 raise
-            _conclude(window, str(task))
+            _show_outcome(window, str(task))
 
-    def _drive(self, task: Task[Any], window: Window | None) -> None:
+    def _poll_until_done(self, task: HostTask[Any], window: ResolveWindow | None) -> None:
         stage, printed_at = "", 0.0
         if not window:
-            say("to stop, choose Workspace > Scripts > mvoc > Cancel.")
+            log("to stop, choose Workspace > Scripts > mvoc > Cancel.")
         try:
             while task.poll():
-                self._fusion.SetData(_AT_WORK, str(time.time()))
+                self._fusion.SetData(_HEARTBEAT, str(time.time()))
                 if window:
-                    window.say(str(task))
+                    window.set_message(str(task))
                     window.step()
                 elif task.status.stage != stage or time.time() > printed_at + _CONSOLE_INTERVAL_S:
                     stage, printed_at = task.status.stage, time.time()
-                    say(str(task))
+                    log(str(task))
                 if (window and window.dismissed) or self._fusion.GetData(_CANCEL):
                     break
                 time.sleep(POLL_INTERVAL_S)
         finally:
             task.cancel()
-            self._fusion.SetData(_AT_WORK, "")
+            self._fusion.SetData(_HEARTBEAT, "")
 
-    def _is_another_at_work(self) -> bool:
-        return time.time() < float(self._fusion.GetData(_AT_WORK) or 0) + _SILENCE_TIMEOUT_S
+    def _is_busy(self) -> bool:
+        return time.time() < float(self._fusion.GetData(_HEARTBEAT) or 0) + _HEARTBEAT_TIMEOUT_S
 
-    @contextmanager
-    def _window(self) -> Iterator[Window | None]:
-        window = progress_window(self.ui, self.bmd) if self.ui else None
-        try:
-            yield window
-        finally:
-            if window:
-                window.close()
+    def _window(self) -> AbstractContextManager[ResolveWindow | None]:
+        return closing(progress_window(self.ui, self.bmd)) if self.ui else nullcontext()
 
 
-def say(text: str) -> None:
-    """In the console, whose encoding may lack some letters of a path."""
+def log(text: str) -> None:
+    """Print to Resolve's console, replacing any characters that its encoding lacks."""
     encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
     print(f"mvoc: {text}".encode(encoding, "replace").decode(encoding))
 
 
-def _conclude(window: Window | None, text: str) -> None:
-    say(text)
+def _show_outcome(window: ResolveWindow | None, text: str) -> None:
+    """Show the final message, and wait until the artist closes the window if there is one."""
+    log(text)
     if window:
-        window.say(text)
+        window.set_message(text)
         window.widgets["dismiss"].Text = "Close"
         window.wait()

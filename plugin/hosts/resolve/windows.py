@@ -1,4 +1,7 @@
-"""Studio's windows. The free edition has none, and asking for one blocks every later call."""
+"""The progress and settings windows, for Resolve Studio only.
+
+In the free edition, asking for a window opens an advertisement that blocks every later API call.
+"""
 
 from __future__ import annotations
 
@@ -13,8 +16,8 @@ from ...installation import Control
 from . import settings
 
 
-class Window:
-    """It is stepped by our own loop, because timers do not fire for Python in every version."""
+class ResolveWindow:
+    """A window that handles events in `step`, as timers do not fire for Python in every version."""
 
     def __init__(self, ui: Any, bmd: Any, title: str, size: list[int], rows: list[Any]) -> None:
         self._dispatcher = bmd.UIDispatcher(ui)
@@ -29,15 +32,15 @@ class Window:
     def on_click(self, button: str, action: Callable[[], None]) -> None:
         self._window.On[button].Clicked = lambda _event: action()
 
-    def say(self, text: str) -> None:
-        # A label guesses whether it was given markup, and a path could look like it.
+    def set_message(self, text: str) -> None:
+        # Always send escaped HTML, since a label may mistake a plain path for markup.
         self.widgets["message"].Text = "<p>" + html.escape(text).replace("\n", "<br>") + "</p>"
 
     def step(self) -> None:
         self._dispatcher.StepLoop()
 
     def wait(self) -> None:
-        """Until it is dismissed."""
+        """Handle events until the window is dismissed."""
         while not self.dismissed:
             self.step()
             time.sleep(POLL_INTERVAL_S / 5)
@@ -49,37 +52,35 @@ class Window:
         self.dismissed = True
 
 
-def progress_window(ui: Any, bmd: Any) -> Window:
+def progress_window(ui: Any, bmd: Any) -> ResolveWindow:
     rows = [_message(ui), ui.Button({"ID": "dismiss", "Text": "Cancel", "Weight": 0})]
-    return Window(ui, bmd, "mvoc", [520, 160], rows)
+    return ResolveWindow(ui, bmd, "mvoc", [520, 160], rows)
 
 
 def ask_settings(
     ui: Any, bmd: Any, texts: dict[str, str], save: Callable[[dict[str, str]], None]
 ) -> None:
-    """It stays open, and says why, for as long as `save` refuses."""
+    """Show the settings window. If `save` raises, show the error and keep the window open."""
     controls = settings.controls()
     columns = [
         ui.VGroup([_row(ui, each) for each in controls if each.advanced == advanced])
         for advanced in (False, True)
     ]
-    buttons = [
-        ui.Button({"ID": "dismiss", "Text": "Cancel"}),
-        ui.Button({"ID": "save", "Text": "Save"}),
-    ]
+    labels = {"dismiss": "Cancel", "save": "Save"}
+    buttons = [ui.Button({"ID": name, "Text": label}) for name, label in labels.items()]
     rows = [ui.HGroup(columns), _message(ui), ui.HGroup({"Weight": 0}, buttons)]
-    window = Window(ui, bmd, "mvoc settings", [860, 680], rows)
+    window = ResolveWindow(ui, bmd, "mvoc settings", [860, 680], rows)
 
     def try_to_save() -> None:
         try:
             save({each.name: _text_of(window.widgets[each.name], each) for each in controls})
             window.dismissed = True
         except ComposeError as error:
-            window.say(str(error))
+            window.set_message(str(error))
 
     try:
         for each in controls:
-            text = texts.get(each.name) or settings.spelled(each.default)
+            text = texts.get(each.name) or settings.as_text(each.default)
             _fill(window.widgets[each.name], each, text)
         window.on_click("save", try_to_save)
         window.wait()
@@ -113,4 +114,4 @@ def _fill(widget: Any, control: Control, text: str) -> None:
 def _text_of(widget: Any, control: Control) -> str:
     if control.kind == "choice":
         return control.choices[int(widget.CurrentIndex)]
-    return settings.spelled(bool(widget.Checked)) if control.kind == "bool" else widget.Text.strip()
+    return settings.as_text(bool(widget.Checked)) if control.kind == "bool" else widget.Text.strip()

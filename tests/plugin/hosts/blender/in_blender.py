@@ -47,7 +47,7 @@ def message():
 
 
 def shown(folder, name="plate"):
-    """The whole edit, with the artist's own scene and colour settings."""
+    """Render the whole timeline, with the artist's own scene and colour settings."""
     own, plate = scene().copy(), strips()[name]
     own.frame_start, own.frame_end = plate.frame_final_start, plate.frame_final_end - 1
     own.render.image_settings.file_format, own.render.filepath = "OPEN_EXR", f"{folder}/"
@@ -64,7 +64,8 @@ def versions():
 def snapshot():
     every = sorted(strips(), key=lambda strip: strip.name)
     edit = [(s.name, s.mute, s.channel, s.frame_final_start, s.blend_alpha) for s in every]
-    settings = properties.state(scene().render), scene().sequencer_colorspace_settings.name
+    render = [properties.read(owner, name) for owner, name in properties.values(scene().render)]
+    settings = render, scene().sequencer_colorspace_settings.name
     return repr((edit, settings, scene().frame_current, bpy.data.scenes.keys()))
 
 
@@ -96,7 +97,7 @@ def reopen():
 
 
 class Layout:
-    """With no window there is no real one, so calls are checked against its declaration."""
+    """A fake UILayout that checks calls against Blender's declarations, as there is no window."""
 
     def __init__(self, calls):
         vars(self)["calls"] = calls
@@ -124,7 +125,7 @@ def drawn():
 
 
 def do(code):
-    """For tests of Blender alone."""
+    """Run Python code in Blender, for the tests that are particular to Blender."""
     exec(code, globals())
 
 

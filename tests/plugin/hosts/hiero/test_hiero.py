@@ -19,14 +19,14 @@ from support import cli, read, write, write_movie
 
 from mvoc.ui.host.self_test import SHIFT, USED, finished
 
-# Where the staged shot shows the files `USED`.
+# The staged shot shows the files `USED` on these frames.
 FRAMES = range(13, 18)
 LINEAR = "Linear Rec.709 (sRGB)"
 HOST = "hiero"
 
 
 def core(name):
-    """The installed copy of a shared module."""
+    """Import the installed copy of a shared plugin module."""
     return import_module(f"mvoc_hiero.{name}")
 
 
@@ -41,7 +41,7 @@ def layer(rig, name):
 def baked(rig, name, folder):
     selection, found = host(rig).selection(), layer(rig, name)
     steps = core("bakes").bake(found.baker, name, found.frames, folder, selection.size)
-    task = core("compose").Task(steps)
+    task = core("compose").HostTask(steps)
     while task.poll():
         pass
     assert not task.error
@@ -53,11 +53,11 @@ def source(known, name, number):
 
 
 def place(rig, tmp_path, version="v001", count=None, meanwhile=lambda: None):
-    """A grey result, placed as a compose would."""
+    """Place a grey result, as a compose would."""
     selection, folder = host(rig).selection(), tmp_path / "results [1] #2" / version
     for number in USED[:count]:
         write(folder / f"comp.{number}.exr", np.full((*selection.size[::-1], 3), 0.25))
-    comp = core("host").Files(folder.as_posix(), "comp.", 4, ".exr")
+    comp = core("host").FileSequence(folder.as_posix(), "comp.", 4, ".exr")
     result = core("host").Result(version, str(folder), FRAMES, USED, comp, {}, LINEAR, [], [])
     meanwhile()
     host(rig).place(result, selection)
@@ -121,7 +121,7 @@ def test_plain_footage_goes_by_path_with_its_colour_space(rig, known):
     rig.item("plain").source().setSourceMediaColourTransform("sRGB Encoded Rec.709 (sRGB)")
     rig.add_effect(rig.item("plain"), "Grade", multiply=2)
     rig.add_effect(rig.item("plain"), "Transform").setEnabled(False)
-    # A clip of part of its media.
+    # Use a clip that covers only part of its media.
     rig.item("plain").source()._first += 1
     selection = host(rig).selection()
     plate, plain, moved, key = selection.layers

@@ -19,12 +19,12 @@ from support import read, report, write
 from mvoc.bridge.colour.spaces import Colours
 from mvoc.plugin.hosts.resolve import colour
 from mvoc.plugin.hosts.resolve.edit import playhead
-from mvoc.plugin.hosts.resolve.settings import Choices
+from mvoc.plugin.hosts.resolve.settings import MarkerSettings
 from mvoc.ui.host.self_test import USED
 
 # Names that are real, though the stubs lack them.
 STUB_GAPS = {
-    # It came with 21.0.4, and the stubs are of 21.0.0.
+    # This method came with 21.0.4, and the stubs are of 21.0.0.
     "Timeline": {"GetSelectedClips"},
     # The stubs' Fusion class is empty. These are in Fusion's own scripting guide.
     "Fusion": {"GetData", "SetData", "UIManager"},
@@ -38,7 +38,7 @@ HOST = "resolve"
 
 @pytest.fixture
 def plugin(rig):
-    """The installed copy, for what can be seen without a render."""
+    """Import the installed copy of the plugin, for tests that need no render."""
     rig.press("cancel")
     import mvoc_resolve.bakes
     import mvoc_resolve.hosts.resolve.host
@@ -48,7 +48,7 @@ def plugin(rig):
 
 def host_of(plugin, rig, folder):
     own = plugin.hosts.resolve
-    return own.host.ResolveHost(own.edit.Edit.shown(rig.resolve), Choices(folder, {}))
+    return own.host.ResolveHost(own.edit.TimelineRef.shown(rig.resolve), MarkerSettings(folder, {}))
 
 
 @pytest.fixture
@@ -77,7 +77,7 @@ def place(plugin, rig, known, project):
     def place(version="v001"):
         host = host_of(plugin, rig, project)
         selection = host.selection()
-        comp = plugin.host.Files(**known["plate"])
+        comp = plugin.host.FileSequence(**known["plate"])
         frames = selection.plate.frames
         result = plugin.host.Result(version, str(project), frames, USED, comp, {}, "", [], [])
         host.place(result, selection)
