@@ -10,7 +10,7 @@ from mvoc.ui.host.self_test import write_known_shot
 
 @pytest.fixture
 def home(tmp_path, monkeypatch):
-    """An artist's own folders, which no other test shares."""
+    """Give the test its own home folder, so that no other test shares the artist's files."""
     folder = tmp_path / "home é"
     folder.mkdir()
     for name in ("HOME", "APPDATA", "XDG_STATE_HOME", "XDG_CONFIG_HOME"):
@@ -43,7 +43,7 @@ def host_name(request):
 
 @pytest.fixture
 def rig(host_name, start_host, known, project):
-    """With the known shot laid out in it."""
+    """Start the host with the known shot laid out in it."""
     rig = start_host(host_name)
     rig.build(known, str(project))
     return rig
@@ -63,7 +63,7 @@ def project(tmp_path):
 
 @pytest.fixture
 def display(monkeypatch):
-    """For the panel. A host does not hand its Qt settings on, so it cannot be offscreen."""
+    """Start Xvfb for the panel. The plugin drops Qt's variables, so Qt cannot run offscreen."""
     if not shutil.which("Xvfb"):
         unavailable("needs Xvfb")
     command = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp"]

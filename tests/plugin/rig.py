@@ -1,4 +1,4 @@
-"""What the round-trip suite asks of each host's rig, which plays the artist."""
+"""The interface of a rig, which acts as the artist in one host for the round-trip tests."""
 
 import time
 from typing import Protocol
@@ -15,22 +15,22 @@ class Rig(Protocol):
         """Stack a `KnownShot` in a project that is saved in the folder `project`, and select it."""
 
     def press(self, button: str) -> None:
-        """Such as `compose`, `submit_to_farm`, `cancel` or `self_test`. It returns at once."""
+        """Press a button such as `compose`, `cancel` or `self_test`, and return at once."""
 
     def tick(self) -> bool:
-        """Let the host's timer fire once. Whether the plugin is still at work."""
+        """Fire the host's timer once, and return whether the plugin is still busy."""
 
     def message(self) -> str:
-        """The progress or outcome that the artist was last shown."""
+        """Return the progress or outcome that the artist was last shown."""
 
     def shown(self, folder: str) -> list[str]:
-        """The host's own render of the newest result, as an EXR file for each frame."""
+        """Have the host render the newest result, and return an EXR file for each frame."""
 
     def versions(self) -> list[str]:
-        """Those that the project holds, such as `v001`."""
+        """Return the names of the versions in the project, such as `v001`."""
 
     def snapshot(self) -> str:
-        """The project's contents and render settings."""
+        """Return the project's contents and render settings as text."""
 
     def undo(self) -> None: ...
 
@@ -51,7 +51,7 @@ class Rig(Protocol):
 
 
 def wait(rig, until=lambda: False, timeout_s=120):
-    """Returns the last message, once the plugin has finished or `until` holds."""
+    """Tick until the plugin has finished or `until` is true, and return the last message."""
     deadline = time.monotonic() + timeout_s
     while rig.tick() and not until():
         assert time.monotonic() < deadline, rig.message()

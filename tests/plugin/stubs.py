@@ -5,7 +5,7 @@ from importlib.metadata import files
 
 
 def published(distribution):
-    """The names in each class, inherited ones included. Those of the modules are under ``."""
+    """Return each class's names, inherited ones included. The empty key has module-level names."""
     trees = [ast.parse(file.read_text()) for file in files(distribution) if file.suffix == ".pyi"]
     own, bases = {"": set()}, {}
     for node in (node for tree in trees for node in tree.body):
@@ -22,7 +22,7 @@ def published(distribution):
 
 
 def public_names(fake):
-    """What a fake class or module offers to the plugin. Its own workings start with `_`."""
+    """Return the names that a fake offers to the plugin. Its internals start with `_`."""
     return {name for name in dir(fake) if not name.startswith("_")}
 
 

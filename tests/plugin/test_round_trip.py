@@ -34,8 +34,8 @@ def comp(folder):
     return np.stack([read(path)[..., :3] for path in sorted((folder / "comp").iterdir())])
 
 
-def ours(project):
-    """Processes of mvoc's that work for this test's host."""
+def mvoc_processes(project):
+    """Return the mvoc processes that this test's host started."""
     marks = {"mvoc.ui.host", "mvoc.engine", "mvoc.engine.service.worker"}
     found = []
     for process in psutil.process_iter(["cmdline", "environ"]):
@@ -83,7 +83,7 @@ def test_it_shows_progress_and_a_cancel_leaves_nothing_behind(stage, rig, projec
     before = rig.snapshot()
     rig.press("compose")
     assert re.search(f"{stage}.*%", wait(rig, until=lambda: stage in rig.message()))
-    working = ours(project)
+    working = mvoc_processes(project)
     assert bool(working) == (stage == "analysing")
     rig.press("cancel")
     wait(rig)

@@ -11,7 +11,7 @@ from mvoc.plugin.link import clean_environment
 from mvoc.ui.host.self_test import USED, finished, verdict
 from mvoc.ui.host.specs import HOSTS
 
-# A host's own modules are stood in for by ones that offer any name. Nothing else is to be had.
+# This script mocks the hosts' modules, and can import nothing else but the standard library.
 IMPORT_ALL = """
 import importlib, pkgutil, sys, unittest.mock
 assert sys.version_info[:2] == (3, 9)

@@ -88,7 +88,7 @@ class Application:
 
 
 def viewed(sequence, frame):
-    """What the viewer shows, in the working space. A track that does not blend is opaque."""
+    """Return the viewer's picture, in the working space. A track that does not blend is opaque."""
     shown = np.zeros((sequence.format().height(), sequence.format().width(), 4), np.float32)
     for track in (track for track in sequence.videoTracks() if track.isEnabled()):
         effects = [each for row in track.subTrackItems() for each in row if _is_on(each, frame)]
@@ -115,7 +115,7 @@ def _pixels(item, effects, frame):
     script.TrackItemScriptWriter(item, parameters).writeToScript(writer)
     for effect in effects:
         effect.addToNukeScript(writer)
-    # The viewer loads no script, and so has each knob as it was set.
+    # The viewer does not load a script, so it sees each knob exactly as it was set.
     nodes = [(node.type(), node._knobs) for node in writer.getNodes()]
     nodes[1][1]["file"] = item.source()._knob
     return nuke.picture(nodes, frame)

@@ -9,7 +9,7 @@ import fake_hiero_script
 
 
 def edit(method):
-    """An undo step of its own, unless a group is open. A locked track refuses it."""
+    """Record an undo step, unless an undo group is open. Refuse an edit to a locked track."""
 
     @wraps(method)
     def undoable(self, *arguments, **keywords):
@@ -91,7 +91,7 @@ class Sequence(SequenceBase):
 
     @edit
     def addTrack(self, track):
-        """Always on top."""
+        """Add the track on top, which is the only place that Hiero allows."""
         self._adopt(track, self._tracks)
 
     @edit
@@ -189,12 +189,12 @@ class ReformatState(_Owned):
 
 
 class TrackItem(TrackItemBase):
-    """Its source frames count from its clip's start, not by file number."""
+    """A track item. Its source frames count from its clip's start, not by file number."""
 
     def __init__(self, clip, position):
         super().__init__(position, position + clip.duration() - 1)
         self._clip, self._name, self._reformat = clip, clip.name(), ReformatState(self)
-        # Source frames for each frame, besides the speed. Only a test changes it.
+        # This is a frame rate conversion, applied on top of the speed. Only tests change it.
         self._source_in, self._speed, self._pulldown = 0.0, 1.0, 1.0
 
     name, setName = getter("_name"), setter("_name")

@@ -37,7 +37,7 @@ class Knob:
 
 
 class Node:
-    """A soft effect's, or a clip's Read."""
+    """The node of a soft effect, or the Read of a clip."""
 
     __slots__ = ("_class", "_knobs")
 
@@ -61,7 +61,7 @@ class Node:
 
 
 def evaluated(text):
-    """TCL's substitution. No command or variable is known, so any that is met is a fault."""
+    """Apply TCL substitution. No command or variable is defined, so using one is an error."""
 
     def substitute(match):
         if match[1] is None:
@@ -72,7 +72,7 @@ def evaluated(text):
 
 
 def file_name(knob, number=None):
-    """With no number, the pattern stays in it."""
+    """Return the evaluated file name. If no number is given, keep the frame pattern."""
 
     def fill(match):
         if match[1] or number is None:
@@ -83,7 +83,7 @@ def file_name(knob, number=None):
 
 
 def parse(script):
-    """Each node as its class and its knobs. Loading takes one layer of escapes off."""
+    """Return each node's class and knobs, removing one level of escapes as loading does."""
 
     def value(text):
         if text.startswith("{"):
@@ -97,7 +97,7 @@ def parse(script):
 
 
 def picture(nodes, frame):
-    """What the last of a chain that starts with Root gives: RGBA, top row first."""
+    """Return the RGBA output, top row first, of a chain of nodes that starts with Root."""
     *before, (kind, knobs) = nodes
     root = nodes[0][1]
     if not knobs.get("lifetimeStart", frame) <= frame <= knobs.get("lifetimeEnd", frame):
@@ -126,7 +126,7 @@ def picture(nodes, frame):
 
 
 class Render:
-    """Stands for `Nuke -x`. It writes one frame each time that it is polled."""
+    """A fake `Nuke -x` process, which writes one frame each time that it is polled."""
 
     def __init__(self, script, log):
         self._script, self._log, self.returncode = script, log, None
@@ -192,7 +192,7 @@ def _reformatted(pixels, knobs):
 
 
 def _laid(pixels, shape, top, left):
-    """On a clear frame of this shape."""
+    """Return the picture placed on a transparent frame of the given shape."""
     rows, columns = np.arange(shape[0]) - int(top), np.arange(shape[1]) - int(left)
     inside = np.outer(np.isin(rows, range(len(pixels))), np.isin(columns, range(pixels.shape[1])))
     return pixels.take(rows, 0, mode="clip").take(columns, 1, mode="clip") * inside[..., None]

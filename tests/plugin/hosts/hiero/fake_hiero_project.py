@@ -56,7 +56,7 @@ class Clip(SequenceBase):
         return self._views > 1
 
     def subTrackItems(self):
-        """By track, then by sub-track."""
+        """Return the effects, grouped by track and then by sub-track."""
         return ((tuple(self._effects),),)
 
     def mediaSource(self):
@@ -67,7 +67,7 @@ class Clip(SequenceBase):
         return re.fullmatch(r"(.*?)(?:%0\dd|#+)(\.\w+)", Path(self._path).name)
 
     def _numbers(self):
-        """Those on disk."""
+        """Return the numbers of the files on disk."""
         if not (pattern := self._pattern()):
             return [0] if Path(self._path).is_file() else []
         names = (path.name for path in Path(self._path).parent.glob(f"{pattern[1]}*{pattern[2]}"))
@@ -216,7 +216,7 @@ class Project:
             self._steps.append([(part, _fields(part)) for part in _parts(self)])
 
     def _contents(self):
-        """Everything in it as text, and the depth of its undo stack."""
+        """Return the project's contents as text, and the depth of its undo stack."""
         parts = _parts(self)
 
         def plain(value):

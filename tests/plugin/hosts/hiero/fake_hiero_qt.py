@@ -1,4 +1,4 @@
-"""The little of PySide that the plugin uses."""
+"""A fake of the small part of PySide that the plugin uses."""
 
 import re
 from enum import Flag
@@ -43,7 +43,7 @@ class QWidget:
         self._parent._children.remove(self)
 
     def _find(self, kind, name=""):
-        """Itself, or the first that lies within it."""
+        """Return this widget if it matches, or else the first match inside it."""
         if isinstance(self, kind) and self._name == name:
             return self
         return next(filter(None, (child._find(kind, name) for child in self._children)), None)
@@ -61,7 +61,7 @@ class QDialog(QWidget):
         self._result = 0
 
     def exec_(self):
-        """The main window's `_artist` fills it in, and must press a button."""
+        """Have the main window's `_artist` fill in the dialog. It must press a button."""
         self._parent._artist(self)
         assert self._result is not None
         return self._result

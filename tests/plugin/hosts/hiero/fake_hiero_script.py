@@ -81,7 +81,7 @@ class TrackItemScriptWriter:
         item, clip = self._item, self._item.source()
         read = Node(
             "Read",
-            # It takes backslashes for Windows's, and so spoils any escape.
+            # Hiero treats backslashes as Windows separators, which breaks any escape.
             file=clip._knob.replace("\\", "/"),
             first=clip.sourceIn(),
             last=clip.sourceOut(),

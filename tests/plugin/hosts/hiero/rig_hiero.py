@@ -132,7 +132,7 @@ class HieroRig:
             sys.modules.pop(name) if hidden is None else sys.modules.update({name: hidden})
 
     def _open_timeline(self):
-        """With everything selected, which takes in the soft effects."""
+        """Open the timeline with everything selected, including the soft effects."""
         (self.sequence,) = self.project.sequences()
         self.editor = fake_hiero.TimelineEditor(self.sequence)
         self.select(*(each for item in self.items() for each in (item, *item.linkedItems())))

@@ -17,7 +17,7 @@ import PyOpenColorIO as ocio
 from fake_nuke_nodes import CLASSES, Group, Node, Root
 from support import write
 
-# Like the one that Nuke ships: version 1, with curves and no primaries.
+# This config is like Nuke's built-in config: version 1, with curves and no primaries.
 _NUKE_DEFAULT = """ocio_profile_version: 1
 roles: {default: raw, scene_linear: linear, color_picking: sRGB, texture_paint: sRGB}
 displays: {default: [!<View> {name: sRGB, colorspace: sRGB}]}
@@ -29,7 +29,7 @@ colorspaces:
 
 
 def displayed(text, nuke):
-    """What the artist reads in a label or a message: after TCL, and after HTML."""
+    """Return the text that a label or a message shows once TCL and HTML have been applied."""
     text = knobs.tcl(text, nuke)
     is_rich = re.search(r"<\w+>", text)
     return html.unescape(re.sub(r"<[^>]*>", "", text.replace("<br>", "\n"))) if is_rich else text
@@ -70,7 +70,7 @@ class Undo:
 
 
 class ProgressTask:
-    """It shows for as long as something refers to it."""
+    """A progress bar, which stays open for as long as something refers to it."""
 
     def __init__(self, nuke, title):
         self._message, self._percent, self._cancelled = title, 0, False
@@ -145,7 +145,7 @@ class Nuke:
         return node
 
     def delete(self, node):
-        """Its outputs fall through to its first input."""
+        """Delete the node, and connect whatever it fed to its first input."""
         for other in node.parent().nodes():
             for index in [index for index, each in other._inputs.items() if each is node]:
                 other.setInput(index, node.input(0))

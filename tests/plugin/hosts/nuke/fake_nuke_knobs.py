@@ -1,4 +1,4 @@
-"""The fake Nuke's knobs, with as much of TCL and of Nuke's expressions as the plugin meets."""
+"""The fake Nuke's knobs, with as much of TCL and of Nuke's expressions as the plugin needs."""
 
 import re
 
@@ -6,7 +6,7 @@ import numpy as np
 
 
 def tcl(text, nuke):
-    """Substitution. As in Nuke, an unknown command or variable is an error."""
+    """Apply TCL substitution. As in Nuke, an unknown command or variable is an error."""
 
     def substitute(found):
         if found[1]:

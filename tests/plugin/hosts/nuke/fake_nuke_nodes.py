@@ -12,7 +12,7 @@ _EVERY |= {"selected": False, "tile_color": 0, "postage_stamp": False}
 _SWITCH = {"disable": False}
 _ENDS = ("hold", "loop", "bounce", "black")
 _EXPRESSIONS = {f"expr{index}": "" for index in range(4)} | _SWITCH
-# A tuple is a menu, and None the menu of colour spaces.
+# A tuple stands for a menu, and None for the menu of colour spaces.
 CLASSES = {
     "Read": {"file": "", "first": 1, "last": 1, "origfirst": 1, "origlast": 1, "origset": False}
     | {"frame_mode": ("expression", "start at", "offset"), "frame": "", "colorspace": None}
@@ -44,7 +44,7 @@ CLASSES = {
 
 
 class _SpaceMenu(Enumeration_Knob):
-    """It lists the spaces of whichever config the script has now."""
+    """A menu of the colour spaces in the script's current config."""
 
     def values(self):
         return self._node._nuke._spaces()
@@ -108,7 +108,7 @@ class Node:
         return dict(self._knobs)
 
     def addKnob(self, knob):
-        """It cannot be undone."""
+        """Add a knob. As in Nuke, this cannot be undone."""
         assert knob.name() not in self._knobs
         knob._node, self._knobs[knob.name()] = self, knob
 

@@ -28,7 +28,7 @@ def picture(node, frame):
 
 
 def upstream(node, frame):
-    """The node whose picture, channels and frames this one takes on."""
+    """Return the node from which `node` takes its picture, channels and frames."""
     if node._class == "Input":
         return node._parent.input(node["number"].value())
     if node._class == "Group":

@@ -67,7 +67,7 @@ class NukeRig:
         self.press("key_this_frame")
 
     def press(self, button):
-        # The timer fires at once, so that no stage of so small a shot goes by unseen.
+        # Make the timer fire at once, so that the tests see every stage of this small shot.
         import_module("mvoc_nuke.hosts.nuke.running").POLL_INTERVAL_S = 0.001
         self.node[button].execute()
 
@@ -94,7 +94,7 @@ class NukeRig:
         return [displayed(each["label"].getText(), self.nuke).split()[0] for each in backdrops]
 
     def snapshot(self):
-        """With the undo stack's depth; but not the status line, or what a Read notes by itself."""
+        """Describe the script and its undo depth, less the status and a Read's automatic knobs."""
         nodes = [
             (
                 node.fullName(),
@@ -128,7 +128,7 @@ class NukeRig:
         self.nuke._reopen()
 
     def unload(self):
-        """From here on, this is a machine without mvoc."""
+        """Remove the plugin, so that the script behaves as on a machine without mvoc."""
         sys.path[:] = [each for each in sys.path if each != str(self.folder)]
         for name in [name for name in sys.modules if name.partition(".")[0] == "mvoc_nuke"]:
             del sys.modules[name]

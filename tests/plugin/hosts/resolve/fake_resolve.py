@@ -28,7 +28,7 @@ class Resolve(Remote):
 
     def __init__(self):
         super().__init__(self)
-        # How this version behaves.
+        # These options choose which Resolve version's behaviour is modelled.
         self._studio, self._lacks, self._refuses = True, set(), set()
         self._end_is_inclusive, self._counts_by_file_number = False, False
         self._inserts_tracks = True
@@ -77,7 +77,7 @@ class ProjectManager(Remote):
         return True
 
     def LoadProject(self, name):
-        """Objects from before now belong to no project, but ids are kept."""
+        """Reload the project. Existing objects become invalid, but their IDs are kept."""
         self._open = self._copy(self._saved[name])
         return self._open
 
@@ -146,7 +146,7 @@ class Project(Remote):
         return self._set(mode=mode)
 
     def SetRenderSettings(self, settings):
-        """One bad key voids the lot. The rest of the loaded preset stays in force."""
+        """Change settings on top of the loaded preset. One bad key rejects the whole call."""
         return set(settings) <= _RENDER_KEYS and self._set(**settings)
 
     def AddRenderJob(self):
@@ -183,7 +183,7 @@ class Project(Remote):
         return True
 
     def _pass_time(self):
-        """A frame is rendered; or a stop, which is never instant, takes effect."""
+        """Render one frame, or complete a pending stop, which is never instant."""
         if self._rendering and (self._stopping or not next(self._rendering, False)):
             self._rendering, self._stopping = None, False
 

@@ -5,7 +5,7 @@ import uuid
 
 
 class Remote:
-    """As over Resolve's bridge, any name exists, and one that means nothing is None."""
+    """A remote object. As in Resolve, every attribute exists, and an unknown one is None."""
 
     def __init__(self, app):
         self._app, self._id = app, str(uuid.uuid4())

@@ -1,4 +1,4 @@
-"""What lies on the fake Resolve's tracks, and its grades."""
+"""The items on the fake Resolve's tracks, and their grades."""
 
 import copy
 from dataclasses import dataclass
@@ -37,7 +37,7 @@ class ColorGroup(Remote):
 
 
 class Transition(Remote):
-    """It is listed among a track's clips."""
+    """A transition, which Resolve lists among a track's clips."""
 
     def __init__(self, app, start, length):
         super().__init__(app)
@@ -63,10 +63,10 @@ class TimelineItem(Remote):
         self._is_on, self._inspector = True, dict(INSPECTOR)
         self._frame_width = int(timeline._effective()["timelineResolutionWidth"])
         self._grade, self._version, self._group = Grade(), "Version 1", None
-        # Only the export shows these. A transition is its frames before and after the head.
+        # Only the export shows these. A transition is its frame counts before and after the cut.
         self._speed, self._pan_keys, self._fade_in, self._transition = 1, {}, 0, None
         self._is_compound = False
-        # And nothing shows what a Fusion comp does.
+        # Neither the API nor the export shows what a Fusion comp does.
         self._fusion_gain = None
 
     def GetName(self):

@@ -14,7 +14,7 @@ _SPACES = {
     "DaVinci WG/Intermediate": "DaVinci Intermediate WideGamut",
     "Rec.709 Gamma 2.4": "Gamma 2.4 Encoded Rec.709",
     "sRGB": "sRGB Encoded Rec.709 (sRGB)",
-    # One that the plugin has no name for.
+    # The plugin has no OpenColorIO name for this space.
     "Linear": "Linear Rec.709 (sRGB)",
 }
 
@@ -92,7 +92,7 @@ def _output(rgb, settings):
 
 
 def _framed(rgba, size, scaling):
-    """1 leaves it unscaled, 2 fits, 3 fills and 4 stretches."""
+    """Scale a picture to the frame. Mode 1 leaves it unscaled, 2 fits, 3 fills, 4 stretches."""
     height, width = rgba.shape[:2]
     across, down = size[0] / width, size[1] / height
     scale = {1: 1, 2: min(across, down), 3: max(across, down)}.get(scaling)

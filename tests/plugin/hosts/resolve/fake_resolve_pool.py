@@ -107,7 +107,7 @@ class MediaPool(Remote):
         return self._open._clips[-1:]
 
     def DeleteClips(self, clips):
-        """They vanish from every timeline too."""
+        """Delete clips from the pool, which also removes them from every timeline."""
         for folder in self._folders():
             folder._clips = [clip for clip in folder._clips if clip not in clips]
         for timeline in self._project._timelines:
@@ -128,7 +128,7 @@ class MediaPool(Remote):
         return True
 
     def AppendToTimeline(self, entries):
-        """It answers with an item even where it has put none."""
+        """Append clips. Like Resolve, return an item even for a clip that was dropped."""
         (entry,) = entries
         timeline, media = self._project._shown, entry["mediaPoolItem"]
         offset, length = entry["startFrame"] - media._start, entry["endFrame"] - entry["startFrame"]

@@ -52,7 +52,7 @@ class Timeline(Remote):
         return found.get(name, "") if name else found
 
     def SetSetting(self, name, value):
-        """Its own settings start from the factory's, but for the rate."""
+        """Change a setting. Custom settings start from the factory's, except the frame rate."""
         if name == "useCustomSettings":
             rate = {"timelineFrameRate": self._effective()["timelineFrameRate"]}
             self._own_settings = self._own_settings or {**FACTORY_SETTINGS, **rate}

@@ -29,7 +29,7 @@ _real_sleep = time.sleep
 
 
 class Script(threading.Thread):
-    """Resolve runs each beside itself. Here one runs from a `step` until it next sleeps."""
+    """A menu script, which runs beside Resolve. Each `step` runs it until it next sleeps."""
 
     def __init__(self, path, resolve, console):
         super().__init__(daemon=True)
@@ -103,7 +103,7 @@ class ResolveRig:
         self.project._deliver.update(codec="ProRes422", TargetDir="masters", CustomName="final")
         self.project._pool.CreateEmptyTimeline("the edit")
         numbers, used = range(*shot["numbers"]), range(*shot["used"])
-        # Not at the start, so that frames which are counted from there show.
+        # Avoid the timeline's start, so that counting frames from there would fail a test.
         start = self.timeline._start + 30
         self.timeline._timecode = "01:00:01:08"
         for track, name in enumerate(["plate", "plain", "moved"], 1):
