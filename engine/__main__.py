@@ -5,7 +5,7 @@ import threading
 from contextlib import closing
 
 from mvoc.bridge.base.errors import MvocError
-from mvoc.bridge.base.process import Parent
+from mvoc.bridge.base.process import ParentPipe
 from mvoc.bridge.protocol.launch import EngineSetup, Listening
 from mvoc.bridge.protocol.messages import Failed
 from mvoc.engine.service.broker import Broker
@@ -19,7 +19,7 @@ def main() -> None:
         if not serving.is_set():
             os._exit(0)
 
-    parent = Parent(on_leave=leave)
+    parent = ParentPipe(on_leave=leave)
 
     def log(text: str) -> None:
         # Titles are the artists' own text, and must not steer the operator's terminal.

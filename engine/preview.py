@@ -47,7 +47,7 @@ def preview(work: ShowFrame, _reporter: Reporter) -> Done:
     if request.show == "plate":
         return _whole(reader.plate(request.frame))
     poses = request.frame, job.shot.elements
-    layers = memo.kept(size, poses, lambda: reader.layers(request.frame))
+    layers = memo.get(size, poses, lambda: reader.layers(request.frame))
     if request.show == "key":
         return _whole(reader.painted(layers))
     passes, book = (
@@ -124,4 +124,4 @@ def _whole(pixels: Pixels, guides: dict[str, ElementGuide] | None = None) -> Don
 
 def _answer(shown: Preview, pixels: Pixels) -> Done:
     halves = to_stored(pixels, np.dtype(np.float16)).astype("<f2", copy=False)
-    return Done.giving(shown).replace(payload=halves.tobytes())
+    return Done.with_answer(shown).replace(payload=halves.tobytes())

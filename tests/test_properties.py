@@ -16,13 +16,13 @@ from support import seeded, write
 
 from mvoc.bridge.base import timecode
 from mvoc.bridge.base.errors import MvocError
-from mvoc.bridge.base.frames import FrameRange, runs
+from mvoc.bridge.base.frames import FrameRange, frame_runs
 from mvoc.bridge.base.paths import url_to_path
 from mvoc.bridge.media.lineup import ElementSpec, FootageSpec, ShotSpec, line_up
 from mvoc.bridge.protocol import messages
 from mvoc.bridge.shot.footage import Movie, Sequence, Still
 from mvoc.bridge.shot.placement import Placement
-from mvoc.bridge.shot.shot import Clip, Element, Shot, free_name
+from mvoc.bridge.shot.shot import Clip, Element, Shot, unique_name
 from mvoc.bridge.timeline.document import from_text
 from mvoc.bridge.timeline.options import TimelineOptions
 from mvoc.bridge.timeline.read import parse_timeline
@@ -47,7 +47,7 @@ def test_a_range_reads_back_from_its_text(frames):
 @seeded
 @given(st.sets(st.integers(-20, 20)))
 def test_runs_hold_every_frame_once_and_never_touch(frames):
-    found = runs(frames)
+    found = frame_runs(frames)
     assert [frame for run in found for frame in run.numbers] == sorted(frames)
     assert all(run.last + 1 not in frames for run in found)
 
@@ -64,7 +64,7 @@ def test_timecode_counts_as_opentimelineio_does(start, frames, ratio):
         to_timecode(RationalTime(n, float(rate)), float(rate), ratio[1] > 1)
         for n in (start, start + frames)
     )
-    assert timecode.later(first, frames, rate) == last
+    assert timecode.add_frames(first, frames, rate) == last
     assert timecode.unpack(timecode.pack(last, rate), rate) == last
 
 
@@ -101,7 +101,7 @@ def test_a_path_survives_as_url_and_bare(folder, name):
 def test_element_names_are_safe_and_distinct(wanted):
     taken = []
     for name in wanted:
-        taken.append(free_name(name, taken))
+        taken.append(unique_name(name, taken))
         clip = Clip(footage=Still(path=Path("a.exr")), frames=FrameRange.starting(1, 1))
         assert Element(name=taken[-1], clip=clip).name == (Path("out") / taken[-1]).name
     assert len({name.casefold() for name in [*taken, "plate"]}) == len(wanted) + 1

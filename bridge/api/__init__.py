@@ -10,8 +10,8 @@ from mvoc.bridge.base.frames import FrameRange
 from mvoc.bridge.client.client import Client
 from mvoc.bridge.client.remote import connect
 from mvoc.bridge.farm.farm import Farm
+from mvoc.bridge.farm.log import Submission
 from mvoc.bridge.farm.options import FarmOptions
-from mvoc.bridge.farm.submission import Submission
 from mvoc.bridge.media.lineup import ElementSpec, FootageSpec, KeySpec
 from mvoc.bridge.protocol.messages import Notice, Progress
 from mvoc.bridge.shot.methods import MethodSpec

@@ -13,7 +13,7 @@ from mvoc.bridge.media.lineup import FootageSpec, as_spec
 from mvoc.bridge.models.locate import DEFAULT_TRACKER
 from mvoc.bridge.protocol.progress import Listener
 from mvoc.bridge.shot.footage import Sequence, Still
-from mvoc.bridge.shot.settings import Settings, typed
+from mvoc.bridge.shot.settings import Settings, validated
 from mvoc.bridge.work.matte import Prompt, TrackMatte, prepare_matte
 from mvoc.bridge.work.score import prepare_score
 
@@ -45,7 +45,7 @@ def track_matte(
 ) -> MatteResult:
     """Track one object from clicks or a box. Of the settings, it uses ocio, view and device."""
     source = as_spec(footage, FootageSpec)
-    chosen = Settings(**typed(with_studio_config(as_overrides(settings))))
+    chosen = Settings(**validated(with_studio_config(as_overrides(settings))))
     request = prepare_matte(
         source, as_frames(frames), list(prompts), out, os.fspath(model), chosen, edge
     )

@@ -54,7 +54,7 @@ class JobMaker:
         """Prepare every shot that has elements. One whose input is wrong goes to `problems`."""
         jobs, folders = [], shot_folders(self.timeline, Path(out))
         for name, folder in folders.items():
-            with problems.gathered(prefix=f"shot {name}: "):
+            with problems.collect(prefix=f"shot {name}: "):
                 jobs.append(self.one(name, folder))
             if not jobs or jobs[-1].shot.name != name:
                 self.notify(f"shot {name} is left out; the reason follows at the end.")

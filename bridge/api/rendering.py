@@ -75,13 +75,13 @@ def render_all(
         maker = JobMaker(parsed, overrides, client.locate, on_progress)
         jobs, combined = maker.each(out, problems)
         for job in jobs:
-            with problems.gathered(prefix=f"shot {job.shot.name}: "):
+            with problems.collect(prefix=f"shot {job.shot.name}: "):
                 results.append(_run(client, job, detach, on_progress))
                 on_result(results[-1])
     if results and not detach:
         combined.only([result.folder for result in results]).write(jobs[0])
         maker.notify(f"the timeline with the finished shots is {combined.out / COMBINED_FILE}")
-    problems.refuse()
+    problems.raise_if_any()
     return results
 
 

@@ -31,7 +31,7 @@ from mvoc.bridge.media.lineup import (
     line_up,
 )
 from mvoc.bridge.protocol.progress import Listener
-from mvoc.bridge.shot.settings import override, resolve, typed
+from mvoc.bridge.shot.settings import override, resolve, validated
 from mvoc.bridge.shot.shot import Shot
 from mvoc.bridge.timeline.options import TimelineOptions
 from mvoc.bridge.timeline.read import read_timeline
@@ -65,13 +65,13 @@ def new_shot(
         holdouts=as_specs(holdouts, FootageSpec),
         frames=as_frames(frames),
         rate=None if fps is None else exact_rate(fps),
-        settings=typed(override({}, as_overrides(settings))),
+        settings=validated(override({}, as_overrides(settings))),
     )
     shot, problems = line_up(spec), Problems()
     resolved = resolve(with_studio_config(shot.settings))
     check_footage(shot, Colours(resolved.ocio), problems)
     check_layer_names(shot, resolved, problems)
-    problems.refuse()
+    problems.raise_if_any()
     write_text(path, shot_as_otio(shot, absolute(path).parent))
     return shot
 

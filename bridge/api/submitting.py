@@ -1,6 +1,9 @@
 """Submits to a render farm: one shot, or every shot of a timeline."""
 
+import uuid
 from collections.abc import Callable
+from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from mvoc.bridge.api.arguments import (
@@ -13,16 +16,26 @@ from mvoc.bridge.api.arguments import (
     local_engine,
 )
 from mvoc.bridge.api.jobs import JobMaker
-from mvoc.bridge.api.submitter import Submitter
-from mvoc.bridge.base.errors import MvocError, Problems
-from mvoc.bridge.base.paths import StrPath
+from mvoc.bridge.base.atomic import atomic_path
+from mvoc.bridge.base.errors import InputError, MvocError, Problems
+from mvoc.bridge.base.path_resolver import PathResolver
+from mvoc.bridge.base.paths import StrPath, absolute
 from mvoc.bridge.client.client import Client
+from mvoc.bridge.client.saved import chosen_farm
+from mvoc.bridge.farm.farm import FARMS, Batch
+from mvoc.bridge.farm.log import Submission, SubmissionLog, TaskStatus, remember_submission
+from mvoc.bridge.farm.manifest import MANIFEST, Manifest, SubmissionRecord
 from mvoc.bridge.farm.options import FarmOptions
-from mvoc.bridge.farm.submission import Submission
+from mvoc.bridge.job.combined import CombinedTimeline
+from mvoc.bridge.job.folder import RenderFolder
 from mvoc.bridge.job.job import Job
+from mvoc.bridge.job.outputs import user_entries
+from mvoc.bridge.job.plan import Plan
+from mvoc.bridge.job.snapshot import InputSnapshot, take_snapshot
 from mvoc.bridge.models.locate import locate_model
-from mvoc.bridge.protocol.progress import Listener
+from mvoc.bridge.protocol.progress import Listener, Reporter
 from mvoc.bridge.timeline.options import TimelineOptions
+from mvoc.bridge.work.kinds import MakePlan, Render
 
 
 @explained()
@@ -70,8 +83,100 @@ def submit_all(
     jobs, combined = JobMaker(parsed, overrides, locate_model, on_progress).each(out, problems)
     with local_engine(engine) as planner:
         for job in jobs:
-            with problems.gathered(prefix=f"shot {job.shot.name}: "):
+            with problems.collect(prefix=f"shot {job.shot.name}: "):
                 submissions.append(submitter.submit(job, planner, combined))
                 on_result(submissions[-1])
-    problems.refuse()
+    problems.raise_if_any()
     return submissions
+
+
+class Submitter:
+    """Submits jobs that render into `out`. With `dry_run`, it only writes their files there."""
+
+    def __init__(
+        self,
+        farm: FarmOptions | str | None,
+        out: StrPath,
+        dry_run: StrPath | None,
+        listen: Listener | None,
+    ) -> None:
+        if not isinstance(farm, FarmOptions):
+            farm = chosen_farm({"farm": farm} if farm else {})
+        self._options, self._farm, self._reporter = farm, FARMS[farm.farm], Reporter(listen)
+        self._out, self._dry_run = absolute(out), absolute(dry_run) if dry_run else None
+        if self._dry_run and self._dry_run.is_relative_to(self._out):
+            raise InputError("--dry-run: choose a folder outside -o, which is for results alone.")
+
+    def submit(
+        self, job: Job, planner: Client, combined: CombinedTimeline | None = None
+    ) -> Submission:
+        """Submit a job. `planner` is a private engine, since only a method knows its own tasks."""
+        with self._reporter.stage("checking inputs") as on_progress:
+            snapshot = take_snapshot(job, on_progress)
+        folder, identity = RenderFolder(job), snapshot.identity(job)
+        if self._dry_run:
+            folder.check(identity)
+            files = self._dry_run / job.out.relative_to(self._out)
+            return self._write_only(self._manifest(job, snapshot, planner, combined), files)
+        with folder.claimed(identity):
+            if folder.is_complete():
+                if combined:
+                    combined.write(job)
+                return Submission(job.out, f"{job.out} is complete, so nothing was submitted.")
+            if live := _still_on_farm(job):
+                message = f"{job.out} is still on the farm as job {live.id}; nothing was submitted."
+                return Submission(job.out, message, live)
+            return self._hand_in(self._manifest(job, snapshot, planner, combined))
+
+    def _write_only(self, manifest: Manifest, folder: Path) -> Submission:
+        if user_entries(folder) and not (folder / MANIFEST).exists():
+            raise InputError(f"{folder}: holds other files. Give --dry-run a folder of its own.")
+        self._write(Batch(manifest, self._options, folder))
+        message = f"Wrote {manifest.record.tasks} tasks for {self._options.farm} to {folder}"
+        return Submission(manifest.job.out, message, manifest.record)
+
+    def _hand_in(self, manifest: Manifest) -> Submission:
+        record, log = manifest.record, SubmissionLog(manifest.job.out, manifest.record)
+        batch = Batch(manifest, self._options, log.folder)
+        # This raises if the farm's program is missing, before anything has been written.
+        self._farm.program()
+        self._write(batch)
+        log.open()
+        remember_submission(log.out)
+        try:
+            self._farm.submit(batch)
+        except MvocError as error:
+            if log.status().state != "failed":
+                log.set_status("submission", TaskStatus(state="failed", detail=str(error)))
+            raise
+        where = f"to {record.farm} as job {record.id}"
+        return Submission(
+            log.out, f"Submitted {record.title} {where}: {record.tasks} tasks.", record
+        )
+
+    def _manifest(
+        self, job: Job, snapshot: InputSnapshot, planner: Client, combined: CombinedTimeline | None
+    ) -> Manifest:
+        steps = planner.run(MakePlan(job=job, chunk=self._options.chunk)).answer_as(Plan).steps
+        record = SubmissionRecord(
+            id=uuid.uuid4().hex[:12],
+            farm=self._options.farm,
+            title=Render(job=job).title,
+            frames=job.frames,
+            submitted=datetime.now(UTC),
+            tasks=sum(step.task_count for step in steps),
+        )
+        job = job.with_resolver(PathResolver(path_map=self._options.path_map))
+        return Manifest(record=record, snapshot=snapshot, job=job, steps=steps, combined=combined)
+
+    def _write(self, batch: Batch) -> None:
+        files = {MANIFEST: batch.manifest.model_dump_json().encode(), **self._farm.files(batch)}
+        for name, data in files.items():
+            with atomic_path(batch.folder / name) as draft:
+                draft.write_bytes(data)
+
+
+def _still_on_farm(job: Job) -> SubmissionRecord | None:
+    """Find a live submission of the same frames. Other frames of a render may run beside it."""
+    same = (x.record for x in SubmissionLog.current(job.out) if x.record.frames == job.frames)
+    return next((record for record in same if FARMS[record.farm].is_alive(record)), None)

@@ -86,7 +86,7 @@ class Problems:
         self._found.append(Problem(cause, remedy, code))
 
     @contextmanager
-    def gathered(self, layer: LayerId | None = None, prefix: str = "") -> Iterator[None]:
+    def collect(self, layer: LayerId | None = None, prefix: str = "") -> Iterator[None]:
         """Collect what the block raises. Give each of its problems this layer and prefix."""
         start = len(self._found)
         try:
@@ -100,7 +100,7 @@ class Problems:
             for each in self._found[start:]
         ]
 
-    def refuse(self) -> None:
+    def raise_if_any(self) -> None:
         """Raise one error that lists the problems, if there are any."""
         if self._found:
             raise self._error_type.of(self._found)

@@ -67,16 +67,16 @@ class FrameRange(Value):
         return str(self.first) if self.count == 1 else f"{self.first}-{self.last}"
 
 
-def runs(frames: Iterable[int]) -> list[FrameRange]:
+def frame_runs(frames: Iterable[int]) -> list[FrameRange]:
     """The unbroken stretches among `frames`."""
     stretches = groupby(enumerate(sorted(set(frames))), key=lambda pair: pair[1] - pair[0])
     listed = ([frame for _, frame in stretch] for _, stretch in stretches)
     return [FrameRange(first=stretch[0], last=stretch[-1]) for stretch in listed]
 
 
-def name_frames(frames: Iterable[int], most: int = 8) -> str:
+def describe_frames(frames: Iterable[int], most: int = 8) -> str:
     """`frame 3` or `frames 3, 7-9`, for messages."""
-    stretches = runs(frames)
+    stretches = frame_runs(frames)
     single = len(stretches) == 1 and stretches[0].count == 1
     more = " and more" if len(stretches) > most else ""
     return f"{'frame' if single else 'frames'} {', '.join(map(str, stretches[:most]))}{more}"

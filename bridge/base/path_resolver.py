@@ -54,7 +54,7 @@ class PathResolver(Value):
             self.allowlist.check(found)
         return found
 
-    def in_artists_terms(self, message: str) -> str:
+    def with_original_paths(self, message: str) -> str:
         for own, copy in self.copies.items():
             message = message.replace(str(copy), str(own))
         return message

@@ -29,7 +29,7 @@ def debugging() -> bool:
     return bool(os.environ.get("MVOC_DEBUG"))
 
 
-class Child:
+class ChildProcess:
     """The parent's end. Each line that the child prints goes to `hear`, then None when it ends."""
 
     def __init__(self, arguments: list[str], receive: Callable[[bytes | None], None]) -> None:
@@ -90,7 +90,7 @@ class Child:
         return self.status is not None
 
 
-class Parent:
+class ParentPipe:
     """The child's end. `on_leave` is called from a thread when the parent lets go or dies."""
 
     def __init__(self, on_leave: Callable[[], None]) -> None:

@@ -27,7 +27,7 @@ def is_timecode(text: str) -> bool:
     return bool(_TIMECODE.fullmatch(text))
 
 
-def count(timecode: str, rate: Fraction) -> int:
+def to_frames(timecode: str, rate: Fraction) -> int:
     """Frames since midnight."""
     hours, minutes, seconds, frame = map(int, re.findall(r"\d\d", timecode))
     per_second, per_minute, skipped = _counting(timecode, rate)
@@ -42,9 +42,9 @@ def _counting(timecode: str, rate: Fraction) -> tuple[int, int, int]:
     return per_second, per_second * 60 - skipped, skipped
 
 
-def later(timecode: str, frames: int, rate: Fraction) -> str:
+def add_frames(timecode: str, frames: int, rate: Fraction) -> str:
     per_second, per_minute, skipped = _counting(timecode, rate)
-    tens, rest = divmod(count(timecode, rate) + frames, per_minute * 10 + skipped)
+    tens, rest = divmod(to_frames(timecode, rate) + frames, per_minute * 10 + skipped)
     minutes = max(rest - skipped, 0) // per_minute
     seconds, frame = divmod(rest - minutes * per_minute, per_second)
     hours, minutes = divmod(tens * 10 + minutes, 60)

@@ -7,7 +7,7 @@ from mvoc.bridge.base.errors import interrupted
 from mvoc.bridge.models.locate import Model, locate_model
 from mvoc.bridge.protocol.connection import Connection, Endpoint, UnknownJobError
 from mvoc.bridge.protocol.keys import new_secret, public_key
-from mvoc.bridge.protocol.launch import EngineSetup, launched
+from mvoc.bridge.protocol.launch import EngineSetup, launch_engine
 from mvoc.bridge.protocol.messages import (
     Cancel,
     Done,
@@ -34,7 +34,7 @@ class Client:
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
         # Called a few times a second while a job runs. It may raise KeyboardInterrupt to cancel.
-        self.pulse: Callable[[], None] = lambda: None
+        self.check_cancelled: Callable[[], None] = lambda: None
 
     def locate(self, name: str) -> Model:
         return locate_model(name)
@@ -44,7 +44,7 @@ class Client:
         request = _order(work)
         try:
             news = self._follow(
-                self.connection.ask(request, JobUpdate), listen or _ignore, self.pulse
+                self.connection.ask(request, JobUpdate), listen or _ignore, self.check_cancelled
             )
         except KeyboardInterrupt:
             with suppress(UnknownJobError):
@@ -67,7 +67,9 @@ class Client:
     def jobs(self) -> list[JobSummary]:
         return self.connection.ask(ListJobs(), JobList).lines
 
-    def _follow(self, news: JobUpdate, listen: Listener, pulse: Callable[[], None]) -> JobUpdate:
+    def _follow(
+        self, news: JobUpdate, listen: Listener, check_cancelled: Callable[[], None]
+    ) -> JobUpdate:
         first_ahead = news.ahead
         while True:
             if news.ahead:
@@ -77,7 +79,7 @@ class Client:
                 listen(event)
             if news.outcome:
                 return news
-            pulse()
+            check_cancelled()
             try:
                 news = self.connection.ask(Follow(job=news.job, after=news.serial), JobUpdate)
             except UnknownJobError:
@@ -100,7 +102,7 @@ def _order(work: Work) -> Submit:
 def private_engine() -> Iterator[Client]:
     """Start an engine that admits only us, and stop it afterwards. No key touches the disk."""
     ours, theirs = new_secret(), new_secret()
-    with launched(EngineSetup(secret_key=theirs, operator=public_key(ours))) as engine:
+    with launch_engine(EngineSetup(secret_key=theirs, operator=public_key(ours))) as engine:
         endpoint = Endpoint(engine.address, public_key(theirs))
         with closing(Connection(endpoint, ours, lambda: engine.process.status)) as connection:
             yield Client(connection)

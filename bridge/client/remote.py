@@ -63,7 +63,7 @@ class RemoteClient(Client):
         try:
             done = super().run(sent, sync.listen_and_fetch if sync else listen)
         except MvocError as error:
-            original = sent.job.resolver.in_artists_terms
+            original = sent.job.resolver.with_original_paths
             raise error.of(replace(x, cause=original(x.cause)) for x in error.problems) from None
         if sync:
             sync.fetch_results()
@@ -103,7 +103,7 @@ class RemoteClient(Client):
 
     def _found(self, name: str) -> FoundModel:
         if name not in self._models:
-            self._models[name] = self.run(FindModel(name=name)).given(FoundModel)
+            self._models[name] = self.run(FindModel(name=name)).answer_as(FoundModel)
         return self._models[name]
 
 

@@ -60,7 +60,10 @@ class RemoteRenderSync:
     def send_results(self) -> None:
         """What was rendered here before, so that the engine resumes it and reviews all of it."""
         out, there = self._job.out, set(self._transfer.files(self.render))
-        records = [self._folder.ours / "claim.json", *self._folder.ours.glob("tasks/*.safetensors")]
+        records = [
+            self._folder.state / "claim.json",
+            *self._folder.state.glob("tasks/*.safetensors"),
+        ]
         names = [path.relative_to(out).as_posix() for path in records] + self._frame_files()
         lacking = [name for name in names if name not in there and (out / name).exists()]
         for name, moved in self._counted("sending results", lacking):

@@ -38,7 +38,7 @@ class ConfigFiles(Value):
     def files(self) -> list[Path]:
         return [self.path, *self.luts.values()]
 
-    def tie(self, config: Any, resolver: PathResolver) -> None:
+    def apply_to(self, config: Any, resolver: PathResolver) -> None:
         for name, value in self.variables.items():
             config.addEnvironmentVar(name, value)
         own = resolver.find(self.path)

@@ -40,14 +40,14 @@ class Colours:
     """A studio's config, if there is one, backed by the built-in ACES config for names it lacks."""
 
     def __init__(
-        self, config: str | None = None, tie: Callable[[Any], None] = lambda _config: None
+        self, config: str | None = None, relink: Callable[[Any], None] = lambda _config: None
     ) -> None:
-        """`tie` may point the config's LUTs elsewhere, before any is read."""
+        """`relink` may point the config's LUTs elsewhere, before any is read."""
         ocio.ClearAllCaches()
         self._builtin = ocio.Config.CreateFromFile("ocio://studio-config-latest")
         self._own = open_config(config) if config else self._builtin
         self._text = self._own.serialize() if config else ""
-        tie(self._own)
+        relink(self._own)
         # The built-in configs' rules would take every EXR for ACES2065-1.
         self._has_rules = config is not None and not config.startswith(BUILT_IN)
         self._converter = cache(self._make_converter)

@@ -5,6 +5,7 @@ Tasks write here themselves, so every farm can be followed in the same way, and 
 
 import time
 from contextlib import suppress
+from dataclasses import dataclass
 from operator import attrgetter
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -109,16 +110,35 @@ class SubmissionLog:
         return tasks
 
 
-def remember(out: Path) -> None:
+def remember_submission(out: Path) -> None:
     """For `mvoc jobs` with no folder."""
     config_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
     atomic.write_text(config_folder() / "submitted" / checksum(bytes(out))[:16], str(out))
 
 
-def remembered() -> list[Path]:
+def recent_submissions() -> list[Path]:
     """The folders of this account's recent submissions, oldest first."""
     notes = {path: path.stat().st_mtime for path in config_folder().glob("submitted/[!.]*")}
     recent = (path for path in notes if time.time() - notes[path] < _LISTED_DAYS * 24 * 3600)
     return [
         Path(path.read_text(encoding="utf-8")) for path in sorted(recent, key=notes.__getitem__)
     ]
+
+
+@dataclass(frozen=True)
+class Submission:
+    folder: Path
+    # One sentence that says what was submitted, or why nothing was.
+    message: str
+    # None if the render was complete already.
+    record: SubmissionRecord | None = None
+
+    def status(self) -> SubmissionStatus:
+        if self.record is None:
+            return SubmissionStatus("done", "")
+        return SubmissionLog(self.folder, self.record).status()
+
+    def cancel(self) -> None:
+        """Take the shot off the farm. Its finished frames are kept."""
+        if self.record:
+            FARMS[self.record.farm].cancel(self.record)

@@ -106,4 +106,4 @@ def _check(before: Timeline, after: Timeline, cut: Cut, frame: int) -> None:
         raise InputError(f"{before.path}: a new track would change how it is read. {_BY_HAND}")
     problems, chosen = Problems(), settings.resolve(with_studio_config(shot.settings))
     check_footage(shot, Colours(chosen.ocio), problems)
-    problems.refuse()
+    problems.raise_if_any()

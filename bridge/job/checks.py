@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from mvoc.bridge.base.errors import LayerId, Problems
-from mvoc.bridge.base.frames import FrameRange, name_frames
+from mvoc.bridge.base.frames import FrameRange, describe_frames
 from mvoc.bridge.colour.spaces import Colours
 from mvoc.bridge.job.output_format import choose_output_format
 from mvoc.bridge.media.header import Header
@@ -32,11 +32,11 @@ def check_request(
     overrides = with_studio_config(override(shot.settings, overrides))
     settings, model = resolve(overrides), None
     if settings.model:
-        with problems.gathered():
+        with problems.collect():
             model = locate(settings.model)
             settings = resolve(overrides, model.profile.settings if model else None)
     if not shot.frames.covers(frames):
-        problems.add(f"--frames {frames}: the shot has {name_frames(shot.frames.numbers)}.")
+        problems.add(f"--frames {frames}: the shot has {describe_frames(shot.frames.numbers)}.")
     if not shot.elements:
         problems.add("the shot has no element. Name its track 'mvoc element', or give --role.")
     method = METHODS[settings.method]
@@ -60,14 +60,14 @@ def check_shot(
     look = None
     if settings.look:
         shot = shot.keyless
-        with problems.gathered():
+        with problems.collect():
             look = load_lookbook(Path(settings.look)).for_elements(shot.element_names)
     headers = check_footage(shot, colours, problems)
     check_layer_names(shot, settings, problems)
-    with problems.gathered():
+    with problems.collect():
         colours.check_view(settings.view)
     if plate := headers.get(shot.plate.source):
-        with problems.gathered():
+        with problems.collect():
             choose_output_format(settings.format, shot.plate, plate, colours)
         if look and look.working_space != (space := colours.working_space(plate.space)):
             problems.add(
@@ -81,12 +81,12 @@ def check_footage(shot: Shot, colours: Colours, problems: Problems) -> dict[str,
     """Check that the layers are complete and fit each other. Return their headers, by source."""
     headers = probe_shot(shot, colours, problems)
     for element in shot.elements:
-        with problems.gathered(LayerId("matte" if element.matte else "element", element.name)):
+        with problems.collect(LayerId("matte" if element.matte else "element", element.name)):
             _check_matte(element, headers, problems)
     plate = headers.get(shot.plate.source)
     working = plate and colours.working_space(plate.space)
     for layer in shot.layers():
-        with problems.gathered(layer.id):
+        with problems.collect(layer.id):
             if layer.role in ("holdout", "key"):
                 _check_shape(layer.clip, shot.plate, headers, problems)
             if working and layer.is_picture and layer.clip.source in headers:
@@ -105,7 +105,7 @@ def check_layer_names(shot: Shot, settings: Settings, problems: Problems) -> Non
         problems.add(f"the dialled key on frame {outside[0]} lies outside the shot. Remove it.")
     keyed = (pair for values in shot.look_keys.values() for pair in values.items())
     for target, value in (*settings.adjust.items(), *keyed):
-        with problems.gathered():
+        with problems.collect():
             if (owner := split_target(target)[0]) and owner not in shot.element_names:
                 problems.add(f"--adjust {target}: choose one of {', '.join(shot.element_names)}.")
             Look().adjusted(owner, {target: value})
@@ -126,7 +126,7 @@ def _check_matte(element: Element, headers: dict[str, Header], problems: Problem
     if bare := [frame for frame in clip.frames.numbers if frame not in matte.frames]:
         problems.add(
             f"{matte.footage.path}: the matte is shorter than element {element.name}, and leaves "
-            f"{name_frames(bare)} bare. Extend the matte or trim the shot."
+            f"{describe_frames(bare)} bare. Extend the matte or trim the shot."
         )
     _check_shape(matte, clip, headers, problems)
 

@@ -9,10 +9,10 @@ from mvoc.bridge.base.paths import absolute
 from mvoc.bridge.base.value import PortablePath, Value
 from mvoc.bridge.job.folder import RenderFolder
 from mvoc.bridge.job.job import Job
-from mvoc.bridge.job.outputs import contents, occupied
+from mvoc.bridge.job.outputs import folder_in_use, user_entries
 from mvoc.bridge.job.passes import comp_clip
 from mvoc.bridge.job.result_timeline import result_timeline
-from mvoc.bridge.shot.shot import free_name
+from mvoc.bridge.shot.shot import unique_name
 from mvoc.bridge.timeline.document import load_timeline
 from mvoc.bridge.timeline.read import Timeline
 
@@ -27,14 +27,14 @@ def shot_folders(timeline: Timeline, out: Path) -> dict[str, Path]:
             "Name its track 'mvoc element', or give --role.",
         )
     for cut in cuts:
-        names.append(free_name(cut.shot.name, names, reserved=()))
-    found = contents(out)
+        names.append(unique_name(cut.shot.name, names, reserved=()))
+    found = user_entries(out)
     if (out / ".mvoc").exists():
-        raise occupied(out, "the render of a single shot")
+        raise folder_in_use(out, "the render of a single shot")
     if timeline.is_file(out / COMBINED_FILE):
-        raise occupied(out, "the input timeline, which the result would replace")
+        raise folder_in_use(out, "the input timeline, which the result would replace")
     if COMBINED_FILE in found and not any((out / name / ".mvoc").exists() for name in names):
-        raise occupied(out, f"another timeline's {COMBINED_FILE}")
+        raise folder_in_use(out, f"another timeline's {COMBINED_FILE}")
     return {cut.shot.name: out / name for cut, name in zip(cuts, names[1:], strict=True)}
 
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from mvoc.bridge.base import atomic
-from mvoc.bridge.base.frames import FrameRange, runs
+from mvoc.bridge.base.frames import FrameRange, frame_runs
 from mvoc.bridge.base.value import Value
 from mvoc.bridge.job.job import Job
-from mvoc.bridge.job.outputs import contents, occupied
+from mvoc.bridge.job.outputs import folder_in_use, user_entries
 from mvoc.bridge.job.passes import frame_sequences
 from mvoc.bridge.job.report import RenderReport
 
@@ -31,7 +31,7 @@ class RenderFolder:
 
     def __init__(self, job: Job) -> None:
         self._job, self._sequences = job, frame_sequences(job)
-        self.ours = job.out / ".mvoc"
+        self.state = job.out / ".mvoc"
 
     def files(self, frame: int) -> list[Path]:
         return [each.file(frame) for each in self._sequences]
@@ -43,7 +43,7 @@ class RenderFolder:
         return [frame for frame in self._job.frames.numbers if not self.has(frame)]
 
     def finished(self) -> list[FrameRange]:
-        return runs(filter(self.has, self._job.shot.frames.numbers))
+        return frame_runs(filter(self.has, self._job.shot.frames.numbers))
 
     def is_complete(self) -> bool:
         """Whether the job's frames are there, with a timeline, review and report that hold them."""
@@ -63,7 +63,7 @@ class RenderFolder:
         """Yields a draft to write. Tasks may run twice, and the one that ends first tidies up."""
         target = self._job.at(path)
         try:
-            with atomic.atomic_path(target, self._job.at(self.ours / "drafts")) as draft:
+            with atomic.atomic_path(target, self._job.at(self.state / "drafts")) as draft:
                 yield draft
         except FileNotFoundError:
             if not (target.exists() and self.is_complete()):
@@ -76,7 +76,7 @@ class RenderFolder:
     def tidy(self) -> None:
         """Remove what killed tasks left, once no task can have anything more to add."""
         if self.finished() == [self._job.shot.frames]:
-            for draft in self._job.at(self.ours / "drafts").glob(".draft-*"):
+            for draft in self._job.at(self.state / "drafts").glob(".draft-*"):
                 # Windows keeps a file that is open.
                 with suppress(OSError):
                     draft.unlink()
@@ -86,47 +86,51 @@ class RenderFolder:
     def check(self, identity: str) -> Claim | None:
         """This render's claim, if it has one here. Refuses a folder that holds anything else."""
         job, out = self._job, self._job.at(self._job.out)
-        names = contents(out)
-        if not job.at(self.ours).exists():
+        names = user_entries(out)
+        if not job.at(self.state).exists():
             if names:
-                raise occupied(out, f"files that are not a render's, such as {names[0]}")
+                raise folder_in_use(out, f"files that are not a render's, such as {names[0]}")
             return None
         try:
-            claim = Claim.model_validate_json(job.at(self.ours / "claim.json").read_bytes())
+            claim = Claim.model_validate_json(job.at(self.state / "claim.json").read_bytes())
         except (ValidationError, FileNotFoundError):
-            raise occupied(out, "a render whose record is damaged or from a newer mvoc") from None
+            raise folder_in_use(
+                out, "a render whose record is damaged or from a newer mvoc"
+            ) from None
         if claim.identity != identity:
-            raise occupied(out, "a different render (other footage, settings, model or version)")
+            raise folder_in_use(
+                out, "a different render (other footage, settings, model or version)"
+            )
         return claim
 
     @contextmanager
     def claimed(self, identity: str) -> Iterator[Claim]:
         """Start a render here, or go on with the same one."""
         new = Claim(identity=identity, threads=self._job.threads)
-        ours = self._job.at(self.ours)
-        started = not self.check(identity) and _stake(ours, new)
+        state = self._job.at(self.state)
+        started = not self.check(identity) and _stake(state, new)
         claim = self.check(identity) or new
         try:
             yield claim
         except Exception:
             # Mending the cause changes the identity, and an empty render is not worth keeping.
-            has_begun = contents(ours.parent) or {"tasks", "farm"} & set(contents(ours))
+            has_begun = user_entries(state.parent) or {"tasks", "farm"} & set(user_entries(state))
             if started and not has_begun:
-                shutil.rmtree(ours, ignore_errors=True)
+                shutil.rmtree(state, ignore_errors=True)
             raise
 
 
-def _stake(ours: Path, claim: Claim) -> bool:
+def _stake(state: Path, claim: Claim) -> bool:
     """Renaming onto a folder that holds a file fails everywhere, so of two racers one wins."""
-    draft = ours.with_name(f"{_STAKE}{uuid.uuid4().hex}")
-    ours.parent.mkdir(parents=True, exist_ok=True)
+    draft = state.with_name(f"{_STAKE}{uuid.uuid4().hex}")
+    state.parent.mkdir(parents=True, exist_ok=True)
     try:
         draft.mkdir()
         (draft / "claim.json").write_text(claim.model_dump_json(), encoding="utf-8")
-        draft.rename(ours)
+        draft.rename(state)
     except OSError as error:
         shutil.rmtree(draft, ignore_errors=True)
-        if not ours.exists():
-            raise OSError(error.errno, error.strerror, str(ours.parent)) from error
+        if not state.exists():
+            raise OSError(error.errno, error.strerror, str(state.parent)) from error
         return False
     return True

@@ -57,7 +57,7 @@ class Job(ProbedShot):
         clip, header = self.shot.plate, self.plate_header
         start = clip.source_frames.first if header.movie_frames else 0
         later = start + frame - clip.frames.first
-        return header.timecode and timecode.later(header.timecode, later, self.shot.rate)
+        return header.timecode and timecode.add_frames(header.timecode, later, self.shot.rate)
 
     def footage_files(self) -> list[Path]:
         files = (path for layer in self.shot.layers() for path in layer.clip.files())

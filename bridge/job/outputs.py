@@ -10,7 +10,7 @@ from mvoc.bridge.base.errors import InputError
 _SYSTEM_FILES = re.compile(r"\.DS_Store|\._.*|Thumbs\.db|desktop\.ini|\.mvoc.*|\.draft-.*")
 
 
-def contents(folder: Path) -> list[str]:
+def user_entries(folder: Path) -> list[str]:
     """The names in a folder, but for our bookkeeping and what file browsers leave behind."""
     for path in (folder, *folder.parents):
         if os.path.lexists(path) and not path.is_dir():
@@ -27,7 +27,7 @@ def next_version(folder: Path) -> Path:
     return next(path for path in later if not path.exists())
 
 
-def occupied(folder: Path, by: str) -> InputError:
+def folder_in_use(folder: Path, by: str) -> InputError:
     """Make the error for an output folder that holds something else. `by` says what."""
     remedy = f"Nothing was changed; render with -o {next_version(folder)}"
     return InputError(f"{folder}: holds {by}.", remedy, "folder_in_use")

@@ -4,13 +4,13 @@ from pathlib import Path
 
 from mvoc.bridge.base.cores import usable_cores
 from mvoc.bridge.base.errors import InputError, Problems
-from mvoc.bridge.base.frames import FrameRange, name_frames
+from mvoc.bridge.base.frames import FrameRange, describe_frames
 from mvoc.bridge.base.paths import absolute
 from mvoc.bridge.colour.spaces import Colours
 from mvoc.bridge.job.checks import Locate, check_request, check_shot
 from mvoc.bridge.job.job import Job
 from mvoc.bridge.job.output_format import choose_output_format
-from mvoc.bridge.job.outputs import occupied
+from mvoc.bridge.job.outputs import folder_in_use
 from mvoc.bridge.job.passes import comp_files, pass_files
 from mvoc.bridge.job.patch import Patch
 from mvoc.bridge.job.report import RenderReport
@@ -34,7 +34,7 @@ def prepare_job(
 ) -> Job:
     """Make the job that renders one of a timeline's shots into `out`."""
     if timeline.is_file(out / "shot.otio"):
-        raise occupied(out, "the input timeline, which the result would replace")
+        raise folder_in_use(out, "the input timeline, which the result would replace")
     frames, problems = frames or cut.shot.frames, Problems(cut.faults)
     settings, model = check_request(cut.shot, overrides, frames, locate, problems)
     job = resolve_shot(cut.shot, settings, out, problems)
@@ -45,7 +45,7 @@ def resolve_shot(shot: Shot, settings: Settings, out: Path, problems: Problems) 
     """Make a job with no model or timeline, which is enough for a viewer. It needs no key."""
     colours = Colours(settings.ocio)
     headers, look = check_shot(shot, settings, colours, problems)
-    problems.refuse()
+    problems.raise_if_any()
     probed = ProbedShot.of(shot.keyless if look else shot, settings, headers, colours)
     return Job(
         **dict(probed),
@@ -66,14 +66,14 @@ def as_patch(job: Job, earlier: Path) -> Job:
     """Make the job that copies an earlier render, and blends this job's frames into the copy."""
     shot, earlier = job.shot, absolute(earlier)
     if job.out.exists() and earlier.exists() and job.out.samefile(earlier):
-        raise occupied(job.out, "the version to patch")
+        raise folder_in_use(job.out, "the version to patch")
     patch = Patch(earlier=earlier, identity=_matching_identity(job, earlier), frames=job.frames)
     for files in (comp_files(job), *pass_files(job).values()):
         old = files.replace(folder=earlier / files.folder.relative_to(job.out))
         if missing := [frame for frame in shot.frames.numbers if not old.file(frame).is_file()]:
             raise InputError(
-                f"{old.path}: {name_frames(missing)} missing. Patch a whole render, and give the "
-                "--format and --split that it had."
+                f"{old.path}: {describe_frames(missing)} missing. Patch a whole render, and give "
+                "the --format and --split that it had."
             )
         if read_header(old, shot.frames.first, None).size != job.plate_header.size:
             raise InputError(f"{old.path}: is not the plate's size. Render the whole shot.")

@@ -60,7 +60,7 @@ def _result_clip(job: Job, name: str, clip: Clip) -> tuple[int, Any] | None:
     # Editors measure a cut from the footage's own timecode, or from 0 if it has none.
     has_timecode = isinstance(clip.footage, Movie) or clip.footage.path.suffix in _TIMED
     stamp = job.timecode(clip.frames.first) if name == "comp" and has_timecode else None
-    origin = timecode.count(stamp, job.shot.rate) if stamp else 0
+    origin = timecode.to_frames(stamp, job.shot.rate) if stamp else 0
     item.media_reference.available_range = time_range(origin, clip.frames.count, rate)
     item.source_range = time_range(origin + shown.first - clip.frames.first, shown.count, rate)
     item.effects.extend(

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from mvoc.bridge.base.errors import InputError
 from mvoc.bridge.job.job import Job
-from mvoc.bridge.job.outputs import contents, occupied
+from mvoc.bridge.job.outputs import folder_in_use, user_entries
 from mvoc.bridge.models.locate import with_absolute_paths
 from mvoc.bridge.shot.settings import SettingOverrides, Settings, override
-from mvoc.bridge.shot.shot import free_name
+from mvoc.bridge.shot.shot import unique_name
 
 SHEET = "wedge.png"
 MOST_VARIANTS = 32
@@ -33,7 +33,7 @@ def prepare_wedge(
         raise InputError(f"--wedge: {len(values)} values pass the limit of {MOST_VARIANTS}.")
     jobs: dict[str, Job] = {}
     for value in dict.fromkeys(values):
-        folder = out / free_name(f"{name}_{value}", [job.out.name for job in jobs.values()])
+        folder = out / unique_name(f"{name}_{value}", [job.out.name for job in jobs.values()])
         varied: SettingOverrides = {setting: value}
         if Settings.model_fields[setting].default_factory is dict:
             layers = [layer] if layer else prepare(out, flags).shot.element_names
@@ -42,8 +42,8 @@ def prepare_wedge(
             folder, override(flags, with_absolute_paths(varied, Path()))
         )
     _refuse_pointless(name, list(jobs.values()))
-    if strangers := set(contents(out)) - {SHEET, *(job.out.name for job in jobs.values())}:
-        raise occupied(out, f"files that are not this wedge's, such as {min(strangers)}")
+    if strangers := set(user_entries(out)) - {SHEET, *(job.out.name for job in jobs.values())}:
+        raise folder_in_use(out, f"files that are not this wedge's, such as {min(strangers)}")
     return jobs
 
 

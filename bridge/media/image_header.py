@@ -27,7 +27,7 @@ CHROMATICITIES = {
 _ICC_PROFILES = {"Display P3": "srgb_p3d65_scene", "Adobe RGB": "g22_adobergb_scene"}
 
 
-def damaged(path: Path, reason: str) -> InputError:
+def damaged_file(path: Path, reason: str) -> InputError:
     cause = reason.strip().partition("\n")[0].rstrip(".")
     return InputError(f"{path}: is damaged ({cause}). Render or copy it again.")
 
@@ -50,7 +50,7 @@ def open_image(path: Path) -> Iterator[Any]:
             raise InputError(
                 f"{path}: is too large. The limit is {MAX_SIDE_PIXELS:,} pixels a side."
             )
-        raise damaged(path, reason if path.stat().st_size else "the file is empty")
+        raise damaged_file(path, reason if path.stat().st_size else "the file is empty")
     try:
         yield image
     finally:

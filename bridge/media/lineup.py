@@ -21,7 +21,7 @@ from mvoc.bridge.shot.footage import (
 )
 from mvoc.bridge.shot.placement import Placement, Pose
 from mvoc.bridge.shot.settings import SettingOverrides
-from mvoc.bridge.shot.shot import Alpha, Clip, Element, ReadOptions, Shot, free_name
+from mvoc.bridge.shot.shot import Alpha, Clip, Element, ReadOptions, Shot, unique_name
 
 DEFAULT_RATE = Fraction(24)
 
@@ -152,14 +152,14 @@ def key_frame(
 def _look_up(specs: list[FootageSpec]) -> dict[FootageSpec, _Media]:
     problems, media = Problems(), {}
     for spec in specs:
-        with problems.gathered(), validating(str(spec.path)):
+        with problems.collect(), validating(str(spec.path)):
             read_options = ReadOptions(**read_fields(spec))
             footage, numbers = find_footage(spec.path)
             header = read_header(footage, numbers.first if numbers else 0, read_options.channel)
             if header.movie_frames:
                 numbers = FrameRange.starting(0, header.movie_frames)
             media[spec] = _Media(footage, read_options, header, numbers)
-    problems.refuse()
+    problems.raise_if_any()
     return media
 
 
@@ -210,7 +210,7 @@ class _Lineup:
             clip, matte_spec = self.clip(each), self._mattes.get(each)
             matte = self.clip(matte_spec) if matte_spec else None
             namesake = matte_spec if matte_spec and clip.footage == plate else each
-            name = free_name(self._named_after(namesake), [element.name for element in elements])
+            name = unique_name(self._named_after(namesake), [element.name for element in elements])
             elements.append(
                 Element(name=name, clip=clip, matte=matte, placement=self._placement(each))
             )

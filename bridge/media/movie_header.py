@@ -16,7 +16,7 @@ from mvoc.bridge.base.errors import InputError
 from mvoc.bridge.base.limits import MAX_FRAMES
 from mvoc.bridge.colour.spaces import SRGB
 from mvoc.bridge.media.header import Header
-from mvoc.bridge.media.image_header import damaged, refuse_oversize
+from mvoc.bridge.media.image_header import damaged_file, refuse_oversize
 
 # Code points of ITU-T H.273.
 _UNSPECIFIED = 2
@@ -33,7 +33,7 @@ def open_movie(path: Path) -> Iterator[InputContainer]:
                 raise InputError(f"{path}: has no picture. Choose another file.")
             yield movie
     except av.FFmpegError as error:
-        raise damaged(path, error.strerror or "unreadable") from None
+        raise damaged_file(path, error.strerror or "unreadable") from None
 
 
 def _container(file: BinaryIO, path: Path) -> InputContainer:
@@ -42,7 +42,7 @@ def _container(file: BinaryIO, path: Path) -> InputContainer:
         return av.open(file, "r", options={"protocol_whitelist": "none"})
     # FFmpeg seeks to before the start of a file that is too short.
     except OSError as error:
-        raise damaged(path, error.strerror or "unreadable") from None
+        raise damaged_file(path, error.strerror or "unreadable") from None
 
 
 def frame_times(path: Path) -> list[int]:
@@ -58,7 +58,7 @@ def frame_times(path: Path) -> list[int]:
         promised = stream.frames if "mov" in movie.format.name else 0
     times = sorted(time for time, trimmed, _ in packets if time is not None and not trimmed)
     if not times or len(packets) < promised or any(corrupt for _, _, corrupt in packets):
-        raise damaged(path, "it ends early")
+        raise damaged_file(path, "it ends early")
     if len(times) > MAX_FRAMES:
         raise InputError(f"{path}: passes the limit of {MAX_FRAMES:,} frames. Trim it to the shot.")
     return times
@@ -100,7 +100,7 @@ def read_movie_header(path: Path) -> Header:
         ]
         rate, aspect = stream.guessed_rate, stream.sample_aspect_ratio or Fraction(1)
     if frame is None:
-        raise damaged(path, "it has no frames")
+        raise damaged_file(path, "it has no frames")
     if _is_mirrored(frame):
         raise InputError(
             f"{path}: is stored mirrored, with a tag to flip it. Export it as it looks."

@@ -4,7 +4,7 @@ from functools import cache, partial
 from operator import attrgetter
 
 from mvoc.bridge.base.errors import InputError, Problems
-from mvoc.bridge.base.frames import name_frames
+from mvoc.bridge.base.frames import describe_frames
 from mvoc.bridge.colour.spaces import SRGB, Colours
 from mvoc.bridge.media.header import Header
 from mvoc.bridge.media.image_header import read_image_header
@@ -36,7 +36,7 @@ def probe_shot(shot: Shot, colours: Colours, problems: Problems) -> dict[str, He
     headers: dict[str, Header] = {}
     probe = cache(partial(_probe_clip, problems=problems))
     for layer in shot.layers():
-        with problems.gathered(layer.id):
+        with problems.collect(layer.id):
             if header := probe(layer.clip):
                 plate = headers.get(shot.plate.source)
                 if plate and header.colour_from == "assumed" and _is_comp_frame(layer, shot):
@@ -94,7 +94,7 @@ def _probe_sequence(clip: Clip, problems: Problems) -> Header | None:
     missing = {number for number in numbers if not footage.file(number).is_file()}
     if missing:
         problems.add(
-            f"{footage.path}: {name_frames(missing)} missing.",
+            f"{footage.path}: {describe_frames(missing)} missing.",
             "Restore the files, or relink them with --map.",
             "missing_footage",
         )
@@ -105,7 +105,7 @@ def _probe_sequence(clip: Clip, problems: Problems) -> Header | None:
         except InputError as error:
             faults[number] = error
     if faults:
-        others = f" Check {name_frames(list(faults)[1:])} too." if len(faults) > 1 else ""
+        others = f" Check {describe_frames(list(faults)[1:])} too." if len(faults) > 1 else ""
         problems.add(f"{faults[min(faults)]}{others}")
     if not formats:
         return None
@@ -113,7 +113,7 @@ def _probe_sequence(clip: Clip, problems: Problems) -> Header | None:
     shape = attrgetter("size", "colour_space")
     if unlike := [number for number, each in formats.items() if shape(each) != shape(first)]:
         problems.add(
-            f"{footage.path}: the size or colour space of {name_frames(unlike)} is not that of "
+            f"{footage.path}: the size or colour space of {describe_frames(unlike)} is not that of "
             f"frame {min(formats)}. Render the sequence again in one format."
         )
     return first

@@ -58,7 +58,7 @@ class ProbedShot(Value):
         if name is None or name.startswith(BUILT_IN):
             return Colours(name)
         files = files or ConfigFiles(path=Path(name))
-        return Colours(str(self.at(files.path)), partial(files.tie, resolver=self.resolver))
+        return Colours(str(self.at(files.path)), partial(files.apply_to, resolver=self.resolver))
 
     @cached_property
     def display(self) -> Encoding:

@@ -36,7 +36,7 @@ def public_key(secret: str) -> str:
     return from_zmq(zmq.curve_public(for_zmq(secret)))
 
 
-def typed_key(text: str) -> str:
+def parse_key(text: str) -> str:
     key = "".join(text.split()).lower()
     if not _KEY.fullmatch(key):
         raise InputError(f"'{text}' is not a key. Copy all 64 of its digits and letters.")
@@ -57,7 +57,7 @@ def own_secret(name: str) -> str:
     return secret
 
 
-class Artists:
+class AdmittedArtists:
     """A file for each, so that a running engine sees every change whole and at once."""
 
     def __init__(self, config: Path) -> None:

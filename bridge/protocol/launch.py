@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pydantic import TypeAdapter
 
 from mvoc.bridge.base.errors import MvocError
-from mvoc.bridge.base.process import Child
+from mvoc.bridge.base.process import ChildProcess
 from mvoc.bridge.base.value import Value
 from mvoc.bridge.protocol.messages import Failed
 
@@ -40,16 +40,16 @@ class Listening(Value):
 
 
 class LaunchedEngine(NamedTuple):
-    process: Child
+    process: ChildProcess
     address: str
     # The lines of its log, then None.
     log: "queue.Queue[bytes | None]"
 
 
 @contextmanager
-def launched(setup: EngineSetup) -> Iterator[LaunchedEngine]:
+def launch_engine(setup: EngineSetup) -> Iterator[LaunchedEngine]:
     log: queue.Queue[bytes | None] = queue.Queue()
-    process = Child(["-m", "mvoc.engine"], log.put)
+    process = ChildProcess(["-m", "mvoc.engine"], log.put)
     process.send(setup.model_dump_json().encode())
     try:
         yield LaunchedEngine(process, _await_address(log), log)

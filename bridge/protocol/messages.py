@@ -78,10 +78,10 @@ class Done(_Outcome):
     answer: dict[str, Any] = Field(default_factory=dict)
 
     @classmethod
-    def giving(cls, answer: Value) -> Self:
+    def with_answer(cls, answer: Value) -> Self:
         return cls(answer=answer.model_dump(mode="json"))
 
-    def given(self, kind: builtins.type[V]) -> V:
+    def answer_as(self, kind: builtins.type[V]) -> V:
         return kind.model_validate(self.answer)
 
 

@@ -35,7 +35,7 @@ def choices_of(field: FieldInfo) -> tuple[str, ...]:
     return next((get_args(kind) for kind in kinds if get_origin(kind) is Literal), ())
 
 
-def chosen_in_host(values: dict[str, Any]) -> SettingOverrides:
+def overrides_from_controls(values: dict[str, Any]) -> SettingOverrides:
     """A control at its default is no choice, so a model's own defaults still hold."""
     defaults = {control["name"]: control["default"] for control in controls(left_out=())}
     # Hosts keep numbers in single precision, where 0.1 is not quite 0.1.

@@ -186,7 +186,7 @@ def flag(name: str) -> str:
     return f"--{name.replace('_', '-')}"
 
 
-def typed(chosen: SettingOverrides) -> SettingOverrides:
+def validated(chosen: SettingOverrides) -> SettingOverrides:
     """The same choices, checked, and with numbers in place of text."""
     preset = PRESETS.get(str(chosen.get("preset")), {})
     with validating("settings"):

@@ -36,7 +36,7 @@ def _checked_name(name: str) -> str:
     return name
 
 
-def free_name(wanted: str, taken: list[str], reserved: tuple[str, ...] = _ROLE_NAMES) -> str:
+def unique_name(wanted: str, taken: list[str], reserved: tuple[str, ...] = _ROLE_NAMES) -> str:
     """`wanted` made safe for a file, and unlike the taken names even where case is ignored."""
     stem = _UNSAFE.sub("_", wanted[: _LONGEST_NAME - 4]) or "element"
     used = {name.casefold() for name in [*reserved, *taken]}

@@ -9,7 +9,7 @@ from mvoc.bridge.shot.footage import Sequence, Still
 from mvoc.bridge.shot.placement import Placement
 from mvoc.bridge.shot.position import TimelinePosition
 from mvoc.bridge.shot.settings import SettingOverrides
-from mvoc.bridge.shot.shot import Clip, Element, ReadOptions, Shot, free_name
+from mvoc.bridge.shot.shot import Clip, Element, ReadOptions, Shot, unique_name
 from mvoc.bridge.shot.transform import CROPS, ClipTransform
 from mvoc.bridge.timeline import effects
 from mvoc.bridge.timeline.clock import overlap
@@ -124,7 +124,7 @@ class CutReader:
         if "cdl" in piece.node.metadata:
             self._notes.append(f"'{piece.node.name}' goes without its CDL; the key sets its grade.")
         return Element(
-            name=free_name(piece.node.name, taken),
+            name=unique_name(piece.node.name, taken),
             clip=self._clip(piece, self._frames_of(piece)),
             placement=Placement.model_validate(our_metadata(piece.node).get("placement", {})),
             transforms=(*self._transforms(piece), *self._fades(piece)),

@@ -116,8 +116,8 @@ def _cut_in_alone(count: Fraction, link: _Link, rate: Fraction) -> Fraction:
     first = link.first or 0
     with suppress(InputError):
         stamp = read_header(link.footage, first, None).timecode
-        if stamp and count >= timecode.count(stamp, rate) > first:
-            return count - timecode.count(stamp, rate)
+        if stamp and count >= timecode.to_frames(stamp, rate) > first:
+            return count - timecode.to_frames(stamp, rate)
     return count - first if count >= first else count
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field
 
 from mvoc.bridge.base.errors import InputError, Problems, validating
-from mvoc.bridge.base.frames import FrameRange, name_frames
+from mvoc.bridge.base.frames import FrameRange, describe_frames
 from mvoc.bridge.base.paths import StrPath, absolute
 from mvoc.bridge.base.value import Value, stored_as
 from mvoc.bridge.colour.spaces import Colours
@@ -18,7 +18,7 @@ from mvoc.bridge.media.probed import ProbedShot
 from mvoc.bridge.models.locate import locate_tracker
 from mvoc.bridge.shot.footage import Sequence, Still
 from mvoc.bridge.shot.settings import Settings
-from mvoc.bridge.shot.shot import free_name
+from mvoc.bridge.shot.shot import unique_name
 from mvoc.bridge.work.base import BaseWork
 
 PromptKind = Literal["click", "exclude", "box"]
@@ -112,18 +112,18 @@ def prepare_matte(
 ) -> MatteRequest:
     """Runs every check that headers allow. Of the settings, it uses ocio, view and device."""
     out = absolute(out)
-    shot = line_up(ShotSpec(free_name(out.name, []), footage, frames=frames))
+    shot = line_up(ShotSpec(unique_name(out.name, []), footage, frames=frames))
     colours, problems = Colours(settings.ocio), Problems()
     headers = probe_shot(shot, colours, problems)
     prompts = [_on_a_frame(prompt, shot.frames.first) for prompt in prompts]
     _check_prompts(prompts, shot.frames, headers.get(shot.plate.source), problems)
     if frames and isinstance(shot.plate.footage, Still):
         problems.add(f"{shot.plate.footage.path}: is a still. Leave out --frames.")
-    with problems.gathered():
+    with problems.collect():
         colours.check_view(settings.view)
-    with problems.gathered():
+    with problems.collect():
         folder = locate_tracker(model)
-    problems.refuse()
+    problems.raise_if_any()
     with validating("matte"):
         return MatteRequest(
             source=ProbedShot.of(shot, settings, headers, colours),
@@ -146,7 +146,7 @@ def _check_prompts(
     boxed = [prompt.frame for prompt in prompts if prompt.kind == "box"]
     for prompt in prompts:
         if prompt.frame not in frames.numbers:
-            problems.add(f"{prompt}: the clip has {name_frames(frames.numbers)}.")
+            problems.add(f"{prompt}: the clip has {describe_frames(frames.numbers)}.")
         if prompt.kind == "box" and boxed.count(prompt.frame) > 1:
             problems.add(f"frame {prompt.frame} has two boxes. Track each object on its own.")
         if header and not _is_in_picture(prompt, header):

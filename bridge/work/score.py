@@ -43,7 +43,7 @@ def prepare_score(
             f"{subject}: a score needs at least {max(WARPING_ERRORS) + 1} frames in a row, not "
             f"{shot.frames.count}. Give a render, a movie or a sequence that has them."
         )
-    problems.refuse()
+    problems.raise_if_any()
     return Score(source=ProbedShot.of(shot, settings, headers, colours))
 
 

@@ -59,4 +59,4 @@ class Analyses:
             ) from None
 
     def _file(self, task: str) -> Path:
-        return self._folder.ours / "tasks" / f"{task}.safetensors"
+        return self._folder.state / "tasks" / f"{task}.safetensors"

@@ -18,7 +18,7 @@ from mvoc.engine.pixels.passes import Passes
 
 def comp_image(job: Job, frame: int, plate: Image, linear_plate: Pixels, passes: Passes) -> Image:
     stored = _plate_as_delivered(job, plate)
-    shown = stored[plate.display_window.seen_from(plate.whole_window).slices]
+    shown = stored[plate.display_window.relative_to(plate.whole_window).slices]
     bounds, linear = passes.bounds.slices, passes.changed_part(linear_plate)
     target = shown[bounds]
     values = job.colours.convert(linear, job.working_space, job.output_format.colour_space)
@@ -36,7 +36,7 @@ def comp_image(job: Job, frame: int, plate: Image, linear_plate: Pixels, passes:
     return Image(stored, spec)
 
 
-def clipped(job: Job, passes: Passes, plate: Pixels) -> Passes:
+def clip_to_format(job: Job, passes: Passes, plate: Pixels) -> Passes:
     """An integer file holds only codes from 0 to 1, and the passes must rebuild what it holds."""
     space = job.plate_header.space
     if job.output_format.suffix == ".exr" or job.output_format.colour_space != space:

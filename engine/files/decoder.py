@@ -50,13 +50,14 @@ class Decoder:
     def window(self, clip: Clip, frame: int) -> Box:
         """The display window and any overscan."""
         image = self.image(clip, frame)
-        return image.whole_window.seen_from(image.display_window)
+        return image.whole_window.relative_to(image.display_window)
 
     def values(self, clip: Clip, frame: int, window: Box | None = None) -> Pixels:
         """Code values as floats: RGB, then alpha unless there is none or it is to be ignored."""
         image = self.image(clip, frame)
         own, shown = (
-            box.seen_from(image.display_window) for box in (image.data_window, image.display_window)
+            box.relative_to(image.display_window)
+            for box in (image.data_window, image.display_window)
         )
         channels = 3 if self._job.header(clip).alpha == "none" else 4
         values = to_float(reframed(image.pixels[..., :channels], own, window or shown))

@@ -10,11 +10,12 @@ import numpy as np
 from av.video.reformatter import ColorRange, Colorspace
 
 from mvoc.bridge.job.job import Job
+from mvoc.bridge.protocol.progress import OnProgress
 from mvoc.engine.files.images import read_image, to_stored
 from mvoc.engine.files.movies import LIMITED_WHITE
 from mvoc.engine.files.thumbnails import labelled
 from mvoc.engine.files.writer import PassWriter
-from mvoc.engine.pixels.threads import ahead
+from mvoc.engine.pixels.threads import map_ahead
 
 # Code points of ITU-T H.273.
 _REC709, _UNSPECIFIED, _SRGB_CURVE = 1, 2, 13
@@ -28,7 +29,7 @@ class _Codec(NamedTuple):
     pixel_aspect: float = 1
 
 
-def write_review(job: Job, writer: PassWriter, on_progress: Callable[[float], None]) -> None:
+def write_review(job: Job, writer: PassWriter, on_progress: OnProgress) -> None:
     """The paste on the left and the comp on the right. The version is the folder's name."""
     frames = [frame for run in writer.folder.finished() for frame in run.numbers]
     method = (
@@ -50,7 +51,7 @@ def write_review(job: Job, writer: PassWriter, on_progress: Callable[[float], No
         _encode(draft, job, codec, frames[0], _counted(job, frames, picture, on_progress))
 
 
-def write_prores(job: Job, writer: PassWriter, on_progress: Callable[[float], None]) -> None:
+def write_prores(job: Job, writer: PassWriter, on_progress: OnProgress) -> None:
     def picture(frame: int) -> av.VideoFrame:
         values = read_image(job.at(writer.comp.file(frame))).displayed()[..., :3]
         # FFmpeg takes this for white when it narrows 16 bits to YUV.
@@ -75,10 +76,10 @@ def _counted(
     job: Job,
     frames: list[int],
     picture: Callable[[int], av.VideoFrame],
-    on_progress: Callable[[float], None],
+    on_progress: OnProgress,
 ) -> Iterator[av.VideoFrame]:
     size = job.plate_header.size
-    for count, each in enumerate(ahead(picture, frames, size), 1):
+    for count, each in enumerate(map_ahead(picture, frames, size), 1):
         yield each
         on_progress(count / len(frames))
 

@@ -14,7 +14,7 @@ from mvoc.bridge.base.atomic import atomic_path
 from mvoc.bridge.base.errors import MvocError
 from mvoc.bridge.colour.spaces import Pixels
 from mvoc.bridge.media.channels import find_channels
-from mvoc.bridge.media.image_header import damaged, open_image
+from mvoc.bridge.media.image_header import damaged_file, open_image
 from mvoc.bridge.shot.shot import Alpha
 from mvoc.engine.pixels.boxes import NOWHERE, Box, reframed
 from mvoc.engine.pixels.layers import frame_of
@@ -60,7 +60,7 @@ class Image:
         """The box that holds all of an element, counted from the corner of the display window."""
         # Premultiplied colour shows even where there is no alpha.
         box = Box.around(self.pixels[..., 3:] if alpha == "straight" else self.pixels)
-        return box and box.moved(*self.data_window[:2]).seen_from(self.display_window)
+        return box and box.moved(*self.data_window[:2]).relative_to(self.display_window)
 
     def tight(self) -> "Image":
         """With the least data window. It keeps a black edge, which Nuke repeats outside it."""
@@ -108,7 +108,7 @@ def read_image(path: Path, channel: str | None = None) -> Image:
             part, 0, first, max(wanted) + 1, depth if depth in _DEPTHS else "float"
         )
         if pixels is None:
-            raise damaged(path, file.geterror())
+            raise damaged_file(path, file.geterror())
     order = [index - first for index in wanted]
     return Image(pixels if order == list(range(pixels.shape[2])) else pixels[..., order], spec)
 

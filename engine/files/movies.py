@@ -12,7 +12,7 @@ from av.video.reformatter import ColorRange, Interpolation, VideoReformatter
 
 from mvoc.bridge.base.cores import usable_cores
 from mvoc.bridge.media import movie_header
-from mvoc.bridge.media.image_header import damaged
+from mvoc.bridge.media.image_header import damaged_file
 from mvoc.engine.files.images import Image, to_stored
 
 # Decoding this many frames in passing is cheaper than a seek, which restarts from a keyframe.
@@ -51,7 +51,7 @@ class MovieReader:
         except av.FFmpegError:
             frame = None
         if frame is None or frame.is_corrupt:
-            raise damaged(self._path, f"frame {index} cannot be decoded")
+            raise damaged_file(self._path, f"frame {index} cannot be decoded")
         return Image.plain(_rgb(frame))
 
     def _find(self, index: int) -> av.VideoFrame | None:

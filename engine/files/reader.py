@@ -94,7 +94,7 @@ class ShotReader:
         ).round(9)
 
     def _kept(self, layer: Hashable, frame: int, read: Callable[[], T]) -> T:
-        return self._memo.kept((layer, self.size), frame, read) if self._memo else read()
+        return self._memo.get((layer, self.size), frame, read) if self._memo else read()
 
     def _key(self, layers: Layers) -> Key:
         clip = self._keys[layers.frame]

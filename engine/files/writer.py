@@ -11,7 +11,7 @@ from mvoc.bridge.job.job import Job
 from mvoc.bridge.job.passes import comp_clip, comp_files, pass_files, review_files
 from mvoc.bridge.shot.footage import Sequence
 from mvoc.bridge.shot.shot import Clip
-from mvoc.engine.files.comp import clipped, comp_image, tag_colour
+from mvoc.engine.files.comp import clip_to_format, comp_image, tag_colour
 from mvoc.engine.files.images import Image, to_stored, write_image
 from mvoc.engine.files.thumbnails import before_and_after
 from mvoc.engine.pixels.boxes import Box
@@ -40,7 +40,7 @@ class PassWriter:
         return clips | ({"comp": [self.comp_movie()]} if self._job.output_format.movie else {})
 
     def write(self, layers: Layers, passes: Passes, plate: Image) -> None:
-        passes = clipped(self._job, passes, layers.plate)
+        passes = clip_to_format(self._job, passes, layers.plate)
         depth, spec = pass_depth(plate), self._spec(plate)
         for name, (pixels, box) in self._parts(layers, passes).items():
             self._save(self.passes[name], layers.frame, _pass_image(name, pixels, box, depth, spec))

@@ -1,7 +1,7 @@
 """A diffusers inpainting pipeline, on display values from 0 to 1."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from mvoc.bridge.base.errors import InputError, MvocError
 from mvoc.bridge.colour.spaces import Pixels
+from mvoc.bridge.protocol.progress import OnProgress
 from mvoc.bridge.work.inpaint import Inpainter
 from mvoc.engine.devices import choose_hardware, is_out_of_memory
 
@@ -26,9 +27,7 @@ class InpaintingModel:
         # Of the square pictures that it was trained on.
         self.side = int(self._pipeline.unet.config.sample_size * self._pipeline.vae_scale_factor)
 
-    def paint(
-        self, shown: Pixels, mask: NDArray[np.bool_], on_progress: Callable[[float], None]
-    ) -> Pixels:
+    def paint(self, shown: Pixels, mask: NDArray[np.bool_], on_progress: OnProgress) -> Pixels:
         def stepped(pipeline: Any, step: int, _time: Any, tensors: Any) -> Any:
             on_progress((step + 1) / pipeline.num_timesteps)
             return tensors

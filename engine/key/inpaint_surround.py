@@ -1,12 +1,12 @@
 """Has a model repaint the plate around the elements, and keeps only what it changed there."""
 
 import math
-from collections.abc import Callable
 
 import cv2
 import numpy as np
 
 from mvoc.bridge.colour.spaces import Encoding, Pixels
+from mvoc.bridge.protocol.progress import OnProgress
 from mvoc.engine.key.inpaint_model import InpaintingModel
 from mvoc.engine.pixels.boxes import Box, Size
 from mvoc.engine.pixels.finish import finish
@@ -26,7 +26,7 @@ def inpaint_surround(
     view: Encoding,
     pixel_aspect: float,
     model: InpaintingModel,
-    on_progress: Callable[[float], None],
+    on_progress: OnProgress,
 ) -> Passes:
     near = _nearness(layers)
     crop = _crop(near, pixel_aspect)

@@ -11,7 +11,7 @@ from mvoc.bridge.protocol.messages import Done
 from mvoc.bridge.protocol.progress import Reporter, part_of
 from mvoc.bridge.work.inpaint import Inpaint, InpaintRequest
 from mvoc.engine.files.cache import DiskCache
-from mvoc.engine.files.comp import clipped
+from mvoc.engine.files.comp import clip_to_format
 from mvoc.engine.files.images import to_float, to_stored
 from mvoc.engine.files.reader import ShotReader
 from mvoc.engine.files.writer import pass_depth
@@ -60,7 +60,10 @@ def _rendered(job: Job, reader: ShotReader, layers: Layers, reporter: Reporter) 
             share = part_of(on_progress, count, len(tasks))
             results[task.name] = task.run(results.__getitem__, share)
     passes = method.apply(layers, results.__getitem__).behind(layers.holdout)
-    passes, depth = clipped(job, passes, layers.plate), pass_depth(reader.plate_image(layers.frame))
+    passes, depth = (
+        clip_to_format(job, passes, layers.plate),
+        pass_depth(reader.plate_image(layers.frame)),
+    )
 
     def rounded(pixels: Pixels) -> Pixels:
         return to_float(to_stored(pixels, depth))

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from mvoc.bridge.base import atomic
 from mvoc.bridge.base.digests import file_digest
 from mvoc.bridge.base.value import Value
-from mvoc.bridge.job.outputs import contents, occupied
+from mvoc.bridge.job.outputs import folder_in_use, user_entries
 from mvoc.bridge.work.matte import MatteRequest
 
 RECORD = "matte.json"
@@ -66,25 +66,25 @@ def _record(request: MatteRequest, *versions: dict[str, str]) -> None:
 def _ours(request: MatteRequest) -> dict[str, str]:
     """The digests of the last track's files. Refuses a folder that holds anything else."""
     out, footage = request.out, request.source.shot.plate.footage.path
-    if not (names := contents(out)):
+    if not (names := user_entries(out)):
         return {}
     try:
         record = MatteRecord.model_validate_json((out / RECORD).read_bytes())
     except (OSError, ValidationError):
-        raise occupied(out, f"files that are not a matte's, such as {names[0]}") from None
+        raise folder_in_use(out, f"files that are not a matte's, such as {names[0]}") from None
     if record.footage != footage:
-        raise occupied(out, f"the matte of other footage, {record.footage}")
+        raise folder_in_use(out, f"the matte of other footage, {record.footage}")
     found = _digests(out)
     del found[RECORD]
     for name, digest in found.items():
         if digest not in record.files.get(name, ()):
-            raise occupied(out, f"{name}, which was added or changed since the last track")
+            raise folder_in_use(out, f"{name}, which was added or changed since the last track")
     return found
 
 
 def _digests(folder: Path, prefix: str = "") -> dict[str, str]:
     digests: dict[str, str] = {}
-    for name in contents(folder):
+    for name in user_entries(folder):
         if (folder / name).is_dir():
             digests |= _digests(folder / name, f"{prefix}{name}/")
         else:

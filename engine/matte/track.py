@@ -9,7 +9,7 @@ import numpy as np
 import OpenImageIO as oiio
 
 from mvoc.bridge.base.errors import InputError
-from mvoc.bridge.base.frames import name_frames
+from mvoc.bridge.base.frames import describe_frames
 from mvoc.bridge.colour.spaces import Pixels
 from mvoc.bridge.protocol.messages import Done
 from mvoc.bridge.protocol.progress import Reporter
@@ -53,7 +53,7 @@ def track_matte(work: TrackMatte, reporter: Reporter) -> Done:
                 on_progress(count / total)
     if empty:
         reporter.notice(
-            f"the matte is empty on {name_frames(empty)}. If the object shows there, add a --box."
+            f"the matte is empty on {describe_frames(empty)}. If the object shows, add a --box."
         )
     return Done(rendered=total - reused, reused=reused)
 

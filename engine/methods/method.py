@@ -10,6 +10,7 @@ import numpy as np
 
 from mvoc.bridge.base.errors import LayerId
 from mvoc.bridge.job.job import Job
+from mvoc.bridge.protocol.progress import OnProgress
 from mvoc.bridge.shot.look import Lookbook
 from mvoc.bridge.shot.methods import METHODS
 from mvoc.engine.pixels.layers import Layers, LayerSource
@@ -33,7 +34,7 @@ Results = Callable[[str], Analysis]
 class AnalysisTask(NamedTuple):
     name: str
     # Called with the results so far, and a function that takes the share of this task that is done.
-    run: Callable[[Results, Callable[[float], None]], Analysis]
+    run: Callable[[Results, OnProgress], Analysis]
     needs: Sequence[str] = ()
     # Its rough share of the work, for estimating the time left.
     cost: float = 1

@@ -52,7 +52,7 @@ class Box(NamedTuple):
     def moved(self, x: int, y: int) -> "Box":
         return Box(self.left + x, self.top + y, self.right + x, self.bottom + y)
 
-    def seen_from(self, other: "Box") -> "Box":
+    def relative_to(self, other: "Box") -> "Box":
         """The same box, counted from the other's corner."""
         return self.moved(-other.left, -other.top)
 
@@ -63,7 +63,7 @@ def reframed(pixels: np.ndarray, own: Box, wanted: Box) -> np.ndarray:
         return pixels
     result = np.zeros(wanted.size[::-1] + pixels.shape[2:], pixels.dtype)
     if shared := own.within(wanted):
-        result[shared.seen_from(wanted).slices] = pixels[shared.seen_from(own).slices]
+        result[shared.relative_to(wanted).slices] = pixels[shared.relative_to(own).slices]
     return result
 
 

@@ -106,7 +106,7 @@ def lay_over(ground: Pixels, elements: dict[str, Pixels], boxes: Boxes) -> Pixel
 
 def boxes_in(boxes: Boxes, crop: Box) -> Boxes:
     return {
-        name: box.seen_from(crop).within(Box(0, 0, *crop.size)) or NOWHERE
+        name: box.relative_to(crop).within(Box(0, 0, *crop.size)) or NOWHERE
         for name, box in boxes.items()
     }
 

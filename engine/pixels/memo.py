@@ -12,7 +12,7 @@ class Memo:
     def __init__(self) -> None:
         self._last: dict[Hashable, tuple[object, Any]] = {}
 
-    def kept(self, kind: Hashable, basis: object, make: Callable[[], T]) -> T:
+    def get(self, kind: Hashable, basis: object, make: Callable[[], T]) -> T:
         if kind not in self._last or self._last[kind][0] != basis:
             # The old one goes first, as it may be a whole picture.
             self._last.pop(kind, None)

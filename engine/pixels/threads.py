@@ -35,7 +35,7 @@ def frame_threads(size: Size) -> ThreadGroup:
     return ThreadGroup("frames", frames_at_once(size), disable_ipp)
 
 
-def ahead(work: Callable[[T], R], frames: Iterable[T], size: Size) -> Iterator[R]:
+def map_ahead(work: Callable[[T], R], frames: Iterable[T], size: Size) -> Iterator[R]:
     """The results in order, with only a few worked out before they are asked for."""
     begun: deque[Future[R]] = deque()
     with frame_threads(size) as threads:

@@ -8,7 +8,7 @@ from functools import cache, partial
 from mvoc.bridge.base.cores import ThreadGroup
 from mvoc.bridge.base.errors import MvocError
 from mvoc.bridge.job.job import Job
-from mvoc.bridge.protocol.progress import Reporter
+from mvoc.bridge.protocol.progress import OnProgress, Reporter
 from mvoc.engine.files.analyses import Analyses
 from mvoc.engine.methods.method import AnalysisTask, Method
 from mvoc.engine.pixels.threads import disable_ipp
@@ -37,7 +37,7 @@ class AnalysisRunner:
             finally:
                 self._stopping.set()
 
-    def take_up(self, tasks: Iterable[str]) -> None:
+    def forward_notices(self, tasks: Iterable[str]) -> None:
         """Passes on what they had to say. A farm may start a task whose needs have failed."""
         for name in tasks:
             if not self._analyses.has(name):
@@ -49,7 +49,7 @@ class AnalysisRunner:
         self,
         tasks: list[AnalysisTask],
         meanwhile: Callable[[], None],
-        on_progress: Callable[[float], None],
+        on_progress: OnProgress,
     ) -> None:
         total, spent = sum(task.cost for task in tasks), 0.0
 
@@ -73,7 +73,7 @@ class AnalysisRunner:
             check(0)
             self._run(task, check)
 
-    def _run(self, task: AnalysisTask, on_progress: Callable[[float], None]) -> None:
-        self.take_up(task.needs)
+    def _run(self, task: AnalysisTask, on_progress: OnProgress) -> None:
+        self.forward_notices(task.needs)
         self._analyses.store(task.name, task.run(self._analyses.result, on_progress))
-        self.take_up([task.name])
+        self.forward_notices([task.name])

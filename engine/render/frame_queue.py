@@ -5,6 +5,7 @@ from concurrent.futures import Future
 from functools import cache
 
 from mvoc.bridge.base.cores import ThreadGroup
+from mvoc.bridge.protocol.progress import OnProgress
 
 
 class FrameQueue:
@@ -27,7 +28,7 @@ class FrameQueue:
             if frame not in self._begun and all(map(is_done, self._needs(frame))):
                 self._begun[frame] = self._threads.submit(self._render, frame)
 
-    def finish(self, on_progress: Callable[[float], None]) -> None:
+    def finish(self, on_progress: OnProgress) -> None:
         self.start_ready(lambda _task: True)
         for count, future in enumerate(self._begun.values(), 1):
             future.result()

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import closing
 
 from mvoc.bridge.base.errors import MvocError
-from mvoc.bridge.base.frames import name_frames
+from mvoc.bridge.base.frames import describe_frames
 from mvoc.bridge.base.limits import MAX_FRAMES
 from mvoc.bridge.job.folder import Claim, RenderFolder
 from mvoc.bridge.job.job import Job
@@ -33,7 +33,7 @@ def make_plan(request: MakePlan, reporter: Reporter) -> Done:
     job = request.job
     with closing(ShotReader(job, reporter.notice)) as reader:
         method = choose_method(Workspace(job, reader, DiskCache(), "", job.threads))
-        return Done.giving(Plan(steps=tuple(plan_steps(job, method, request.chunk))))
+        return Done.with_answer(Plan(steps=tuple(plan_steps(job, method, request.chunk))))
 
 
 def render(request: Render, reporter: Reporter) -> Done:
@@ -49,7 +49,7 @@ def render(request: Render, reporter: Reporter) -> Done:
         run = _Run(job, snapshot, claim, reader, reporter)
         steps = [request.task] if request.task else plan_steps(job, run.method, MAX_FRAMES)
         rendered = run.through(steps)
-    done = Done.giving(RenderNotices(layers=reporter.notices))
+    done = Done.with_answer(RenderNotices(layers=reporter.notices))
     return done.replace(rendered=rendered, reused=job.frames.count - rendered)
 
 
@@ -90,7 +90,7 @@ class _Run:
             queue = FrameQueue(threads, self._render_frame, missing, self._needs)
             self._analyse({name for step in steps for name in step.analyses}, queue)
             if missing:
-                self._analysis.take_up(
+                self._analysis.forward_notices(
                     task.name for task in needed(self._job, self.method, missing)
                 )
                 with self._reporter.stage("rendering frames") as on_progress:
@@ -128,11 +128,11 @@ class _Run:
     def _finish(self) -> None:
         job, folder, reporter = self._job, self._folder, self._reporter
         if missing := folder.missing():
-            raise MvocError(f"{job.out}: {name_frames(missing)} missing. {TOO_EARLY}")
+            raise MvocError(f"{job.out}: {describe_frames(missing)} missing. {TOO_EARLY}")
         # Footage that was rendered again meanwhile would leave frames of two versions.
         self._snapshot.verify(job, lambda _done: None)
         done = [task.name for task in self.method.tasks() if self._analyses.has(task.name)]
-        self._analysis.take_up(done)
+        self._analysis.forward_notices(done)
         if job.output_format.movie:
             with reporter.stage("ProRes movie") as on_progress:
                 write_prores(job, self._writer, on_progress)

@@ -10,7 +10,7 @@ from zmq.auth.thread import ThreadAuthenticator
 
 from mvoc.bridge.base.errors import InputError
 from mvoc.bridge.base.limits import MAX_MESSAGE_BYTES
-from mvoc.bridge.protocol.keys import OPERATOR, Artists, for_zmq, from_zmq
+from mvoc.bridge.protocol.keys import OPERATOR, AdmittedArtists, for_zmq, from_zmq
 from mvoc.bridge.protocol.launch import EngineSetup
 from mvoc.bridge.protocol.messages import Reply, encode
 
@@ -54,7 +54,7 @@ class ServerSocket:
         # A disk's hiccup revokes nobody.
         with suppress(OSError):
             if self._setup.sharing:
-                self._artists = Artists(self._setup.sharing.config).by_key()
+                self._artists = AdmittedArtists(self._setup.sharing.config).by_key()
         return self._artists | {self._setup.operator: OPERATOR}
 
     def callback(self, _domain: str, key: bytes) -> bool:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from mvoc.bridge.base.atomic import discard_unfinished
 from mvoc.bridge.base.errors import MvocError, explain, validating
-from mvoc.bridge.base.process import Parent
+from mvoc.bridge.base.process import ParentPipe
 from mvoc.bridge.protocol.messages import Cancelled, Done, Event, Failed, Outcome
 from mvoc.bridge.protocol.progress import Reporter
 from mvoc.engine.service.policy import ALIVE, PAYLOAD, SPENT, STOP, WorkerPolicy
@@ -50,14 +50,14 @@ def _work(work: "Work", policy: WorkerPolicy, reporter: Reporter) -> Done:
     from mvoc.engine.service.system_info import find_model, system_info
 
     if work.type == "find_model":
-        return Done.giving(find_model(work.name, policy))
+        return Done.with_answer(find_model(work.name, policy))
     if work.type == "survey":
-        return Done.giving(system_info(policy))
+        return Done.with_answer(system_info(policy))
     handler: Callable[[Work, Reporter], Done] = resolve_name(_HANDLERS[work.type])
     return handler(work, reporter)
 
 
-def _outcome(broker: Parent, policy: WorkerPolicy, text: bytes) -> Outcome:
+def _outcome(broker: ParentPipe, policy: WorkerPolicy, text: bytes) -> Outcome:
     def send(event: Event) -> None:
         # While there is work, the broker has only one thing to say.
         if broker.has_message():
@@ -81,7 +81,7 @@ def _outcome(broker: Parent, policy: WorkerPolicy, text: bytes) -> Outcome:
         return Failed.of(explain(error))
 
 
-def _show_life(broker: Parent) -> None:
+def _show_life(broker: ParentPipe) -> None:
     """Only while the work uses the processor: a read from a dead file server never returns."""
     spent = 0.0
     while True:
@@ -92,7 +92,7 @@ def _show_life(broker: Parent) -> None:
 
 
 def main() -> None:
-    broker = Parent(on_leave=_leave)
+    broker = ParentPipe(on_leave=_leave)
     threading.Thread(target=_show_life, args=(broker,), daemon=True).start()
     os.environ["HF_HUB_OFFLINE"] = "1"
     # When Linux runs out of memory it then ends a worker, and not the broker or someone's host.

@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 
 from mvoc.bridge.base.cores import Post
 from mvoc.bridge.base.errors import interrupted
-from mvoc.bridge.base.process import Child, describe_exit
+from mvoc.bridge.base.process import ChildProcess, describe_exit
 from mvoc.bridge.protocol.messages import (
     Cancelled,
     Event,
@@ -32,7 +32,7 @@ class WorkerSlot:
     def __init__(self, jobs: JobQueue, post: Post) -> None:
         self._queue, self._post = jobs, post
         self.order: QueuedJob | None = None
-        self._worker: Child | None = None
+        self._worker: ChildProcess | None = None
         # Tells a worker's lines from the last words of one that it replaced.
         self._generation = 0
         self._is_spent = False
@@ -72,9 +72,9 @@ class WorkerSlot:
     def close(self) -> None:
         self._retire(lambda _status: Cancelled())
 
-    def _new_worker(self) -> Child:
+    def _new_worker(self) -> ChildProcess:
         generation, self._is_spent = self._generation, False
-        return Child(
+        return ChildProcess(
             ["-m", "mvoc.engine.service.worker"],
             lambda line: self._post(partial(self._on_line, generation, line)),
         )
@@ -105,7 +105,7 @@ class WorkerSlot:
         worker, self._worker, order = self._worker, None, self.order
         self._generation += 1
 
-        def stop(worker: Child) -> None:
+        def stop(worker: ChildProcess) -> None:
             worker.stop()
             if order:
                 self._post(partial(self._end, outcome(worker.status)))

@@ -46,7 +46,7 @@ class Box:
         """That of an artist, who is admitted on the way."""
         if name not in self._secrets:
             self._secrets[name] = keys.new_secret()
-            keys.Artists(self.config).admit(name, keys.public_key(self._secrets[name]))
+            keys.AdmittedArtists(self.config).admit(name, keys.public_key(self._secrets[name]))
         return self._secrets[name]
 
     @contextmanager

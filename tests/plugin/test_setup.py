@@ -6,7 +6,7 @@ import pytest
 from support import cli, provided, run, write
 
 from mvoc.bridge.base.errors import InputError
-from mvoc.bridge.shot.controls import chosen_in_host, controls
+from mvoc.bridge.shot.controls import controls, overrides_from_controls
 from mvoc.plugin.link import clean_environment
 from mvoc.ui.host.self_test import USED, finished, verdict
 from mvoc.ui.host.specs import HOSTS
@@ -92,4 +92,4 @@ def test_only_controls_that_were_touched_are_choices():
     values = {control["name"]: control["default"] for control in controls()}
     touched = {"feature_ratio": 0.10000000149, "prompt": " a duck ", "strength": "a b=0.5, plate=1"}
     chosen = {"prompt": "a duck", "strength": {"a b": "0.5", "plate": "1"}}
-    assert chosen_in_host(values | touched) == chosen
+    assert overrides_from_controls(values | touched) == chosen

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from mvoc.bridge.base.frames import FrameRange, name_frames
+from mvoc.bridge.base.frames import FrameRange, describe_frames
 from mvoc.bridge.media.header import Header
 from mvoc.bridge.shot.footage import Offline, Sequence, Still
 from mvoc.bridge.shot.placement import Placement
@@ -36,7 +36,7 @@ def _layer_json(layer: Layer, shown: FrameRange) -> dict[str, Any]:
 
 
 def shot_text(shot: Shot, headers: dict[str, Header]) -> str:
-    timing = f"{name_frames(shot.frames.numbers)} at {float(shot.rate):.5g} fps"
+    timing = f"{describe_frames(shot.frames.numbers)} at {float(shot.rate):.5g} fps"
     lines = [f"{shot.name}: {timing}, method {resolve(shot.settings).method}"]
     elements = {element.name: element for element in shot.elements}
     for layer in shot.layers():
@@ -88,7 +88,7 @@ def _placement(placement: Placement) -> Iterator[str]:
         if len(curve) == 1:
             yield f"{name} {next(iter(curve.values())):g}"
         elif curve:
-            yield f"{name} animated on {name_frames(curve)}"
+            yield f"{name} animated on {describe_frames(curve)}"
 
 
 def _framing(transforms: tuple[ClipTransform, ...]) -> Iterator[str]:

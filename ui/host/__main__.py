@@ -11,7 +11,7 @@ from typing import Any
 
 from mvoc.bridge.base.atomic import discard_unfinished
 from mvoc.bridge.base.errors import explain
-from mvoc.bridge.base.process import Parent
+from mvoc.bridge.base.process import ParentPipe
 from mvoc.bridge.protocol.messages import Notice, Progress
 from mvoc.bridge.protocol.progress import Listener
 
@@ -50,7 +50,7 @@ def _answer(request: dict[str, Any], listen: Listener) -> dict[str, Any]:
 def main() -> None:
     # A host that was started in the background hands down a Ctrl-C that is ignored.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    host = Parent(on_leave=_leave)
+    host = ParentPipe(on_leave=_leave)
 
     def send(news: dict[str, Any]) -> None:
         host.send(json.dumps(news).encode())

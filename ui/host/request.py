@@ -13,10 +13,10 @@ from mvoc.bridge.media.header import Header
 from mvoc.bridge.media.probe import read_header
 from mvoc.bridge.models.locate import with_absolute_paths
 from mvoc.bridge.shot import settings
-from mvoc.bridge.shot.controls import chosen_in_host
+from mvoc.bridge.shot.controls import overrides_from_controls
 from mvoc.bridge.shot.footage import Sequence, Still, find_footage
 from mvoc.bridge.shot.placement import Placement
-from mvoc.bridge.shot.shot import Alpha, Clip, Element, ReadOptions, Role, Shot, free_name
+from mvoc.bridge.shot.shot import Alpha, Clip, Element, ReadOptions, Role, Shot, unique_name
 
 # The JSON object of a request from a plugin, or of the answer to it.
 Fields = dict[str, Any]
@@ -67,7 +67,10 @@ class HostRequest(Value):
     def shot(self) -> Shot:
         shift = self.shift
         clips = [(layer, layer.clip(shift)) for layer in self.layers]
-        chosen = chosen_in_host(self.settings) | {"split": self.split, "ocio": self.colour_config}
+        chosen = overrides_from_controls(self.settings) | {
+            "split": self.split,
+            "ocio": self.colour_config,
+        }
         return Shot(
             name=self.name,
             rate=exact_rate(self.rate),
@@ -75,14 +78,14 @@ class HostRequest(Value):
             elements=self._elements(clips),
             holdouts=tuple(clip for layer, clip in clips if layer.role == "holdout"),
             keys=tuple(clip for layer, clip in clips if layer.role == "key"),
-            settings=settings.typed(with_absolute_paths(chosen, self.folder)),
+            settings=settings.validated(with_absolute_paths(chosen, self.folder)),
         )
 
     def _elements(self, clips: list[tuple[HostLayer, Clip]]) -> tuple[Element, ...]:
         elements: list[Element] = []
         for layer, clip in clips:
             if layer.role == "element":
-                name = free_name(layer.name, [element.name for element in elements])
+                name = unique_name(layer.name, [element.name for element in elements])
                 placement = _filling(clip, clips[0][1]) if self.fitted else Placement()
                 elements.append(Element(name=name, clip=clip, placement=placement))
             elif layer.role == "matte":

@@ -1,12 +1,12 @@
 """The `diffusion` method: frame the shot, generate its windows, and finish each frame."""
 
 import math
-from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from mvoc.bridge.protocol.progress import OnProgress
 from mvoc.bridge.shot.look import Lookbook
 from mvoc.engine.methods.diffusion.made_keys import WithMadeKeys
 from mvoc.engine.methods.diffusion.windows.clips import WindowRequest, model_pixels
@@ -89,7 +89,7 @@ class Diffusion(Method):
         self._generator = self._generator or Generator(workspace)
         return self._generator
 
-    def _frame(self, results: Results, on_progress: Callable[[float], None]) -> Analysis:
+    def _frame(self, results: Results, on_progress: OnProgress) -> Analysis:
         settings = self._settings
         # The authors do not crop; a layer's inversion must not depend on where elements are put.
         uncropped = (
@@ -100,9 +100,7 @@ class Diffusion(Method):
             self.workspace.job, self._footage(results), least_pixels, on_progress
         ).to_analysis()
 
-    def _generate(
-        self, window: Window, results: Results, on_progress: Callable[[float], None]
-    ) -> Analysis:
+    def _generate(self, window: Window, results: Results, on_progress: OnProgress) -> Analysis:
         missing = self._model.padded(len(window.frames), self._settings) - len(window.frames)
         return self._generator_for(results).generate(
             WindowRequest(

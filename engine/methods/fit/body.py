@@ -100,7 +100,7 @@ class Body:
 
 
 def body_of(layers: Layers, name: str) -> Body | None:
-    return layers.memo.kept(
+    return layers.memo.get(
         ("body", name), None, lambda: Body.of(layers.silhouette(name), layers.box(name))
     )
 

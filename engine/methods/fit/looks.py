@@ -1,10 +1,10 @@
 """Where a shot's looks come from: its keys, an earlier render, or the plate alone."""
 
-from collections.abc import Callable
 from functools import partial
 
 from mvoc.bridge.base.errors import InputError, LayerId, Problems
 from mvoc.bridge.colour.spaces import Pixels
+from mvoc.bridge.protocol.progress import OnProgress
 from mvoc.bridge.shot.look import Look, Lookbook
 from mvoc.bridge.shot.placement import blend_weights
 from mvoc.engine.methods.fit.body import body_of
@@ -94,15 +94,15 @@ class Looks:
         )
         return now._replace(pan=now.pan - then.pan, tilt=now.tilt - then.tilt)
 
-    def _track(self, _: Results, on_progress: Callable[[float], None]) -> Analysis:
+    def _track(self, _: Results, on_progress: OnProgress) -> Analysis:
         return track_shot(self._footage, self._frames, on_progress)
 
-    def _check(self, _: Results, _on_progress: Callable[[float], None]) -> Analysis:
+    def _check(self, _: Results, _on_progress: OnProgress) -> Analysis:
         problems = Problems()
         for frame in self._keys:
-            with problems.gathered(LayerId("key", str(frame))):
+            with problems.collect(LayerId("key", str(frame))):
                 self._check_key(frame)
-        problems.refuse()
+        problems.raise_if_any()
         return Analysis()
 
     def _check_key(self, frame: int) -> None:
@@ -131,9 +131,7 @@ class Looks:
         gain = overall_gain(layers, key)
         return layers, key / gain, gain
 
-    def _learn(
-        self, frame: int, results: Results, on_progress: Callable[[float], None]
-    ) -> Analysis:
+    def _learn(self, frame: int, results: Results, on_progress: OnProgress) -> Analysis:
         layers, key, gain = self._key(frame)
         stances = {name: self._stance(results, name, frame, frame) for name in layers.elements}
         looks = learn_looks(layers, key, stances, on_progress)
@@ -158,7 +156,7 @@ class Looks:
             )
         return Analysis(facts, notices=notices)
 
-    def _guess(self, results: Results, _: Callable[[float], None]) -> Analysis:
+    def _guess(self, results: Results, _: OnProgress) -> Analysis:
         looks = {}
         for name in self._job.shot.element_names:
             layers = self._footage.layers(self._frames.first + clearest_index(results(TRACK), name))

@@ -1,6 +1,5 @@
 """Follows the camera and each element through the shot, to tell where the ground is under it."""
 
-from collections.abc import Callable
 from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
@@ -8,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from mvoc.bridge.base.frames import FrameRange, runs
+from mvoc.bridge.base.frames import FrameRange, frame_runs
+from mvoc.bridge.protocol.progress import OnProgress
 from mvoc.engine.methods.fit.body import Body, body_of
 from mvoc.engine.methods.fit.camera import Camera, Glimpse
 from mvoc.engine.methods.fit.filters import ramp
 from mvoc.engine.methods.method import Analysis
 from mvoc.engine.pixels.layers import LayerSource, Matrix
-from mvoc.engine.pixels.threads import ahead
+from mvoc.engine.pixels.threads import map_ahead
 
 _LONGEST_DROPOUT = 3
 _STRIDE_FRAMES, _MOST_SWAY = 11, 0.1
@@ -38,12 +38,10 @@ class Stance(NamedTuple):
     tilt: float = 0
 
 
-def track_shot(
-    footage: LayerSource, frames: FrameRange, on_progress: Callable[[float], None]
-) -> Analysis:
+def track_shot(footage: LayerSource, frames: FrameRange, on_progress: OnProgress) -> Analysis:
     camera = Camera()
     measured: dict[str, Matrix] = {}
-    seen = ahead(partial(_see, footage), frames.numbers, footage.size)
+    seen = map_ahead(partial(_see, footage), frames.numbers, footage.size)
     for count, (glimpse, sightings) in enumerate(seen):
         camera.follow(glimpse)
         for name, sighting in sightings.items():
@@ -53,7 +51,9 @@ def track_shot(
         on_progress((count + 1) / frames.count)
     arrays = {name: _stances(rows) for name, rows in measured.items()}
     airborne = {name: frames.first + np.flatnonzero(each[:, 3]) for name, each in arrays.items()}
-    facts = {"jumps": {name: [*map(str, runs(map(int, each)))] for name, each in airborne.items()}}
+    facts = {
+        "jumps": {name: [*map(str, frame_runs(map(int, each)))] for name, each in airborne.items()}
+    }
     return Analysis(facts, arrays | {_CAMERA: np.array(camera.slides)})
 
 
@@ -97,7 +97,7 @@ def _stances(measured: Matrix) -> Matrix:
     """For each frame: lift, slope, size, and whether it is in the air."""
     rows, sizes, heights, slopes = _bridged(measured).T
     lifts, jumps = np.zeros((2, len(rows)))
-    for run in runs(np.flatnonzero(~np.isnan(rows)).tolist()):
+    for run in frame_runs(np.flatnonzero(~np.isnan(rows)).tolist()):
         part = slice(run.first, run.last + 1)
         jumps[part] = _lifts(rows[part], sizes[part], heights[part])
         sway = _sway(rows[part] + jumps[part]) / sizes[part]
@@ -110,7 +110,7 @@ def _stances(measured: Matrix) -> Matrix:
 def _bridged(measured: Matrix) -> Matrix:
     """A matte that drops out for a moment does not end a jump."""
     missing, bridged = np.isnan(measured[:, 0]), measured.copy()
-    for gap in runs(np.flatnonzero(missing).tolist()):
+    for gap in frame_runs(np.flatnonzero(missing).tolist()):
         if gap.first > 0 and gap.last + 1 < len(missing) and gap.count <= _LONGEST_DROPOUT:
             ends = measured[gap.first - 1], measured[gap.last + 1]
             bridged[gap.first : gap.last + 1] = np.linspace(*ends, gap.count + 2)[1:-1]

@@ -10,7 +10,7 @@ import zmq
 from support import MVOC, Stage, alive, read, report, run, wait_for
 
 from mvoc.bridge.base.errors import MvocError
-from mvoc.bridge.base.process import Child
+from mvoc.bridge.base.process import ChildProcess
 from mvoc.bridge.client.client import private_engine
 from mvoc.bridge.protocol import messages
 from mvoc.bridge.protocol.keys import for_zmq
@@ -79,7 +79,7 @@ def test_a_child_that_ignores_everything_is_killed(monkeypatch):
     deaf = (
         "import signal, time; signal.signal(15, signal.SIG_IGN); print(flush=True); time.sleep(99)"
     )
-    child = Child(["-c", deaf], lines.put)
+    child = ChildProcess(["-c", deaf], lines.put)
     lines.get(timeout=20)
     child.stop()
     assert child.status == -signal.SIGKILL

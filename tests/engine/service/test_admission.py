@@ -42,7 +42,7 @@ def test_revoking_cuts_off_an_open_connection_and_cancels_its_job(start_box, tmp
     box = start_box("--root", shot.parent)
     with box.client("anna") as anna:
         job = anna.start(Render(job=job_for(shot, shot.parent / "out", {})))
-        keys.Artists(box.config).revoke("anna")
+        keys.AdmittedArtists(box.config).revoke("anna")
         with pytest.raises(MvocError, match="no longer admits you"):
             state_of(anna, job)
     wait_for(lambda: f"{job} of anna cancelled" in box.log)
@@ -120,4 +120,4 @@ def test_what_is_no_address_is_refused(typed):
 @pytest.mark.parametrize("name", ["../anna", "operator", "", "a/b"])
 def test_an_artists_name_cannot_be_a_path_or_the_operators(name, tmp_path):
     with pytest.raises(InputError, match="cannot be an artist's name"):
-        keys.Artists(tmp_path).admit(name, "0" * 64)
+        keys.AdmittedArtists(tmp_path).admit(name, "0" * 64)

@@ -8,7 +8,7 @@ from mvoc.bridge.base.errors import InputError, MvocError
 from mvoc.bridge.base.paths import PathMap
 from mvoc.bridge.client.remote import chosen_address, known_engine, shared_engine
 from mvoc.bridge.client.saved import SavedConnections, SavedEngine, chosen_farm, load_saved, save
-from mvoc.bridge.protocol.keys import ARTIST_KEY, own_secret, public_key, typed_key
+from mvoc.bridge.protocol.keys import ARTIST_KEY, own_secret, parse_key, public_key
 from mvoc.ui.cli.flags.farm import farm_flags, take_farm_flags
 
 
@@ -43,7 +43,7 @@ def _connect(
         save(saved.replace(engine=None))
         click.echo("Renders now run on this machine.")
         return
-    known = typed_key(key) if key else known_engine(address).public_key
+    known = parse_key(key) if key else known_engine(address).public_key
     engine = SavedEngine(public_key=known, path_map=mounts, send=send)
     engines = saved.engines | {address: engine}
     try:

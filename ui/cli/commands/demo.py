@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 import mvoc
-from mvoc.bridge.job.outputs import contents, next_version
+from mvoc.bridge.job.outputs import next_version, user_entries
 from mvoc.bridge.models.locate import MINI
 from mvoc.ui.cli.commands.render import summary
 from mvoc.ui.cli.progress import ProgressDisplay
@@ -28,7 +28,7 @@ Each shot's one finished frame is its key.exr."""
 def demo(out: Path | None) -> None:
     """Copy two small shots into a new folder and render them: one by fit, one by diffusion."""
     out = out or Path("mvoc-demo")
-    if contents(out):
+    if user_entries(out):
         out = next_version(out)
     with mvoc.connect("local") as engine:
         for name, elements, model in _SHOTS:

@@ -70,7 +70,7 @@ def _shared_engine(named: str | None) -> Iterator[Finding]:
 
 
 def _equipment(client: Client) -> Iterator[Finding]:
-    has = client.run(GetSystemInfo()).given(SystemInfo)
+    has = client.run(GetSystemInfo()).answer_as(SystemInfo)
     if has.idle_driver:
         remedy = (
             "To render by diffusion on it, install a CUDA build of torch that suits the driver."

@@ -18,12 +18,12 @@ from mvoc.bridge.models.locate import MODEL_NAMES, locate_model
 from mvoc.bridge.protocol.keys import (
     ARTIST_KEY,
     ENGINE_KEY,
-    Artists,
+    AdmittedArtists,
     own_secret,
+    parse_key,
     public_key,
-    typed_key,
 )
-from mvoc.bridge.protocol.launch import EngineSetup, SharingOptions, launched
+from mvoc.bridge.protocol.launch import EngineSetup, SharingOptions, launch_engine
 
 
 @click.group(invoke_without_command=True)
@@ -72,7 +72,7 @@ def engine(
         listen=_bindable(listen), secret_key=secret, operator=operator, sharing=sharing
     )
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), launched(setup) as running:
+    with suppress(KeyboardInterrupt), launch_engine(setup) as running:
         for line in _greeting(running.address, public_key(secret), sharing):
             click.echo(line)
         for entry in iter(running.log.get, None):
@@ -86,7 +86,7 @@ def engine(
 @click.argument("key")
 def admit(name: str, key: str) -> None:
     """Let an artist in, by the KEY that `mvoc connect` shows them."""
-    Artists(config_folder()).admit(name, typed_key(key))
+    AdmittedArtists(config_folder()).admit(name, parse_key(key))
     click.echo(f"{name} is admitted.")
 
 
@@ -94,14 +94,14 @@ def admit(name: str, key: str) -> None:
 @click.argument("name")
 def revoke(name: str) -> None:
     """Shut an artist out at once, and cancel their jobs."""
-    Artists(config_folder()).revoke(name)
+    AdmittedArtists(config_folder()).revoke(name)
     click.echo(f"{name} is no longer admitted.")
 
 
 @engine.command()
 def artists() -> None:
     """List who is admitted."""
-    admitted = Artists(config_folder()).by_key()
+    admitted = AdmittedArtists(config_folder()).by_key()
     lines = sorted(f"{name} {key}" for key, name in admitted.items())
     click.echo("\n".join(lines) or "Nobody but you is admitted.")
 

@@ -46,6 +46,6 @@ def inspect(timeline: Path, as_json: bool, shot: str | None, **flags: Any) -> No
         for note in cut.notes:
             click.echo(f"Note: {note}")
         try:
-            problems.refuse()
+            problems.raise_if_any()
         except InputError as error:
             click.echo(f"Cannot be rendered yet: {error}")

@@ -9,7 +9,7 @@ from mvoc.bridge.base.errors import InputError, MvocError
 from mvoc.bridge.base.paths import absolute
 from mvoc.bridge.client.remote import chosen_address, shared_engine
 from mvoc.bridge.farm.farm import FARMS
-from mvoc.bridge.farm.log import SubmissionLog, remembered
+from mvoc.bridge.farm.log import SubmissionLog, recent_submissions
 from mvoc.bridge.protocol.messages import JobSummary
 from mvoc.ui.cli.flags.options import engine_flag
 
@@ -52,7 +52,7 @@ def _ledgers(folders: tuple[Path, ...]) -> list[SubmissionLog]:
         for folder in folders
         for depth in range(3)
     )
-    outs = [ours.parent for found in below for ours in found] if folders else remembered()
+    outs = [ours.parent for found in below for ours in found] if folders else recent_submissions()
     return [ledger for out in outs for ledger in SubmissionLog.current(out)]
 
 

@@ -7,7 +7,7 @@ from typing import Any, cast, get_args
 import click
 
 import mvoc
-from mvoc.bridge.base.frames import name_frames
+from mvoc.bridge.base.frames import describe_frames
 from mvoc.bridge.base.paths import absolute
 from mvoc.bridge.job.checks import with_studio_config
 from mvoc.bridge.models.catalogue import TRACKERS
@@ -69,7 +69,7 @@ def _summary(result: mvoc.MatteResult, out: Path, ocio: str | None) -> str:
     if ocio:
         words += ["--colour-space", result.colour_space, "--ocio", ocio]
     return (
-        f"Tracked {name_frames(result.frames.numbers)} into {out}{kept}\n"
+        f"Tracked {describe_frames(result.frames.numbers)} into {out}{kept}\n"
         f"Check {result.review.path}. To correct a frame, run this again with one more "
         "--click FRAME:X,Y or --exclude FRAME:X,Y.\n"
         f"Next: mvoc new shot.otio --plate PLATE {shlex.join(words)}"

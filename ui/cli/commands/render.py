@@ -7,7 +7,7 @@ import click
 
 import mvoc
 from mvoc.bridge.base.errors import InputError
-from mvoc.bridge.base.frames import name_frames
+from mvoc.bridge.base.frames import describe_frames
 from mvoc.bridge.job.wedge import SHEET, wedge_values
 from mvoc.ui.cli.flags import options
 from mvoc.ui.cli.flags.layers import take_timeline_options, timeline_flags
@@ -67,7 +67,7 @@ def summary(result: mvoc.RenderResult) -> str:
     if result.job_id:
         return f"The engine has {folder} as job {result.job_id}. To pick it up, leave out --detach."
     report, patch = result.report, result.report.patch
-    frames = name_frames((patch.frames if patch else result.frames).numbers)
+    frames = describe_frames((patch.frames if patch else result.frames).numbers)
     method = f"{report.method} ({report.model})" if report.model else report.method
     over = f" over {patch.earlier}" if patch else ""
     kept = f" ({result.reused} kept from before)" if result.reused else ""

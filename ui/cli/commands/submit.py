@@ -10,7 +10,7 @@ import mvoc
 from mvoc.bridge.base.errors import InputError, MvocError, Problems
 from mvoc.bridge.base.paths import absolute
 from mvoc.bridge.client.saved import chosen_farm
-from mvoc.bridge.shot.shot import free_name
+from mvoc.bridge.shot.shot import unique_name
 from mvoc.ui.cli.flags import options
 from mvoc.ui.cli.flags.farm import farm_flags, take_farm_flags
 from mvoc.ui.cli.flags.layers import take_timeline_options, timeline_flags
@@ -46,12 +46,12 @@ def submit(
         for timeline, name in _subfolders(timelines, out).items():
             where = {"out": out / name, "dry_run": dry_run and dry_run / name}
             arguments: Any = shared | where | {"engine": planner, "on_progress": _show_notices}
-            with problems.gathered(prefix=f"{timeline}: " if name else ""):
+            with problems.collect(prefix=f"{timeline}: " if name else ""):
                 if every:
                     mvoc.submit_all(timeline, on_result=_report, **arguments)
                 else:
                     _report(mvoc.submit(timeline, **part, **arguments))
-    problems.refuse()
+    problems.raise_if_any()
 
 
 def _show_notices(event: mvoc.Progress | mvoc.Notice) -> None:
@@ -73,7 +73,7 @@ def _subfolders(timelines: tuple[Path, ...], out: Path) -> dict[Path, str]:
         return {paths[0]: ""}
     stems = Counter(path.stem.casefold() for path in paths)
     wanted = (x.stem if stems[x.stem.casefold()] == 1 else absolute(x).parent.name for x in paths)
-    names = [free_name(name, [], reserved=()) for name in wanted]
+    names = [unique_name(name, [], reserved=()) for name in wanted]
     name, times = Counter(map(str.casefold, names)).most_common(1)[0]
     if times > 1:
         raise InputError(f"two timelines would go into {out / name}. Rename one of them.")

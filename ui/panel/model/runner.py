@@ -71,10 +71,10 @@ class BackgroundTask:
         client = (
             self.stack.enter_context(shared_engine(address)) if address else self._engines.own()
         )
-        client.pulse = self.pulse
+        client.check_cancelled = self.check_cancelled
         return client
 
-    def pulse(self) -> None:
+    def check_cancelled(self) -> None:
         if self.is_cancelled:
             raise KeyboardInterrupt
 
@@ -84,7 +84,7 @@ class BackgroundTask:
         else:
             self.progress = news
         self._changed()
-        self.pulse()
+        self.check_cancelled()
 
 
 class Runner:
@@ -108,7 +108,7 @@ class Runner:
         def attempt() -> Callable[[], None]:
             try:
                 with task.stack:
-                    task.pulse()
+                    task.check_cancelled()
                     return partial(then, work(task))
             except KeyboardInterrupt:
                 return lambda: None

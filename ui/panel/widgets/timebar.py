@@ -6,7 +6,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPolygonF
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from mvoc.bridge.base.frames import FrameRange, runs
+from mvoc.bridge.base.frames import FrameRange, frame_runs
 from mvoc.ui.panel.model.editing.edits import key_frames
 from mvoc.ui.panel.model.session import Session
 from mvoc.ui.panel.widgets import theme
@@ -54,7 +54,7 @@ class Timebar(QWidget):
                 self._draw_keys(painter)
 
     def _draw_bar(self, painter: QPainter, frames: Iterable[int], colour: str) -> None:
-        for run in runs(frames):
+        for run in frame_runs(frames):
             span = self.cell(run.first).united(self.cell(run.last))
             painter.fillRect(span.adjusted(0, _HEIGHT - 3, 0, 0), QColor(colour))
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from mvoc.bridge.colour.spaces import Pixels
+from mvoc.bridge.protocol.progress import OnProgress
 from mvoc.bridge.shot.settings import Settings
 from mvoc.engine.methods.diffusion.backbones.backbone import Backbone, digest
 from mvoc.engine.methods.diffusion.sampling.inversion import inversion_path, invert
@@ -17,9 +18,7 @@ class Sources:
         self._backbone, self._settings, self._cache = backbone, settings, cache
         self._path = inversion_path(backbone, settings)
 
-    def invert(
-        self, clips: list[Pixels], on_progress: Callable[[float], None]
-    ) -> list[InvertedSource]:
+    def invert(self, clips: list[Pixels], on_progress: OnProgress) -> list[InvertedSource]:
         settings = self._settings
         recipe = self._path, settings.steps, settings.source_prompt, settings.preset
         by_identity = {id(clip): clip for clip in clips}

@@ -13,7 +13,7 @@ from mvoc.engine.methods.diffusion.backbones.resize import in_eight_bits
 from mvoc.engine.pixels.boxes import Box, Size
 from mvoc.engine.pixels.geometry import shift, stretch
 from mvoc.engine.pixels.layers import Layers, LayerSource, Matrix, over, resized, size_of
-from mvoc.engine.pixels.threads import ahead
+from mvoc.engine.pixels.threads import map_ahead
 
 # What an element with alpha stands on when it is inverted alone.
 _BACKING = np.full(3, 0.18, np.float32)
@@ -77,7 +77,7 @@ class ClipMaker:
     def clips(self, frames: Sequence[int]) -> Clips:
         distinct = list(dict.fromkeys(frames))
         made = dict(
-            zip(distinct, ahead(self._one_frame, distinct, self._footage.size), strict=True)
+            zip(distinct, map_ahead(self._one_frame, distinct, self._footage.size), strict=True)
         )
         return Clips.joined([made[frame] for frame in frames])
 

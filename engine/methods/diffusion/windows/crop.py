@@ -1,7 +1,7 @@
 """Decides what the model sees, one steady crop, and what counts as near each element."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import cv2
@@ -10,11 +10,12 @@ from scipy.ndimage import maximum_filter1d
 
 from mvoc.bridge.colour.spaces import Pixels
 from mvoc.bridge.job.job import Job
+from mvoc.bridge.protocol.progress import OnProgress
 from mvoc.bridge.shot.shot import Shot
 from mvoc.engine.methods.method import Analysis
 from mvoc.engine.pixels.boxes import Box, Size
 from mvoc.engine.pixels.layers import Layers, LayerSource, Matrix, blurred
-from mvoc.engine.pixels.threads import ahead
+from mvoc.engine.pixels.threads import map_ahead
 
 # Lengths are in an element's size, √area.
 _FEATHER = 0.4
@@ -91,7 +92,7 @@ class ModelCrop:
 
 
 def frame_shot(
-    job: Job, footage: LayerSource, least_pixels: float, on_progress: Callable[[float], None]
+    job: Job, footage: LayerSource, least_pixels: float, on_progress: OnProgress
 ) -> ModelCrop:
     """The crop has the plate's shape, and at least `least_pixels` unless the plate has fewer."""
     shot = job.shot
@@ -117,12 +118,10 @@ def _fade(share: Matrix) -> Pixels:
     return (share * share * (3 - 2 * share)).astype(np.float32)
 
 
-def _track_elements(
-    shot: Shot, footage: LayerSource, on_progress: Callable[[float], None]
-) -> dict[str, Matrix]:
+def _track_elements(shot: Shot, footage: LayerSource, on_progress: OnProgress) -> dict[str, Matrix]:
     """A row for each frame: the element's box and its size. All 0 where it does not show."""
     tracks = {name: np.zeros((shot.frames.count, 5)) for name in shot.element_names}
-    rows = ahead(lambda frame: _rows(footage.layers(frame)), shot.frames.numbers, footage.size)
+    rows = map_ahead(lambda frame: _rows(footage.layers(frame)), shot.frames.numbers, footage.size)
     for index, found in enumerate(rows):
         for name, row in found.items():
             tracks[name][index] = row

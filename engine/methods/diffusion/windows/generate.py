@@ -1,11 +1,11 @@
 """Fits each window to the card, and has the model's family run it."""
 
 import math
-from collections.abc import Callable
 
 import torch
 
 from mvoc.bridge.base.errors import MvocError
+from mvoc.bridge.protocol.progress import OnProgress
 from mvoc.engine.devices import Card, OffloadLevel, choose_hardware, is_out_of_memory
 from mvoc.engine.methods.diffusion.backbones import i2vgen_parts, resize, wan_parts
 from mvoc.engine.methods.diffusion.backbones.backbone import Backbone, Take
@@ -38,7 +38,7 @@ class Generator:
             self._batch = card.batch(asked)
         torch.set_num_threads(workspace.threads)
 
-    def generate(self, request: WindowRequest, on_progress: Callable[[float], None]) -> Analysis:
+    def generate(self, request: WindowRequest, on_progress: OnProgress) -> Analysis:
         for offload in list(OffloadLevel)[self._hardware.offload :]:
             self._hardware = self._hardware._replace(offload=offload)
             try:
@@ -60,7 +60,7 @@ class Generator:
         )
 
     @torch.no_grad()
-    def _run(self, request: WindowRequest, on_progress: Callable[[float], None]) -> Analysis:
+    def _run(self, request: WindowRequest, on_progress: OnProgress) -> Analysis:
         backbone = self._backbone(len(request.padded))
         return WindowRun(self._workspace, request, backbone, self._batch).analysis(on_progress)
 

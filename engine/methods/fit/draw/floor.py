@@ -110,7 +110,7 @@ class Floor:
         box = self.box.joined(other.box)
         both = self.within(box) if box != self.box else deepcopy(self)
         sun, sky, hidden, mirror, light = (
-            getattr(both, part)[other.box.seen_from(box).slices] for part in _DEPTHS
+            getattr(both, part)[other.box.relative_to(box).slices] for part in _DEPTHS
         )
         np.maximum(sun, other.sun, out=sun)
         sky[:] = sky + other.sky - sky * other.sky
@@ -140,7 +140,7 @@ def draw_floor(
             Figure(body, stance, rgba),
             look,
             backdrop,
-            memo.kept(index, None, Memo) if memo else Memo(),
+            memo.get(index, None, Memo) if memo else Memo(),
         ).strokes(colours_of(mix))
         if patch and np.any(amount)
     ]
@@ -148,7 +148,7 @@ def draw_floor(
         return None
     floor = Floor.bare(reduce(Box.joined, (patch.box for _, patch, _ in strokes)))
     for part, patch, amount in strokes:
-        plane = getattr(floor, part)[patch.box.seen_from(floor.box).slices]
+        plane = getattr(floor, part)[patch.box.relative_to(floor.box).slices]
         plane += _scaled(patch.pixels, np.broadcast_to(amount, plane.shape[2]))
     return floor
 
@@ -176,7 +176,7 @@ class _Brush:
         self._canvas, self._footing = backdrop.canvas, (look.ground, figure.stance)
 
     def strokes(self, colours: object) -> Iterator[Stroke]:
-        look, kept = self._look, self._memo.kept
+        look, kept = self._look, self._memo.get
         if any(look.shadow.density):
             yield (
                 "sun",
@@ -199,7 +199,7 @@ class _Brush:
 
     def _standing(self, cells: float) -> StandingCloud:
         body = self._figure.body
-        cloud = self._memo.kept(
+        cloud = self._memo.get(
             ("cloud", cells == SOFT_CELLS), cells, partial(Cloud.of, body, cells)
         )
         return StandingCloud(cloud, *self._footing)
@@ -208,7 +208,7 @@ class _Brush:
         body, shadow = self._figure.body, self._look.shadow
         cells = min(SHARP_CELLS, body.size * self._canvas.view[0, 0], cells_for(shadow))
         shape = shadow.model_dump(exclude={"density", "merge"}), self._footing
-        cover = self._memo.kept(
+        cover = self._memo.get(
             "sun", shape, lambda: self._standing(cells).sun(shadow, self._canvas)
         )
         return cover and _sunlit_part(cover, self._look, self._backdrop.plate)
@@ -228,7 +228,7 @@ class _Brush:
         yield "light", rgb, mirror.strength
         yield "hidden", alpha, mirror.darkening
         if mirror.sheen or mirror.glare:
-            even, glare = self._memo.kept("sheen", box, lambda: self._backdrop.sheen(box))
+            even, glare = self._memo.get("sheen", box, lambda: self._backdrop.sheen(box))
             yield "hidden", PixelPatch(box, alpha.pixels * even), mirror.sheen
             yield "hidden", PixelPatch(box, alpha.pixels * glare), mirror.glare
         yield "mirror", alpha, 1

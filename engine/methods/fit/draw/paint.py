@@ -18,7 +18,7 @@ from mvoc.engine.pixels.passes import FLOOR, Claims, Passes
 
 
 def paint(layers: Layers, mixes: dict[str, Mix]) -> Passes:
-    elements, floors, kept = dict(layers.elements), {}, layers.memo.kept
+    elements, floors, kept = dict(layers.elements), {}, layers.memo.get
     backdrop = kept("backdrop", None, partial(Backdrop.of, layers.plate))
     for name, mix in mixes.items():
         body = body_of(layers, name)
@@ -55,7 +55,7 @@ def _painted(layers: Layers, name: str, mix: Mix) -> Pixels:
         look.light != Light() or look.blend.wrap or look.blend.grain for look, *_ in mix
     ):
         own, plate = rgba[body.box.slices], layers.plate[body.box.slices]
-        shapes = layers.memo.kept(("shapes", name), None, partial(light_shapes, own, body))
+        shapes = layers.memo.get(("shapes", name), None, partial(light_shapes, own, body))
         seed = layers.frame, name
         lit = (
             blended(relit(own, shapes, look.grade, look.light), plate, body, look.blend, seed)

@@ -1,10 +1,9 @@
 """Learns each element's look from one key."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from mvoc.bridge.colour.spaces import Pixels
+from mvoc.bridge.protocol.progress import OnProgress
 from mvoc.bridge.shot.look import Blend, Light, Look
 from mvoc.engine.methods.fit.body import Body, body_of
 from mvoc.engine.methods.fit.draw.blend import blended, fit_grain, fit_wrap, wrap_of
@@ -34,7 +33,7 @@ def visible_bodies(layers: Layers) -> dict[str, Body]:
 
 
 def learn_looks(
-    layers: Layers, key: Pixels, stances: dict[str, Stance], on_progress: Callable[[float], None]
+    layers: Layers, key: Pixels, stances: dict[str, Stance], on_progress: OnProgress
 ) -> dict[str, Look]:
     """For each element that shows. Its reflection needs its colour, and its edges the floor's."""
     bodies = visible_bodies(layers)
@@ -50,7 +49,7 @@ def _with_floors(
     key: Pixels,
     bodies: dict[str, Body],
     stances: dict[str, Stance],
-    on_progress: Callable[[float], None],
+    on_progress: OnProgress,
 ) -> dict[str, Look]:
     _, relit_parts = _learn_colours(layers, key, layers.plate, bodies, {})
     figures = {
@@ -121,7 +120,7 @@ def _learn_colour(
 
 
 def _learn_floors(
-    figures: dict[str, Figure], evidence: Evidence, on_progress: Callable[[float], None]
+    figures: dict[str, Figure], evidence: Evidence, on_progress: OnProgress
 ) -> dict[str, Look]:
     """Each first explains what lies nearest to it, and then whatever the others leave."""
     searches = {name: FloorSearch(figure, evidence) for name, figure in figures.items()}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mvoc.bridge.base.errors import InputError, MvocError
 from mvoc.bridge.base.paths import absolute
-from mvoc.bridge.shot.shot import Shot, free_name
+from mvoc.bridge.shot.shot import Shot, unique_name
 from mvoc.ui.panel.model.editing.history import History
 from mvoc.ui.panel.model.editing.shot_file import (
     Opened,
@@ -93,7 +93,7 @@ class Document:
             self._disk.run("", lambda _task: None, lambda _: self.save(path, then, replace))
             return
         if self.shot.name == "untitled":
-            self.replace("Name shot", self.shot.replace(name=free_name(file.path.stem, [])))
+            self.replace("Name shot", self.shot.replace(name=unique_name(file.path.stem, [])))
         shot = self.shot
 
         def work(_task: object) -> tuple[ShotFile, Path]:

@@ -18,7 +18,7 @@ from mvoc.bridge.shot.footage import (
     frame_in_name,
     sequence_of,
 )
-from mvoc.bridge.shot.shot import Clip, Element, Layer, Role, Shot, free_name
+from mvoc.bridge.shot.shot import Clip, Element, Layer, Role, Shot, unique_name
 from mvoc.ui.panel.model.editing import edits
 
 _WORDS: dict[Role, str] = {
@@ -187,11 +187,11 @@ def _with_matte(shot: Shot, matte: Element, host: str | None) -> Shot:
 
 def cut_from_plate(shot: Shot, name: str, matte: Clip) -> Shot:
     clip = shot.plate.trimmed(matte.frames) or shot.plate
-    return _on_top(shot, Element(name=free_name(name, []), clip=clip, matte=matte))
+    return _on_top(shot, Element(name=unique_name(name, []), clip=clip, matte=matte))
 
 
 def _on_top(shot: Shot, new: Element) -> Shot:
-    named = new.replace(name=free_name(new.name, shot.element_names))
+    named = new.replace(name=unique_name(new.name, shot.element_names))
     return edits.changed(shot, elements=(*shot.elements, named))
 
 

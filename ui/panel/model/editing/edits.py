@@ -8,7 +8,7 @@ from mvoc.bridge.base.paths import absolute
 from mvoc.bridge.job.checks import check_layer_names
 from mvoc.bridge.models.locate import with_absolute_paths
 from mvoc.bridge.shot import settings
-from mvoc.bridge.shot.controls import chosen_in_host
+from mvoc.bridge.shot.controls import overrides_from_controls
 from mvoc.bridge.shot.look import split_target
 from mvoc.bridge.shot.methods import METHODS
 from mvoc.bridge.shot.placement import Placement
@@ -127,17 +127,17 @@ def dialled(shot: Shot, frame: int, values: dict[str, float]) -> Shot:
 def with_setting(shot: Shot, name: str, value: Any) -> Shot:
     """`value` is that of the setting's control. Its default is no choice at all."""
     others = {other: each for other, each in shot.settings.items() if other != name}
-    chosen = with_absolute_paths(chosen_in_host({name: value}), absolute("."))
+    chosen = with_absolute_paths(overrides_from_controls({name: value}), absolute("."))
     # As with flags, naming a model selects diffusion.
     if "model" in chosen and not METHODS[others.get("method", "fit")].needs_model:
         others.pop("method", None)
-    return _checked(changed(shot, settings=settings.typed(others | chosen)))
+    return _checked(changed(shot, settings=settings.validated(others | chosen)))
 
 
 def _checked(shot: Shot) -> Shot:
     problems = Problems()
     check_layer_names(shot, settings.resolve(shot.settings), problems)
-    problems.refuse()
+    problems.raise_if_any()
     return shot
 
 

@@ -194,7 +194,7 @@ class PreviewLoader:
         except MvocError:
             self._engines.close()
             done = self._engines.own().run(work)
-        preview = done.given(Preview)
+        preview = done.answer_as(Preview)
         return preview, preview.pixels(done.payload)
 
 

@@ -177,7 +177,7 @@ def _fit(task: BackgroundTask, job: Job, out: Path) -> Fitted:
     """A key that cannot be used is set aside, so that the others still show."""
     for _ in range(10):
         time.sleep(_SETTLE_S / 10)
-        task.pulse()
+        task.check_cancelled()
     faults: LayerProblems = {}
     while True:
         shot = without_layers(job.shot, faults).replace(look_keys={})
@@ -199,8 +199,8 @@ def _analyse(task: BackgroundTask, job: Job) -> list[Problem]:
     """Run the same analysis as a render, so that the viewer matches it. Return the notices."""
     engine = task.engine()
     layers: dict[str, LayerId | None] = {}
-    for step in engine.run(MakePlan(job=job, chunk=MAX_FRAMES)).given(Plan).steps:
+    for step in engine.run(MakePlan(job=job, chunk=MAX_FRAMES)).answer_as(Plan).steps:
         if step.kind == "analyse":
             done = engine.run(Render(job=job, task=step), task.listen)
-            layers |= done.given(RenderNotices).layers
+            layers |= done.answer_as(RenderNotices).layers
     return [Problem(text, layer=layer) for text, layer in layers.items()]
