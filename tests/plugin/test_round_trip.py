@@ -10,6 +10,7 @@ import pytest
 from rig import composed, wait
 from support import cli, read, report, run, wait_for
 
+import mvoc
 from mvoc.ui.cli.commands.doctor import check_host
 from mvoc.ui.host.self_test import USED, finished, last_verdict
 from mvoc.ui.host.specs import HOSTS
@@ -45,7 +46,7 @@ def mvoc_processes(project):
     return found
 
 
-def test_results_come_back_on_the_right_frames_as_one_undo_step(rig, project, tmp_path):
+def test_results_come_back_on_the_right_frames_as_one_undo_step(rig, project, tmp_path, engine):
     before = rig.snapshot()
     assert "v001" in composed(rig)
     rendered = comp(version(project, "v001"))
@@ -55,6 +56,9 @@ def test_results_come_back_on_the_right_frames_as_one_undo_step(rig, project, tm
     # The plate, the plain element and the key went by path.
     assert len(bakes(project)) == len(USED)
     assert rig.versions() == ["v001"]
+    # The saved shot is the same render, so the command line can resume or extend it.
+    out = version(project, "v001")
+    assert mvoc.render(out.with_suffix(".otio"), out, engine=engine).reused == len(USED)
     if rig.has_undo:
         rig.undo()
         assert rig.snapshot() == before

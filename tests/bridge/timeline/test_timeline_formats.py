@@ -167,7 +167,7 @@ def test_a_real_export_is_written_back_whole(name, shared_data, stage, tmp_path)
     """Its footage is not to be had, so a job from other footage is seated in it."""
     path = shared_data / "timelines" / name
     edit, job = read_timeline(path), job_for(stage.shot(), tmp_path / "out", {})
-    text = to_text(edit.timeline)
+    text = to_text(edit.otio)
     jobs = [job.replace(timeline=text, position=cut.position) for cut in edit.cuts]
     jobs = [
         each.replace(shot=job.shot.replace(rate=cut.shot.rate))
@@ -183,7 +183,7 @@ def test_a_real_export_is_written_back_whole(name, shared_data, stage, tmp_path)
     assert sorted(frame for track in comps for frame in files_shown(track)) == frames
     returned.tracks[:] = [t.clone() for t in returned.tracks if t.name != "mvoc result comp"]
     if path.suffix != ".otio":
-        assert returned.is_equivalent_to(edit.timeline)
+        assert returned.is_equivalent_to(edit.otio)
         return
     original = otio.adapters.read_from_file(str(path))
     kept = returned if isinstance(original, otio.schema.Timeline) else returned.find_clips()[0]

@@ -172,3 +172,13 @@ def test_inspect_explains_a_shot_and_needs_no_media(tmp_path):
         "path": str(tmp_path / "plate/plate.####.exr"),
         "source_frames": [1001, 1004],
     }
+
+
+@pytest.mark.parametrize(
+    ("flags", "problem"),
+    [([], "fit needs a key"), (["--look", "nowhere"], "holds no look.json")],
+)
+def test_inspect_lists_what_would_stop_a_render(flags, problem, tmp_path, capsys):
+    shot = Stage(tmp_path).shot(*flags, keys={})
+    cli("inspect", shot)
+    assert problem in capsys.readouterr().out.partition("Cannot be rendered yet:")[2]
