@@ -1,4 +1,4 @@
-"""Files that appear whole or not at all."""
+"""Writes files atomically, so that a reader never sees a partly written file."""
 
 import uuid
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ _unfinished: set[Path] = set()
 
 @contextmanager
 def atomic_path(path: Path, scratch: Path | None = None) -> Iterator[Path]:
-    """Yields a hidden file to write, in `scratch` or beside `path`, that then becomes `path`."""
+    """Yield a temporary path, in `scratch` or beside `path`. On success, rename it to `path`."""
     draft = (scratch or path.parent) / f".draft-{uuid.uuid4().hex}{path.suffix}"
     draft.parent.mkdir(parents=True, exist_ok=True)
     _unfinished.add(draft)
@@ -19,7 +19,7 @@ def atomic_path(path: Path, scratch: Path | None = None) -> Iterator[Path]:
         path.parent.mkdir(parents=True, exist_ok=True)
         draft.replace(path)
     except OSError as error:
-        # The artist knows the file by its real name.
+        # Name the destination in the error, since the temporary name means nothing to the user.
         if error.errno and error.filename in (None, str(draft)):
             raise OSError(error.errno, error.strerror, str(path)) from error
         raise
@@ -34,6 +34,6 @@ def write_text(path: Path, text: str) -> None:
 
 
 def discard_unfinished() -> None:
-    """For a process that is about to end without unwinding."""
+    """Delete all temporary files. Call this before an exit that skips `finally` blocks."""
     for draft in list(_unfinished):
         draft.unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""How many of this machine's cores a render may use, and the threads that use them."""
+"""The number of cores that a render may use, and shared thread pools."""
 
 import os
 from collections.abc import Callable
@@ -15,34 +15,34 @@ Post = Callable[[Callable[[], None]], None]
 
 
 def usable_cores() -> int:
-    """A farm says how many are ours through OpenMP's variable."""
-    asked = os.environ.get("OMP_NUM_THREADS", "")
-    if asked.isdecimal() and int(asked):
-        return min(int(asked), MAX_THREADS)
+    """Return $OMP_NUM_THREADS, which farms set, or else the number of cores up to 16."""
+    requested = os.environ.get("OMP_NUM_THREADS", "")
+    if requested.isdecimal() and int(requested):
+        return min(int(requested), MAX_THREADS)
     return min(os.cpu_count() or 1, 16)
 
 
 class ThreadGroup:
-    """A turn with some threads. Then work that has begun ends, and the rest is dropped."""
+    """Borrows a shared thread pool. On exit, cancels queued futures and waits for running ones."""
 
-    def __init__(self, trade: str, count: int, prepare: Callable[[], None] | None = None) -> None:
-        self._pool = _pool(trade, count, prepare)
-        self._open: set[Future[Any]] = set()
+    def __init__(self, purpose: str, count: int, prepare: Callable[[], None] | None = None) -> None:
+        self._pool = _pool(purpose, count, prepare)
+        self._pending: set[Future[Any]] = set()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_error: object) -> None:
-        wait([future for future in list(self._open) if not future.cancel()])
+        wait([future for future in list(self._pending) if not future.cancel()])
 
     def submit(self, work: Callable[..., T], *arguments: object) -> Future[T]:
         future = self._pool.submit(work, *arguments)
-        self._open.add(future)
-        future.add_done_callback(self._open.discard)
+        self._pending.add(future)
+        future.add_done_callback(self._pending.discard)
         return future
 
 
 @cache
-def _pool(_trade: str, count: int, prepare: Callable[[], None] | None) -> ThreadPoolExecutor:
-    """Threads are kept, since Python waits for ever for one that has no memory to start in."""
+def _pool(_purpose: str, count: int, prepare: Callable[[], None] | None) -> ThreadPoolExecutor:
+    """Create each pool once, since Python hangs if a new thread has no memory to start in."""
     return ThreadPoolExecutor(count, initializer=prepare)

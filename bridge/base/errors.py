@@ -21,7 +21,7 @@ ErrorCode = Literal[
 
 
 class LayerId(NamedTuple):
-    """Identifies a layer of a shot. A key is named by its frame, and a holdout by its number."""
+    """Identifies a layer of a shot. A key's name is its frame, and a holdout's is its number."""
 
     role: str
     name: str
@@ -29,7 +29,7 @@ class LayerId(NamedTuple):
 
 @dataclass(frozen=True)
 class Problem:
-    """One thing that is wrong. The panel chooses a remedy of its own by the code."""
+    """One fault to report. The panel uses `code` to choose its own wording of the remedy."""
 
     cause: str
     remedy: str = ""
@@ -51,7 +51,7 @@ class MvocError(Exception):
 
     @classmethod
     def of(cls, problems: Iterable[Problem]) -> Self:
-        """Make one error that lists these problems. Of two that read alike, the first is kept."""
+        """Make one error that lists these problems, dropping any that repeat an earlier text."""
         distinct: dict[str, Problem] = {}
         for problem in problems:
             distinct.setdefault(str(problem), problem)
@@ -87,7 +87,7 @@ class Problems:
 
     @contextmanager
     def collect(self, layer: LayerId | None = None, prefix: str = "") -> Iterator[None]:
-        """Collect what the block raises. Give each of its problems this layer and prefix."""
+        """Catch errors from the block. Give each new problem this layer and prefix."""
         start = len(self._found)
         try:
             yield
@@ -101,7 +101,6 @@ class Problems:
         ]
 
     def raise_if_any(self) -> None:
-        """Raise one error that lists the problems, if there are any."""
         if self._found:
             raise self._error_type.of(self._found)
 
@@ -132,16 +131,14 @@ def validating(subject: str) -> Iterator[None]:
 
 def explain(error: Exception) -> MvocError:
     """Turn any exception into an error that can be shown to the user."""
-    match error:
-        case MvocError():
-            return error
-        case MemoryError():
-            return MvocError("out of memory. Close other programs or use smaller footage.")
-        case OSError(strerror=str(reason)):
-            where = f"{error.filename}: " if error.filename else ""
-            return MvocError(f"{where}{reason}. Put that right and run the command again.")
-        case _:
-            return MvocError(
-                f"unexpected {type(error).__name__}: {error}. This is a fault in mvoc; "
-                "run again with MVOC_DEBUG=1 and report the traceback."
-            )
+    if isinstance(error, MvocError):
+        return error
+    if isinstance(error, MemoryError):
+        return MvocError("out of memory. Close other programs or use smaller footage.")
+    if isinstance(error, OSError) and isinstance(error.strerror, str):
+        where = f"{error.filename}: " if error.filename else ""
+        return MvocError(f"{where}{error.strerror}. Put that right and run the command again.")
+    return MvocError(
+        f"unexpected {type(error).__name__}: {error}. This is a fault in mvoc; "
+        "run again with MVOC_DEBUG=1 and report the traceback."
+    )

@@ -11,7 +11,7 @@ from mvoc.bridge.base.errors import InputError, validating
 from mvoc.bridge.base.limits import MAX_FRAME_NUMBER, MAX_FRAMES
 from mvoc.bridge.base.value import Value
 
-# Where a shot starts when its plate has no file numbers.
+# A shot's first frame, if its plate is not a numbered image sequence.
 DEFAULT_FIRST_FRAME = 1001
 
 
@@ -20,7 +20,7 @@ class FrameRange(Value):
     last: int
 
     @model_validator(mode="after")
-    def _bounded(self) -> Self:
+    def _check_limits(self) -> Self:
         if self.last < self.first:
             raise ValueError(f"frames {self.first}-{self.last} run backwards")
         if self.count > MAX_FRAMES:
@@ -35,7 +35,7 @@ class FrameRange(Value):
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        """Read `1001-1010`, `1001` or `-5--1`."""
+        """Parse text such as `1001-1010`, `1001` or `-5--1`."""
         match = re.fullmatch(r"\s*(-?\d{1,18})\s*(?:[-–]\s*(-?\d{1,18}))?\s*", text)
         if not match:
             raise InputError(f"'{text}' is not a frame range. Write it like 1001-1024.")
@@ -68,15 +68,15 @@ class FrameRange(Value):
 
 
 def frame_runs(frames: Iterable[int]) -> list[FrameRange]:
-    """The unbroken stretches among `frames`."""
-    stretches = groupby(enumerate(sorted(set(frames))), key=lambda pair: pair[1] - pair[0])
-    listed = ([frame for _, frame in stretch] for _, stretch in stretches)
-    return [FrameRange(first=stretch[0], last=stretch[-1]) for stretch in listed]
+    """Group frames into ranges of consecutive numbers."""
+    runs = groupby(enumerate(sorted(set(frames))), key=lambda pair: pair[1] - pair[0])
+    listed = ([frame for _, frame in run] for _, run in runs)
+    return [FrameRange(first=run[0], last=run[-1]) for run in listed]
 
 
-def describe_frames(frames: Iterable[int], most: int = 8) -> str:
-    """`frame 3` or `frames 3, 7-9`, for messages."""
-    stretches = frame_runs(frames)
-    single = len(stretches) == 1 and stretches[0].count == 1
-    more = " and more" if len(stretches) > most else ""
-    return f"{'frame' if single else 'frames'} {', '.join(map(str, stretches[:most]))}{more}"
+def describe_frames(frames: Iterable[int]) -> str:
+    """Return text for a message, such as `frame 3` or `frames 3, 7-9`."""
+    runs = frame_runs(frames)
+    single = len(runs) == 1 and runs[0].count == 1
+    more = " and more" if len(runs) > 8 else ""
+    return f"{'frame' if single else 'frames'} {', '.join(map(str, runs[:8]))}{more}"

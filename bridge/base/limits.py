@@ -1,4 +1,4 @@
-"""Sizes past which input is refused at once. All lie well above a feature film's needs."""
+"""Limits above which input is refused. All are well above a feature film's needs."""
 
 MAX_FRAMES = 100_000
 MAX_FRAME_NUMBER = 2**31 - 1
@@ -9,9 +9,9 @@ MAX_KEYS = 1000
 MAX_TIMELINE_BYTES = 256 * 2**20
 MAX_TIMELINE_DEPTH = 200
 MAX_MESSAGE_BYTES = 64 * 2**20
-# Its JSON, which the broker reads itself. The work is in the payload.
+# This limits a request's JSON, which the broker parses, but not its payload.
 MAX_REQUEST_BYTES = 128 * 2**10
 MAX_THREADS = 256
-# For each artist on a shared engine.
+# These two limits apply to each artist on a shared engine.
 MAX_WAITING_JOBS = 1000
 MAX_WAITING_BYTES = 512 * 2**20

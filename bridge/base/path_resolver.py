@@ -1,7 +1,7 @@
-"""Where a job's files are on the machine that runs it.
+"""Finds a job's files on the machine that runs the job.
 
-A job keeps the artist's own paths wherever it goes, so its timeline and report come out the same.
-Each is looked up here at the moment when it is opened.
+A job always stores the artist's own paths, so that its timeline and report are the same on every
+machine. A path is translated only when its file is opened.
 """
 
 import os
@@ -16,36 +16,36 @@ from mvoc.bridge.base.value import PortablePath, Value, stored_as
 
 
 class PathAllowlist(Value):
-    """What a shared engine lets one artist reach. The folder nearest above a path decides."""
+    """The folders an artist may use on a shared engine. A path's nearest listed parent decides."""
 
     open: tuple[Path, ...]
     closed: tuple[Path, ...] = ()
 
     def check(self, path: Path) -> None:
-        # A file is replaced in the folder where its name stands, wherever a link there leads.
-        ends = [path] if path.is_dir() else [path, path.parent]
-        if not path.is_absolute() or not all(self._holds(os.path.realpath(end)) for end in ends):
+        # Check the folder too: writing replaces a link itself, and not the file that it points to.
+        paths = [path] if path.is_dir() else [path, path.parent]
+        if not path.is_absolute() or not all(map(self._allows, paths)):
             raise InputError(
                 f"{path}: is outside the engine's roots, or links to a place that is. Move it "
                 "under one, or ask the operator for a --root or a --store."
             )
 
-    def _holds(self, real: str) -> bool:
-        above = (Path(real), *Path(real).parents)
-        nearest = next((each for each in above if each in self.open + self.closed), None)
+    def _allows(self, path: Path) -> bool:
+        real, listed = Path(os.path.realpath(path)), self.open + self.closed
+        nearest = next((each for each in (real, *real.parents) if each in listed), None)
         return nearest in self.open and nearest not in self.closed
 
 
 class PathResolver(Value):
-    # Files and folders that were sent to the engine, and their copies.
+    # Maps each uploaded file or folder to the engine's copy.
     copies: dict[PortablePath, PortablePath] = Field(default_factory=dict)
-    # For storage that is mounted under another name.
+    # Translates paths on shared storage that is mounted under another name here.
     path_map: PathMap = ()
     allowlist: Annotated[PathAllowlist | None, stored_as("fence")] = None
 
     def find(self, path: Path) -> Path:
-        above = (path, *path.parents) if self.copies else ()
-        copied = next((each for each in above if each in self.copies), None)
+        ancestors = (path, *path.parents) if self.copies else ()
+        copied = next((each for each in ancestors if each in self.copies), None)
         if copied:
             found = self.copies[copied] / path.relative_to(copied)
         else:
@@ -55,6 +55,6 @@ class PathResolver(Value):
         return found
 
     def with_original_paths(self, message: str) -> str:
-        for own, copy in self.copies.items():
-            message = message.replace(str(copy), str(own))
+        for original, copy in self.copies.items():
+            message = message.replace(str(copy), str(original))
         return message

@@ -1,4 +1,4 @@
-"""The ways in which editors spell a path, and relinking."""
+"""Converts the paths and URLs that editors write into local paths, and relinks moved files."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 from platformdirs import user_config_path
 
 StrPath = str | os.PathLike[str]
-# Pairs of the start of a path as the timeline has it, and as it is here.
+# Pairs of path prefixes: as the timeline has it, and its replacement on this machine.
 PathMap = tuple[tuple[str, str], ...]
 
 _WINDOWS = re.compile(r"[A-Za-z]:[/\\]|\\\\")
@@ -16,11 +16,11 @@ _OTHER_SCHEME = re.compile(r"(?!file:)[A-Za-z][\w+.-]+://", re.IGNORECASE)
 
 
 def absolute(path: StrPath, base: Path = Path()) -> Path:
-    """Links are kept: a studio's `latest` link or mount point is part of the path's meaning."""
+    """Make a path absolute. Keep links, since a `latest` link or a mount point is deliberate."""
     full = (base / os.path.expanduser(path)).absolute()  # noqa: PTH111
-    # `..` after a link climbs from where the link leads, so only the system can take it out.
-    climbs = [parent for parent in (full, *full.parents) if parent.name == ".."]
-    return climbs[0].resolve() / full.relative_to(climbs[0]) if climbs else full
+    # `..` after a link means the parent of the link's target, so that part has to be resolved.
+    dotted = [parent for parent in (full, *full.parents) if parent.name == ".."]
+    return dotted[0].resolve() / full.relative_to(dotted[0]) if dotted else full
 
 
 def config_folder() -> Path:
@@ -28,7 +28,7 @@ def config_folder() -> Path:
 
 
 def url_to_path(url: str) -> Path:
-    """Editors write bare paths or file URLs. Only a URL is percent-encoded."""
+    """Convert a file URL or a bare path to a path. Only a URL is percent-decoded."""
     if url.lower().startswith("file:"):
         _, host, path, _, _ = urlsplit(url.replace("?", "%3F"), allow_fragments=False)
         # Avid writes `file:////Users`, and some programs put the drive where the host belongs.
@@ -39,7 +39,7 @@ def url_to_path(url: str) -> Path:
 
 
 def absolute_url(url: str, folder: Path) -> str:
-    """A relative path made absolute, so that the timeline can be saved elsewhere."""
+    """Make a relative path absolute. Return URLs and absolute paths unchanged."""
     path = url_to_path(url)
     if _OTHER_SCHEME.match(url) or _WINDOWS.match(path.as_posix()) or path.anchor:
         return url
@@ -52,12 +52,12 @@ def relinked(path: Path, path_map: PathMap) -> Path | None:
 
 
 def mapped(path: Path, path_map: PathMap) -> Path | None:
-    """By the longest start that matches, whatever its case or slashes."""
-    own = _comparable(path)
-    starts = {_comparable(url_to_path(old)): new for old, new in path_map}
-    for start in sorted(starts, key=len, reverse=True):
-        if f"{own}/"[: len(start) + 1].lower() == f"{start}/".lower():
-            return Path(starts[start]) / own[len(start) + 1 :]
+    """Replace the longest prefix that matches, ignoring case and slash style, or return None."""
+    text = _comparable(path)
+    prefixes = {_comparable(url_to_path(old)): new for old, new in path_map}
+    for prefix in sorted(prefixes, key=len, reverse=True):
+        if f"{text}/"[: len(prefix) + 1].lower() == f"{prefix}/".lower():
+            return Path(prefixes[prefix]) / text[len(prefix) + 1 :]
     return None
 
 

@@ -1,7 +1,7 @@
 """Child processes that cannot outlive their parent.
 
-A child's standard input is its lifeline: the parent holds it open, and the child ends when it
-closes. Since the system closes it when the parent dies, cancelling and crashing take one path.
+The parent holds the child's standard input open, and the child exits when that pipe closes. The
+system closes the pipe if the parent dies, so a crash is handled in the same way as a normal stop.
 """
 
 import os
@@ -17,10 +17,10 @@ ASK_TIMEOUT_S = 3.0
 TERMINATE_TIMEOUT_S = 1.0
 
 CHILD_ENVIRONMENT = {
-    # glibc would hand each freed picture back to the system, and fault the next in page by page.
+    # Stop glibc returning freed images to the system, which causes page faults on the next image.
     "MALLOC_MMAP_THRESHOLD_": str(2**25),
     "MALLOC_TRIM_THRESHOLD_": str(2**28),
-    # Our matrices are small, and its threads would only wait for each other.
+    # mvoc's matrices are too small to gain from OpenBLAS's threads.
     "OPENBLAS_NUM_THREADS": "1",
 }
 
@@ -30,7 +30,7 @@ def debugging() -> bool:
 
 
 class ChildProcess:
-    """The parent's end. Each line that the child prints goes to `hear`, then None when it ends."""
+    """A Python subprocess. `receive` gets each line that it prints, then None when it exits."""
 
     def __init__(self, arguments: list[str], receive: Callable[[bytes | None], None]) -> None:
         self._process = subprocess.Popen(
@@ -42,24 +42,24 @@ class ChildProcess:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=None if debugging() else subprocess.DEVNULL,
-            # Ctrl-C must reach the client alone, which then cancels in good order.
+            # Ctrl-C must reach only the client, which then cancels its jobs cleanly.
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
-        # Threads do the talking, since a pipe blocks for as long as the child is busy or frozen.
+        # Use threads for the pipes, which block for as long as the child is busy or frozen.
         self._outbox: queue.Queue[bytes | None] = queue.Queue()
-        threading.Thread(target=self._speak, daemon=True).start()
-        threading.Thread(target=self._listen, args=(receive,), daemon=True).start()
+        threading.Thread(target=self._write_lines, daemon=True).start()
+        threading.Thread(target=self._read_lines, args=(receive,), daemon=True).start()
 
-    def _speak(self) -> None:
+    def _write_lines(self) -> None:
         assert self._process.stdin
-        # A child that has died is reported by the end of its output.
-        with suppress(OSError), self._process.stdin as lifeline:
+        # Ignore a broken pipe: `_read_lines` reports that the child has exited.
+        with suppress(OSError), self._process.stdin as stdin:
             for line in iter(self._outbox.get, None):
-                lifeline.write(line + b"\n")
-                lifeline.flush()
+                stdin.write(line + b"\n")
+                stdin.flush()
 
-    def _listen(self, receive: Callable[[bytes | None], None]) -> None:
+    def _read_lines(self, receive: Callable[[bytes | None], None]) -> None:
         assert self._process.stdout
         with self._process.stdout as output:
             for line in output:
@@ -72,40 +72,37 @@ class ChildProcess:
 
     @property
     def status(self) -> int | None:
-        """The exit status, negative for a signal; None while it runs."""
+        """Return the exit status, which is negative for a signal, or None if still running."""
         return self._process.poll()
 
     def stop(self) -> None:
-        """Ask, then terminate, then kill."""
+        """Close the child's input, terminate it, then kill it. Later steps skip an exited child."""
         self._outbox.put(None)
-        if not self._ends_within(ASK_TIMEOUT_S):
-            self._process.terminate()
-            if not self._ends_within(TERMINATE_TIMEOUT_S):
-                self._process.kill()
-                self._process.wait()
-
-    def _ends_within(self, timeout_s: float) -> bool:
         with suppress(subprocess.TimeoutExpired):
-            self._process.wait(timeout_s)
-        return self.status is not None
+            self._process.wait(ASK_TIMEOUT_S)
+        self._process.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(TERMINATE_TIMEOUT_S)
+        self._process.kill()
+        self._process.wait()
 
 
 class ParentPipe:
-    """The child's end. `on_leave` is called from a thread when the parent lets go or dies."""
+    """The child's side of the pipes. A thread calls `on_leave` when standard input closes."""
 
     def __init__(self, on_leave: Callable[[], None]) -> None:
-        # Private copies: libraries print to standard output, and on Windows they stall while a
-        # thread is reading standard input.
-        lifeline = os.fdopen(os.dup(0), "rb")
+        # Move the pipes to private descriptors. Libraries print to standard output, and on Windows
+        # they stall while a thread is reading standard input.
+        stdin = os.fdopen(os.dup(0), "rb")
         self._output = os.fdopen(os.dup(1), "wb")
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
         self._inbox: queue.Queue[bytes] = queue.Queue()
-        self._speaking = threading.Lock()
-        threading.Thread(target=self._watch, args=(lifeline, on_leave), daemon=True).start()
+        self._write_lock = threading.Lock()
+        threading.Thread(target=self._read_lines, args=(stdin, on_leave), daemon=True).start()
 
-    def _watch(self, lifeline: BinaryIO, on_leave: Callable[[], None]) -> None:
-        for line in lifeline:
+    def _read_lines(self, stdin: BinaryIO, on_leave: Callable[[], None]) -> None:
+        for line in stdin:
             self._inbox.put(line.strip())
         on_leave()
 
@@ -116,8 +113,8 @@ class ParentPipe:
         return not self._inbox.empty()
 
     def send(self, line: bytes) -> None:
-        # If nobody listens any more, the lifeline is about to say so.
-        with suppress(OSError), self._speaking:
+        # Ignore a broken pipe: the parent has gone, so `on_leave` is about to be called.
+        with suppress(OSError), self._write_lock:
             self._output.write(line + b"\n")
             self._output.flush()
 

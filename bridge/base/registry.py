@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import cached_property
 from importlib.metadata import EntryPoint, entry_points
-from typing import Generic, TypeVar
+from typing import Generic, TypeVar, cast
 
 from mvoc.bridge.base.errors import InputError, MvocError
 
@@ -22,11 +22,10 @@ class Registry(Generic[T]):
     def __getitem__(self, name: str) -> T:
         entry = self.entry(name)
         try:
-            loaded: T = entry.load()
+            return cast(T, entry.load())
         except (ImportError, AttributeError) as error:
             cause = f"the {self._kind} '{name}' does not load ({error})."
             raise MvocError(cause, f"Install {_package(entry)} again.") from error
-        return loaded
 
     def outside_versions(self, name: str) -> dict[str, str]:
         """Return the name and version of the package that adds `name`, unless that is mvoc."""
@@ -34,7 +33,7 @@ class Registry(Generic[T]):
         return {dist.name: dist.version} if dist and dist.name != "mvoc" else {}
 
     def entry(self, name: str) -> EntryPoint:
-        """Return the entry point of this name, or refuse the name."""
+        """Return the entry point of this name. Raise an input error if there is none."""
         if name not in self._entries:
             remedy = f"Choose one of {', '.join(self)}; or install the package that adds it."
             raise InputError(f"there is no {self._kind} '{name}'.", remedy)

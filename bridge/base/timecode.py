@@ -7,16 +7,16 @@ from fractions import Fraction
 from mvoc.bridge.base.errors import InputError
 
 _TIMECODE = re.compile(r"(\d\d):([0-5]\d):([0-5]\d)([:;.])(\d\d)")
-# In the packed form of SMPTE 12M, as EXR and DPX hold it.
+# These constants describe the packed form of SMPTE 12M timecode, which EXR and DPX store.
 _DROP_FRAME_BIT = 1 << 6
-# It has no room for more frames, so faster rates count pairs and flag the second of each.
+# The frame field is small, so faster rates count pairs of frames and flag the second of each.
 _FASTEST_UNPAIRED = 30
 _FIELD_BIT = 1 << 15
 _DIGIT_BITS = 0x3F7F7F3F
 
 
 def exact_rate(rate: float) -> Fraction:
-    """Editors round the NTSC rates: 23.976 and 23.98 both mean 24000/1001."""
+    """Return the exact rate. Editors round NTSC rates: 23.976 and 23.98 both mean 24000/1001."""
     if not 0 < rate < math.inf:
         raise InputError(f"a clip has the frame rate {rate}. Export the timeline again.")
     ntsc = Fraction(round(rate) * 1000, 1001)
@@ -28,22 +28,22 @@ def is_timecode(text: str) -> bool:
 
 
 def to_frames(timecode: str, rate: Fraction) -> int:
-    """Frames since midnight."""
+    """Return the number of frames since midnight."""
     hours, minutes, seconds, frame = map(int, re.findall(r"\d\d", timecode))
-    per_second, per_minute, skipped = _counting(timecode, rate)
+    per_second, per_minute, skipped = _frame_counts(timecode, rate)
     minutes += hours * 60
     return minutes * per_minute + minutes // 10 * skipped + seconds * per_second + frame
 
 
-def _counting(timecode: str, rate: Fraction) -> tuple[int, int, int]:
+def _frame_counts(timecode: str, rate: Fraction) -> tuple[int, int, int]:
     per_second = max(round(rate), 1)
-    # Drop-frame skips the first numbers of every minute but each tenth.
+    # Drop-frame skips the first frame numbers of each minute, except every tenth minute.
     skipped = per_second // 15 if timecode[8] != ":" else 0
     return per_second, per_second * 60 - skipped, skipped
 
 
 def add_frames(timecode: str, frames: int, rate: Fraction) -> str:
-    per_second, per_minute, skipped = _counting(timecode, rate)
+    per_second, per_minute, skipped = _frame_counts(timecode, rate)
     tens, rest = divmod(to_frames(timecode, rate) + frames, per_minute * 10 + skipped)
     minutes = max(rest - skipped, 0) // per_minute
     seconds, frame = divmod(rest - minutes * per_minute, per_second)
@@ -62,6 +62,5 @@ def unpack(packed: int, rate: Fraction | None) -> str:
     frame = digits[6:]
     if rate and rate > _FASTEST_UNPAIRED and frame.isdecimal():
         frame = f"{2 * int(frame) + bool(packed & _FIELD_BIT):02d}"
-    return (
-        f"{digits[:2]}:{digits[2:4]}:{digits[4:6]}{';' if packed & _DROP_FRAME_BIT else ':'}{frame}"
-    )
+    separator = ";" if packed & _DROP_FRAME_BIT else ":"
+    return f"{digits[:2]}:{digits[2:4]}:{digits[4:6]}{separator}{frame}"

@@ -1,4 +1,4 @@
-"""An encrypted line to an engine: one request, one reply, and a plain reason if none comes."""
+"""A client's encrypted connection to an engine. It sends a request and waits for the reply."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,24 +10,16 @@ from zmq.utils.monitor import recv_monitor_message
 from mvoc.bridge.base.errors import InputError, MvocError, interrupted
 from mvoc.bridge.base.limits import MAX_MESSAGE_BYTES
 from mvoc.bridge.base.process import describe_exit
+from mvoc.bridge.protocol import messages
 from mvoc.bridge.protocol.keys import for_zmq, public_key
-from mvoc.bridge.protocol.messages import (
-    REPLIES,
-    Message,
-    Ping,
-    Refused,
-    Reply,
-    Request,
-    decode,
-    encode,
-)
+from mvoc.bridge.protocol.messages import Message, Ping, Refused, Reply, Request
 
 PING_INTERVAL_MS = 500
-# Silence is counted in pings, not seconds, so that a laptop may sleep in the middle of a render.
+# The timeout is counted in pings, not seconds, so that a laptop may sleep during a render.
 MOST_UNANSWERED_PINGS = 20
 
 _FAILED_HANDSHAKES = (zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL, zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL)
-# Each try at a broken line is an event, and only a poll without any counts as silence.
+# Keep this above the ping interval: each retry wakes the poll, and only idle polls send a ping.
 _RECONNECT_INTERVAL_MS = 1500
 
 R = TypeVar("R", bound=Message)
@@ -43,11 +35,11 @@ class Endpoint(NamedTuple):
 
 
 class UnknownJobError(InputError):
-    """The engine has never had it, or has forgotten it."""
+    """The engine never had the job, or no longer has a record of it."""
 
 
 class Connection:
-    """`engine_status` gives the exit status of an engine that is our child, once it has ended."""
+    """A socket to one engine. `engine_status` returns the exit status of a local engine."""
 
     def __init__(
         self,
@@ -57,7 +49,7 @@ class Connection:
     ) -> None:
         self.endpoint, self.own_key = endpoint, public_key(secret)
         self._engine_status = engine_status
-        self._handshakes, self._is_up = 0, False
+        self._handshakes, self._is_connected = 0, False
         context: zmq.SyncContext = zmq.Context.instance()
         self._socket = context.socket(zmq.DEALER)
         self._socket.curve_publickey = for_zmq(self.own_key)
@@ -106,25 +98,25 @@ class Connection:
                 unanswered += 1
                 self._send(Ping())
             elif self._has_reconnected():
-                # It may have been lost with the line. Every request is safe to repeat.
+                # Send the request again, as it may have been lost. Every request is safe to repeat.
                 self._send(request)
-        raise self._silence()
+        raise self._no_answer_error()
 
     def _send(self, request: Request) -> None:
-        # With the line down for good there is nowhere to queue it, and the monitor says why.
+        # Sending fails once the connection is permanently down. The monitor reports the reason.
         with suppress(zmq.Again):
-            self._socket.send_multipart(encode(request), zmq.NOBLOCK)
+            self._socket.send_multipart(messages.encode(request), zmq.NOBLOCK)
 
     def _receive(self) -> Reply:
         try:
-            return decode(self._socket.recv_multipart(), REPLIES)
+            return messages.decode(self._socket.recv_multipart(), messages.REPLIES)
         except MvocError as error:
             raise MvocError(f"the engine at {self.endpoint.name}: {error}") from None
 
     def _has_reconnected(self) -> bool:
         event, name = recv_monitor_message(self._monitor)["event"], self.endpoint.name
         if event == zmq.EVENT_HANDSHAKE_SUCCEEDED:
-            self._handshakes, self._is_up = self._handshakes + 1, True
+            self._handshakes, self._is_connected = self._handshakes + 1, True
             return self._handshakes > 1
         if event == zmq.EVENT_HANDSHAKE_FAILED_AUTH:
             raise MvocError(
@@ -132,9 +124,9 @@ class Connection:
                 f"mvoc engine admit YOUR_NAME {self.own_key}"
             )
         if event == zmq.EVENT_DISCONNECTED:
-            self._is_up = False
+            self._is_connected = False
         if not self._handshakes and event == zmq.EVENT_CONNECT_RETRIED:
-            raise self._silence()
+            raise self._no_answer_error()
         if not self._handshakes and event in _FAILED_HANDSHAKES:
             raise MvocError(
                 f"{name} is not an engine with the key that you saved. Get the key from its "
@@ -142,12 +134,12 @@ class Connection:
             )
         return False
 
-    def _silence(self) -> MvocError:
+    def _no_answer_error(self) -> MvocError:
         name = self.endpoint.name
         if not self._handshakes:
             return MvocError(
                 f"no engine answers at {name}. Check the address, and that `mvoc engine` runs "
                 "there; or render on this machine with --engine local."
             )
-        fate = "stopped answering" if self._is_up else "has gone away"
-        return interrupted(f"the engine at {name} {fate}. Check it with `mvoc doctor`.")
+        state = "stopped answering" if self._is_connected else "has gone away"
+        return interrupted(f"the engine at {name} {state}. Check it with `mvoc doctor`.")

@@ -1,7 +1,4 @@
-"""CURVE keys, and the artists whom an engine admits.
-
-Keys are written in hexadecimal, as ZeroMQ's own spelling has characters that a shell would act on.
-"""
+"""CURVE encryption keys, and the list of artists who may use a shared engine."""
 
 import re
 from pathlib import Path
@@ -16,6 +13,7 @@ from mvoc.bridge.base.paths import config_folder
 OPERATOR = "operator"
 ARTIST_KEY, ENGINE_KEY = "artist.key", "engine.key"
 
+# Keys are written in hexadecimal, because ZeroMQ's Z85 encoding uses shell metacharacters.
 _KEY = re.compile(r"[0-9a-f]{64}")
 _NAME = re.compile(r"\w[\w.@-]{0,59}")
 
@@ -44,7 +42,7 @@ def parse_key(text: str) -> str:
 
 
 def own_secret(name: str) -> str:
-    """This account's, which is made when it is first needed and never leaves the machine."""
+    """Return this account's secret key from the file `name`, creating the file on first use."""
     path = config_folder() / name
     if not path.exists():
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -58,19 +56,19 @@ def own_secret(name: str) -> str:
 
 
 class AdmittedArtists:
-    """A file for each, so that a running engine sees every change whole and at once."""
+    """The list of admitted artists. It has one file per key, so that every change is atomic."""
 
     def __init__(self, config: Path) -> None:
         self._folder = config / "artists"
 
     def by_key(self) -> dict[str, str]:
-        # Unlike a glob, this tells a folder that cannot be read from an empty one.
+        # Use iterdir, since a glob would silently treat an unreadable folder as empty.
         paths = self._folder.iterdir() if self._folder.exists() else ()
         files = (path.name.partition(".") for path in paths if path.suffix == ".artist")
         return {key: rest.removesuffix(".artist") for key, _, rest in files if _KEY.fullmatch(key)}
 
     def admit(self, name: str, key: str) -> None:
-        """One artist may have several machines, and so several keys."""
+        """Admit a key under this name. An artist may have several keys, one for each machine."""
         if not _NAME.fullmatch(name) or name.casefold() == OPERATOR:
             raise InputError(f"'{name}' cannot be an artist's name. Use one like their login.")
         if (holder := self.by_key().get(key, name)) != name:
@@ -81,11 +79,11 @@ class AdmittedArtists:
 
     def revoke(self, name: str) -> None:
         admitted = self.by_key()
-        theirs = {key: each for key, each in admitted.items() if each.casefold() == name.casefold()}
-        if not theirs:
+        keys = {key: each for key, each in admitted.items() if each.casefold() == name.casefold()}
+        if not keys:
             known = ", ".join(sorted(set(admitted.values()))) or "nobody"
             raise InputError(f"'{name}' is not admitted. The engine admits {known}.")
-        for key, spelling in theirs.items():
+        for key, spelling in keys.items():
             self._file(spelling, key).unlink()
 
     def _file(self, name: str, key: str) -> Path:

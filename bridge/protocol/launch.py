@@ -1,8 +1,8 @@
-"""Starts an engine as a child process. Its keys cross a pipe, and so are on no command line."""
+"""Starts an engine as a child process. Its keys go by pipe, to keep them off the command line."""
 
 import queue
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,9 +17,9 @@ START_TIMEOUT_S = 60
 
 
 class SharingOptions(Value):
-    """What the operator of a shared engine has named."""
+    """The folders that the operator of a shared engine has configured."""
 
-    # It holds the keys, and lists who is admitted.
+    # The folder that holds the keys and the list of admitted artists.
     config: Path
     roots: tuple[Path, ...]
     store: Path | None
@@ -30,7 +30,7 @@ class EngineSetup(Value):
     listen: str = "tcp://127.0.0.1:*"
     # Keys are in hexadecimal.
     secret_key: str
-    # The public key of whoever starts it, who is always admitted.
+    # The public key of the user who starts the engine. That user is always admitted.
     operator: str
     sharing: SharingOptions | None = None
 
@@ -42,7 +42,7 @@ class Listening(Value):
 class LaunchedEngine(NamedTuple):
     process: ChildProcess
     address: str
-    # The lines of its log, then None.
+    # Receives each line of the engine's log, then None when the engine exits.
     log: "queue.Queue[bytes | None]"
 
 
@@ -58,13 +58,12 @@ def launch_engine(setup: EngineSetup) -> Iterator[LaunchedEngine]:
 
 
 def _await_address(log: "queue.Queue[bytes | None]") -> str:
-    try:
+    line = None
+    with suppress(queue.Empty):
         line = log.get(timeout=START_TIMEOUT_S)
-    except queue.Empty:
-        line = None
     if line is None:
         raise MvocError("the engine did not start. Run again with MVOC_DEBUG=1 to see why.")
-    first: Listening | Failed = TypeAdapter(Listening | Failed).validate_json(line)
-    if isinstance(first, Failed):
-        raise first.error()
-    return first.address
+    reply: Listening | Failed = TypeAdapter(Listening | Failed).validate_json(line)
+    if isinstance(reply, Failed):
+        raise reply.error()
+    return reply.address

@@ -3,7 +3,6 @@
 import builtins
 import uuid
 from importlib.metadata import version
-from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, Field, TypeAdapter
@@ -13,33 +12,32 @@ from mvoc.bridge.base.errors import InputError, MvocError, Problem, validating
 from mvoc.bridge.base.value import PortablePath, Value
 
 VERSION = version("mvoc")
-# Versioned apart from the package. It is sent as a part of its own, so any release can read it.
+# The protocol version is a separate part of each message, so that any release can read it.
 PROTOCOL = b"mvoc/1"
-# Small enough to cross a slow line before the silence is taken for a stall.
+# A chunk must cross a slow network before the connection times out.
 CHUNK_BYTES = 2**20
 MOST_NAMES = 1000
 
 _PROBLEMS = TypeAdapter(list[Problem])
 
-M = TypeVar("M", bound="Message")
 V = TypeVar("V", bound=Value)
 
 
-def _stays_below(name: str) -> str:
+def _check_relative(name: str) -> str:
     parts = name.split("/")
     if set("\\:\0") & set(name) or any(not part.strip(". ") for part in parts):
         raise ValueError("is not a plain relative path")
-    return PurePosixPath(name).as_posix()
+    return name
 
 
-# A file or folder in an artist's part of the engine's store. Each end checks the other's.
-StoreName = Annotated[str, Field(max_length=1024), AfterValidator(_stays_below)]
+# A path within an artist's folder in the engine's store. Client and engine both validate it.
+StoreName = Annotated[str, Field(max_length=1024), AfterValidator(_check_relative)]
 Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 JobId = Annotated[str, Field(max_length=64)]
 
 
 def job_id(artist_key: str, work: bytes) -> str:
-    """The same work from the same artist is the same job, which is how a client picks one up."""
+    """Derive the id from the artist and the work, so that resubmitting rejoins the same job."""
     return checksum(artist_key.encode() + work)[:12]
 
 
@@ -54,7 +52,7 @@ class Progress(Value):
 
 
 class Notice(Value):
-    """Something that the artist should know, though the render goes on."""
+    """A warning for the artist that does not stop the render."""
 
     type: Literal["notice"] = "notice"
     text: str
@@ -74,7 +72,7 @@ class Done(_Outcome):
     type: Literal["done"] = "done"
     rendered: int = 0
     reused: int = 0
-    # What the work asked for, such as a score's figures or a plan.
+    # The result of the work, such as a score's figures or a plan.
     answer: dict[str, Any] = Field(default_factory=dict)
 
     @classmethod
@@ -103,9 +101,9 @@ class Failed(_Outcome):
 
     def error(self) -> MvocError:
         kind = InputError if self.bad_input else MvocError
-        return (
-            kind.of(_PROBLEMS.validate_json(self.payload)) if self.payload else kind(self.message)
-        )
+        if self.payload:
+            return kind.of(_PROBLEMS.validate_json(self.payload))
+        return kind(self.message)
 
 
 Event = Annotated[Progress | Notice, Field(discriminator="type")]
@@ -115,16 +113,16 @@ JobState = Literal["waiting", "running", "done", "cancelled", "failed"]
 
 class JobSummary(Value):
     job: JobId
-    # The artist, or the farm that has it.
+    # The artist's name, or the name of the farm that runs the job.
     owner: str
-    # Empty for another artist's.
+    # The title is empty if the job is another artist's.
     title: str
     state: JobState
     detail: str
 
 
 class Message(Value):
-    """A request, or the one reply to the request with the same id."""
+    """The base of all requests and replies. A reply has the same id as its request."""
 
     id: str = Field(default_factory=lambda: uuid.uuid4().hex, max_length=64)
     payload: bytes = Field(default=b"", exclude=True, repr=False)
@@ -139,7 +137,7 @@ class Hello(Message):
 
 
 class Submit(Message):
-    """Its payload is the work."""
+    """Queues a job. The payload describes the work."""
 
     type: Literal["submit"] = "submit"
     title: str = Field(max_length=300)
@@ -172,7 +170,7 @@ class ListFiles(Message):
 
 
 class Put(Message):
-    """Its payload is the chunk at `offset` of a file with this size and digest."""
+    """Uploads part of a file with this size and digest. The payload is the bytes at `offset`."""
 
     type: Literal["put"] = "put"
     name: StoreName
@@ -197,17 +195,17 @@ class Welcome(Message):
     version: str
     artist: str
     roots: tuple[PortablePath, ...]
-    # The artist's own part of it, if the engine takes files.
+    # The artist's folder in the store, or None if the engine takes no uploads.
     store: PortablePath | None
 
 
 class JobUpdate(Message):
     type: Literal["news"] = "news"
     job: JobId
-    # How many jobs go before it.
+    # The number of jobs ahead of this job in the queue.
     ahead: int
     events: list[Event]
-    # The `after` of the next `follow`.
+    # The last event's number, to send as `after` in the next `Follow`.
     serial: int
     outcome: Outcome | None
 
@@ -224,12 +222,12 @@ class FileList(Message):
 
 class PutReply(Message):
     type: Literal["stored"] = "stored"
-    # How much of the file is there, and so the offset of the next chunk.
+    # The number of bytes stored so far, which is the offset of the next chunk.
     size: int
 
 
 class Chunk(Message):
-    """Its payload is the chunk."""
+    """The reply to `Get`. The payload is part of a file of this size."""
 
     type: Literal["chunk"] = "chunk"
     size: int
@@ -255,7 +253,7 @@ def encode(message: Message) -> list[bytes]:
     return [PROTOCOL, message.model_dump_json().encode(), message.payload]
 
 
-def decode(parts: list[bytes], kinds: TypeAdapter[M]) -> M:
+def decode(parts: list[bytes], kinds: TypeAdapter[V]) -> V:
     if parts[0] != PROTOCOL:
         raise MvocError(
             f"protocol {parts[0][:20].decode(errors='replace')!r} met {PROTOCOL.decode()!r}. "

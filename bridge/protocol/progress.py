@@ -1,4 +1,4 @@
-"""Tells the client how far a render is, and keeps the timings and notices for its report."""
+"""Sends a render's progress to the client, and records timings and notices for the report."""
 
 import threading
 import time
@@ -39,8 +39,8 @@ class Reporter:
             self._send(Notice(text=text))
 
     @contextmanager
-    def stage(self, name: str) -> Iterator[Callable[[float], None]]:
-        """Yields a function to call with the share of the stage that is done."""
+    def stage(self, name: str) -> Iterator[OnProgress]:
+        """Time a stage, and yield a function to call with the share of it that is done."""
         start = last_sent = time.monotonic()
 
         def on_progress(done: float) -> None:
@@ -49,9 +49,8 @@ class Reporter:
             now = time.monotonic()
             if 0 < done < 1 and now - last_sent >= REPORT_INTERVAL_S:
                 last_sent = now
-                self._send(
-                    Progress(stage=name, done=done, seconds_left=(now - start) * (1 / done - 1))
-                )
+                seconds_left = (now - start) * (1 / done - 1)
+                self._send(Progress(stage=name, done=done, seconds_left=seconds_left))
 
         self._send(Progress(stage=name, done=0, seconds_left=None))
         yield on_progress
