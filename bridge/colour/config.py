@@ -1,11 +1,8 @@
-"""Opens a colour config, and ties it to the LUTs and variables that it had on the artist's machine.
-
-Left to itself it would look them up again wherever it ran, and could name any file there.
-"""
+"""Opens an OpenColorIO config, and records the LUTs that it uses on the artist's machine."""
 
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -21,17 +18,15 @@ from mvoc.bridge.base.value import PortablePath, Value
 BUILT_IN = "ocio://"
 OCIO_ERRORS = (ocio.Exception, ocio.ExceptionMissingFile)
 
-# How a CTF or CLF file names another, outright or through an entity.
+# Matches the ways in which a CTF or CLF file can include another: a reference or an XML entity.
 _INCLUDES = re.compile(rb"<(?:[\w.-]+:)?Reference\b|<!DOCTYPE", re.IGNORECASE)
-_TO_REFERENCE, _FROM_REFERENCE = (
-    ocio.COLORSPACE_DIR_TO_REFERENCE,
-    ocio.COLORSPACE_DIR_FROM_REFERENCE,
-)
 
 
 class ConfigFiles(Value):
+    """Pins a config's LUTs and variables, so that an engine cannot resolve them to other files."""
+
     path: PortablePath
-    # By their names in the config. An archive holds its own.
+    # LUT paths by their names in the config. Empty for an archive, which contains its LUTs.
     luts: dict[str, PortablePath] = Field(default_factory=dict)
     variables: dict[str, str] = Field(default_factory=dict)
 
@@ -41,15 +36,15 @@ class ConfigFiles(Value):
     def apply_to(self, config: Any, resolver: PathResolver) -> None:
         for name, value in self.variables.items():
             config.addEnvironmentVar(name, value)
-        own = resolver.find(self.path)
-        if zipfile.is_zipfile(own):
+        config_path = resolver.find(self.path)
+        if zipfile.is_zipfile(config_path):
             if resolver.allowlist:
-                _check_archive(config, own)
+                _check_archive(config, config_path)
             return
-        for transform in _file_transforms(config):
+        for transform in _file_transforms(_transforms(config)):
             lut = self.luts.get(transform.getSrc())
-            # No file can lie below a file.
-            path = resolver.find(lut) if lut else own / "missing"
+            # Give an unresolved LUT an impossible path, so OpenColorIO cannot find another.
+            path = resolver.find(lut) if lut else config_path / "missing"
             if resolver.allowlist:
                 _check_lut(path)
             transform.setSrc(str(path))
@@ -63,12 +58,12 @@ def open_config(name: str) -> Any:
 
 
 def find_config_files(name: str | None) -> ConfigFiles | None:
-    """None for a built-in config."""
+    """Resolve a config's LUTs and variables. Return None for a built-in config."""
     if name is None or name.startswith(BUILT_IN):
         return None
     config, luts = open_config(name), {}
     context, text = config.getCurrentContext(), config.serialize()
-    for transform in [] if zipfile.is_zipfile(name) else _file_transforms(config):
+    for transform in [] if zipfile.is_zipfile(name) else _file_transforms(_transforms(config)):
         # A show's config often names LUTs that only some shots have.
         with suppress(*OCIO_ERRORS):
             luts[transform.getSrc()] = absolute(context.resolveFileLocation(transform.getSrc()))
@@ -84,15 +79,9 @@ def reason(error: Exception) -> str:
     return " ".join(str(error).split()).rstrip(".")
 
 
-def _file_transforms(config: Any) -> list[Any]:
-    return [
-        each for top in _transforms(config) for each in _flattened(top) if hasattr(each, "setSrc")
-    ]
-
-
 def _transforms(config: Any) -> Iterator[Any]:
     for space in config.getColorSpaces(ocio.SEARCH_REFERENCE_SPACE_ALL, ocio.COLORSPACE_ALL):
-        yield from map(space.getTransform, (_TO_REFERENCE, _FROM_REFERENCE))
+        yield from map(space.getTransform, ocio.ColorSpaceDirection.__members__.values())
     for look in config.getLooks():
         yield from (look.getTransform(), look.getInverseTransform())
     for view in config.getViewTransforms():
@@ -101,28 +90,28 @@ def _transforms(config: Any) -> Iterator[Any]:
         yield from map(named.getTransform, ocio.TransformDirection.__members__.values())
 
 
-def _flattened(transform: Any) -> Iterator[Any]:
-    if isinstance(transform, ocio.GroupTransform):
-        for child in transform:
-            yield from _flattened(child)
-    elif isinstance(transform, ocio.FileTransform):
-        yield transform
+def _file_transforms(transforms: Iterable[Any]) -> Iterator[Any]:
+    for transform in transforms:
+        if isinstance(transform, ocio.GroupTransform):
+            yield from _file_transforms(transform)
+        elif isinstance(transform, ocio.FileTransform):
+            yield transform
 
 
 def _check_lut(path: Path) -> None:
-    """OpenColorIO expands variables in any path, and a config can give them any value."""
+    """Refuse a LUT that could open other files, by an include or by a variable in its path."""
     if re.search(r"\$|%.*%", str(path)) or (path.is_file() and _INCLUDES.search(path.read_bytes())):
-        raise _names_others(path)
+        raise _indirect_file_error(path)
 
 
 def _check_archive(config: Any, path: Path) -> None:
     with zipfile.ZipFile(path) as archive:
         includes = any(_INCLUDES.search(archive.read(name)) for name in archive.namelist())
     if includes or not config.isArchivable():
-        raise _names_others(path)
+        raise _indirect_file_error(path)
 
 
-def _names_others(path: Path) -> InputError:
+def _indirect_file_error(path: Path) -> InputError:
     return InputError(
         f"{path}: may name other files, which a shared engine does not follow. "
         "Bake it into one LUT with no $ or % in its path, or render with --engine local."

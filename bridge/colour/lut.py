@@ -1,4 +1,4 @@
-"""Bakes a display transform into a LUT, as a viewer on a GPU does."""
+"""Approximates display transforms with lookup tables, to make previews fast."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,15 +7,15 @@ import numpy as np
 import PyOpenColorIO as ocio
 
 _POINTS = 49
-# Its points lie evenly in the logarithm of light plus this, from no light to as many stops above.
+# The 3D LUT is spaced evenly in log2(light + _TOE), over _STOPS stops starting from black.
 _TOE, _STOPS = 2**-8, 16
-# Without these lower bits, a float is as fine as a half.
-_DROPPED = 13
+# Dropping this many low bits leaves a float32 with the precision of a half float.
+_LOW_BITS = 13
 _BRIGHTEST = np.float32(65504).view(np.int32)
 
 
-def baked(encode: Callable[[Any], Any]) -> Any:
-    """An OpenColorIO processor. Light below 0 counts as 0."""
+def bake_lut(encode: Callable[[Any], Any]) -> Any:
+    """Sample `encode` into a 3D LUT, and return its processor. Negative light counts as 0."""
     axis = _TOE * (np.exp2(np.linspace(0, _STOPS, _POINTS)) - 1)
     grid = np.stack(np.meshgrid(axis, axis, axis, indexing="ij"), axis=-1).astype(np.float32)
     shaper = ocio.LogAffineTransform(
@@ -27,15 +27,13 @@ def baked(encode: Callable[[Any], Any]) -> Any:
 
 
 def is_slow(processor: Any) -> bool:
-    """As ACES's tone mapping is. Curves, matrices and LUTs are quick as they are."""
+    """Return whether a processor has a fixed function, such as ACES tone mapping, which is slow."""
     steps = processor.createGroupTransform()
     return any(isinstance(step, ocio.FixedFunctionTransform) for step in steps)
 
 
-def tabled(curve: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    """For a curve that treats each channel alike. It is looked up by a float's upper bits."""
-    levels = ((2 * np.arange(_BRIGHTEST >> _DROPPED, dtype=np.int32) + 1) << (_DROPPED - 1)).view(
-        np.float32
-    )
-    table = curve(np.repeat(levels[:, None], 3, axis=1))[:, 0].copy()
-    return lambda light: table.take(light.view(np.int32) >> _DROPPED, mode="clip")
+def tabulate_curve(curve: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Tabulate a curve that treats all channels alike. A float's upper bits index the table."""
+    middles = (2 * np.arange(_BRIGHTEST >> _LOW_BITS, dtype=np.int32) + 1) << (_LOW_BITS - 1)
+    table = curve(np.repeat(middles.view(np.float32)[:, None], 3, axis=1))[:, 0].copy()
+    return lambda light: table.take(light.view(np.int32) >> _LOW_BITS, mode="clip")

@@ -1,4 +1,4 @@
-"""All colour, through OpenColorIO: spaces by name, conversions between them, and views."""
+"""Looks up colour spaces and views in an OpenColorIO config, and converts pixels between them."""
 
 from collections.abc import Callable
 from difflib import get_close_matches
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from mvoc.bridge.base.errors import InputError
 from mvoc.bridge.colour.config import BUILT_IN, OCIO_ERRORS, open_config, reason
-from mvoc.bridge.colour.lut import baked, is_slow, tabled
+from mvoc.bridge.colour.lut import bake_lut, is_slow, tabulate_curve
 
 Pixels = NDArray[np.float32]
 Transform = Callable[[Pixels], Pixels]
@@ -21,96 +21,90 @@ Transform = Callable[[Pixels], Pixels]
 SRGB = "sRGB Encoded Rec.709 (sRGB)"
 LINEAR_REC709 = "Linear Rec.709 (sRGB)"
 LOG = "ACEScct"
-_WIDE = "ACEScg"
 
-# With no config or view named, light is shown unchanged up to here and rolls off above.
+# If no config or view is named, light above this level is rolled off for display.
 _SHOULDER = 0.75
-# A tone curve is nearly flat above this, where undoing it would turn a small error into a huge one.
-_SAFELY_INVERTED = 0.92
+# Display values are clipped here before decoding, as inverting a flat tone curve magnifies errors.
+_MAX_DECODED = 0.92
 
 
 class Encoding(NamedTuple):
-    """From linear light in the working space to code values, and back."""
+    """A pair of conversions: from linear light in the working space to code values, and back."""
 
     encode: Transform
     decode: Transform
 
 
 class Colours:
-    """A studio's config, if there is one, backed by the built-in ACES config for names it lacks."""
+    """A studio's colour config, if any. Names that it lacks come from the built-in ACES config."""
 
     def __init__(
         self, config: str | None = None, relink: Callable[[Any], None] = lambda _config: None
     ) -> None:
-        """`relink` may point the config's LUTs elsewhere, before any is read."""
+        """Open a config. `relink` may change the config's LUT paths before any LUT is read."""
         ocio.ClearAllCaches()
         self._builtin = ocio.Config.CreateFromFile("ocio://studio-config-latest")
-        self._own = open_config(config) if config else self._builtin
-        self._text = self._own.serialize() if config else ""
-        relink(self._own)
-        # The built-in configs' rules would take every EXR for ACES2065-1.
+        self._config = open_config(config) if config else self._builtin
+        self._text = self._config.serialize() if config else ""
+        relink(self._config)
+        # Ignore a built-in config's file rules, which would treat every EXR as ACES2065-1.
         self._has_rules = config is not None and not config.startswith(BUILT_IN)
-        self._converter = cache(self._make_converter)
-        # As `display` encodes, for the eye alone: through a LUT, which is many times quicker.
+        self._converter = cache(lambda *spaces: _pixel_transform(partial(self._processor, *spaces)))
+        # A much faster approximation of `display(...).encode`, for previews only.
         self.quick_display = cache(self._make_quick_display)
 
     def find(self, name: str) -> str | None:
-        """The space with this name, alias or role."""
+        """Return the canonical name of the space with this name, alias or role, or None."""
         space = self._space(name)
         return str(space.getName()) if space else None
 
     def named(self, name: str) -> str:
-        return self.find(name) or _refuse("colour space", name, self.names())
+        return self.find(name) or _refuse_unknown("colour space", name, self.names())
 
     def by_rule(self, path: Path) -> str | None:
-        """Only a studio's own rules count; not its catch-all, which would overrule every tag."""
-        # An old config looks for a space's name anywhere, and would find `raw` in `drawings/`.
-        text = path.name if self._own.getMajorVersion() == 1 else str(path)
-        if not self._has_rules or self._own.filepathOnlyMatchesDefaultRule(text):
+        """Return the space that a studio's file rule gives a path. The default rule is ignored."""
+        # A version 1 config matches names anywhere in a path, and would find `raw` in `drawings/`.
+        text = path.name if self._config.getMajorVersion() == 1 else str(path)
+        if not self._has_rules or self._config.filepathOnlyMatchesDefaultRule(text):
             return None
-        space = self._space(self._own.getColorSpaceFromFilepath(text)[0])
+        space = self._space(self._config.getColorSpaceFromFilepath(text)[0])
         return str(space.getName()) if space and not space.isData() else None
 
     def standard(self, name: str, role: str) -> str:
-        """A built-in space, or what plays that role in an old config that cannot reach it."""
-        stand_in = self._own.getMajorVersion() == 1 and self._own.getColorSpace(role)
-        return str(stand_in.getName()) if stand_in else self.named(name)
+        """Return the built-in space `name`, or `role` if the config is too old to convert to it."""
+        substitute = self._config.getMajorVersion() == 1 and self._config.getColorSpace(role)
+        return str(substitute.getName()) if substitute else self.named(name)
 
     def interop_id(self, space: str) -> str:
-        twin = self._builtin.getColorSpace(space)
-        return str(self._space(space).getInteropID() or (twin.getInteropID() if twin else ""))
+        builtin = self._builtin.getColorSpace(space)
+        return str(self._space(space).getInteropID() or (builtin.getInteropID() if builtin else ""))
 
     def is_video(self, space: str) -> bool:
-        """Whether it was made for a display already."""
+        """Return whether a space is SDR video, which is already prepared for a display."""
         return bool(self._space(space).getEncoding() == "sdr-video")
 
     def working_space(self, plate: str) -> str:
-        """The linear space with the plate's primaries, or ACEScg if there is none."""
-        candidates = [plate, *self.names()] if self._is_linear(plate) else self.names()
-        linear = (name for name in candidates if self._is_linear(name))
-        return next(
-            (name for name in linear if self._same_primaries(plate, name)), self.named(_WIDE)
-        )
+        """Return the linear space with the plate's primaries, or ACEScg if there is none."""
+        linear = filter(self._is_linear, [plate, *self.names()])
+        matching = (name for name in linear if self._same_primaries(plate, name))
+        return next(matching, self.named("ACEScg"))
 
     def convert(self, rgb: Pixels, source: str, target: str) -> Pixels:
         return rgb if source == target else self._converter(source, target)(rgb)
 
     def encoding(self, working: str, space: str) -> Encoding:
-        return Encoding(
-            partial(self.convert, source=working, target=space),
-            partial(self.convert, source=space, target=working),
-        )
+        encode = partial(self.convert, source=working, target=space)
+        return Encoding(encode, decode=partial(self.convert, source=space, target=working))
 
     def views(self) -> list[str]:
-        """Those of the config's default display."""
-        return list(self._own.getViews(self._own.getDefaultDisplay()))
+        return list(self._config.getViews(self._config.getDefaultDisplay()))
 
     def view(self, working: str, name: str) -> Encoding:
         transform = self._view_transform(working, name)
         inward = self.encoding(working, transform.getSrc())
         forward, inverse = (
-            cache(partial(_applier, partial(self._own.getProcessor, transform, direction)))
-            for direction in (ocio.TRANSFORM_DIR_FORWARD, ocio.TRANSFORM_DIR_INVERSE)
+            cache(partial(_pixel_transform, partial(self._config.getProcessor, transform, way)))
+            for way in (ocio.TRANSFORM_DIR_FORWARD, ocio.TRANSFORM_DIR_INVERSE)
         )
         return Encoding(
             lambda linear: forward()(inward.encode(linear)),
@@ -123,18 +117,18 @@ class Colours:
             self.view(self.named(LINEAR_REC709), name)
 
     def shown_view(self, plate: str, name: str | None) -> str | None:
-        """The named one; else a studio's default, unless the plate was made for a display."""
-        if name or self._own is self._builtin or self.is_video(plate):
+        """Return `name`, or else a studio config's default view. Video plates get no default."""
+        if name or self._config is self._builtin or self.is_video(plate):
             return name
-        return str(self._own.getDefaultView(self._own.getDefaultDisplay()))
+        return str(self._config.getDefaultView(self._config.getDefaultDisplay()))
 
     def display(self, plate: str, working: str, name: str | None) -> Encoding:
-        """What reviewers and models see, from 0 to 1. Decoding never magnifies a highlight."""
+        """Return the encoding, from 0 to 1, in which reviews and models get the picture."""
         if name := self.shown_view(plate, name):
             view = self.view(working, name)
             return Encoding(
                 lambda linear: view.encode(linear).clip(0, 1),
-                lambda shown: view.decode(shown.clip(0, _SAFELY_INVERTED)),
+                lambda shown: view.decode(shown.clip(0, _MAX_DECODED)),
             )
         rec709, srgb = self.named(LINEAR_REC709), self.named(SRGB)
 
@@ -148,58 +142,57 @@ class Colours:
     def _make_quick_display(self, plate: str, working: str, name: str | None) -> Transform:
         if view := self.shown_view(plate, name):
             exact = self.display(plate, working, view).encode
-            return _applier(partial(baked, exact)) if is_slow(self._shown(working, view)) else exact
+            slow = is_slow(self._view_processor(working, view))
+            return _pixel_transform(partial(bake_lut, exact)) if slow else exact
         rec709 = self.named(LINEAR_REC709)
-        curve = tabled(self.display(plate, rec709, name).encode)
+        curve = tabulate_curve(self.display(plate, rec709, name).encode)
         return lambda linear: curve(self.convert(linear, working, rec709))
 
     def fingerprint(self, spaces: list[str], working: str, view: str | None = None) -> list[str]:
-        """Changes when the config or one of its LUTs does, but not when they are moved."""
+        """Return values that change when the config or a LUT is edited, but not when moved."""
         luts = [self._processor(space, working).getCacheID() for space in spaces]
         if view:
-            luts.append(self._shown(working, view).getCacheID())
+            luts.append(self._view_processor(working, view).getCacheID())
         return [self._text or self._builtin.serialize(), *luts]
 
-    def _shown(self, working: str, view: str) -> Any:
-        return _built(partial(self._own.getProcessor, self._view_transform(working, view)))
+    def _view_processor(self, working: str, view: str) -> Any:
+        return _build(partial(self._config.getProcessor, self._view_transform(working, view)))
 
     def _view_transform(self, working: str, name: str) -> Any:
         if name not in self.views():
-            _refuse("view", name, self.views())
-        start = working if self._own.getColorSpace(working) else self.named("scene_linear")
-        return ocio.DisplayViewTransform(start, self._own.getDefaultDisplay(), name)
+            _refuse_unknown("view", name, self.views())
+        start = working if self._config.getColorSpace(working) else self.named("scene_linear")
+        return ocio.DisplayViewTransform(start, self._config.getDefaultDisplay(), name)
 
     def _space(self, name: str) -> Any:
-        return self._own.getColorSpace(name) or self._builtin.getColorSpace(name)
+        return self._config.getColorSpace(name) or self._builtin.getColorSpace(name)
 
     def names(self) -> list[str]:
-        return list(
-            dict.fromkeys([*self._own.getColorSpaceNames(), *self._builtin.getColorSpaceNames()])
-        )
+        names = [*self._config.getColorSpaceNames(), *self._builtin.getColorSpaceNames()]
+        return list(dict.fromkeys(names))
 
     def _is_linear(self, name: str) -> bool:
         space = self._space(name)
         if space.getEncoding():
             return bool(space.getEncoding() == "scene-linear")
-        return bool(self._own.isColorSpaceLinear(name, ocio.REFERENCE_SPACE_SCENE))
+        return bool(self._config.isColorSpaceLinear(name, ocio.REFERENCE_SPACE_SCENE))
 
     def _same_primaries(self, one: str, other: str) -> bool:
-        """Then no channel leaks into another."""
-        grey, *tinted = self.convert(
-            np.eye(4, 3, k=-1, dtype=np.float32) * np.float32(0.2) + np.float32(0.4), one, other
-        )
+        """Return whether converting between two spaces keeps each channel out of the others."""
+        samples = np.eye(4, 3, k=-1, dtype=np.float32) * np.float32(0.2) + np.float32(0.4)
+        grey, *tinted = self.convert(samples, one, other)
         leaks = (np.array(tinted) - grey)[~np.eye(3, dtype=bool)]
         return bool(abs(leaks).max() < 2e-4 * grey.max())
 
     def _processor(self, source: str, target: str) -> Any:
-        own = self._own
+        config = self._config
         try:
-            if own.getColorSpace(source) and own.getColorSpace(target):
-                return own.getProcessor(source, target)
-            if own.getColorSpace(source):
-                return ocio.Config.GetProcessorToBuiltinColorSpace(own, source, target)
-            if own.getColorSpace(target):
-                return ocio.Config.GetProcessorFromBuiltinColorSpace(source, own, target)
+            if config.getColorSpace(source) and config.getColorSpace(target):
+                return config.getProcessor(source, target)
+            if config.getColorSpace(source):
+                return ocio.Config.GetProcessorToBuiltinColorSpace(config, source, target)
+            if config.getColorSpace(target):
+                return ocio.Config.GetProcessorFromBuiltinColorSpace(source, config, target)
             return self._builtin.getProcessor(source, target)
         except OCIO_ERRORS as error:
             raise InputError(
@@ -208,22 +201,18 @@ class Colours:
                 "plate's format."
             ) from None
 
-    def _make_converter(self, source: str, target: str) -> Transform:
-        return _applier(partial(self._processor, source, target))
 
-
-def _built(build: Callable[[], Any]) -> Any:
+def _build(build: Callable[[], Any]) -> Any:
     try:
         return build()
     except OCIO_ERRORS as error:
-        raise InputError(
-            f"the colour config failed: {reason(error)}. Try another --view."
-        ) from None
+        message = f"the colour config failed: {reason(error)}. Try another --view."
+        raise InputError(message) from None
 
 
-def _applier(build: Callable[[], Any]) -> Transform:
+def _pixel_transform(build: Callable[[], Any]) -> Transform:
     # The default optimisation approximates pow(), which errs by a few 16-bit code values.
-    processor = _built(lambda: build().getOptimizedCPUProcessor(ocio.OPTIMIZATION_LOSSLESS))
+    processor = _build(lambda: build().getOptimizedCPUProcessor(ocio.OPTIMIZATION_LOSSLESS))
 
     def apply(rgb: Pixels) -> Pixels:
         converted = np.array(rgb, dtype=np.float32, order="C")
@@ -239,7 +228,7 @@ def _rolled_off(light: Pixels) -> Pixels:
     return np.asarray(np.minimum(light, _SHOULDER) + room * excess / (room + excess))
 
 
-def _refuse(kind: str, name: str, known: list[str]) -> str:
+def _refuse_unknown(kind: str, name: str, known: list[str]) -> str:
     by_lower = {each.lower(): each for each in known}
     near = [each for each in by_lower if name.lower() in each]
     near += get_close_matches(name.lower(), by_lower, n=4, cutoff=0.3)

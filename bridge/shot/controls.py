@@ -1,4 +1,4 @@
-"""The settings as controls that any host can draw, and the way back from their values."""
+"""Describes the settings as controls that a host can draw, and converts values both ways."""
 
 import re
 from typing import Any, Literal, get_args, get_origin
@@ -10,20 +10,17 @@ from mvoc.bridge.base.registry import Registry
 from mvoc.bridge.shot.settings import EVERYDAY, SettingOverrides, Settings
 
 AUTO = "auto"
-# A host has its own colour config, takes the comp in the plate's format, and knows what to split.
+# These settings get no control, because the host's plugin sets them itself.
 _SET_BY_HOST = ("ocio", "format", "split")
 _KINDS: dict[Any, str] = {int: "int", float: "float", bool: "bool"}
-# Hosts keep whole numbers in 32 bits.
+# Hosts store integers in 32 bits.
 _LARGEST = 2**31 - 1
 
 
 def controls(left_out: tuple[str, ...] = _SET_BY_HOST) -> list[dict[str, Any]]:
-    """The fields of `plugin.installation.Control`, for each setting."""
-    return [
-        _control(name, field)
-        for name, field in Settings.model_fields.items()
-        if name not in left_out
-    ]
+    """Return the fields of a `plugin.installation.Control` for each setting."""
+    fields = Settings.model_fields
+    return [_control(name, field) for name, field in fields.items() if name not in left_out]
 
 
 def choices_of(field: FieldInfo) -> tuple[str, ...]:
@@ -36,19 +33,19 @@ def choices_of(field: FieldInfo) -> tuple[str, ...]:
 
 
 def overrides_from_controls(values: dict[str, Any]) -> SettingOverrides:
-    """A control at its default is no choice, so a model's own defaults still hold."""
+    """Convert control values to overrides. Skip defaults, so that a model's defaults apply."""
     defaults = {control["name"]: control["default"] for control in controls(left_out=())}
     # Hosts keep numbers in single precision, where 0.1 is not quite 0.1.
-    tidy = {name: _tidy(value) for name, value in values.items()}
-    chosen = {name: value for name, value in tidy.items() if value != defaults.get(name)}
+    values = {name: _normalised(value) for name, value in values.items()}
+    chosen = {name: value for name, value in values.items() if value != defaults.get(name)}
     for name, field in Settings.model_fields.items():
         if name in chosen and field.default_factory is dict:
-            chosen[name] = _per_layer(name, chosen[name])
+            chosen[name] = _parse_per_layer(name, chosen[name])
     return chosen
 
 
 def control_value(control: dict[str, Any], chosen: SettingOverrides) -> Any:
-    """The way there: what the control shows for these choices."""
+    """Return the value that a control shows for these overrides."""
     value = chosen.get(control["name"])
     if isinstance(value, dict):
         return ", ".join(f"{layer}={each:g}" for layer, each in value.items())
@@ -76,13 +73,13 @@ def _control(name: str, field: FieldInfo) -> dict[str, Any]:
     return control | {"kind": _KINDS[field.annotation]} | numeric
 
 
-def _tidy(value: Any) -> Any:
+def _normalised(value: Any) -> Any:
     if isinstance(value, float):
         return round(value, 6)
     return value.strip() if isinstance(value, str) else value
 
 
-def _per_layer(setting: str, text: str) -> dict[str, str]:
+def _parse_per_layer(setting: str, text: str) -> dict[str, str]:
     pairs = [entry.rpartition("=") for entry in re.split(r"[,;]", text) if entry.strip()]
     if not all(layer.strip() for layer, _, _ in pairs):
         raise InputError(f"{setting} '{text}': write it like robot=0.5, plate=1.")

@@ -1,4 +1,4 @@
-"""Where footage lies on disk, and the ways in which artists spell that."""
+"""Stills, movies and image sequences, and how to find them from a path or a frame pattern."""
 
 import re
 from collections import defaultdict
@@ -82,17 +82,16 @@ class FoundFootage(NamedTuple):
     numbers: FrameRange | None = None
 
 
-def find_footage(spelling: StrPath) -> FoundFootage:
-    """The movie, still or sequence that a file, a folder or a frame pattern stands for."""
-    if not spelling:
+def find_footage(given: StrPath) -> FoundFootage:
+    """Find the movie, still or sequence that a file, a folder or a frame pattern refers to."""
+    if not given:
         raise InputError("a footage path is empty. Check the command's variables and quotes.")
-    path = absolute(spelling)
+    path = absolute(given)
     if path.is_dir():
         return _in_folder(path)
     if path.is_file():
         refuse_unknown_format(path)
-        is_movie = path.suffix.lower() in MOVIE_EXTENSIONS
-        return FoundFootage(Movie(path=path) if is_movie else Still(path=path))
+        return FoundFootage(Still(path=path) if is_image(path) else Movie(path=path))
     return _from_pattern(path)
 
 
@@ -102,18 +101,20 @@ def refuse_unknown_format(path: Path) -> None:
         raise InputError(f"{path}: mvoc does not read this format. Use one of {', '.join(known)}.")
 
 
+def is_image(path: Path) -> bool:
+    return path.suffix.lower() in IMAGE_EXTENSIONS
+
+
 def frame_in_name(path: Path) -> int | None:
-    """A lone file's frame number: three digits or more before the extension, but not `v002`."""
+    """Return the number of three or more digits before the extension, unless it follows a `v`."""
     match = _NUMBERED.fullmatch(path.name)
-    return (
-        int(match[2])
-        if match and len(match[2]) > 2 and not match[1].lower().endswith("v")
-        else None
-    )
+    if match and len(match[2]) > 2 and not match[1].lower().endswith("v"):
+        return int(match[2])
+    return None
 
 
 def sequence_of(path: Path) -> tuple[Sequence, int] | None:
-    """The sequence that a numbered file would belong to, and its number."""
+    """Return the sequence that a numbered file would belong to, and the file's number."""
     match, number = _NUMBERED.fullmatch(path.name), frame_in_name(path)
     if match is None or number is None:
         return None
@@ -122,37 +123,36 @@ def sequence_of(path: Path) -> tuple[Sequence, int] | None:
 
 
 def pattern(path: Path) -> FoundFootage | None:
-    """The sequence that a frame pattern spells, with no look at the disk."""
+    """Parse a frame pattern without reading the disk. Return None if the path is not a pattern."""
     match = _PATTERN.fullmatch(path.name)
     if match is None:
         return None
     padding = int(match["width"] or 0) or len(match["hashes"] or match["first"] or "")
     prefix, suffix = match.group("prefix", "suffix")
     numbers = FrameRange.parse(match["range"]) if match["range"] else None
-    return FoundFootage(
-        Sequence(folder=path.parent, prefix=prefix, padding=padding, suffix=suffix), numbers
-    )
+    sequence = Sequence(folder=path.parent, prefix=prefix, padding=padding, suffix=suffix)
+    return FoundFootage(sequence, numbers)
 
 
 def _from_pattern(path: Path) -> FoundFootage:
     match = _PATTERN.fullmatch(path.name)
     if not match or not path.parent.is_dir():
         raise InputError(f"{path}: no such file or folder.", "Check the path.", "missing_footage")
-    prefix, asked, suffix = match.group("prefix", "range", "suffix")
+    prefix, frames, suffix = match.group("prefix", "range", "suffix")
     refuse_unknown_format(path)
-    digits = _numbered(_images(path.parent)).get((prefix, suffix))
+    digits = _digits_by_sequence(_images(path.parent)).get((prefix, suffix))
     if not digits:
         raise InputError(f"{path}: no files match. Check the name, or give the folder.")
     found = _sequence(path.parent, prefix, suffix, digits)
-    return found._replace(numbers=FrameRange.parse(asked)) if asked else found
+    return found._replace(numbers=FrameRange.parse(frames)) if frames else found
 
 
 def _in_folder(folder: Path) -> FoundFootage:
     images = _images(folder)
     if len(images) == 1 and frame_in_name(images[0]) is None:
         return FoundFootage(Still(path=images[0]))
-    sequences = _numbered(images)
-    # A lone numbered file beside a real sequence is a stray, such as `reference_v2.png`.
+    sequences = _digits_by_sequence(images)
+    # Ignore a single numbered file beside a real sequence, such as `reference_v2.png`.
     choices = [name for name in sequences if len(sequences[name]) > 1] or list(sequences)
     if len(choices) == 1:
         return _sequence(folder, *choices[0], sequences[choices[0]])
@@ -164,14 +164,11 @@ def _in_folder(folder: Path) -> FoundFootage:
 
 
 def _images(folder: Path) -> list[Path]:
-    return sorted(
-        path
-        for path in folder.iterdir()
-        if path.suffix.lower() in IMAGE_EXTENSIONS and not path.name.startswith(".")
-    )
+    visible = (path for path in folder.iterdir() if not path.name.startswith("."))
+    return sorted(filter(is_image, visible))
 
 
-def _numbered(images: list[Path]) -> dict[tuple[str, str], list[str]]:
+def _digits_by_sequence(images: list[Path]) -> dict[tuple[str, str], list[str]]:
     sequences = defaultdict(list)
     for image in images:
         if match := _NUMBERED.fullmatch(image.name):

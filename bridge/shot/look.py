@@ -1,7 +1,4 @@
-"""What a key says about each element, in values that an artist can read and overrule.
-
-Lengths are in the element's size, the square root of its area. `docs/fit.md` explains each value.
-"""
+"""Each element's grade, light, shadow and reflection. `docs/fit.md` explains every value."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,22 +12,23 @@ LOOK_FILE = "look.json"
 
 Stops = Annotated[float, Field(ge=-8, le=8)]
 Share = Annotated[float, Field(ge=0, le=1)]
+# Lengths are in units of the element's size, which is the square root of its area.
 Offset = Annotated[float, Field(ge=-10, le=10)]
 Blur = Annotated[float, Field(ge=0, le=2)]
 Rgb = tuple[float, float, float]
 Density = tuple[Share, Share, Share]
-# Keys that are set with controls: for each frame, values of the look as `--adjust` names them.
+# Look values that the user has keyframed: by frame, then by the name that `--adjust` uses.
 LookKeyframes = dict[int, dict[str, float]]
-_NONE = (0, 0, 0)
+_ZERO = (0, 0, 0)
 _CHANNELS = {"red": 0, "green": 1, "blue": 2}
 
 
 class Grade(Value):
     gain: Rgb = (1, 1, 1)
-    offset: Rgb = _NONE
-    # What each channel takes from the next and the one before it: red from green, red from blue…
-    from_next: Rgb = _NONE
-    from_previous: Rgb = _NONE
+    offset: Rgb = _ZERO
+    # Crosstalk: red takes `from_next` of green and `from_previous` of blue, and so on in rotation.
+    from_next: Rgb = _ZERO
+    from_previous: Rgb = _ZERO
 
 
 class Light(Value):
@@ -52,13 +50,13 @@ class Blend(Value):
     wrap: Share = 0
     wrap_width: Annotated[float, Field(gt=0, le=1)] = 0.05
     grain: Share = 0
-    # In pixels, as it belongs to the camera; and how much of it is colour.
+    # The grain size is in pixels, since grain comes from the camera and not from the element.
     grain_size: Annotated[float, Field(ge=0, le=8)] = 0
     grain_colour: Share = 1
 
 
 class Ground(Value):
-    # How steeply the camera looks down at the foot, as a slope, where that is `row` down the frame.
+    # The slope at which the camera looks down at a foot that is `row` of the way down the frame.
     tilt: Annotated[float, Field(gt=0, le=10)] = 0.3
     row: float = 0.75
     # The focal length, in frame widths.
@@ -71,7 +69,7 @@ class Ground(Value):
 
 
 class Shadow(Value):
-    density: Density = _NONE
+    density: Density = _ZERO
     direction: float = 0
     length: Annotated[float, Field(ge=0, le=30)] = 1
     softness: Blur = 0.02
@@ -80,13 +78,13 @@ class Shadow(Value):
 
 
 class Contact(Value):
-    density: Density = _NONE
-    ambient: Density = _NONE
+    density: Density = _ZERO
+    ambient: Density = _ZERO
 
 
 class Reflection(Value):
-    strength: Density = _NONE
-    darkening: Density = _NONE
+    strength: Density = _ZERO
+    darkening: Density = _ZERO
     sheen: Share = 0
     glare: Share = 0
     offset: Offset = 0
@@ -98,7 +96,7 @@ class Reflection(Value):
 
 
 class Look(Value):
-    """Its defaults change nothing."""
+    """One element's look on one key. The default look leaves the picture unchanged."""
 
     grade: Grade = Grade()
     light: Light = Light()
@@ -109,10 +107,10 @@ class Look(Value):
     reflection: Reflection = Reflection()
 
     def adjusted(self, element: str, adjustments: dict[str, float]) -> "Look":
-        """Each is `[ELEMENT.]GROUP.VALUE[.CHANNEL]`. One that names the element comes last."""
+        """Apply values named `[ELEMENT.]GROUP.VALUE[.CHANNEL]`. The more specific name wins."""
         fields = self.model_dump(mode="json")
         targets = [(split_target(target), value) for target, value in adjustments.items()]
-        for (owner, group, name, channels), value in sorted(targets, key=_particularity):
+        for (owner, group, name, channels), value in sorted(targets, key=_specificity):
             if owner in ("", element) and channels:
                 for channel in channels:
                     fields[group][name][channel] = value
@@ -134,37 +132,33 @@ class Lookbook(Value):
         return self.keys[min(keyed, key=lambda each: abs(each - frame))][element] if keyed else None
 
     def dialled(self, look_keys: LookKeyframes) -> dict[int, dict[str, Look]]:
-        """Keys that are made of values: each starts from the nearest look that is in the book."""
+        """Return the looks on each keyframe: the nearest stored look, with the values applied."""
         names = dict.fromkeys(name for looks in self.keys.values() for name in looks)
-        return {
-            frame: {
-                name: look.adjusted(name, values)
-                for name in names
-                if (look := self.nearest(name, frame))
-            }
-            for frame, values in look_keys.items()
-        }
+        keys = {}
+        for frame, values in look_keys.items():
+            nearest = {name: look for name in names if (look := self.nearest(name, frame))}
+            keys[frame] = {name: look.adjusted(name, values) for name, look in nearest.items()}
+        return keys
 
     def for_elements(self, names: list[str]) -> "Lookbook":
-        """Each takes the look of its namesake; else of the one in its place, back to front."""
+        """Assign the looks to these elements: by name if possible, or else back to front."""
         known = list(dict.fromkeys(name for looks in self.keys.values() for name in looks))
         spare = [name for name in known if name not in names] or known
         others = [name for name in names if name not in known]
-        givers = {name: spare[min(index, len(spare) - 1)] for index, name in enumerate(others)}
+        sources = {name: spare[min(index, len(spare) - 1)] for index, name in enumerate(others)}
         keys = {
-            frame: {n: looks[givers.get(n, n)] for n in names if givers.get(n, n) in looks}
+            frame: {n: looks[sources.get(n, n)] for n in names if sources.get(n, n) in looks}
             for frame, looks in self.keys.items()
         }
         return self.replace(keys=keys)
 
 
-def load_lookbook(place: Path) -> Lookbook:
-    """From a render's folder, or from a copy of its file."""
-    path = place if place.is_file() else place / LOOK_FILE
+def load_lookbook(given: Path) -> Lookbook:
+    """Load looks from a render's folder, or from the path of a look file."""
+    path = given if given.is_file() else given / LOOK_FILE
     if not path.is_file():
-        raise InputError(
-            f"{place}: holds no {LOOK_FILE}. Give --look a render by fit or diffusion."
-        )
+        message = f"{given}: holds no {LOOK_FILE}. Give --look a render by fit or diffusion."
+        raise InputError(message)
     with validating(str(path)):
         book = Lookbook.model_validate_json(path.read_text(encoding="utf-8-sig", errors="replace"))
     if not any(book.keys.values()):
@@ -173,7 +167,7 @@ def load_lookbook(place: Path) -> Lookbook:
 
 
 def split_target(target: str) -> tuple[str, str, str, list[int]]:
-    """Its element, or none for all; its group and value; and the channels of a colour."""
+    """Split an `--adjust` name into element ("" for all), group, value and channel indices."""
     parts = target.split(".")
     channels = [_CHANNELS[parts.pop()]] if parts[-1] in _CHANNELS else []
     *owner, group, name = ["", "", *parts][-max(len(parts), 2) :]
@@ -185,6 +179,6 @@ def split_target(target: str) -> tuple[str, str, str, list[int]]:
     return ".".join(owner), group, name, channels or [0, 1, 2] * isinstance(default, tuple)
 
 
-def _particularity(pair: tuple[tuple[str, str, str, list[int]], float]) -> tuple[bool, bool]:
+def _specificity(pair: tuple[tuple[str, str, str, list[int]], float]) -> tuple[bool, bool]:
     owner, _, _, channels = pair[0]
     return bool(owner), len(channels) == 1

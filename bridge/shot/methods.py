@@ -6,12 +6,12 @@ from mvoc.bridge.base.registry import Registry
 
 
 class MethodSpec(NamedTuple):
-    """What an entry point in the group `mvoc.methods` gives."""
+    """Describes a method. Each entry point in the group `mvoc.methods` refers to one of these."""
 
     # The subclass of the engine's `Method`, as "module:Class". Only the engine imports it.
     implementation: str
     needs_key: bool = False
-    # A method that needs a model also gets the settings from `--model` on.
+    # A method that needs a model also gets the settings that are not in `settings.GENERAL`.
     needs_model: bool = False
     # False lets the panel show the method's frames without running an analysis first.
     has_tasks: bool = True

@@ -21,27 +21,23 @@ class Pose(NamedTuple):
 
 
 class Placement(Value):
-    """Each curve maps shot frames to values. It is linear between them and held outside."""
+    """Curves that map shot frames to values. They are linear between keys and constant outside."""
 
     pivot: tuple[Coordinate, Coordinate] = (0, 0)
     x: dict[int, Coordinate] = Field(default_factory=dict)
     y: dict[int, Coordinate] = Field(default_factory=dict)
     scale: dict[int, Scale] = Field(default_factory=dict)
     rotate: dict[int, float] = Field(default_factory=dict)
-    # For motion blur: how long it is open, in frames, centred on each.
+    # The shutter time for motion blur, in frames. It is centred on each frame.
     shutter: float = Field(default=0, ge=0, le=4)
 
     def at(self, frame: float) -> Pose:
-        return Pose(
-            x=sample(self.x, frame, 0),
-            y=sample(self.y, frame, 0),
-            scale=sample(self.scale, frame, 1),
-            rotate=sample(self.rotate, frame, 0),
-        )
+        x, y = sample(self.x, frame, 0), sample(self.y, frame, 0)
+        return Pose(x, y, scale=sample(self.scale, frame, 1), rotate=sample(self.rotate, frame, 0))
 
 
 def blend_weights(keyed: list[int], frame: float) -> dict[int, float]:
-    """How much each of the keyed frames counts on `frame`. Those that do not are left out."""
+    """Return the weights of the one or two keyed frames that `frame` is interpolated from."""
     keyed = sorted(keyed)
     split = bisect_right(keyed, frame)
     around = keyed[max(split - 1, 0) : split + 1]
@@ -52,8 +48,8 @@ def blend_weights(keyed: list[int], frame: float) -> dict[int, float]:
     return {before: 1 - share, after: share}
 
 
-def sample(curve: dict[int, float], frame: float, rest: float) -> float:
+def sample(curve: dict[int, float], frame: float, default: float) -> float:
     if frame in curve:
         return curve[int(frame)]
     weights = blend_weights(list(curve), frame)
-    return sum(curve[key] * weight for key, weight in weights.items()) if curve else rest
+    return sum(curve[key] * weight for key, weight in weights.items()) if curve else default

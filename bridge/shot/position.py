@@ -1,4 +1,4 @@
-"""Where a shot sits in its timeline, and what its result takes over from the plate's clip."""
+"""A shot's position in its timeline, and what its result inherits from the plate's clip."""
 
 from typing import Annotated, Any
 
@@ -9,13 +9,13 @@ from mvoc.bridge.base.value import Value, stored_as
 
 
 class TimelinePosition(Value):
-    # How many frames into the timeline the cut starts.
+    # The number of frames from the start of the timeline to the start of the cut.
     start: Annotated[int, stored_as("position")]
-    # The shot's frames, less its handles.
+    # The shot's frames without the handles.
     cut: FrameRange
-    # The lowest track of titles or cutaways that a result on top would hide.
+    # The result goes below this track, so as not to hide the titles or cutaways above the shot.
     below_track: int | None = None
-    # As OTIO text: the transitions at its ends, and the effects that frame it.
+    # The plate's transitions and transform effects, serialised as OTIO text.
     head: str | None = None
     tail: str | None = None
     effects: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""Every setting, declared once. Flags and the reference page are made from this."""
+"""Declares every setting. The command-line flags and the reference page are generated from it."""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -14,7 +14,7 @@ StepCount = Annotated[int, Field(ge=1, le=500)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Device = Literal["auto", "cuda", "mps", "cpu"]
 
-# Settings that someone chose, by name. The others follow the preset and the defaults.
+# The settings that the user set explicitly, by name. The rest come from the preset or defaults.
 SettingOverrides = dict[str, Any]
 
 
@@ -124,23 +124,22 @@ class Settings(Value):
     )
 
     @model_validator(mode="after")
-    def _coherent(self) -> Self:
+    def _check_combination(self) -> Self:
+        below_steps = f"must be below --steps, which is {self.steps}"
         if self.finish == "raw" and self.preset != "paper":
             raise ValueError("--finish raw needs --preset paper")
         if self.skip_steps >= self.steps:
-            raise ValueError(f"--skip-steps must be below --steps, which is {self.steps}")
+            raise ValueError(f"--skip-steps {below_steps}")
         if self.first_block > self.last_block:
             raise ValueError(f"--first-block must not be above --last-block, {self.last_block:g}")
         if self.fusion_start + max(self.fusion_offset.values(), default=0) >= self.steps:
-            raise ValueError(
-                f"--fusion-start plus --fusion-offset must be below --steps, which is {self.steps}"
-            )
+            raise ValueError(f"--fusion-start plus --fusion-offset {below_steps}")
         return self
 
 
-# These hold for every method, and the others for diffusion alone.
+# These settings apply to every method. The rest apply only to methods that use a model.
 GENERAL = ("method", "look", "auto_key", "adjust", "format", "split", "ocio", "view")
-# The others are advanced.
+# Settings that are not listed here are shown as advanced.
 EVERYDAY = (*GENERAL, "model", "preset", "prompt", "change", "strength", "finish", "steps", "seed")
 
 PRESETS: dict[str, SettingOverrides] = {
@@ -158,7 +157,7 @@ PRESETS: dict[str, SettingOverrides] = {
 
 
 def override(stored: SettingOverrides, flags: SettingOverrides) -> SettingOverrides:
-    """Flags over what the shot stores. Settings per layer are merged layer by layer."""
+    """Merge flags over a shot's stored settings. Per-layer settings are merged layer by layer."""
     if "model" in flags and not METHODS[flags.get("method", "diffusion")].needs_model:
         raise InputError(f"--method {flags['method']} uses no model. Leave out one of the two.")
     chosen = stored | flags
@@ -171,7 +170,7 @@ def override(stored: SettingOverrides, flags: SettingOverrides) -> SettingOverri
 
 
 def resolve(chosen: SettingOverrides, model_defaults: SettingOverrides | None = None) -> Settings:
-    """The settings that a render runs with. A preset takes the place of the model's defaults."""
+    """Fill in the defaults to get a render's settings. A preset replaces the model's defaults."""
     defaults = PRESETS.get(str(chosen.get("preset")), model_defaults or {})
     implied = {"method": "diffusion"} if chosen.get("model") or chosen.get("preset") else {}
     with validating("settings"):
@@ -187,7 +186,7 @@ def flag(name: str) -> str:
 
 
 def validated(chosen: SettingOverrides) -> SettingOverrides:
-    """The same choices, checked, and with numbers in place of text."""
+    """Validate overrides, and return them with their text converted to the right types."""
     preset = PRESETS.get(str(chosen.get("preset")), {})
     with validating("settings"):
         return Settings(**(preset | chosen)).model_dump(include=set(chosen))

@@ -25,7 +25,7 @@ Alpha = Literal["none", "straight", "premultiplied"]
 PLATE = "plate"
 _ROLE_NAMES = (PLATE, "holdout", "key")
 
-# An element's name becomes a folder and a file name on any system, and sits beside a frame pattern.
+# An element's name is used in file names, so it must be valid on any system and have no # or %.
 _UNSAFE = re.compile(r'[\x00-\x1f/\\:*?"<>|#%]|^[. ]|[. ]$')
 _LONGEST_NAME = 60
 
@@ -37,7 +37,7 @@ def _checked_name(name: str) -> str:
 
 
 def unique_name(wanted: str, taken: list[str], reserved: tuple[str, ...] = _ROLE_NAMES) -> str:
-    """`wanted` made safe for a file, and unlike the taken names even where case is ignored."""
+    """Make `wanted` safe as a file name, and distinct from the taken names, ignoring case."""
     stem = _UNSAFE.sub("_", wanted[: _LONGEST_NAME - 4]) or "element"
     used = {name.casefold() for name in [*reserved, *taken]}
     choices = [stem, *(f"{stem}_{number}" for number in range(2, len(used) + 2))]
@@ -45,7 +45,7 @@ def unique_name(wanted: str, taken: list[str], reserved: tuple[str, ...] = _ROLE
 
 
 class ReadOptions(Value):
-    """What is declared about a clip. It overrules whatever the file says."""
+    """The user's declarations of how to read a clip. They overrule the file's own metadata."""
 
     colour_space: str | None = Field(
         default=None,
@@ -65,23 +65,23 @@ class ReadOptions(Value):
 
 
 class Clip(Value):
-    """Footage laid over some of the shot's frames."""
+    """Footage, and the range of the shot's frames on which it shows."""
 
     footage: Footage
     frames: FrameRange
     source_start: int = 0
-    # The source frame on each of `frames`, unless they simply count up from `source_start`.
+    # The source frame for each of `frames`. Empty if they count up from `source_start`.
     retime: tuple[int, ...] = ()
     read_options: Annotated[ReadOptions, stored_as("reading")] = ReadOptions()
 
     @property
     def source(self) -> str:
-        """The same for all clips that read the same footage in the same way."""
+        """Return an id that is equal for clips that read the same footage in the same way."""
         read_options = self.read_options.model_dump_json(exclude={"offset"})
         return f"{self.footage.path.as_posix()} {read_options}"
 
     def source_frame(self, frame: int) -> int:
-        """A file number, or a movie's frame counted from 0. A still has only frame 0."""
+        """Return the file number, or a movie's frame from 0, on a shot frame. A still gives 0."""
         if isinstance(self.footage, Still):
             return 0
         index = frame - self.frames.first - self.read_options.offset
@@ -91,7 +91,7 @@ class Clip(Value):
 
     @property
     def source_numbers(self) -> list[int]:
-        """The source frames that show, lowest first."""
+        """Return the distinct source frames that are used, in ascending order."""
         return sorted({self.source_frame(frame) for frame in self.frames.numbers})
 
     @property
@@ -118,12 +118,12 @@ class Element(Value):
     clip: Clip
     matte: Clip | None = None
     placement: Placement = Placement()
-    # An editor's, from the clip outwards.
+    # The editor's transforms: the clip's own first, then those of enclosing timelines.
     transforms: Annotated[tuple[ClipTransform, ...], stored_as("framings")] = ()
 
 
 class Layer(NamedTuple):
-    """One clip of a shot, for code that treats them all alike."""
+    """Any clip of a shot with its name and role, for code that loops over all clips."""
 
     name: str
     role: Role
@@ -135,12 +135,12 @@ class Layer(NamedTuple):
 
     @property
     def is_picture(self) -> bool:
-        """The others are coverage, and have no colour."""
+        """Return whether the layer has colour. Mattes and holdouts hold only coverage."""
         return self.role not in ("matte", "holdout")
 
     @property
     def addresses(self) -> tuple[str, ...]:
-        """How flags name it, the most particular last."""
+        """Return the names by which flags can refer to the layer, the most specific last."""
         if self.role in ("holdout", "key"):
             return self.role, f"{self.role}.{self.name}"
         return (f"{self.name}.matte",) if self.role == "matte" else (self.name,)
@@ -150,7 +150,7 @@ class Shot(Value):
     name: str
     rate: Fraction = Field(gt=0)
     plate: Clip
-    # The plate's own in an editor. They are taken off the elements, and put back on the result.
+    # The editor's transforms on the plate. They are undone on elements and applied to the result.
     transforms: Annotated[tuple[ClipTransform, ...], stored_as("framings")] = ()
     elements: tuple[Element, ...] = ()
     holdouts: tuple[Clip, ...] = ()
@@ -159,13 +159,9 @@ class Shot(Value):
     settings: SettingOverrides = Field(default_factory=dict)
 
     @model_validator(mode="after")
-    def _distinct(self) -> Self:
-        for kind, most in (
-            ("elements", MAX_ELEMENTS),
-            ("holdouts", MAX_ELEMENTS),
-            ("keys", MAX_KEYS),
-            ("look_keys", MAX_KEYS),
-        ):
+    def _check_layers(self) -> Self:
+        for kind in ("elements", "holdouts", "keys", "look_keys"):
+            most = MAX_KEYS if kind in ("keys", "look_keys") else MAX_ELEMENTS
             if (count := len(getattr(self, kind))) > most:
                 raise ValueError(f"{count:,} {kind} pass the limit of {most:,}")
         keyed = self.key_frames
@@ -190,7 +186,7 @@ class Shot(Value):
         return [element.name for element in self.elements]
 
     def layers(self) -> Iterator[Layer]:
-        """Back to front, each matte after its element, and the keys last."""
+        """Yield the layers back to front, each matte after its element, and the keys last."""
         yield Layer(PLATE, "plate", self.plate)
         for element in self.elements:
             yield Layer(element.name, "element", element.clip)
