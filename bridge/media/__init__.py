@@ -1,1 +1,1 @@
-"""Reads the headers of images and movies, and lines footage up into a shot."""
+"""Reads the headers of images and movies, and builds a shot from separate pieces of footage."""

@@ -7,20 +7,20 @@ from typing import Any, NamedTuple
 
 from mvoc.bridge.base.errors import InputError
 
-# What Nuke, Houdini, Arnold and Blender call the finished picture, the surest first.
+# The names that Nuke, Houdini, Arnold and Blender give the main picture, in order of preference.
 _BEAUTY = ("", r"(rgba?|beauty|c)([._](main|left))?", r"composite\.combined", r"(.*\.)?combined")
 _LETTERS = {"red": "R", "green": "G", "blue": "B", "alpha": "A"}
 
 
 class Channels(NamedTuple):
     part: int
-    # Red, green and blue; one channel thrice for grey.
+    # The indices of red, green and blue. A grey picture has the same index three times.
     colours: list[int]
     alpha: int | None
 
 
 def find_channels(image: Any, path: Path, wanted: str | None) -> Channels:
-    """`wanted` names a channel, a layer or a part. Without it, this is the file's main picture."""
+    """Find the channel, layer or part named `wanted`, or the main picture if that is None."""
     parts: list[Any] = []
     while image.seek_subimage(len(parts), 0):
         parts.append(image.spec(len(parts), 0))
@@ -43,7 +43,7 @@ def find_channels(image: Any, path: Path, wanted: str | None) -> Channels:
 
 
 def _main_pictures(names: list[str]) -> list[str]:
-    """More than one means that the file does not say."""
+    """Return the candidates for the main picture. More than one means that it is ambiguous."""
     for usual in _BEAUTY:
         if matches := [name for name in names if re.fullmatch(usual, name, re.IGNORECASE)]:
             return matches
@@ -51,21 +51,21 @@ def _main_pictures(names: list[str]) -> list[str]:
 
 
 def _pictures(part: int, spec: Any) -> dict[str, Channels]:
-    """Each RGB layer of a part, by name. The part's name stands for its unnamed layer."""
+    """Return a part's RGB layers by name. An unnamed layer takes the part's name."""
     layers: dict[str, dict[str, int]] = defaultdict(dict)
     for index, name in enumerate(spec.channelnames):
         layer, _, channel = name.rpartition(".")
         letter = _LETTERS.get(channel.lower(), channel.upper())
         layers[layer or spec.get_string_attribute("name")][letter] = index
     return {
-        name: Channels(part, [own[letter] for letter in "RGB"], own.get("A"))
-        for name, own in layers.items()
-        if own.keys() >= set("RGB")
+        name: Channels(part, [indices[letter] for letter in "RGB"], indices.get("A"))
+        for name, indices in layers.items()
+        if indices.keys() >= set("RGB")
     }
 
 
 def _greys(part: int, spec: Any) -> dict[str, Channels]:
-    """Each channel by its name, and a part with one channel by the part's."""
+    """Return each channel as a grey picture, by name. A sole channel also takes the part's name."""
     names = {name: index for index, name in enumerate(spec.channelnames)}
     if len(names) == 1 and spec.get_string_attribute("name"):
         names[spec.get_string_attribute("name")] = 0

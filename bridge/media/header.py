@@ -1,4 +1,4 @@
-"""What a file says about itself, in the same terms for images and movies."""
+"""The size, depth, colour space and timing of footage, in one form for images and movies."""
 
 from fractions import Fraction
 
@@ -15,14 +15,14 @@ class Header(Value):
     # `half`, `float`, or `uint` and the number of bits.
     depth: str
     alpha: Alpha
-    # None if nothing says what it is. That is no matter for a matte.
+    # None if the colour space is unknown, which is allowed for a matte.
     colour_space: str | None
-    # What that rests on: declared, file rule, tagged or assumed.
+    # The origin of the colour space: declared, file rule, tagged, assumed or "as the plate".
     colour_from: str
-    # Anything else that had to be assumed.
+    # Other properties that the file does not state and that were guessed, such as the YUV matrix.
     assumed: tuple[str, ...] = ()
     rate: Fraction | None = None
-    # Of this file, or of a movie's first frame.
+    # The timecode of this image, or of a movie's first frame.
     timecode: str | None = None
     movie_frames: int | None = None
 
@@ -32,17 +32,17 @@ class Header(Value):
 
     @property
     def space(self) -> str:
-        """For a picture that has passed the checks."""
+        """Return the colour space, which is always known for a picture that passed the checks."""
         assert self.colour_space
         return self.colour_space
 
     @property
     def code_value(self) -> float:
-        """The step between an integer file's values; 0 for floats."""
+        """Return the step between an integer file's values, or 0 for a float file."""
         bits = self.depth.removeprefix("uint")
         return 1 / (2 ** int(bits) - 1) if bits.isdecimal() else 0
 
     def has_shape_of(self, other: "Header") -> bool:
-        """Whether one is a proxy of the other, allowing for sides rounded to a whole pixel."""
+        """Return whether the aspect ratios match, allowing for sides rounded to whole pixels."""
         slack = max(self.width + self.height, other.width + other.height)
         return abs(self.width * other.height - self.height * other.width) <= slack

@@ -24,6 +24,7 @@ CHROMATICITIES = {
     "lin_p3d65_scene": (0.68, 0.32, 0.265, 0.69, 0.15, 0.06, 0.3127, 0.329),
     "lin_rec2020_scene": (0.708, 0.292, 0.17, 0.797, 0.131, 0.046, 0.3127, 0.329),
 }
+_TOO_LARGE = f"is too large. The limit is {MAX_SIDE_PIXELS:,} pixels a side."
 _ICC_PROFILES = {"Display P3": "srgb_p3d65_scene", "Adobe RGB": "g22_adobergb_scene"}
 
 
@@ -34,22 +35,20 @@ def damaged_file(path: Path, reason: str) -> InputError:
 
 def refuse_oversize(path: Path, width: int, height: int) -> None:
     if max(width, height) > MAX_SIDE_PIXELS:
-        raise InputError(f"{path}: is too large. The limit is {MAX_SIDE_PIXELS:,} pixels a side.")
+        raise InputError(f"{path}: {_TOO_LARGE}")
 
 
 @contextmanager
 def open_image(path: Path) -> Iterator[Any]:
     hints = oiio.ImageSpec()
-    # The library would otherwise premultiply a PNG before it is made linear, which darkens edges.
+    # OpenImageIO would otherwise premultiply a PNG before it is made linear, which darkens edges.
     hints.attribute("oiio:UnassociatedAlpha", 1)
     image = oiio.ImageInput.open(str(path), hints)
     if image is None:
         reason = oiio.geterror()
-        # The library has a guard of its own, which keeps us from seeing the size.
+        # OpenImageIO's xy size limit can refuse the file before its size can be read.
         if "MB limit" in reason or "header claims" in reason:
-            raise InputError(
-                f"{path}: is too large. The limit is {MAX_SIDE_PIXELS:,} pixels a side."
-            )
+            raise InputError(f"{path}: {_TOO_LARGE}")
         raise damaged_file(path, reason if path.stat().st_size else "the file is empty")
     try:
         yield image
@@ -61,7 +60,12 @@ def read_image_header(path: Path, channel: str | None) -> Header:
     with open_image(path) as image:
         channels = find_channels(image, path, channel)
         spec, kind = image.spec(channels.part, 0), image.format_name()
-    _refuse_unreadable(path, spec)
+    right, bottom = spec.full_x + spec.full_width, spec.full_y + spec.full_height
+    width = max(spec.x + spec.width, right) - min(spec.x, spec.full_x)
+    height = max(spec.y + spec.height, bottom) - min(spec.y, spec.full_y)
+    refuse_oversize(path, width, height)
+    if spec.get_int_attribute("Orientation", 1) > 1:
+        raise InputError(f"{path}: is stored turned or mirrored. Save it upright.")
     tag = _exr_tag(spec) if kind == "openexr" else _other_tag(spec, kind)
     usual = {"openexr": LINEAR_REC709, "dpx": None}.get(kind, SRGB)
     straight = spec.get_int_attribute("oiio:UnassociatedAlpha") or kind == "dpx"
@@ -82,11 +86,9 @@ def read_image_header(path: Path, channel: str | None) -> Header:
 
 def image_timecode(spec: Any) -> str | None:
     packed = spec.getattribute("smpte:TimeCode")
-    text = (
-        timecode.unpack(packed[0], _rate(spec))
-        if isinstance(packed, tuple)
-        else spec.get_string_attribute("TimeCode")
-    )
+    text = spec.get_string_attribute("TimeCode")
+    if isinstance(packed, tuple):
+        text = timecode.unpack(packed[0], _rate(spec))
     return str(text) if timecode.is_timecode(text) else None
 
 
@@ -101,31 +103,22 @@ def _rate(spec: Any) -> Fraction | None:
     return Fraction(30000, 1001) if drops_frames else None
 
 
-def _refuse_unreadable(path: Path, spec: Any) -> None:
-    right, bottom = spec.full_x + spec.full_width, spec.full_y + spec.full_height
-    width = max(spec.x + spec.width, right) - min(spec.x, spec.full_x)
-    height = max(spec.y + spec.height, bottom) - min(spec.y, spec.full_y)
-    refuse_oversize(path, width, height)
-    if spec.get_int_attribute("Orientation", 1) > 1:
-        raise InputError(f"{path}: is stored turned or mirrored. Save it upright.")
-
-
 def _exr_tag(spec: Any) -> str | None:
     if (tag := spec.get_string_attribute("colorInteropID")) not in ("", "data", "unknown"):
         return str(tag)
     if not (primaries := spec.getattribute("chromaticities")):
         return None
-    known = (name for name, own in CHROMATICITIES.items() if np.allclose(primaries, own, atol=2e-3))
+    known = (name for name, xy in CHROMATICITIES.items() if np.allclose(primaries, xy, atol=2e-3))
     return next(known, "unusual chromaticities")
 
 
 def _other_tag(spec: Any, kind: str) -> str | None:
     profile = spec.get_string_attribute("ICCProfile:profile_description")
-    for sign, space in _ICC_PROFILES.items():
-        if sign in profile:
+    for description, space in _ICC_PROFILES.items():
+        if description in profile:
             return space
     tag = spec.get_string_attribute("oiio:ColorSpace").replace("_display", "_scene")
-    # The library calls an untagged file sRGB, and paint programs mark an sRGB one as gamma 2.2.
-    # What a DPX says of itself is too often wrong to be of use.
-    usual = kind == "dpx" or tag.startswith(("srgb_rec709", "g22_rec709"))
-    return None if usual else str(tag) or None
+    # Ignore unreliable tags: OpenImageIO reports an untagged file as sRGB, paint programs tag sRGB
+    # as gamma 2.2, and DPX tags are often wrong.
+    unreliable = kind == "dpx" or tag.startswith(("srgb_rec709", "g22_rec709"))
+    return None if unreliable else str(tag) or None

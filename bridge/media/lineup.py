@@ -1,4 +1,4 @@
-"""Lines loose footage up into a shot."""
+"""Builds a shot from footage paths: finds the files and aligns each layer with the plate."""
 
 import os
 from collections.abc import Callable, Iterable, Mapping
@@ -12,19 +12,12 @@ from mvoc.bridge.base.frames import DEFAULT_FIRST_FRAME, FrameRange
 from mvoc.bridge.base.paths import StrPath, absolute
 from mvoc.bridge.media.header import Header
 from mvoc.bridge.media.probe import read_header
-from mvoc.bridge.shot.footage import (
-    IMAGE_EXTENSIONS,
-    Footage,
-    Sequence,
-    find_footage,
-    frame_in_name,
-)
+from mvoc.bridge.shot.footage import Footage, Sequence, find_footage, frame_in_name, is_image
 from mvoc.bridge.shot.placement import Placement, Pose
 from mvoc.bridge.shot.settings import SettingOverrides
 from mvoc.bridge.shot.shot import Alpha, Clip, Element, ReadOptions, Shot, unique_name
 
 DEFAULT_RATE = Fraction(24)
-
 
 # One value for the whole shot, or values by frame. The frame None stands for the shot's first.
 Curve = float | Mapping[int, float] | Mapping[int | None, float]
@@ -57,7 +50,7 @@ class ElementSpec(FootageSpec):
 
 @dataclass(eq=False, kw_only=True)
 class KeySpec(FootageSpec):
-    """A finished frame, and the frame of the shot that it shows. That defaults to the first."""
+    """A finished image, and the shot frame that it shows. The default is the first frame."""
 
     frame: int | None = None
 
@@ -69,11 +62,7 @@ def as_spec(given: FootageSpec | StrPath, kind: type[S]) -> S:
     """Turn a path, or a more general spec, into a spec of this kind."""
     if isinstance(given, kind):
         return given
-    return (
-        kind(**read_fields(given), path=given.path)
-        if isinstance(given, FootageSpec)
-        else kind(given)
-    )
+    return kind(given.path, **read_fields(given)) if isinstance(given, FootageSpec) else kind(given)
 
 
 def as_specs(given: Iterable[FootageSpec | StrPath], kind: type[S]) -> list[S]:
@@ -88,7 +77,7 @@ def read_fields(spec: FootageSpec) -> dict[str, Any]:
 
 @dataclass
 class ShotSpec:
-    """A shot as it is typed, with nothing looked up yet."""
+    """A shot as the user describes it, before any file is looked up."""
 
     name: str
     plate: FootageSpec
@@ -108,8 +97,8 @@ class _Media(NamedTuple):
     available: FrameRange | None
 
     @property
-    def own_frames(self) -> FrameRange | None:
-        """The frames that a shot would have with this as its plate."""
+    def shot_frames(self) -> FrameRange | None:
+        """Return the frames that a shot would have if this footage were its plate."""
         if self.available and not isinstance(self.footage, Sequence):
             return self.available.shifted(DEFAULT_FIRST_FRAME)
         return self.available
@@ -132,15 +121,13 @@ def line_up(spec: ShotSpec) -> Shot:
 def key_frame(
     path: Path, asked: int | None, frames: FrameRange, flag: str, in_plate: Callable[[int], bool]
 ) -> int:
-    """Return the frame that was asked for with `flag`, or else the shot's first.
-
-    A key whose file is numbered like another frame of the plate is ambiguous, and is refused.
-    """
+    """Return the frame that was asked for with `flag`, or else the shot's first."""
     if asked is not None:
         if asked not in frames:
             raise InputError(f"{flag} {asked}: the shot has frames {frames}.")
         return asked
-    named = frame_in_name(path) if path.suffix.lower() in IMAGE_EXTENSIONS else None
+    # Refuse as ambiguous a key whose file is numbered like another frame of the plate.
+    named = frame_in_name(path) if is_image(path) else None
     if named is not None and named != frames.first and in_plate(named):
         raise InputError(
             f"{path}: is named like frame {named}, but keys default to the first frame. "
@@ -149,7 +136,7 @@ def key_frame(
     return frames.first
 
 
-def _look_up(specs: list[FootageSpec]) -> dict[FootageSpec, _Media]:
+def _find_media(specs: list[FootageSpec]) -> dict[FootageSpec, _Media]:
     problems, media = Problems(), {}
     for spec in specs:
         with problems.collect(), validating(str(spec.path)):
@@ -166,41 +153,38 @@ def _look_up(specs: list[FootageSpec]) -> dict[FootageSpec, _Media]:
 class _Lineup:
     def __init__(self, shot: ShotSpec) -> None:
         self._shot = shot
-        self._mattes = {
-            x: as_spec(x.matte, FootageSpec) for x in shot.elements if x.matte is not None
-        }
-        layers = [each for x in shot.elements for each in (x, self._mattes.get(x)) if each]
-        self._media = media = _look_up([shot.plate, *layers, *shot.holdouts, *shot.keys])
+        matted = ((each, each.matte) for each in shot.elements if each.matte is not None)
+        self._mattes = {element: as_spec(matte, FootageSpec) for element, matte in matted}
+        layers = [each for e in shot.elements for each in (e, self._mattes.get(e)) if each]
+        self._media = media = _find_media([shot.plate, *layers, *shot.holdouts, *shot.keys])
         if media[shot.plate].read_options.offset:
             raise InputError("--offset: the plate sets the frame numbers. Offset the other layers.")
-        # A still plate has no length, so the first layer that moves stands in for it.
-        lengths = (each.own_frames for each in media.values() if each.own_frames)
-        self._whole = next(lengths, shot.frames or FrameRange.starting(DEFAULT_FIRST_FRAME, 1))
-        self._frames = shot.frames or self._whole
-        if media[shot.plate].available and not self._whole.covers(self._frames):
-            cause = f"the plate has frames {self._whole}, and the shot needs {self._frames}."
+        # A still plate has no length, so use the length of the first layer that is not a still.
+        ranges = (each.shot_frames for each in media.values() if each.shot_frames)
+        self._full_range = next(ranges, shot.frames or FrameRange.starting(DEFAULT_FIRST_FRAME, 1))
+        self._frames = shot.frames or self._full_range
+        if media[shot.plate].available and not self._full_range.covers(self._frames):
+            cause = f"the plate has frames {self._full_range}, and the shot needs {self._frames}."
             raise InputError(cause, "Give --frames within the plate.", "plate_too_short")
-        self.rate = next(
-            (each.header.rate for each in media.values() if each.header.rate), DEFAULT_RATE
-        )
+        self.rate = next(filter(None, (each.header.rate for each in media.values())), DEFAULT_RATE)
 
     def clip(self, spec: FootageSpec, frames: FrameRange | None = None) -> Clip:
-        """Lined up with the whole plate, then trimmed to `frames`, or else to the shot's."""
+        """Align footage with the whole plate, then trim it to `frames` or to the shot's frames."""
         footage, read_options, _, available = self._media[spec]
-        frames = laid = frames or self._frames
+        frames = placed = frames or self._frames
         if available:
-            by_number = isinstance(footage, Sequence) and available.overlap(self._whole)
-            first = available.first if by_number else self._whole.first
-            laid = FrameRange.starting(first + read_options.offset, available.count)
-        # The offset goes into the clip's timing, where an editor can see it.
+            by_number = isinstance(footage, Sequence) and available.overlap(self._full_range)
+            first = available.first if by_number else self._full_range.first
+            placed = FrameRange.starting(first + read_options.offset, available.count)
+        # Apply the offset to the clip's timing, so that an editor shows it.
         clip = Clip(
             footage=footage,
-            frames=laid,
+            frames=placed,
             source_start=available.first if available else 0,
             read_options=read_options.replace(offset=0),
         ).trimmed(frames)
         if clip is None:
-            raise InputError(f"{spec.path}: lies on {laid}, outside {frames}. Check the frames.")
+            raise InputError(f"{spec.path}: lies on {placed}, outside {frames}. Check the frames.")
         return clip
 
     def elements(self) -> tuple[Element, ...]:
@@ -209,25 +193,23 @@ class _Lineup:
         for each in self._shot.elements:
             clip, matte_spec = self.clip(each), self._mattes.get(each)
             matte = self.clip(matte_spec) if matte_spec else None
-            namesake = matte_spec if matte_spec and clip.footage == plate else each
-            name = unique_name(self._named_after(namesake), [element.name for element in elements])
-            elements.append(
-                Element(name=name, clip=clip, matte=matte, placement=self._placement(each))
-            )
+            # An element that is cut out of the plate takes its matte's name.
+            name = self._default_name(matte_spec if matte_spec and clip.footage == plate else each)
+            name = unique_name(name, [element.name for element in elements])
+            placement = self._placement(each)
+            elements.append(Element(name=name, clip=clip, matte=matte, placement=placement))
         return tuple(elements)
 
     def key(self, key: KeySpec) -> Clip:
-        footage = self._media[key].footage
-        frame = key_frame(
-            footage.path, key.frame, self._frames, "--key-frame", self._whole.__contains__
-        )
+        path, in_plate = self._media[key].footage.path, self._full_range.__contains__
+        frame = key_frame(path, key.frame, self._frames, "--key-frame", in_plate)
         return self.clip(key, FrameRange.starting(frame, 1))
 
-    def _named_after(self, spec: FootageSpec) -> str:
-        """The folder or the file that was typed, without frame number or extension."""
-        typed, footage = absolute(spec.path), self._media[spec].footage
-        if typed.is_dir():
-            return typed.name
+    def _default_name(self, spec: FootageSpec) -> str:
+        """Return the name of the given folder or file, without frame number or extension."""
+        given, footage = absolute(spec.path), self._media[spec].footage
+        if given.is_dir():
+            return given.name
         if isinstance(footage, Sequence):
             return footage.prefix.rstrip("._- ") or footage.folder.name
         return footage.path.stem

@@ -37,16 +37,16 @@ def open_movie(path: Path) -> Iterator[InputContainer]:
 
 
 def _container(file: BinaryIO, path: Path) -> InputContainer:
-    """With no protocol allowed, a playlist that is named like a movie can read no other file."""
+    """Open a movie with all protocols off, so that a disguised playlist cannot read other files."""
     try:
         return av.open(file, "r", options={"protocol_whitelist": "none"})
-    # FFmpeg seeks to before the start of a file that is too short.
+    # A very short file raises OSError, because FFmpeg seeks to before its start.
     except OSError as error:
         raise damaged_file(path, error.strerror or "unreadable") from None
 
 
 def frame_times(path: Path) -> list[int]:
-    """Each frame's timestamp, in order. Counting them keeps a variable-rate movie frame-exact."""
+    """Return all frames' timestamps in order. These index a variable-rate movie exactly."""
     with open_movie(path) as movie:
         stream = movie.streams.video[0]
         packets = [
@@ -54,10 +54,10 @@ def frame_times(path: Path) -> list[int]:
             for packet in movie.demux(stream)
             if packet.size
         ]
-        # Only QuickTime's count is exact.
-        promised = stream.frames if "mov" in movie.format.name else 0
+        # Only QuickTime's header has an exact frame count.
+        expected = stream.frames if "mov" in movie.format.name else 0
     times = sorted(time for time, trimmed, _ in packets if time is not None and not trimmed)
-    if not times or len(packets) < promised or any(corrupt for _, _, corrupt in packets):
+    if not times or len(packets) < expected or any(corrupt for _, _, corrupt in packets):
         raise damaged_file(path, "it ends early")
     if len(times) > MAX_FRAMES:
         raise InputError(f"{path}: passes the limit of {MAX_FRAMES:,} frames. Trim it to the shot.")
@@ -65,7 +65,7 @@ def frame_times(path: Path) -> list[int]:
 
 
 def assumed_matrix(frame: av.VideoFrame) -> Colorspace | None:
-    """The YUV matrix for a movie that names none, chosen by size as players do."""
+    """Guess the YUV matrix from the size, as players do. Return None if no guess is needed."""
     if frame.format.is_rgb or frame.colorspace != _UNSPECIFIED:
         return None
     return Colorspace.ITU709 if frame.width >= 1280 or frame.height > 576 else Colorspace.ITU601
@@ -80,7 +80,7 @@ def has_alpha(frame: av.VideoFrame) -> bool:
 
 
 def quarter_turns(frame: av.VideoFrame) -> int:
-    """Anticlockwise turns that set the picture upright."""
+    """Return the number of anticlockwise quarter turns that make the picture upright."""
     return round(frame.rotation / 90) % 4
 
 
@@ -91,32 +91,28 @@ def read_movie_header(path: Path) -> Header:
         # Rotation and colour tags are only dependable on a decoded frame.
         frame = next(movie.decode(stream), None)
         if movie.format.name == "avi" and stream.codec_context.has_b_frames:
-            raise InputError(
-                f"{path}: AVI does not record the order of B-frames. Convert it to MOV."
-            )
-        stamps = [
-            tags.get("timecode", "")
-            for tags in (movie.metadata, *(s.metadata for s in movie.streams))
-        ]
+            message = f"{path}: AVI does not record the order of B-frames. Convert it to MOV."
+            raise InputError(message)
+        metadata = [movie.metadata, *(each.metadata for each in movie.streams)]
+        timecodes = [tags.get("timecode", "") for tags in metadata]
         rate, aspect = stream.guessed_rate, stream.sample_aspect_ratio or Fraction(1)
     if frame is None:
         raise damaged_file(path, "it has no frames")
     if _is_mirrored(frame):
-        raise InputError(
-            f"{path}: is stored mirrored, with a tag to flip it. Export it as it looks."
-        )
+        message = f"{path}: is stored mirrored, with a tag to flip it. Export it as it looks."
+        raise InputError(message)
     sideways = quarter_turns(frame) % 2
-    matrix = assumed_matrix(frame)
+    matrix, tagged = assumed_matrix(frame), _tagged_space(frame)
     return Header(
         width=frame.height if sideways else frame.width,
         height=frame.width if sideways else frame.height,
         pixel_aspect=float(1 / aspect if sideways else aspect),
         depth=f"uint{frame.format.components[0].bits}",
         alpha="straight" if has_alpha(frame) else "none",
-        # The sRGB curve, so that a key painted on a frame grab matches the movie exactly.
-        colour_space=_tag(frame) or SRGB,
-        colour_from="tagged" if _tag(frame) else "assumed",
-        timecode=next(filter(timecode.is_timecode, stamps), None),
+        # Assume sRGB, so that a key painted on a frame grab matches the movie exactly.
+        colour_space=tagged or SRGB,
+        colour_from="tagged" if tagged else "assumed",
+        timecode=next(filter(timecode.is_timecode, timecodes), None),
         assumed=(f"Rec.{matrix.name[3:]} matrix",) if matrix else (),
         rate=rate,
         movie_frames=len(frame_times(path)),
@@ -129,7 +125,7 @@ def _is_mirrored(frame: av.VideoFrame) -> bool:
     return bool(a * d < b * c)
 
 
-def _tag(frame: av.VideoFrame) -> str | None:
+def _tagged_space(frame: av.VideoFrame) -> str | None:
     if frame.color_trc in _HDR_TRANSFERS:
         return _HDR_TRANSFERS[frame.color_trc]
     if frame.color_primaries in _REC709_LIKE_PRIMARIES:

@@ -1,4 +1,4 @@
-"""Looks at a shot's footage on disk, without decoding it."""
+"""Reads and checks the headers of a shot's footage."""
 
 from functools import cache, partial
 from operator import attrgetter
@@ -17,9 +17,8 @@ def read_header(footage: Footage, source_frame: int, channel: str | None) -> Hea
     path = footage.file(source_frame)
     refuse_unknown_format(path)
     if not path.is_file():
-        raise InputError(
-            f"{path}: no such file.", "Restore it, or relink it with --map.", "missing_footage"
-        )
+        remedy = "Restore it, or relink it with --map."
+        raise InputError(f"{path}: no such file.", remedy, "missing_footage")
     if not isinstance(footage, Movie):
         return read_image_header(path, channel)
     header = read_movie_header(path)
@@ -32,7 +31,7 @@ def read_header(footage: Footage, source_frame: int, channel: str | None) -> Hea
 
 
 def probe_shot(shot: Shot, colours: Colours, problems: Problems) -> dict[str, Header]:
-    """The header of each source that is whole, as declared. The rest goes to `problems`."""
+    """Return headers by `Clip.source`, with read options applied. Add faults to `problems`."""
     headers: dict[str, Header] = {}
     probe = cache(partial(_probe_clip, problems=problems))
     for layer in shot.layers():
@@ -41,37 +40,32 @@ def probe_shot(shot: Shot, colours: Colours, problems: Problems) -> dict[str, He
                 plate = headers.get(shot.plate.source)
                 if plate and header.colour_from == "assumed" and _is_comp_frame(layer, shot):
                     header = header.replace(colour_space=plate.space, colour_from="as the plate")
-                headers[layer.clip.source] = _as_declared(header, layer, colours)
+                headers[layer.clip.source] = _with_read_options(header, layer, colours)
     return headers
 
 
 def _is_comp_frame(layer: Layer, shot: Shot) -> bool:
-    """A key in the plate's own format was most likely painted on a frame of the comp."""
+    """Return whether a layer is a key in the plate's format, so probably painted on the comp."""
     key, plate = (clip.footage.path.suffix.lower() for clip in (layer.clip, shot.plate))
     return layer.role == "key" and key == plate and layer.clip.source != shot.plate.source
 
 
-def _as_declared(header: Header, layer: Layer, colours: Colours) -> Header:
-    """A declaration beats a file rule, which beats the file's tag, which beats its extension."""
-    read_options, path = (
-        layer.clip.read_options,
-        layer.clip.footage.file(layer.clip.source_frames.first),
-    )
+def _with_read_options(header: Header, layer: Layer, colours: Colours) -> Header:
+    """Apply read options. The colour space is the declared one, else by rule, else by header."""
+    footage, read_options = layer.clip.footage, layer.clip.read_options
+    path = footage.file(layer.clip.source_frames.first)
     space, basis = header.colour_space and colours.find(header.colour_space), header.colour_from
     if read_options.view and layer.role == "key":
         colours.check_view(read_options.view)
         space, basis = colours.named(SRGB), "declared"
     elif read_options.colour_space:
         space, basis = colours.named(read_options.colour_space), "declared"
-    elif ruled := colours.by_rule(path):
-        space, basis = ruled, "file rule"
+    elif by_rule := colours.by_rule(path):
+        space, basis = by_rule, "file rule"
     if layer.is_picture and not space:
-        said = f"tagged {header.colour_space}" if header.colour_space else "untagged"
-        raise InputError(
-            f"{layer.clip.footage.path}: is {said}.",
-            "Declare its --colour-space.",
-            "unknown_colour",
-        )
+        tag = f"tagged {header.colour_space}" if header.colour_space else "untagged"
+        remedy = "Declare its --colour-space."
+        raise InputError(f"{footage.path}: is {tag}.", remedy, "unknown_colour")
     alpha = header.alpha if header.alpha == "none" else read_options.alpha or header.alpha
     return header.replace(colour_space=space, colour_from=basis, alpha=alpha)
 
@@ -93,27 +87,24 @@ def _probe_sequence(clip: Clip, problems: Problems) -> Header | None:
     footage, numbers = clip.footage, clip.source_numbers
     missing = {number for number in numbers if not footage.file(number).is_file()}
     if missing:
-        problems.add(
-            f"{footage.path}: {describe_frames(missing)} missing.",
-            "Restore the files, or relink them with --map.",
-            "missing_footage",
-        )
-    formats, faults = {}, {}
+        cause = f"{footage.path}: {describe_frames(missing)} missing."
+        problems.add(cause, "Restore the files, or relink them with --map.", "missing_footage")
+    headers, faults = {}, {}
     for number in (number for number in numbers if number not in missing):
         try:
-            formats[number] = read_header(footage, number, clip.read_options.channel)
+            headers[number] = read_header(footage, number, clip.read_options.channel)
         except InputError as error:
             faults[number] = error
     if faults:
         others = f" Check {describe_frames(list(faults)[1:])} too." if len(faults) > 1 else ""
         problems.add(f"{faults[min(faults)]}{others}")
-    if not formats:
+    if not headers:
         return None
-    first = formats[min(formats)]
+    first = headers[min(headers)]
     shape = attrgetter("size", "colour_space")
-    if unlike := [number for number, each in formats.items() if shape(each) != shape(first)]:
+    if unlike := [number for number, each in headers.items() if shape(each) != shape(first)]:
         problems.add(
             f"{footage.path}: the size or colour space of {describe_frames(unlike)} is not that of "
-            f"frame {min(formats)}. Render the sequence again in one format."
+            f"frame {min(headers)}. Render the sequence again in one format."
         )
     return first

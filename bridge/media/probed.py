@@ -14,7 +14,7 @@ from mvoc.bridge.shot.shot import Clip, Shot
 
 
 class ProbedShot(Value):
-    """A shot whose footage has passed the checks. Renders, mattes and scores all read one."""
+    """A shot whose footage has passed the checks. It is the input of renders, mattes and scores."""
 
     shot: Shot
     settings: Settings
@@ -62,5 +62,5 @@ class ProbedShot(Value):
 
     @cached_property
     def display(self) -> Encoding:
-        """The view through which reviews and models see the shot."""
+        """Return the encoding in which reviews and models get the shot."""
         return self.colours.display(self.plate_header.space, self.working_space, self.settings.view)

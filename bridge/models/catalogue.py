@@ -13,7 +13,7 @@ TRACKER_WEIGHTS = "model.safetensors"
 class Profile(Value):
     """What a model was trained on and how to run it. Its folder may hold one as `mvoc.json`."""
 
-    # It knows pictures with as many pixels as a 16:9 one of this width.
+    # The model was trained on pictures with as many pixels as a 16:9 picture of this width.
     resolution: int = Field(default=1280, ge=16)
     window: int = Field(default=16, ge=2)
     licence: str | None = None
@@ -55,7 +55,7 @@ HUB_MODELS = {
     ),
 }
 
-# For any model of the family, whatever its size.
+# The default settings of every Wan model.
 WAN_SETTINGS: SettingOverrides = {
     "guidance": 5,
     "negative_prompt": "blurred, still, overexposed, washed out, misshapen, captions, low quality",
@@ -63,11 +63,11 @@ WAN_SETTINGS: SettingOverrides = {
 PROFILES = {
     "wan2.2-5b": Profile(window=49, licence=_WAN_LICENCE),
     "wan2.1-i2v-14b": Profile(resolution=832, window=33, licence=_WAN_LICENCE),
-    # A change of light needs fewer pixels than it was trained on, and this costs 0.4 as much.
+    # Relighting needs fewer pixels than the training size, and a width of 864 costs 0.4 as much.
     "i2vgen-xl": Profile(licence=HUB_MODELS["i2vgen-xl"].licence, settings={"resolution": 864}),
 }
 
-# For `mvoc matte`. They make no pictures, so a render's --model does not take them.
+# The segmentation models for `mvoc matte`. A render's --model does not accept them.
 TRACKERS = {
     f"sam2.1-{size}": HubModel(
         repository=f"facebook/sam2.1-hiera-{size}",

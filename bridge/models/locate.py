@@ -1,24 +1,18 @@
-"""Finds a model by name or folder. Nothing is downloaded except by `fetch`."""
+"""Finds a model by name or folder, and checks its files. Only `fetch_model` downloads."""
 
 import json
+import re
 import shlex
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path, PureWindowsPath
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from mvoc.bridge.base.errors import InputError, MvocError, validating
 from mvoc.bridge.base.paths import absolute
 from mvoc.bridge.base.value import PortablePath, Value
-from mvoc.bridge.models.catalogue import (
-    FETCHABLE,
-    HUB_MODELS,
-    PROFILES,
-    TRACKER_WEIGHTS,
-    TRACKERS,
-    WAN_SETTINGS,
-    Profile,
-)
+from mvoc.bridge.models import catalogue
+from mvoc.bridge.models.catalogue import HUB_MODELS, PROFILES, TRACKER_WEIGHTS, TRACKERS, Profile
 from mvoc.bridge.shot.settings import SettingOverrides, Settings
 
 DEFAULT_TRACKER = "sam2.1-tiny"
@@ -27,27 +21,11 @@ MODEL_NAMES = (*HUB_MODELS, MINI)
 
 _FULL_SIZE_VAE = 512
 # diffusers inpaints with a plain text-to-image model of these families too.
-_INPAINTING_PIPELINES = (
-    "StableDiffusionInpaintPipeline",
-    "StableDiffusionXLInpaintPipeline",
-    "StableDiffusionPipeline",
-    "StableDiffusionXLPipeline",
-)
+_INPAINTING_PIPELINE = re.compile("StableDiffusion(XL)?(Inpaint)?Pipeline")
 
 
 class NotFetchedError(InputError):
     """A published model that has not been downloaded."""
-
-
-class _Kind(NamedTuple):
-    """What a folder holds."""
-
-    family: Literal["i2vgen", "wan"]
-    weighted_parts: tuple[str, ...]
-    # That of the published model which it is like.
-    profile: Profile
-    settings: SettingOverrides
-    frame_step: int | None = None
 
 
 class Model(Value):
@@ -57,11 +35,11 @@ class Model(Value):
     folder: PortablePath
     family: Literal["i2vgen", "wan"] = "i2vgen"
     profile: Profile
-    # It takes any clip of one frame more than a multiple of this. With None, only whole windows.
+    # The model takes clips of n × frame_step + 1 frames. If None, it takes only whole windows.
     frame_step: int | None = None
 
     def files(self) -> list[Path]:
-        """All that can affect the picture."""
+        """Return every file of the model that can affect the picture."""
         patterns = ("*.json", "*/*.json", "*/*.txt", "*/*.model", "*/*.safetensors")
         return sorted(path for pattern in patterns for path in self.folder.glob(pattern))
 
@@ -69,14 +47,15 @@ class Model(Value):
         return settings.window or self.profile.window
 
     def padded(self, frames: int, settings: Settings) -> int:
-        """The length that a window of so many frames is given to it at. The authors do not pad."""
+        """Return the number of frames that the model is given for a window of `frames`."""
         if self.frame_step:
             return frames + (1 - frames) % self.frame_step
+        # The paper's authors do not pad a short window.
         return frames if settings.preset == "paper" else self.window(settings)
 
 
 def with_absolute_paths(chosen: SettingOverrides, base: Path) -> SettingOverrides:
-    """The same settings, with the paths of a model, a look and a colour config made absolute."""
+    """Return the settings with the paths of the model, look and colour config made absolute."""
     paths = {}
     if chosen.get("model") and chosen["model"] not in MODEL_NAMES:
         paths["model"] = str(absolute(chosen["model"], base))
@@ -89,25 +68,25 @@ def with_absolute_paths(chosen: SettingOverrides, base: Path) -> SettingOverride
 
 def locate_model(name: str) -> Model:
     if name in HUB_MODELS:
-        folder = _cached(name, "model_index.json")
+        folder = _fetched(name, "model_index.json")
     elif name == MINI:
         folder = Path(__file__).with_name(MINI)
     else:
-        folder = _own_folder(name, MODEL_NAMES)
-    kind = _kind(folder)
-    _check_weights(folder, kind.weighted_parts)
-    profile = _profile(folder, name, kind)
-    return Model(
-        name=name, folder=folder, family=kind.family, profile=profile, frame_step=kind.frame_step
-    )
+        folder = _local_folder(name, MODEL_NAMES)
+    pipeline = str(_config_entry(folder / "model_index.json", "_class_name"))
+    if pipeline == "I2VGenXLPipeline":
+        return _i2vgen_model(name, folder)
+    if pipeline in ("WanPipeline", "WanImageToVideoPipeline"):
+        return _wan_model(name, folder)
+    raise InputError(f"{folder}: holds a {pipeline}; mvoc runs Wan and I2VGen-XL models.")
 
 
 def locate_among(name: str, offered: Iterable[Path]) -> Model:
-    """Only what an operator has named, since a model's files can call for code or downloads."""
+    """Find a built-in or offered model only, since a model's files can run code or download."""
     if name in MODEL_NAMES:
         return locate_model(name)
     folders = {folder.name: folder for folder in offered}
-    # The artist's path may be from any system.
+    # PureWindowsPath splits on both kinds of slash, and the artist may be on any system.
     if (folder := folders.get(PureWindowsPath(name).name)) is None:
         raise InputError(
             f"the engine has no model '{PureWindowsPath(name).name}'. Choose one of "
@@ -117,7 +96,7 @@ def locate_among(name: str, offered: Iterable[Path]) -> Model:
 
 
 def locate_tracker(name: str) -> Path:
-    folder = _cached(name, TRACKER_WEIGHTS) if name in TRACKERS else _own_folder(name, TRACKERS)
+    folder = _fetched(name, TRACKER_WEIGHTS) if name in TRACKERS else _local_folder(name, TRACKERS)
     kind = _config_entry(folder / "config.json", "model_type", "SAM 2.1")
     if kind != "sam2_video":
         raise InputError(f"{folder}: holds a {kind} model. Mattes need SAM 2.1, as sam2_video.")
@@ -132,16 +111,15 @@ def locate_inpainter(name: str) -> Path:
     if folder is None:
         owner, _, model = name.partition("/")
         if not owner.strip(".~") or not model or "/" in model:
-            raise InputError(
-                f"--model {name}: is neither a folder nor a hub name like OWNER/MODEL."
-            )
+            message = f"--model {name}: is neither a folder nor a hub name like OWNER/MODEL."
+            raise InputError(message)
         raise InputError(
             f"--model {name}: is not a folder, nor in this machine's Hugging Face cache. "
             f"`hf download {shlex.quote(name)}` fetches it, which takes several GB; "
             "or leave --model out."
         )
     kind = _config_entry(folder / "model_index.json", "_class_name")
-    if kind not in _INPAINTING_PIPELINES:
+    if not _INPAINTING_PIPELINE.fullmatch(str(kind)):
         raise InputError(f"{folder}: holds a {kind}. Give a Stable Diffusion or SDXL model.")
     _check_weights(folder, ["unet"])
     return folder
@@ -150,7 +128,7 @@ def locate_inpainter(name: str) -> Path:
 def fetch_model(name: str) -> Path:
     from huggingface_hub import snapshot_download
 
-    hub = FETCHABLE[name]
+    hub = catalogue.FETCHABLE[name]
     try:
         return Path(snapshot_download(hub.repository, allow_patterns=list(hub.files)))
     except OSError as error:
@@ -161,7 +139,7 @@ def fetch_model(name: str) -> Path:
         ) from None
 
 
-def _own_folder(name: str, known: Iterable[str]) -> Path:
+def _local_folder(name: str, known: Iterable[str]) -> Path:
     if not Path(name).is_dir():
         raise InputError(
             f"unknown model '{Path(name).name}': it is not one of {', '.join(known)}, "
@@ -180,8 +158,8 @@ def _in_hub_cache(repository: str, file: str) -> Path | None:
     return None
 
 
-def _cached(name: str, file: str) -> Path:
-    hub = FETCHABLE[name]
+def _fetched(name: str, file: str) -> Path:
+    hub = catalogue.FETCHABLE[name]
     if folder := _in_hub_cache(hub.repository, file):
         return folder
     raise NotFetchedError(
@@ -195,67 +173,51 @@ def _config(path: Path, needed: str | None = None, kind: str = "diffusers") -> d
         config = json.loads(path.read_bytes())
         if isinstance(config, dict) and needed in (None, *config):
             return config
-    raise InputError(
-        f"{path}: is missing or damaged. --model takes the top folder of a {kind} model."
-    )
+    message = f"{path}: is missing or damaged. --model takes the top folder of a {kind} model."
+    raise InputError(message)
 
 
 def _config_entry(path: Path, entry: str, kind: str = "diffusers") -> Any:
     return _config(path, entry, kind)[entry]
 
 
-def _kind(folder: Path) -> _Kind:
-    pipeline = str(_config_entry(folder / "model_index.json", "_class_name"))
-    if pipeline == "I2VGenXLPipeline":
-        return _i2vgen(folder)
-    if pipeline in ("WanPipeline", "WanImageToVideoPipeline"):
-        return _wan(folder)
-    raise InputError(f"{folder}: holds a {pipeline}; mvoc runs Wan and I2VGen-XL models.")
-
-
-def _i2vgen(folder: Path) -> _Kind:
-    # A copy of the published model has its terms. One with a smaller VAE is a scale model of it.
+def _i2vgen_model(name: str, folder: Path) -> Model:
+    # A full-size copy gets the published profile and licence. A smaller VAE means a miniature.
     scale = _config_entry(folder / "vae/config.json", "sample_size") / _FULL_SIZE_VAE
     small = Profile(resolution=max(round(Profile().resolution * scale), 16))
-    profile = PROFILES["i2vgen-xl"] if scale >= 1 else small
-    return _Kind("i2vgen", ("unet", "vae", "text_encoder", "image_encoder"), profile, {})
+    _check_weights(folder, ["unet", "vae", "text_encoder", "image_encoder"])
+    profile = _profile(folder, name, PROFILES["i2vgen-xl"] if scale >= 1 else small)
+    return Model(name=name, folder=folder, family="i2vgen", profile=profile)
 
 
-def _wan(folder: Path) -> _Kind:
-    index, config = (
-        _config(folder / name) for name in ("model_index.json", "transformer/config.json")
-    )
-    first_goes_beside = config.get("in_channels") != config.get("out_channels")
+def _wan_model(name: str, folder: Path) -> Model:
+    index = _config(folder / "model_index.json")
+    config = _config(folder / "transformer/config.json")
+    has_image_channels = config.get("in_channels") != config.get("out_channels")
+    remedy = "Choose wan2.2-5b or wan2.1-i2v-14b."
     if index.get("boundary_ratio") or config.get("pos_embed_seq_len"):
-        raise InputError(
-            f"{folder}: this Wan has two transformers or needs a last frame, which mvoc does not "
-            "run. Choose wan2.2-5b or wan2.1-i2v-14b."
-        )
-    if not (first_goes_beside or index.get("expand_timesteps")):
-        raise InputError(
-            f"{folder}: this Wan makes video from text alone, and cannot start from a key. "
-            "Choose wan2.2-5b or wan2.1-i2v-14b."
-        )
-    parts = (
-        "transformer",
-        "vae",
-        "text_encoder",
-        *["image_encoder"] * bool(config.get("image_dim")),
-    )
-    profile = PROFILES["wan2.1-i2v-14b" if first_goes_beside else "wan2.2-5b"]
-    return _Kind("wan", parts, profile, WAN_SETTINGS, frame_step=4)
+        fault = "has two transformers or needs a last frame, which mvoc does not run"
+        raise InputError(f"{folder}: this Wan {fault}. {remedy}")
+    if not (has_image_channels or index.get("expand_timesteps")):
+        fault = "makes video from text alone, and cannot start from a key"
+        raise InputError(f"{folder}: this Wan {fault}. {remedy}")
+    image_encoder = ["image_encoder"] if config.get("image_dim") else []
+    _check_weights(folder, ["transformer", "vae", "text_encoder", *image_encoder])
+    published = PROFILES["wan2.1-i2v-14b" if has_image_channels else "wan2.2-5b"]
+    profile = _profile(folder, name, published)
+    profile = profile.replace(settings=catalogue.WAN_SETTINGS | profile.settings)
+    return Model(name=name, folder=folder, family="wan", profile=profile, frame_step=4)
 
 
 def _check_weights(folder: Path, parts: Iterable[str]) -> None:
-    if bare := [x for x in parts if not any(folder.glob(f"{x}/*.safetensors"))]:
-        raise InputError(
-            f"{folder}: no .safetensors weights in {', '.join(bare)}. Download it again."
-        )
+    missing = ", ".join(part for part in parts if not any(folder.glob(f"{part}/*.safetensors")))
+    if missing:
+        raise InputError(f"{folder}: no .safetensors weights in {missing}. Download it again.")
 
 
-def _profile(folder: Path, name: str, kind: _Kind) -> Profile:
-    stated, profile = folder / "mvoc.json", PROFILES.get(name, kind.profile)
-    if stated.is_file():
-        with validating(str(stated)):
-            profile = Profile.model_validate_json(stated.read_text(encoding="utf-8-sig"))
-    return profile.replace(settings=kind.settings | profile.settings)
+def _profile(folder: Path, name: str, default: Profile) -> Profile:
+    path = folder / "mvoc.json"
+    if not path.is_file():
+        return PROFILES.get(name, default)
+    with validating(str(path)):
+        return Profile.model_validate_json(path.read_text(encoding="utf-8-sig"))
