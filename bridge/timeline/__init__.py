@@ -1,1 +1,1 @@
-"""Shots as OpenTimelineIO timelines."""
+"""Reads shots from OpenTimelineIO timelines, and writes shots as timelines."""

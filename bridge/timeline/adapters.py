@@ -1,4 +1,4 @@
-"""EDL, FCP XML and AAF through OpenTimelineIO's adapters, with what they lose put back."""
+"""Reads EDL, FCP XML and AAF with OpenTimelineIO's adapters, and works around their faults."""
 
 import logging
 import re
@@ -10,7 +10,7 @@ import opentimelineio as otio
 
 from mvoc.bridge.timeline.fcpxml import FinalCutReader
 
-# Its module imports only by way of OpenTimelineIO's plugin loader.
+# The FCP 7 adapter can only be imported through OpenTimelineIO's plugin loader.
 FCP7XMLParser: Any = otio.adapters.from_name("fcp_xml").module().FCP7XMLParser
 
 _TIMECODE = r"\d\d:\d\d:\d\d[:;]\d\d"
@@ -18,12 +18,12 @@ _DROP_FRAME = re.compile(r"^FCM:\s*DROP", re.MULTILINE | re.IGNORECASE)
 
 
 def read_edl(path: Path, fps: float | None) -> Any:
-    """An EDL states no rate. Only its names and comments hold more than ASCII."""
+    """Read an EDL, which stores no rate. The default is 24 fps, or 29.97 if it is drop-frame."""
+    # Replacing undecodable bytes is safe, since only names and comments go beyond ASCII.
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     drops_frames = _DROP_FRAME.search(text)
-    # Each part is an event with its comments.
-    parts = re.split(r"(?m)^(?=\d+\s)", text)
-    text = "".join(_for_adapter(part, bool(drops_frames)) for part in parts)
+    events_with_comments = re.split(r"(?m)^(?=\d+\s)", text)
+    text = "".join(_patch_event(event, bool(drops_frames)) for event in events_with_comments)
     rate = fps or (30000 / 1001 if drops_frames else 24)
     timeline = otio.adapters.read_from_string(text, "cmx_3600", rate=rate)
     for clip in timeline.find_clips():
@@ -32,7 +32,7 @@ def read_edl(path: Path, fps: float | None) -> Any:
 
 
 def read_aaf(path: Path, _fps: float | None) -> Any:
-    # The AAF library remarks on every empty fraction that Premiere writes.
+    # The AAF library logs a warning for every empty fraction that Premiere writes.
     logging.disable(logging.WARNING)
     try:
         return otio.adapters.read_from_file(str(path), "AAF")
@@ -41,7 +41,7 @@ def read_aaf(path: Path, _fps: float | None) -> Any:
 
 
 def read_xml(path: Path, _fps: float | None) -> Any:
-    """Final Cut's two formats share an extension, so the root decides."""
+    """Read FCPXML or FCP 7 XML. They can share an extension, so the root element decides."""
     root = ElementTree.parse(path).getroot()
     if root.tag == "fcpxml":
         return FinalCutReader(ElementTree.tostring(root, "unicode")).to_otio()
@@ -50,7 +50,7 @@ def read_xml(path: Path, _fps: float | None) -> Any:
 
 class _XmemlReader(FCP7XMLParser):
     def stack_for_element(self, element: Any, context: Any) -> Any:
-        """The adapter looks for a nested sequence's tracks one level too high, and finds none."""
+        """Add a nested sequence's tracks, which the adapter looks for one level too high."""
         stack = super().stack_for_element(element, context)
         if element.tag == "sequence" and (media := element.find("media")) is not None:
             inner = super().stack_for_element(media, context.context_pushing_element(element))
@@ -66,10 +66,10 @@ class _XmemlReader(FCP7XMLParser):
         return track
 
 
-def _for_adapter(event: str, drops_frames: bool) -> str:
+def _patch_event(event: str, drops_frames: bool) -> str:
     line, newline, comments = event.partition("\n")
     if re.search(r"(?m)^M2\s", comments):
-        # The adapter ignores a speed unless the two durations differ, and so a plain reverse.
+        # Zero the source duration: the adapter ignores a speed if it equals the record duration.
         line = re.sub(rf"({_TIMECODE})\s+{_TIMECODE}", r"\1 \1", line, count=1)
         comments = re.sub(r"(?m)^(M2\s.*);(\d\d)\s*?$", r"\1:\2", comments)
     if drops_frames:
@@ -78,7 +78,7 @@ def _for_adapter(event: str, drops_frames: bool) -> str:
 
 
 def _start_at_lowest_frame(clip: Any) -> None:
-    """An EDL gives the frame that a reversed clip plays first; other timelines give its lowest."""
+    """Start a reversed clip at its lowest frame. An EDL gives the frame that plays first."""
     for effect in clip.effects:
         if getattr(effect, "time_scalar", 1) < 0:
             start, length = clip.source_range.start_time, clip.source_range.duration

@@ -15,7 +15,7 @@ TIMELINE = "content.otio"
 
 
 def read_bundle(path: Path) -> tuple[str, Path]:
-    """Its timeline's text, and the folder that `unpack` puts its footage in."""
+    """Return the text of a bundle's timeline, and the folder where `unpack` puts the footage."""
     with zipfile.ZipFile(path) as bundle:
         if bundle.getinfo(TIMELINE).file_size > MAX_TIMELINE_BYTES:
             raise InputError(f"{path}: its timeline passes {MAX_TIMELINE_BYTES >> 20} MB.")
@@ -23,7 +23,7 @@ def read_bundle(path: Path) -> tuple[str, Path]:
 
 
 def unpack(path: Path) -> None:
-    """Not into a cache, since the returned timeline goes on pointing to this footage."""
+    """Extract a bundle to the user's data folder, not a cache, as result timelines link to it."""
     with zipfile.ZipFile(path) as bundle:
         folder = _folder(bundle)
         if folder.exists():

@@ -1,4 +1,4 @@
-"""Exact time: from the timeline's frames to seconds within a clip or a nested timeline."""
+"""Converts timeline frames to seconds within a clip or a nested timeline, in exact fractions."""
 
 import math
 from bisect import bisect_left
@@ -11,20 +11,16 @@ import opentimelineio as otio
 
 from mvoc.bridge.base.timecode import exact_rate
 
-# Editors store times as floats, so a frame's start may come out a little short of it.
+# The tolerance for editors' float times, which can fall just short of a frame's start.
 SLACK_FRAMES = Fraction(1, 50)
 
 
 class Clock(NamedTuple):
-    """It reads `start + step × frame` seconds. `rate` is the timeline's."""
+    """Maps a timeline frame to `start + step × frame` seconds. `rate` is the timeline's rate."""
 
     start: Fraction
     step: Fraction
     rate: Fraction
-
-    @classmethod
-    def of_timeline(cls, rate: Fraction) -> "Clock":
-        return cls(Fraction(0), 1 / rate, rate)
 
     def at(self, frame: int) -> Fraction:
         return self.start + self.step * frame
@@ -33,15 +29,18 @@ class Clock(NamedTuple):
         return self._replace(start=self.start + time)
 
     def retimed(self, item: Any) -> "Clock":
-        """From time since an item's start to time since its cut-in, at its speed."""
-        speed = speed_of(item)
-        # Reversed, its cut-in is still the lowest frame, which now shows last.
+        """Apply an item's speed, to turn time since its start into source time since its cut-in."""
+        speed = Fraction(1)
+        for effect in item.effects:
+            if isinstance(effect, otio.schema.LinearTimeWarp) and effect.enabled:
+                speed *= Fraction(effect.time_scalar).limit_denominator(10**6)
+        # A reversed item's cut-in is still its lowest source frame, which is shown last.
         end = seconds(item.duration()) - 1 / self.rate if speed < 0 else 0
         return Clock((self.start - end) * speed, self.step * speed, self.rate)
 
     def frames_during(self, length: Fraction, span: range) -> range:
-        """Those of `span` on which it reads from 0 up to `length`."""
-        # At full speed a cut between two frames goes to the nearer.
+        """Return the frames of `span` whose time is from 0 up to `length`."""
+        # At normal speed, round a cut that falls between two frames to the nearer frame.
         slack = (Fraction(1, 2) if self.step * self.rate == 1 else SLACK_FRAMES) / self.rate
         start = self.start + slack
         if not self.step:
@@ -56,24 +55,18 @@ def seconds(time: Any) -> Fraction:
     return Fraction(time.value) / exact_rate(time.rate) if time.value else Fraction(0)
 
 
-def speed_of(item: Any) -> Fraction:
-    warps = (each for each in item.effects if isinstance(each, otio.schema.LinearTimeWarp))
-    speeds = (Fraction(each.time_scalar).limit_denominator(10**6) for each in warps if each.enabled)
-    return math.prod(speeds, start=Fraction(1))
-
-
 def overlap(one: range, other: range) -> range:
     return range(max(one.start, other.start), min(one.stop, other.stop))
 
 
 class FrameSet:
-    """The frames of many spans, quick to ask about in a long reel."""
+    """A union of frame ranges, with a fast overlap test for long timelines."""
 
     def __init__(self, spans: Iterable[range]) -> None:
         ordered = sorted(spans, key=lambda span: span.start)
         self._starts = [span.start for span in ordered]
         self._farthest = list(accumulate((span.stop for span in ordered), max))
 
-    def meets(self, span: range) -> bool:
+    def overlaps(self, span: range) -> bool:
         begun = bisect_left(self._starts, span.stop)
         return begun > 0 and self._farthest[begun - 1] > span.start

@@ -1,4 +1,4 @@
-"""The timeline file, and our metadata in it."""
+"""Loads a timeline file of any supported format, and reads mvoc's metadata from it."""
 
 import json
 import re
@@ -13,38 +13,37 @@ from mvoc.bridge.base.limits import MAX_TIMELINE_BYTES, MAX_TIMELINE_DEPTH
 from mvoc.bridge.base.paths import absolute_url
 from mvoc.bridge.timeline.bundle import read_bundle
 
-# The version of what we keep under `metadata["mvoc"]`.
+# The version of the data that is stored under `metadata["mvoc"]`.
 FORMAT = 1
 
 _REMEDY = "Export it again, or make a new shot with `mvoc new`."
-# These may hold footage, and so be of any size.
+# These formats can contain footage, so the limit on file size does not apply to them.
 _CONTAINERS = (".otioz", ".aaf")
 
 
 def load_timeline(path: Path, fps: float | None = None) -> Any:
-    """The timeline, with its relative paths made absolute so that it can be saved elsewhere."""
+    """Load a timeline, and make its relative paths absolute so that it can be saved elsewhere."""
     if not path.is_file():
         raise InputError(f"{path}: no such timeline. Check the path, or make one with `mvoc new`.")
     if path.stat().st_size > MAX_TIMELINE_BYTES and path.suffix.lower() not in _CONTAINERS:
-        raise InputError(
-            f"{path}: passes the limit of {MAX_TIMELINE_BYTES >> 20} MB for a timeline."
-        )
+        megabytes = MAX_TIMELINE_BYTES >> 20
+        raise InputError(f"{path}: passes the limit of {megabytes} MB for a timeline.")
     try:
         root, folder = _read(path, fps)
     except (InputError, PermissionError):
         raise
-    # Adapters meet a damaged file with whatever exception comes to hand.
+    # Adapters can raise any type of exception for a damaged file.
     except Exception as error:
         reason = " ".join(str(error).split())[:200].rstrip(".")
         remedy = "If it is not at 24 fps, give --fps." if path.suffix.lower() == ".edl" else _REMEDY
         raise InputError(f"{path}: is not a readable timeline ({reason}). {remedy}") from None
-    timeline = _only_timeline(root, path)
-    _anchor_paths(timeline, folder)
+    timeline = _as_timeline(root, path)
+    _make_paths_absolute(timeline, folder)
     return timeline
 
 
 def home_folder(timeline: Path) -> Path:
-    """What a timeline's relative paths start from: the folder of the file itself, not of a link."""
+    """Return the folder that a timeline's relative paths start from, following a link to it."""
     return (timeline.resolve() if timeline.is_symlink() else timeline).parent
 
 
@@ -57,7 +56,7 @@ def to_text(timeline: Any) -> str:
 
 
 def metadata_entry(item: Any, name: str) -> dict[str, Any]:
-    """One entry of an item's metadata, as plain Python values."""
+    """Return one entry of an item's metadata as a plain dict, which is empty if there is none."""
     entry = json.loads(to_text(item.metadata[name])) if name in item.metadata else None
     return entry if isinstance(entry, dict) else {}
 
@@ -67,7 +66,7 @@ def our_metadata(item: Any) -> dict[str, Any]:
 
 
 def _read(path: Path, fps: float | None) -> tuple[Any, Path]:
-    """What the file holds, and the folder that its relative paths start from."""
+    """Return the file's root object, and the folder that its relative paths start from."""
     suffix = path.suffix.lower()
     if suffix == ".otioz":
         text, folder = read_bundle(path)
@@ -81,32 +80,26 @@ def _read(path: Path, fps: float | None) -> tuple[Any, Path]:
 
 
 def _parse(text: str, path: Path) -> Any:
-    _refuse_deep_nesting(text, path)
+    # Check the depth first, since deep nesting crashes OpenTimelineIO's recursive parser.
+    brackets = re.findall(r"[\[\]{}]", re.sub(r'"(?:[^"\\]++|\\.)*+"?', "", text))
+    depths = accumulate(1 if each in "[{" else -1 for each in brackets)
+    if max(depths, default=0) > MAX_TIMELINE_DEPTH:
+        raise InputError(f"{path}: is nested past the limit of {MAX_TIMELINE_DEPTH} levels.")
     if '"Marker.3"' in text:
-        text = json.dumps(json.loads(text, object_hook=_older_marker))
+        text = json.dumps(json.loads(text, object_hook=_downgrade_marker))
     return from_text(text)
 
 
-def _older_marker(fields: dict[str, Any]) -> dict[str, Any]:
-    """Newer OpenTimelineIO gives a marker a colour object, which ours cannot read."""
+def _downgrade_marker(fields: dict[str, Any]) -> dict[str, Any]:
+    """Convert a Marker.3, which the installed OpenTimelineIO cannot read, to a Marker.2."""
     if fields.get("OTIO_SCHEMA") != "Marker.3":
         return fields
     colour = (fields.get("color") or {}).get("name") or "GREEN"
     return fields | {"OTIO_SCHEMA": "Marker.2", "color": colour.upper()}
 
 
-def _refuse_deep_nesting(text: str, path: Path) -> None:
-    """OpenTimelineIO's parser recurses, and would take the process down with it."""
-    brackets = re.findall(r"[\[\]{}]", re.sub(r'"(?:[^"\\]++|\\.)*+"?', "", text))
-    if (
-        max(accumulate(1 if each in "[{" else -1 for each in brackets), default=0)
-        > MAX_TIMELINE_DEPTH
-    ):
-        raise InputError(f"{path}: is nested past the limit of {MAX_TIMELINE_DEPTH} levels.")
-
-
-def _only_timeline(root: Any, path: Path) -> Any:
-    """Pipelines also save a lone clip, track or stack, and editors a bin."""
+def _as_timeline(root: Any, path: Path) -> Any:
+    """Return `root` as a timeline. Wrap a lone clip, track or stack, and unwrap a bin."""
     if isinstance(root, otio.schema.SerializableCollection):
         found = list(root.find_children(descended_from_type=otio.schema.Timeline))
         if len(found) != 1:
@@ -124,7 +117,7 @@ def _only_timeline(root: Any, path: Path) -> Any:
     return root
 
 
-def _anchor_paths(timeline: Any, folder: Path) -> None:
+def _make_paths_absolute(timeline: Any, folder: Path) -> None:
     for clip in timeline.find_clips():
         for reference in clip.media_references().values():
             if isinstance(reference, otio.schema.ImageSequenceReference):

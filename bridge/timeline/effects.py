@@ -1,6 +1,6 @@
-"""Reads the effects on a clip: Resolve's inspector and Hiero's time warps. Others are named."""
+"""Reads Resolve's inspector values and Hiero's time warps, and lists unsupported effects."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import opentimelineio as otio
@@ -11,11 +11,11 @@ from mvoc.bridge.timeline.flatten import NestingLevel, TimelineClip, TransitionS
 from mvoc.bridge.timeline.keyframes import curve_of
 
 _RESOLVE = "Resolve_OTIO"
-# Resolve lists these on every clip, with the parameters that are not at their defaults.
+# Resolve exports these effects on every clip, listing only the parameters that were changed.
 _INSPECTOR = (
     "Transform", "Cropping", "Composite", "Retime and Scaling", "Lens Correction", "Video Faders",
 )  # fmt: skip
-# A point gives two quantities.
+# Maps Resolve's parameter ids to quantities. A point has two, for x and y.
 _QUANTITIES: dict[str, tuple[Quantity, ...]] = {
     "transformationZoomX": ("zoom_x",),
     "transformationZoomY": ("zoom_y",),
@@ -32,19 +32,19 @@ _QUANTITIES: dict[str, tuple[Quantity, ...]] = {
     "opacity": ("opacity",),
 }
 _SCALING = "scale"
-# The first is the project's own, which is to fit unless someone has changed it.
-_FITS: dict[int, ScaleMode] = {0: "fit", 1: "centre", 2: "fit", 3: "fill", 4: "stretch"}
+# Resolve's scaling modes. Mode 0 means the project's setting, whose default is to fit.
+_SCALE_MODES: dict[int, ScaleMode] = {0: "fit", 1: "centre", 2: "fit", 3: "fill", 4: "stretch"}
 
 
 def time_warps(clip: Any) -> list[list[float]]:
-    """For each warp, how many frames later each frame of the clip looks."""
+    """Return each time warp's offset, in source frames, for every frame of the clip."""
     lookups = (effect.metadata.get("lookup") for effect in clip.effects if effect.enabled)
     return [[float(offset) for offset in lookup] for lookup in lookups if lookup]
 
 
-def unknown_effects(piece: TimelineClip) -> Iterator[str]:
-    """The names of those that neither `framings` nor the clip's timing accounts for."""
-    for depth, (node, _) in enumerate(piece.levels):
+def unknown_effects(clip: TimelineClip) -> Iterator[str]:
+    """Yield the names of effects that neither `clip_transforms` nor the clip's timing handles."""
+    for depth, (node, _) in enumerate(clip.nesting):
         if (blend := node.metadata.get("fcp_xml", {}).get("compositemode") or "normal") != "normal":
             yield f"composite mode {blend}"
         for effect in (each for each in node.effects if each.enabled):
@@ -53,27 +53,26 @@ def unknown_effects(piece: TimelineClip) -> Iterator[str]:
                 yield from _unknown_in(effect, is_nested=depth > 0)
 
 
-def clip_transforms(piece: TimelineClip, frames: range, shift: int) -> tuple[ClipTransform, ...]:
-    """From the clip outwards, on these frames of the timeline, which `shift` makes the shot's."""
-    found = [
-        ClipTransform(fit=None if depth else _fit(level.node), curves=_curves(level, frames, shift))
-        for depth, level in enumerate(piece.levels)
-    ]
-    return tuple(transform for transform in found if transform.fit or transform.curves)
+def clip_transforms(clip: TimelineClip, frames: range, shift: int) -> Iterator[ClipTransform]:
+    """Sample transforms on timeline `frames`, innermost first. `shift` converts to shot frames."""
+    for depth, nested in enumerate(clip.nesting):
+        fit, curves = None if depth else _scale_mode(nested.node), _curves(nested, frames, shift)
+        if fit or curves:
+            yield ClipTransform(fit=fit, curves=curves)
 
 
 def transform_effects(clip: Any) -> list[Any]:
-    """The effects that put a clip where it is in the frame."""
+    """Return the Resolve effects that position and scale a clip."""
     placing = ("Transform", "Retime and Scaling")
     return [e for e in clip.effects if metadata_entry(e, _RESOLVE).get("Effect Name") in placing]
 
 
-def is_dissolve(join: TransitionSpan) -> bool:
-    """Resolve and the XML adapter call every transition one, and keep its real kind elsewhere."""
-    in_resolve = metadata_entry(join.node, _RESOLVE).get("Transition Type")
-    in_xml = "fcp_xml" in join.node.metadata and join.node.name
+def is_dissolve(transition: TransitionSpan) -> bool:
+    # Resolve and the XML adapter mark every transition as a dissolve, and store its kind elsewhere.
+    in_resolve = metadata_entry(transition.node, _RESOLVE).get("Transition Type")
+    in_xml = "fcp_xml" in transition.node.metadata and transition.node.name
     kind = str(in_resolve or in_xml or "Cross Dissolve").lower()
-    return join.node.transition_type == "SMPTE_Dissolve" and kind.startswith("cross ")
+    return transition.node.transition_type == "SMPTE_Dissolve" and kind.startswith("cross ")
 
 
 def _unknown_in(effect: Any, is_nested: bool) -> Iterator[str]:
@@ -84,14 +83,13 @@ def _unknown_in(effect: Any, is_nested: bool) -> Iterator[str]:
     if not stored or name not in _INSPECTOR:
         yield name
         return
-    for key in _parameters(stored):
+    for key in _changed_parameters(stored):
         crops_nested = is_nested and any(each in CROPS for each in _QUANTITIES.get(key, ()))
         if crops_nested or key not in (*_QUANTITIES, _SCALING):
             yield f"{name}: {key}"
 
 
-def _parameters(stored: dict[str, Any]) -> dict[str, dict[str, Any]]:
-    """Those in use, by their id."""
+def _changed_parameters(stored: dict[str, Any]) -> dict[str, dict[str, Any]]:
     return {
         each["Parameter ID"]: each
         for each in stored.get("Parameters", [])
@@ -100,30 +98,26 @@ def _parameters(stored: dict[str, Any]) -> dict[str, dict[str, Any]]:
     }
 
 
-def _inspector(node: Any) -> dict[str, dict[str, Any]]:
+def _inspector_parameters(node: Any) -> dict[str, dict[str, Any]]:
     entries = (metadata_entry(effect, _RESOLVE) for effect in node.effects if effect.enabled)
     used = (e for e in entries if e.get("Effect Name") in _INSPECTOR and e.get("Enabled", True))
-    return {key: value for entry in used for key, value in _parameters(entry).items()}
+    return {key: value for entry in used for key, value in _changed_parameters(entry).items()}
 
 
-def _fit(clip: Any) -> ScaleMode | None:
+def _scale_mode(clip: Any) -> ScaleMode | None:
     if any(_RESOLVE in each.metadata for each in (clip, *clip.effects)):
-        return _FITS[_inspector(clip).get(_SCALING, {}).get("Parameter Value", 0)]
+        return _SCALE_MODES[_inspector_parameters(clip).get(_SCALING, {}).get("Parameter Value", 0)]
     return "centre" if "fcp_xml" in clip.metadata else None
 
 
-def _curves(level: NestingLevel, frames: range, shift: int) -> dict[Quantity, dict[int, float]]:
-    curves = {}
-    for key, parameter in _inspector(level.node).items():
+def _curves(nested: NestingLevel, frames: range, shift: int) -> dict[Quantity, dict[int, float]]:
+    curves, clock = {}, nested.clock
+    for key, parameter in _inspector_parameters(nested.node).items():
         for axis, quantity in enumerate(_QUANTITIES.get(key, ())):
-            unit = 100 if quantity == "opacity" else 1
-            values = _sampled(curve_of(parameter, axis), level, frames)
+            curve, unit = curve_of(parameter, axis), 100 if quantity == "opacity" else 1
+            # Resolve counts keyframes in timeline frames from the clip's start.
+            values = [curve(float(clock.at(frame) * clock.rate)) for frame in frames]
+            values = values if len(set(values)) > 1 else values[:1]
             if values != [default_value(quantity) * unit]:
                 curves[quantity] = {frames[n] + shift: v / unit for n, v in enumerate(values)}
     return curves
-
-
-def _sampled(curve: Callable[[float], float], level: NestingLevel, frames: range) -> list[float]:
-    """One value, if it does not move. Keys count timeline frames from the clip's start."""
-    values = [curve(float(level.clock.at(frame) * level.clock.rate)) for frame in frames]
-    return values if len(set(values)) > 1 else values[:1]

@@ -1,4 +1,4 @@
-"""Final Cut Pro's FCPXML, whose adapter reads 29.97 as 29 and drops links, switches and effects."""
+"""Reads FCPXML. The stock adapter reads 29.97 as 29, and drops links, effects and disabling."""
 
 from fractions import Fraction
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import opentimelineio as otio
 from otio_fcpx_xml_adapter.fcpx_xml import FcpxXml
 
-# What changes a clip's picture, and has no counterpart in the adapter's timeline.
+# The XML elements that change a clip's picture, and that the stock adapter drops.
 _EFFECTS = (
     "timeMap", "filter-video", "filter-video-mask", "adjust-transform", "adjust-crop",
     "adjust-blend", "adjust-corners", "adjust-stabilization", "adjust-rollingShutter",
@@ -18,7 +18,7 @@ class FinalCutReader(FcpxXml):
         return float(1 / _seconds(self._format_by_id(format_id).get("frameDuration")))
 
     def _format_id_for_clip(self, clip: Any, default_format: str) -> str:
-        """The adapter adds frame counts up, so all must be the sequence's."""
+        """Use the sequence's format for every clip, since the adapter adds up frame counts."""
         return default_format
 
     def _number_of_frames(self, time_value: str | None, format_id: str) -> int:
@@ -35,30 +35,28 @@ class FinalCutReader(FcpxXml):
         url = next((each.get("src") for each in holders if each.get("src")), None)
         if url is None:
             return otio.schema.MissingReference()
-        own = self._format_by_id(asset.get("format"))
-        timed = own is not None and own.get("frameDuration")
-        return otio.schema.ExternalReference(
-            url, self._time_range(asset, asset.get("format") if timed else default_format)
-        )
+        asset_format = self._format_by_id(asset.get("format"))
+        has_rate = asset_format is not None and asset_format.get("frameDuration")
+        available = self._time_range(asset, asset.get("format") if has_rate else default_format)
+        return otio.schema.ExternalReference(url, available)
 
     def _build_composable(self, element: Any, default_format: str) -> Any:
         item = super()._build_composable(element, default_format)
         clip = self._timing_clip(element)
         item.enabled = "0" not in (clip.get("enabled"), element.get("enabled"))
-        own = [*clip]
+        children = [*clip]
         if element is not clip:
-            # The footage lies somewhere in the clip's own time.
+            # The footage has its own start and offset within the enclosing clip.
             slip = _seconds(element.get("start")) - _seconds(element.get("offset"))
             start, length = item.source_range.start_time, item.source_range.duration
             later = otio.opentime.RationalTime(round(slip * start.rate, 6), start.rate)
             item.source_range = otio.opentime.TimeRange(start + later, length)
-            own += element
+            children += element
         siblings = list(self.child_parent_map[clip])
-        place = siblings.index(clip)
-        joins = [
-            each for each in siblings[max(place - 1, 0) : place + 2] if each.tag == "transition"
-        ]
-        for each in [*(child for child in own if child.tag in _EFFECTS), *joins]:
+        index = siblings.index(clip)
+        neighbours = siblings[max(index - 1, 0) : index + 2]
+        transitions = [each for each in neighbours if each.tag == "transition"]
+        for each in [*(child for child in children if child.tag in _EFFECTS), *transitions]:
             effect = otio.schema.Effect(each.get("name", ""), each.get("name") or each.tag)
             effect.enabled = each.get("enabled") != "0"
             item.effects.append(effect)

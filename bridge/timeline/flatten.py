@@ -1,4 +1,4 @@
-"""Flattens a timeline into lanes of clips, with trims, gaps, nesting and switches worked out."""
+"""Flattens a timeline into tracks of clips, resolving trims, gaps, nesting and disabled items."""
 
 import re
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from mvoc.bridge.timeline.clock import Clock, seconds
 from mvoc.bridge.timeline.document import our_metadata
 
 LAYER_ROLES = ("element", "matte", "holdout", "key")
-# What lies on the upper tracks of a nested timeline that has no role.
+# The role given to the upper tracks of a nested timeline, if they have no role of their own.
 NESTED_ABOVE = "nested above"
 
 _ROLE_IN_NAME = re.compile(r"\s*mvoc[ _-]+(element|matte|holdout|key|result)", re.IGNORECASE)
@@ -25,12 +25,12 @@ class TransitionSpan(NamedTuple):
 
     node: Any
     frames: range
-    # Whether a clip lies on its other side, and not a gap.
+    # True if the other side of the transition is a clip, and False if it is a gap.
     is_shared: bool
 
 
 class NestingLevel(NamedTuple):
-    """A clip or something that encloses it, and the time since that started."""
+    """An OTIO clip, track or stack, and the clock that gives the time since its start."""
 
     node: Any
     clock: Clock
@@ -38,21 +38,21 @@ class NestingLevel(NamedTuple):
 
 @dataclass(frozen=True)
 class TimelineClip:
-    """A clip that is switched on, on the timeline's frames."""
+    """An enabled clip, and the timeline frames that it covers."""
 
-    # From the clip itself outwards.
-    levels: tuple[NestingLevel, ...]
+    # The clip itself, then each track or stack that encloses it, innermost first.
+    nesting: tuple[NestingLevel, ...]
     span: range
     head: TransitionSpan | None = None
     tail: TransitionSpan | None = None
 
     @property
     def node(self) -> Any:
-        return self.levels[0].node
+        return self.nesting[0].node
 
     @property
-    def reach(self) -> range:
-        """Its span, and what its transitions add."""
+    def full_span(self) -> range:
+        """Return the span, extended by the transitions at both ends."""
         first = min(self.span.start, self.head.frames.start) if self.head else self.span.start
         stop = max(self.span.stop, self.tail.frames.stop) if self.tail else self.span.stop
         return range(first, stop)
@@ -63,22 +63,21 @@ class FlatTrack:
     name: str
     role: str | None
     pieces: list[TimelineClip] = field(default_factory=list)
-    # Which of the timeline's own tracks it is, or is nested in.
-    track: int = 0
+    # The index of the top-level track that this track is, or is nested in.
+    index: int = 0
 
 
 def flatten(timeline: Any, rate: Fraction, roles: dict[str, str]) -> list[FlatTrack]:
-    """Lowest first, without our results. `roles` are by a track's name, or by `V1`, `V2`…"""
-    tracks = [(index, each) for index, each in enumerate(timeline.tracks) if _is_picture(each)]
-    flattener = _Flattener(_given_roles([track for _, track in tracks], timeline, roles))
-    top = TimelineClip(
-        (NestingLevel(timeline.tracks, Clock.of_timeline(rate)),), range(MAX_FRAME_NUMBER)
-    )
+    """Return the video tracks, lowest first. Tracks of earlier results are left out."""
+    nodes = {index: node for index, node in enumerate(timeline.tracks) if _is_picture(node)}
+    flattener = _Flattener(_given_roles(list(nodes.values()), timeline, roles))
+    clock = Clock(Fraction(0), 1 / rate, rate)
+    root = TimelineClip((NestingLevel(timeline.tracks, clock),), range(MAX_FRAME_NUMBER))
     return [
-        replace(lane, track=index)
-        for index, track in tracks
-        for lane in flattener.lanes(_inside(top, track, top.levels[0].clock), None)
-        if lane.role != "result"
+        replace(track, index=index)
+        for index, node in nodes.items()
+        for track in flattener.tracks(_place_child(root, node, clock), None)
+        if track.role != "result"
     ]
 
 
@@ -99,17 +98,17 @@ def _given_roles(tracks: list[Any], timeline: Any, roles: dict[str, str]) -> dic
     return given
 
 
-def _inside(outer: TimelineClip, node: Any, clock: Clock) -> TimelineClip:
-    """A child of `outer`, with the transitions of the ends that they share."""
+def _place_child(outer: TimelineClip, node: Any, clock: Clock) -> TimelineClip:
+    """Place a child within `outer`. It inherits the transition at any end that they share."""
     span = clock.frames_during(_length(node), outer.span)
     head = outer.head if span.start == outer.span.start else None
     tail = outer.tail if span.stop == outer.span.stop else None
-    return TimelineClip((NestingLevel(node, clock), *outer.levels), span, head, tail)
+    return TimelineClip((NestingLevel(node, clock), *outer.nesting), span, head, tail)
 
 
 def _length(node: Any) -> Fraction:
-    """An EDL's track counts back from its record time, and keeps its length."""
     start = seconds(node.source_range.start_time) if node.source_range else 0
+    # A track from an EDL has its record time as a negative start, which its duration leaves out.
     lead = -start if isinstance(node, otio.schema.Track) and start < 0 else 0
     return seconds(node.duration()) + lead
 
@@ -118,29 +117,29 @@ class _Flattener:
     def __init__(self, given: dict[Any, str]) -> None:
         self._given = given
 
-    def lanes(self, piece: TimelineClip, role: str | None) -> list[FlatTrack]:
-        node = piece.node
-        if not piece.span or not node.enabled or isinstance(node, otio.schema.Gap):
+    def tracks(self, clip: TimelineClip, role: str | None) -> list[FlatTrack]:
+        node = clip.node
+        if not clip.span or not node.enabled or isinstance(node, otio.schema.Gap):
             return []
         role = self._role(node) or role
         if not isinstance(node, otio.core.Composition):
-            return [FlatTrack(node.name, role, [piece])]
+            return [FlatTrack(node.name, role, [clip])]
         start = seconds(node.source_range.start_time) if node.source_range else Fraction(0)
-        clock = piece.levels[0].clock.retimed(node).plus(start)
+        clock = clip.nesting[0].clock.retimed(node).plus(start)
         if isinstance(node, otio.schema.Track):
-            return self._in_a_row(piece, clock, role)
-        children = (_inside(piece, child, clock) for child in node if _is_picture(child))
-        lanes = [lane for child in children for lane in self.lanes(child, role) if lane.pieces]
-        return lanes[:1] + [replace(lane, role=lane.role or NESTED_ABOVE) for lane in lanes[1:]]
+            return self._from_track(clip, clock, role)
+        children = (_place_child(clip, child, clock) for child in node if _is_picture(child))
+        flat = [track for child in children for track in self.tracks(child, role) if track.pieces]
+        return flat[:1] + [replace(track, role=track.role or NESTED_ABOVE) for track in flat[1:]]
 
-    def _in_a_row(self, track: TimelineClip, clock: Clock, role: str | None) -> list[FlatTrack]:
-        own, above = FlatTrack(track.node.name, role), []
+    def _from_track(self, track: TimelineClip, clock: Clock, role: str | None) -> list[FlatTrack]:
+        base, above = FlatTrack(track.node.name, role), []
         for child in _children(track, clock):
-            lanes = self.lanes(child, role)
-            if lanes and lanes[0].role == role:
-                own.pieces += lanes.pop(0).pieces
-            above += lanes
-        return [own, *above]
+            tracks = self.tracks(child, role)
+            if tracks and tracks[0].role == role:
+                base.pieces += tracks.pop(0).pieces
+            above += tracks
+        return [base, *above]
 
     def _role(self, node: Any) -> str | None:
         if not isinstance(node, otio.schema.Track):
@@ -160,20 +159,18 @@ def _children(track: TimelineClip, clock: Clock) -> Iterator[TimelineClip]:
     nodes = [None, None, *track.node, None, None]
     for index, node in enumerate(nodes):
         if isinstance(node, otio.core.Item):
-            piece = _inside(track, node, clock)
+            clip = _place_child(track, node, clock)
+            head = _transition(nodes[index - 1], nodes[index - 2], clock)
             clock = clock.plus(-_length(node))
-            yield replace(
-                piece,
-                head=_join(nodes[index - 1], nodes[index - 2], piece.levels[0].clock) or piece.head,
-                tail=_join(nodes[index + 1], nodes[index + 2], clock) or piece.tail,
-            )
+            tail = _transition(nodes[index + 1], nodes[index + 2], clock)
+            yield replace(clip, head=head or clip.head, tail=tail or clip.tail)
 
 
-def _join(node: Any, beyond: Any, since_cut: Clock) -> TransitionSpan | None:
+def _transition(node: Any, neighbour: Any, since_cut: Clock) -> TransitionSpan | None:
     if not isinstance(node, otio.schema.Transition) or not since_cut.step:
         return None
     before, after = seconds(node.in_offset), seconds(node.out_offset)
     anywhere = range(-MAX_FRAME_NUMBER, MAX_FRAME_NUMBER)
     frames = since_cut.plus(before).frames_during(before + after, anywhere)
-    is_clip = isinstance(beyond, otio.core.Item) and not isinstance(beyond, otio.schema.Gap)
-    return TransitionSpan(node, frames, is_clip and beyond.enabled) if frames else None
+    is_clip = isinstance(neighbour, otio.core.Item) and not isinstance(neighbour, otio.schema.Gap)
+    return TransitionSpan(node, frames, is_clip and neighbour.enabled) if frames else None

@@ -1,4 +1,4 @@
-"""Says by flag what an editor's timeline does not: roles, readings, and where files are now."""
+"""Options that add what an editor's timeline lacks: track roles, read options and new paths."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,12 +10,12 @@ from mvoc.bridge.shot.shot import Clip, Layer, ReadOptions, Shot
 
 @dataclass(frozen=True)
 class TimelineOptions:
-    # By layer, fields of its `Reading`.
+    # Fields of `ReadOptions`, by a name from `Layer.addresses`.
     read_options: dict[str, dict[str, Any]] = field(default_factory=dict)
     path_map: PathMap = ()
-    # By track.
+    # Roles by track name, or by `V1`, `V2`…
     roles: dict[str, str] = field(default_factory=dict)
-    # An EDL's rate.
+    # The frame rate of an EDL, which does not store one.
     fps: float | None = None
     handles: int = 0
 
@@ -23,14 +23,14 @@ class TimelineOptions:
 def apply_read_options(shots: list[Shot], options: TimelineOptions) -> list[Shot]:
     layers = (layer for shot in shots for layer in shot.layers())
     known = {address: None for layer in layers for address in layer.addresses}
-    for stranger in set(options.read_options) - set(known):
-        raise InputError(f"there is no layer '{stranger}'. Choose one of {', '.join(known)}.")
+    for unknown in set(options.read_options) - set(known):
+        raise InputError(f"there is no layer '{unknown}'. Choose one of {', '.join(known)}.")
 
-    def declared(layer: Layer) -> Clip:
+    def with_options(layer: Layer) -> Clip:
         fields = layer.clip.read_options.model_dump()
         for address in layer.addresses:
             fields |= options.read_options.get(address, {})
         with validating(layer.addresses[-1]):
             return layer.clip.replace(read_options=ReadOptions.model_validate(fields))
 
-    return [shot.with_clips(declared) for shot in shots]
+    return [shot.with_clips(with_options) for shot in shots]

@@ -1,4 +1,4 @@
-"""Finds the shots in a timeline, ours or an editor's."""
+"""Finds the shots in a timeline, whether mvoc or an editor wrote it."""
 
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -26,6 +26,7 @@ from mvoc.bridge.timeline.options import TimelineOptions, apply_read_options
 from mvoc.bridge.timeline.write import shot_timeline
 
 _MOST_LISTED = 40
+_DAMAGE_ERRORS = (otio.exceptions.OTIOError, ValueError, ArithmeticError, LookupError, TypeError)
 
 
 @dataclass(frozen=True)
@@ -56,15 +57,16 @@ class Timeline:
         named = [cut for cut in self.cuts if name in (None, cut.shot.name)]
         if len(named) == 1:
             return named[0]
-        # Those with elements are the likelier ones, should the list be cut short.
+        # List shots with elements first, since the list may be truncated.
         cuts = sorted(self.cuts, key=lambda cut: not cut.shot.elements)
-        lines = [f"\n  {_summary(cut)}" for cut in cuts[:_MOST_LISTED]]
+        listed = ""
+        for cut in cuts[:_MOST_LISTED]:
+            elements = ", ".join(cut.shot.element_names) or "no element"
+            listed += f"\n  {cut.shot.name}: {cut.position.cut}, {elements}"
         more = "\n  and more; `mvoc inspect` lists them all" if len(cuts) > _MOST_LISTED else ""
-        trouble = f"holds {len(cuts)} shots" if name is None else f"has no shot '{name}'"
-        raise InputError(
-            f"{self.path or 'the timeline'}: {trouble}.",
-            f"Render them all with --all, or give --shot and one of:{''.join(lines)}{more}",
-        )
+        fault = f"holds {len(cuts)} shots" if name is None else f"has no shot '{name}'"
+        remedy = f"Render them all with --all, or give --shot and one of:{listed}{more}"
+        raise InputError(f"{self.path or 'the timeline'}: {fault}.", remedy)
 
 
 def read_timeline(
@@ -84,53 +86,38 @@ def read_timeline(
 def parse_timeline(timeline: Any, path: Path, options: TimelineOptions) -> Timeline:
     try:
         with validating("a value is wrong"):
-            edit = _read_edit(timeline, path, options)
+            cuts, notes = _find_cuts(timeline, path, options)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    except (
-        otio.exceptions.OTIOError,
-        ValueError,
-        ArithmeticError,
-        LookupError,
-        TypeError,
-    ) as error:
+    except _DAMAGE_ERRORS as error:
         raise InputError(f"{path}: is damaged ({error}). Export it again.") from None
-    shots = apply_read_options([cut.shot for cut in edit.cuts], options)
-    return replace(edit, cuts=[replace(c, shot=s) for c, s in zip(edit.cuts, shots, strict=True)])
+    shots = apply_read_options([cut.shot for cut in cuts], options)
+    cuts = [replace(cut, shot=shot) for cut, shot in zip(cuts, shots, strict=True)]
+    return Timeline(path, timeline, cuts, notes)
 
 
-def _summary(cut: Cut) -> str:
-    return (
-        f"{cut.shot.name}: {cut.position.cut}, {', '.join(cut.shot.element_names) or 'no element'}"
-    )
-
-
-def _read_edit(timeline: Any, path: Path, options: TimelineOptions) -> Timeline:
+def _find_cuts(timeline: Any, path: Path, options: TimelineOptions) -> tuple[list[Cut], list[str]]:
     stored, rate = _stored_settings(timeline, home_folder(path)), _rate(timeline)
-    lanes = flatten(timeline, rate, options.roles)
-    plates = _plates(lanes)
+    tracks = flatten(timeline, rate, options.roles)
+    plates = _plates(tracks)
     covered = FrameSet(plate.span for _, plate in plates)
     notes = []
-    for role, piece in ((lane.role, piece) for lane in lanes for piece in lane.pieces):
-        if role == "key" and not covered.meets(piece.span[:1]):
-            raise InputError(
-                f"key '{piece.node.name}' starts outside the plate. Move it to its frame."
-            )
-        if role == "element" and not covered.meets(piece.span):
-            notes.append(f"element '{piece.node.name}' lies over no plate, and is in no shot.")
+    for role, clip in ((track.role, clip) for track in tracks for clip in track.pieces):
+        name = clip.node.name
+        if role == "key" and not covered.overlaps(clip.span[:1]):
+            raise InputError(f"key '{name}' starts outside the plate. Move it to its frame.")
+        if role == "element" and not covered.overlaps(clip.span):
+            notes.append(f"element '{name}' lies over no plate, and is in no shot.")
     cuts: dict[str, Cut] = {}
-    for own, plate in plates:
-        # Before any work on each of its frames.
-        FrameRange.starting(0, len(plate.reach))
-        name, others = (
-            _distinct(plate.node.name or "shot", cuts),
-            [x for x in lanes if x is not own],
-        )
-        cuts[name] = CutReader(plate, rate, options).read(name, others, own, stored)
-    return Timeline(path, timeline, list(cuts.values()), notes)
+    for plate_track, plate in plates:
+        # Check the limit on frames now, before any per-frame work.
+        FrameRange.starting(0, len(plate.full_span))
+        name = _unused_name(plate.node.name or "shot", cuts)
+        cuts[name] = CutReader(plate, rate, options).read(name, tracks, plate_track, stored)
+    return list(cuts.values()), notes
 
 
-def _distinct(name: str, taken: dict[str, Cut]) -> str:
+def _unused_name(name: str, taken: dict[str, Cut]) -> str:
     numbered = (f"{name}_{number}" for number in range(2, len(taken) + 2))
     return next(each for each in numbered if each not in taken) if name in taken else name
 
@@ -144,36 +131,33 @@ def _rate(timeline: Any) -> Fraction:
 
 
 def _stored_settings(timeline: Any, folder: Path) -> SettingOverrides:
-    ours = our_metadata(timeline)
-    if ours.get("format", FORMAT) != FORMAT:
-        raise InputError(
-            f"is in shot format {ours['format']}; this mvoc reads {FORMAT}. Upgrade mvoc."
-        )
-    stored = ours.get("settings", {})
+    metadata = our_metadata(timeline)
+    if (version := metadata.get("format", FORMAT)) != FORMAT:
+        raise InputError(f"is in shot format {version}; this mvoc reads {FORMAT}. Upgrade mvoc.")
+    stored = metadata.get("settings", {})
     if not isinstance(stored, dict):
         raise InputError("its mvoc settings are not a table of names and values.")
     settings.resolve(stored)
     return with_absolute_paths(stored, folder)
 
 
-def _plates(lanes: list[FlatTrack]) -> list[tuple[FlatTrack, TimelineClip]]:
-    """The clips on tracks marked as the plate; else on the nearest below our layers, or the lowest.
+def _plates(tracks: list[FlatTrack]) -> list[tuple[FlatTrack, TimelineClip]]:
+    """Return the plate clips in time order, each with its track.
 
-    An element that lies over none of those has the clips nearest below it as plates.
+    They are on the tracks marked as the plate, or else the nearest track below the layers, or else
+    the lowest. If none is marked, an element with no plate takes the nearest clips further down.
     """
-    lowest_layer = next((i for i, lane in enumerate(lanes) if lane.role in LAYER_ROLES), 0)
-    unnamed = [lane for lane in lanes if lane.role is None and lane.pieces]
-    below = [lane for lane in reversed(lanes[:lowest_layer]) if lane.role is None and lane.pieces]
-    marked = [lane for lane in lanes if lane.role == "plate"]
-    plates = [(lane, p) for lane in marked or below[:1] or unnamed[:1] for p in lane.pieces]
+    lowest_layer = next((i for i, track in enumerate(tracks) if track.role in LAYER_ROLES), 0)
+    unnamed = [track for track in tracks if track.role is None and track.pieces]
+    below = [track for track in tracks[:lowest_layer] if track.role is None and track.pieces][::-1]
+    marked = [track for track in tracks if track.role == "plate"]
+    plates = [(track, p) for track in marked or below[:1] or unnamed[:1] for p in track.pieces]
     if not plates:
-        raise InputError(
-            "has no plate that is switched on. Put the background on a video track below the "
-            "elements."
-        )
-    elements = [piece.span for lane in lanes if lane.role == "element" for piece in lane.pieces]
-    for lane in [] if marked else below[1:]:
+        remedy = "Put the background on a video track below the elements."
+        raise InputError("has no plate that is switched on.", remedy)
+    elements = [clip.span for track in tracks if track.role == "element" for clip in track.pieces]
+    for track in [] if marked else below[1:]:
         covered = FrameSet(plate.span for _, plate in plates)
-        bare = FrameSet(span for span in elements if not covered.meets(span))
-        plates += [(lane, piece) for piece in lane.pieces if bare.meets(piece.span)]
+        uncovered = FrameSet(span for span in elements if not covered.overlaps(span))
+        plates += [(track, clip) for clip in track.pieces if uncovered.overlaps(clip.span)]
     return sorted(plates, key=lambda pair: pair[1].span.start)

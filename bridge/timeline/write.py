@@ -11,42 +11,40 @@ from mvoc.bridge.timeline.document import FORMAT, to_text
 
 
 def shot_as_otio(shot: Shot, folder: Path) -> str:
-    """Return the text of a shot's file in `folder`."""
+    """Return a shot as OTIO text, for a file that will be saved in `folder`."""
     return to_text(shot_timeline(shot, folder))
 
 
 def shot_timeline(shot: Shot, folder: Path | None = None) -> Any:
     """Build a shot's timeline. Footage below `folder` gets relative paths, to move with it."""
     rate = float(shot.rate)
-    timeline = otio.schema.Timeline(
-        shot.name, metadata={"mvoc": {"format": FORMAT, "settings": shot.settings}}
-    )
+    metadata = {"mvoc": {"format": FORMAT, "settings": shot.settings}}
+    timeline = otio.schema.Timeline(shot.name, metadata=metadata)
     timeline.global_start_time = otio.opentime.RationalTime(shot.frames.first, rate)
     placements = {element.name: element.placement for element in shot.elements}
     for name, role, clip in shot.layers():
         item = clip_item(shot.name if role == "plate" else name, clip, rate, folder)
-        ours = item.metadata["mvoc"]
-        ours["reading"] = clip.read_options.model_dump(exclude_defaults=True)
+        stored = item.metadata["mvoc"]
+        stored["reading"] = clip.read_options.model_dump(exclude_defaults=True)
         if role == "element":
-            ours["placement"] = placements[name].model_dump(mode="json")
+            stored["placement"] = placements[name].model_dump(mode="json")
         if role == "plate" and shot.look_keys:
-            ours["dials"] = {str(frame): values for frame, values in sorted(shot.look_keys.items())}
+            stored["dials"] = {str(frame): look for frame, look in sorted(shot.look_keys.items())}
         if role == "plate" and not isinstance(clip.footage, Sequence):
-            ours["first_frame"] = shot.frames.first
+            stored["first_frame"] = shot.frames.first
         title = "plate" if role == "plate" else f"mvoc {role} {name}"
         timeline.tracks.append(track_of(title, role, {clip.frames.first - shot.frames.first: item}))
     return timeline
 
 
 def track_of(name: str, role: str, clips: dict[int, Any]) -> Any:
-    """A track with each clip at its position, counted in frames from the timeline's start."""
+    """Build a track from clips keyed by their start, in frames from the timeline's start."""
     track = otio.schema.Track(name, metadata={"mvoc": {"role": role}})
     end = 0
     for position, clip in sorted(clips.items()):
         if position > end:
-            track.append(
-                otio.schema.Gap(source_range=time_range(0, position - end, clip.duration().rate))
-            )
+            gap = time_range(0, position - end, clip.duration().rate)
+            track.append(otio.schema.Gap(source_range=gap))
         track.append(clip)
         end = position + round(clip.duration().value)
     return track
@@ -65,16 +63,14 @@ def clip_item(name: str, clip: Clip, rate: float, folder: Path | None = None) ->
             available_range=time_range(used.first, used.count, rate),
         )
     else:
-        reference = otio.schema.ExternalReference(
-            _url(footage.path, folder), time_range(0, used.last + 1, rate)
-        )
-    return otio.schema.Clip(
-        name, reference, time_range(used.first, clip.frames.count, rate), {"mvoc": {}}
-    )
+        available = time_range(0, used.last + 1, rate)
+        reference = otio.schema.ExternalReference(_url(footage.path, folder), available)
+    source_range = time_range(used.first, clip.frames.count, rate)
+    return otio.schema.Clip(name, reference, source_range, {"mvoc": {}})
 
 
 def _url(path: Path, folder: Path | None) -> str:
-    """A bare path, which every editor reads; Resolve does not read file URLs."""
+    """Return a bare path, relative to `folder` if below it. Resolve does not read file URLs."""
     if folder and path.is_relative_to(folder):
         return f"./{path.relative_to(folder).as_posix()}"
     return path.as_posix()
