@@ -197,7 +197,7 @@ def test_replies_cross_the_wire_unchanged(text, done, left, payload):
         job="a", ahead=0, events=events, serial=1, outcome=failed, payload=payload
     )
     assert messages.decode(messages.encode(news), messages.REPLIES) == news
-    # A worker's pipe takes a line for each.
+    # A worker sends each of these as one line, so none may contain a newline.
     assert all("\n" not in each.model_dump_json() for each in (*events, failed))
 
 

@@ -19,7 +19,7 @@ from mvoc.engine.render.run import render as render_here
 
 
 def test_a_hub_model_loads_by_name_and_states_its_licence(tmp_path):
-    """The tiny model stands in for the published one, laid out as a download leaves it."""
+    """Put the tiny model in a Hugging Face cache, under the published model's name."""
     repository, commit = tmp_path / "hub/models--ali-vilab--i2vgen-xl", "1" * 40
     snapshot = shutil.copytree(PARITY_MODEL, repository / "snapshots" / commit)
     for weights in list(snapshot.glob("*/*.safetensors")):
@@ -77,7 +77,7 @@ def test_a_second_try_runs_only_the_passes_that_it_must_and_gives_the_same_bits(
     def passes(*args, **flags):
         return report(render(*args, **flags))["model_passes"]
 
-    # Two steps, the first with fusion: inversion, the source, then the edit's and the reference's.
+    # Passes for inversion, then for each step's source, edit and reference. Step 1 adds fusion.
     assert passes(shot, "first") == 2 + (1 + 2 + 2) + (1 + 2 + 1)
     assert passes(darker, "rekeyed") == 2 * (1 + 2)
     np.testing.assert_array_equal(
@@ -116,7 +116,7 @@ def test_the_cache_drops_what_was_used_longest_ago_and_survives_damage(tmp_path,
 
 @pytest.fixture
 def scarce_memory(monkeypatch):
-    """The UNet raises torch's own error on its first few calls; no real card fills up here."""
+    """Make the UNet raise torch's out-of-memory error on its first few calls."""
     forward = I2VGenXLUNet.forward
 
     def fail(times):

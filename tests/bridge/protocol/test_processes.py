@@ -18,7 +18,7 @@ from mvoc.bridge.protocol.keys import for_zmq
 
 @pytest.fixture
 def rendering(tmp_path):
-    """`mvoc render` in mid-shot: its command, the client, and the broker and worker under it."""
+    """Start `mvoc render`, and give its command and its client, broker and worker processes."""
     shot = Stage(tmp_path, frames=150).shot("--method", "paste")
     args = ["render", shot, "-o", tmp_path / "out"]
     with subprocess.Popen([MVOC, *args], stderr=subprocess.PIPE, text=True) as client:

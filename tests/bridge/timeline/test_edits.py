@@ -163,7 +163,7 @@ def _as_png(item):
 
 @pytest.fixture
 def reel(stage, tmp_path):
-    """Two shots of one name that dissolve, and a third with no element."""
+    """Two shots share a name and have a dissolve between them. A third has no element."""
     plates = [clip(stage, "plate", skip, 3, title="sh/1") for skip in (0, 6)]
     return save(
         tmp_path / "reel.otio",

@@ -12,7 +12,7 @@ from mvoc.bridge.timeline.keyframes import curve_of
 
 @pytest.fixture
 def placed(tmp_path, render):
-    """Where an 8×4 card, up and to the right of its footage's centre, ends up on a 96×48 plate."""
+    """Return where an 8×4 card, up and right of its footage's centre, lands on a 96×48 plate."""
     plate = write(tmp_path / "plate.exr", np.full((48, 96, 3), 0.25))
 
     def place(*effects, size=(96, 48), on_plate=(), frame=1001, frames=None):

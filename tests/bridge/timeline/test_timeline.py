@@ -1,4 +1,4 @@
-"""Timelines from editors and from earlier releases, and the one that comes back."""
+"""Reading timelines from editors and earlier releases, and writing the result timeline."""
 
 import shutil
 from pathlib import Path
@@ -17,7 +17,7 @@ from mvoc.bridge.timeline.read import read_timeline
 
 @pytest.fixture
 def edit(tmp_path):
-    """A cutaway, a trimmed plate ten frames in, an element that comes late, and a title."""
+    """Build a timeline: a cutaway, a trimmed plate ten frames in, a late element and a title."""
     stage = Stage(tmp_path / "a b%20", frames=6)
     tracks = [
         otio.schema.Track("V1", [clip(stage, "box0", 0, 2)]),

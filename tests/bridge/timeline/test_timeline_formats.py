@@ -127,7 +127,7 @@ def test_a_damaged_file_of_any_format(suffix, text, tmp_path):
         read_timeline(tmp_path / f"bad.{suffix}")
 
 
-# The number of shots, then the first one's length and source frames.
+# For each export: the number of shots, then the first shot's length and source frames.
 EXPORTS = {
     "avid_black_cdl.edl": (7, 66, 790546, 790611),
     "finalcut_2997_dropframe.fcpxml": (7, 103, 0, 102),
@@ -164,7 +164,7 @@ def test_a_real_export_is_inspected(name, shared_data, capsys):
 
 @pytest.mark.parametrize("name", EXPORTS)
 def test_a_real_export_is_written_back_whole(name, shared_data, stage, tmp_path):
-    """Its footage is not to be had, so a job from other footage is seated in it."""
+    """The export's footage is unavailable, so each cut gets a job made from test footage."""
     path = shared_data / "timelines" / name
     edit, job = read_timeline(path), job_for(stage.shot(), tmp_path / "out", {})
     text = to_text(edit.otio)
