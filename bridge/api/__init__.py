@@ -1,4 +1,4 @@
-"""Everything that `import mvoc` gives. The command line, the hosts and the panel call it too."""
+"""The public API, which `import mvoc` gives. The command line, hosts and panel use it too."""
 
 from mvoc.bridge.api.footage import MatteResult, score, track_matte
 from mvoc.bridge.api.rendering import render, render_all, render_wedge

@@ -24,7 +24,7 @@ TimelineLike = StrPath | Timeline | Shot
 
 @contextmanager
 def explained() -> Iterator[None]:
-    """Raise the system's errors, such as a full disk, as `MvocError`. Use it as a decorator."""
+    """Turn an `OSError`, such as a full disk, into an `MvocError`. Use this as a decorator."""
     try:
         yield
     except OSError as error:
@@ -43,10 +43,10 @@ def as_frames(frames: Frames | None) -> FrameRange | None:
 
 
 def as_overrides(settings: dict[str, Any]) -> SettingOverrides:
-    """Check the names of keyword settings. One that is None counts as not given."""
-    for name in sorted(settings.keys() - Settings.model_fields.keys()):
+    """Check the names of keyword settings, drop any that are None, and make paths absolute."""
+    if unknown := settings.keys() - Settings.model_fields.keys():
         known = ", ".join(Settings.model_fields)
-        raise InputError(f"there is no setting '{name}'.", f"Choose one of {known}.")
+        raise InputError(f"there is no setting '{min(unknown)}'.", f"Choose one of {known}.")
     given = {
         name: os.fspath(value) if isinstance(value, os.PathLike) else value
         for name, value in settings.items()
@@ -69,6 +69,6 @@ def any_engine(engine: Client | str | None) -> AbstractContextManager[Client]:
 
 
 def local_engine(engine: Client | None) -> AbstractContextManager[Client]:
-    """Use `engine` if it is a private one, or else start one. A shared engine only renders."""
+    """Use `engine` if it is private, or else start a private engine. Shared engines only render."""
     is_private = engine is not None and not isinstance(engine, RemoteClient)
     return any_engine(engine) if is_private else private_engine()

@@ -19,14 +19,16 @@ from mvoc.bridge.work.score import prepare_score
 
 
 class MatteResult(NamedTuple):
+    """The footage that `track_matte` wrote."""
+
     frames: FrameRange
-    # The cut-out object, as premultiplied RGBA in `colour_space`.
+    # The element is the cut-out object, as premultiplied RGBA in `colour_space`.
     element: Sequence | Still
     matte: Sequence | Still
-    # The footage, tinted outside the matte.
+    # The review is the footage, tinted outside the matte.
     review: Sequence | Still
     colour_space: str
-    # How many frames came from the cache, without running the model.
+    # This many frames came from the cache, without running the model.
     reused: int
 
 
@@ -51,10 +53,9 @@ def track_matte(
     )
     with local_engine(engine) as client:
         done = client.run(TrackMatte(request=request), on_progress)
+    probed = request.source
     files = request.element, request.matte, request.review
-    return MatteResult(
-        request.source.shot.frames, *files, request.source.working_space, done.reused
-    )
+    return MatteResult(probed.shot.frames, *files, probed.working_space, done.reused)
 
 
 @explained()

@@ -1,20 +1,9 @@
 """Renders on an engine: one shot, every shot of a timeline, or a wedge."""
 
 from collections.abc import Callable, Iterable
-from functools import partial
-from pathlib import Path
 from typing import Any
 
-from mvoc.bridge.api.arguments import (
-    Frames,
-    TimelineLike,
-    any_engine,
-    as_frames,
-    as_overrides,
-    as_timeline,
-    explained,
-    local_engine,
-)
+from mvoc.bridge.api.arguments import Frames, TimelineLike, any_engine, explained, local_engine
 from mvoc.bridge.api.jobs import JobMaker
 from mvoc.bridge.api.result import RenderResult
 from mvoc.bridge.base.errors import InputError, Problems
@@ -23,8 +12,7 @@ from mvoc.bridge.client.client import Client
 from mvoc.bridge.client.remote import RemoteClient
 from mvoc.bridge.job.combined import COMBINED_FILE
 from mvoc.bridge.job.job import Job
-from mvoc.bridge.job.prepare import prepare_job
-from mvoc.bridge.job.wedge import SHEET, prepare_wedge
+from mvoc.bridge.job.wedge import SHEET
 from mvoc.bridge.protocol.progress import Listener
 from mvoc.bridge.timeline.options import TimelineOptions
 from mvoc.bridge.work.kinds import ContactSheet, Render
@@ -46,10 +34,10 @@ def render(
     **settings: Any,
 ) -> RenderResult:
     """Render one shot into the folder `out`, or resume it. `settings` override the shot's own."""
-    parsed, overrides = as_timeline(timeline, options), as_overrides(settings)
+    maker = JobMaker(timeline, options, settings, on_progress)
     with any_engine(engine) as client:
-        maker = JobMaker(parsed, overrides, client.locate, on_progress)
-        on_start(job := maker.one(shot, out, as_frames(frames), patch))
+        maker.locate = client.locate
+        on_start(job := maker.one_shot(shot, out, frames, patch))
         return _run(client, job, detach, on_progress)
 
 
@@ -69,11 +57,11 @@ def render_all(
 
     A shot whose input is wrong does not stop the others. One error lists such shots at the end.
     """
-    parsed, overrides = as_timeline(timeline, options), as_overrides(settings)
+    maker = JobMaker(timeline, options, settings, on_progress)
     problems, results = Problems(), []
     with any_engine(engine) as client:
-        maker = JobMaker(parsed, overrides, client.locate, on_progress)
-        jobs, combined = maker.each(out, problems)
+        maker.locate = client.locate
+        jobs, combined = maker.all_shots(out, problems)
         for job in jobs:
             with problems.collect(prefix=f"shot {job.shot.name}: "):
                 results.append(_run(client, job, detach, on_progress))
@@ -102,12 +90,10 @@ def render_wedge(
     **settings: Any,
 ) -> list[RenderResult]:
     """Render one shot with each value of a setting, and compare them in `out/wedge.png`."""
-    parsed, overrides, results = as_timeline(timeline, options), as_overrides(settings), []
+    maker, results = JobMaker(timeline, options, settings, on_progress), []
     with any_engine(engine) as client:
-        cut = parsed.cut(shot)
-        JobMaker(parsed, overrides, client.locate, on_progress).notify(*cut.notes)
-        prepare = partial(prepare_job, parsed, cut, frames=as_frames(frames), locate=client.locate)
-        jobs = prepare_wedge(prepare, Path(out), overrides, setting, [str(x) for x in values])
+        maker.locate = client.locate
+        jobs = maker.wedge(shot, out, frames, setting, [str(value) for value in values])
         for job in jobs.values():
             results.append(_run(client, job, detach, on_progress))
             on_result(results[-1])

@@ -1,4 +1,4 @@
-"""A render's folder, as the API returns it."""
+"""`RenderResult`, which gives access to a render's report and passes."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,11 +16,11 @@ from mvoc.bridge.shot.footage import IMAGE_EXTENSIONS, Sequence
 @dataclass(frozen=True)
 class RenderResult:
     folder: Path
-    # The frames that were asked for. After `open`, the first to the last finished frame.
+    # These are the requested frames. After `open`, they span all the finished frames.
     frames: FrameRange
-    # How many of those frames an earlier run had already rendered.
+    # An earlier run had already rendered this many of the frames.
     reused: int = 0
-    # The engine's job, for a render that was detached and so may not have finished.
+    # Only a detached render, which may not have finished, has the id of the engine's job.
     job_id: str | None = None
 
     @classmethod
@@ -35,7 +35,7 @@ class RenderResult:
 
     @cached_property
     def passes(self) -> dict[str, Sequence]:
-        """The image sequence of each pass by name, such as `comp`, `shadow` or `element/robot`."""
+        """Return each pass's image sequence by name, such as `comp` or `element/robot`."""
         comp = self._comp()
         names = pass_names(self.report.elements, bool(self.report.settings.get("split")))
         others = {x: output_sequence(self.folder / x, ".exr", bool(comp.padding)) for x in names}

@@ -1,18 +1,11 @@
-"""Makes a shot's file, and gives it keys."""
+"""Creates a shot's file, adds keys to it, and exports frames to make keys from."""
 
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from mvoc.bridge.api.arguments import (
-    Frames,
-    TimelineLike,
-    as_frames,
-    as_overrides,
-    as_timeline,
-    explained,
-    local_engine,
-)
+from mvoc.bridge.api import arguments
+from mvoc.bridge.api.arguments import Frames, TimelineLike, explained, local_engine
 from mvoc.bridge.base.atomic import write_text
 from mvoc.bridge.base.errors import InputError, Problems
 from mvoc.bridge.base.paths import StrPath, absolute
@@ -21,15 +14,8 @@ from mvoc.bridge.client.client import Client
 from mvoc.bridge.colour.spaces import Colours
 from mvoc.bridge.job.add_key import frame_to_key, key_clip, write_key
 from mvoc.bridge.job.checks import check_footage, check_layer_names, with_studio_config
-from mvoc.bridge.media.lineup import (
-    ElementSpec,
-    FootageSpec,
-    KeySpec,
-    ShotSpec,
-    as_spec,
-    as_specs,
-    line_up,
-)
+from mvoc.bridge.media import lineup
+from mvoc.bridge.media.lineup import ElementSpec, FootageSpec, KeySpec, as_spec, as_specs
 from mvoc.bridge.protocol.progress import Listener
 from mvoc.bridge.shot.settings import override, resolve, validated
 from mvoc.bridge.shot.shot import Shot
@@ -57,17 +43,17 @@ def new_shot(
     if path.suffix.lower() != ".otio":
         raise InputError(f"{path}: a shot's name ends in .otio.")
     _refuse_existing(path, force)
-    spec = ShotSpec(
+    spec = lineup.ShotSpec(
         name=path.stem,
         plate=as_spec(plate, FootageSpec),
         elements=as_specs(elements, ElementSpec),
         keys=as_specs(keys, KeySpec),
         holdouts=as_specs(holdouts, FootageSpec),
-        frames=as_frames(frames),
+        frames=arguments.as_frames(frames),
         rate=None if fps is None else exact_rate(fps),
-        settings=validated(override({}, as_overrides(settings))),
+        settings=validated(override({}, arguments.as_overrides(settings))),
     )
-    shot, problems = line_up(spec), Problems()
+    shot, problems = lineup.line_up(spec), Problems()
     resolved = resolve(with_studio_config(shot.settings))
     check_footage(shot, Colours(resolved.ocio), problems)
     check_layer_names(shot, resolved, problems)
@@ -110,7 +96,7 @@ def export_key(
     on_progress: Listener | None = None,
 ) -> int:
     """Save a pasted frame to paint on, or with `propose` a first try at a key. Return its frame."""
-    path, cut = Path(image), as_timeline(timeline, options).cut(shot)
+    path, cut = Path(image), arguments.as_timeline(timeline, options).cut(shot)
     frame = frame_to_key(cut, path, frame)
     _refuse_existing(path, force)
     work = prepare_picture(cut, frame, path, propose)

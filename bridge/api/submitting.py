@@ -6,15 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from mvoc.bridge.api.arguments import (
-    Frames,
-    TimelineLike,
-    as_frames,
-    as_overrides,
-    as_timeline,
-    explained,
-    local_engine,
-)
+from mvoc.bridge.api.arguments import Frames, TimelineLike, explained, local_engine
 from mvoc.bridge.api.jobs import JobMaker
 from mvoc.bridge.base.atomic import atomic_path
 from mvoc.bridge.base.errors import InputError, MvocError, Problems
@@ -23,7 +15,7 @@ from mvoc.bridge.base.paths import StrPath, absolute
 from mvoc.bridge.client.client import Client
 from mvoc.bridge.client.saved import chosen_farm
 from mvoc.bridge.farm.farm import FARMS, Batch
-from mvoc.bridge.farm.log import Submission, SubmissionLog, TaskStatus, remember_submission
+from mvoc.bridge.farm.log import Submission, SubmissionLog, remember_submission
 from mvoc.bridge.farm.manifest import MANIFEST, Manifest, SubmissionRecord
 from mvoc.bridge.farm.options import FarmOptions
 from mvoc.bridge.job.combined import CombinedTimeline
@@ -32,7 +24,6 @@ from mvoc.bridge.job.job import Job
 from mvoc.bridge.job.outputs import user_entries
 from mvoc.bridge.job.plan import Plan
 from mvoc.bridge.job.snapshot import InputSnapshot, take_snapshot
-from mvoc.bridge.models.locate import locate_model
 from mvoc.bridge.protocol.progress import Listener, Reporter
 from mvoc.bridge.timeline.options import TimelineOptions
 from mvoc.bridge.work.kinds import MakePlan, Render
@@ -55,10 +46,9 @@ def submit(
     **settings: Any,
 ) -> Submission:
     """Submit what `out` still lacks of one shot. `farm` defaults to the saved farm."""
-    submitter = Submitter(farm, out, dry_run, on_progress)
-    parsed, overrides = as_timeline(timeline, options), as_overrides(settings)
-    maker = JobMaker(parsed, overrides, locate_model, on_progress)
-    on_start(job := maker.one(shot, out, as_frames(frames), patch))
+    submitter = Submitter(_as_options(farm), out, dry_run, on_progress)
+    job = JobMaker(timeline, options, settings, on_progress).one_shot(shot, out, frames, patch)
+    on_start(job)
     with local_engine(engine) as planner:
         return submitter.submit(job, planner)
 
@@ -77,10 +67,9 @@ def submit_all(
     **settings: Any,
 ) -> list[Submission]:
     """Submit each shot that has elements, as `render_all` would render it."""
-    submitter = Submitter(farm, out, dry_run, on_progress)
-    parsed, overrides = as_timeline(timeline, options), as_overrides(settings)
+    submitter = Submitter(_as_options(farm), out, dry_run, on_progress)
     problems, submissions = Problems(caught=(MvocError, OSError)), []
-    jobs, combined = JobMaker(parsed, overrides, locate_model, on_progress).each(out, problems)
+    jobs, combined = JobMaker(timeline, options, settings, on_progress).all_shots(out, problems)
     with local_engine(engine) as planner:
         for job in jobs:
             with problems.collect(prefix=f"shot {job.shot.name}: "):
@@ -90,18 +79,16 @@ def submit_all(
     return submissions
 
 
+def _as_options(farm: FarmOptions | str | None) -> FarmOptions:
+    return farm if isinstance(farm, FarmOptions) else chosen_farm({"farm": farm} if farm else {})
+
+
 class Submitter:
-    """Submits jobs that render into `out`. With `dry_run`, it only writes their files there."""
+    """Submits jobs that render into `out`. Given a `dry_run` folder, it only writes job files."""
 
     def __init__(
-        self,
-        farm: FarmOptions | str | None,
-        out: StrPath,
-        dry_run: StrPath | None,
-        listen: Listener | None,
+        self, farm: FarmOptions, out: StrPath, dry_run: StrPath | None, listen: Listener | None
     ) -> None:
-        if not isinstance(farm, FarmOptions):
-            farm = chosen_farm({"farm": farm} if farm else {})
         self._options, self._farm, self._reporter = farm, FARMS[farm.farm], Reporter(listen)
         self._out, self._dry_run = absolute(out), absolute(dry_run) if dry_run else None
         if self._dry_run and self._dry_run.is_relative_to(self._out):
@@ -117,25 +104,25 @@ class Submitter:
         if self._dry_run:
             folder.check(identity)
             files = self._dry_run / job.out.relative_to(self._out)
-            return self._write_only(self._manifest(job, snapshot, planner, combined), files)
+            return self._write_dry_run(self._manifest(job, snapshot, planner, combined), files)
         with folder.claimed(identity):
             if folder.is_complete():
                 if combined:
                     combined.write(job)
                 return Submission(job.out, f"{job.out} is complete, so nothing was submitted.")
-            if live := _still_on_farm(job):
+            if live := SubmissionLog.find_live(job.out, job.frames):
                 message = f"{job.out} is still on the farm as job {live.id}; nothing was submitted."
                 return Submission(job.out, message, live)
-            return self._hand_in(self._manifest(job, snapshot, planner, combined))
+            return self._send_to_farm(self._manifest(job, snapshot, planner, combined))
 
-    def _write_only(self, manifest: Manifest, folder: Path) -> Submission:
+    def _write_dry_run(self, manifest: Manifest, folder: Path) -> Submission:
         if user_entries(folder) and not (folder / MANIFEST).exists():
             raise InputError(f"{folder}: holds other files. Give --dry-run a folder of its own.")
         self._write(Batch(manifest, self._options, folder))
         message = f"Wrote {manifest.record.tasks} tasks for {self._options.farm} to {folder}"
         return Submission(manifest.job.out, message, manifest.record)
 
-    def _hand_in(self, manifest: Manifest) -> Submission:
+    def _send_to_farm(self, manifest: Manifest) -> Submission:
         record, log = manifest.record, SubmissionLog(manifest.job.out, manifest.record)
         batch = Batch(manifest, self._options, log.folder)
         # This raises if the farm's program is missing, before anything has been written.
@@ -147,12 +134,10 @@ class Submitter:
             self._farm.submit(batch)
         except MvocError as error:
             if log.status().state != "failed":
-                log.set_status("submission", TaskStatus(state="failed", detail=str(error)))
+                log.set_status("submission", "failed", str(error))
             raise
-        where = f"to {record.farm} as job {record.id}"
-        return Submission(
-            log.out, f"Submitted {record.title} {where}: {record.tasks} tasks.", record
-        )
+        message = f"Submitted {record.title} to {record.farm} as job {record.id}"
+        return Submission(log.out, f"{message}: {record.tasks} tasks.", record)
 
     def _manifest(
         self, job: Job, snapshot: InputSnapshot, planner: Client, combined: CombinedTimeline | None
@@ -174,9 +159,3 @@ class Submitter:
         for name, data in files.items():
             with atomic_path(batch.folder / name) as draft:
                 draft.write_bytes(data)
-
-
-def _still_on_farm(job: Job) -> SubmissionRecord | None:
-    """Find a live submission of the same frames. Other frames of a render may run beside it."""
-    same = (x.record for x in SubmissionLog.current(job.out) if x.record.frames == job.frames)
-    return next((record for record in same if FARMS[record.farm].is_alive(record)), None)

@@ -1,108 +1,92 @@
-"""The client's side of a job: hand it in, follow it, cancel it."""
+"""The client of an engine: submits a job, follows its progress, and cancels it."""
 
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 
 from mvoc.bridge.base.errors import interrupted
 from mvoc.bridge.models.locate import Model, locate_model
+from mvoc.bridge.protocol import messages
 from mvoc.bridge.protocol.connection import Connection, Endpoint, UnknownJobError
 from mvoc.bridge.protocol.keys import new_secret, public_key
 from mvoc.bridge.protocol.launch import EngineSetup, launch_engine
-from mvoc.bridge.protocol.messages import (
-    Cancel,
-    Done,
-    Failed,
-    Follow,
-    JobList,
-    JobSummary,
-    JobUpdate,
-    ListJobs,
-    Notice,
-    Progress,
-    Submit,
-    job_id,
-)
+from mvoc.bridge.protocol.messages import Done, JobSummary, JobUpdate, Progress, Submit
 from mvoc.bridge.protocol.progress import Listener
 from mvoc.bridge.work.kinds import Work
 
-WAITING = "waiting its turn"
-
 
 class Client:
-    """For an engine that sees the same files as we do."""
+    """A connection to an engine that sees the same files as this process."""
 
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
-        # Called a few times a second while a job runs. It may raise KeyboardInterrupt to cancel.
+        # This is called a few times a second during a job. Raising KeyboardInterrupt cancels it.
         self.check_cancelled: Callable[[], None] = lambda: None
 
     def locate(self, name: str) -> Model:
         return locate_model(name)
 
     def run(self, work: Work, listen: Listener | None = None) -> Done:
-        """Follow work to its end. Ctrl-C cancels it, and is raised again once it has stopped."""
-        request = _order(work)
+        """Run work to its end. On Ctrl-C, cancel the job, wait for it to stop, and raise again."""
+        request = _submit_message(work)
         try:
-            news = self._follow(
-                self.connection.ask(request, JobUpdate), listen or _ignore, self.check_cancelled
-            )
+            update = self._follow(request, listen, self.check_cancelled)
         except KeyboardInterrupt:
             with suppress(UnknownJobError):
-                self.cancel(job_id(self.connection.own_key, request.payload))
+                self.cancel(messages.job_id(self.connection.own_key, request.payload))
             raise
-        if isinstance(news.outcome, Done):
-            return news.outcome.replace(payload=news.payload)
-        if isinstance(news.outcome, Failed):
-            raise news.outcome.replace(payload=news.payload).error()
-        raise interrupted(f"job {news.job} was cancelled on the engine.")
+        if isinstance(update.outcome, Done):
+            return update.outcome.replace(payload=update.payload)
+        if isinstance(update.outcome, messages.Failed):
+            raise update.outcome.replace(payload=update.payload).error()
+        raise interrupted(f"job {update.job} was cancelled on the engine.")
 
     def start(self, work: Work, listen: Listener | None = None) -> str:
-        """Leave work with the engine, and return the job's id."""
-        return self.connection.ask(_order(work), JobUpdate).job
+        """Submit work without waiting for it, and return the job's id."""
+        return self.connection.ask(_submit_message(work), JobUpdate).job
 
     def cancel(self, job: str) -> JobUpdate:
-        """Returns once it has stopped."""
-        return self._follow(self.connection.ask(Cancel(job=job), JobUpdate), _ignore, lambda: None)
+        """Cancel a job, and return its last update once it has stopped."""
+        return self._follow(messages.Cancel(job=job), None, lambda: None)
 
     def jobs(self) -> list[JobSummary]:
-        return self.connection.ask(ListJobs(), JobList).lines
+        return self.connection.ask(messages.ListJobs(), messages.JobList).lines
 
     def _follow(
-        self, news: JobUpdate, listen: Listener, check_cancelled: Callable[[], None]
+        self, request: messages.Request, listen: Listener | None, check: Callable[[], None]
     ) -> JobUpdate:
-        first_ahead = news.ahead
+        """Send a request about a job, and poll until the job ends. Call `check` between polls."""
+        listen = listen or (lambda _event: None)
+        update = self.connection.ask(request, JobUpdate)
+        first_ahead = update.ahead
         while True:
-            if news.ahead:
-                done = max(1 - news.ahead / (first_ahead + 1), 0)
-                listen(Progress(stage=WAITING, done=done, seconds_left=None))
-            for event in news.events:
+            if update.ahead:
+                done = max(1 - update.ahead / (first_ahead + 1), 0)
+                listen(Progress(stage="waiting its turn", done=done, seconds_left=None))
+            for event in update.events:
                 listen(event)
-            if news.outcome:
-                return news
-            check_cancelled()
+            if update.outcome:
+                return update
+            check()
+            poll = messages.Follow(job=update.job, after=update.serial)
             try:
-                news = self.connection.ask(Follow(job=news.job, after=news.serial), JobUpdate)
+                update = self.connection.ask(poll, JobUpdate)
             except UnknownJobError:
-                raise interrupted(
-                    f"the engine at {self.connection.endpoint.name} was restarted, and has "
-                    f"forgotten job {news.job}."
-                ) from None
+                restarted = f"the engine at {self.connection.endpoint.name} was restarted"
+                raise interrupted(f"{restarted}, and has forgotten job {update.job}.") from None
 
 
-def _ignore(_event: Progress | Notice) -> None:
-    pass
-
-
-def _order(work: Work) -> Submit:
+def _submit_message(work: Work) -> Submit:
     payload = work.model_dump_json().encode()
     return Submit(title=work.title[:300], quick=work.is_quick, payload=payload)
 
 
 @contextmanager
 def private_engine() -> Iterator[Client]:
-    """Start an engine that admits only us, and stop it afterwards. No key touches the disk."""
-    ours, theirs = new_secret(), new_secret()
-    with launch_engine(EngineSetup(secret_key=theirs, operator=public_key(ours))) as engine:
-        endpoint = Endpoint(engine.address, public_key(theirs))
-        with closing(Connection(endpoint, ours, lambda: engine.process.status)) as connection:
+    """Start an engine for this client alone, and stop it on exit. Its keys stay in memory."""
+    client_secret, engine_secret = new_secret(), new_secret()
+    setup = EngineSetup(secret_key=engine_secret, operator=public_key(client_secret))
+    with launch_engine(setup) as engine:
+        endpoint = Endpoint(engine.address, public_key(engine_secret))
+        connection = Connection(endpoint, client_secret, lambda: engine.process.status)
+        with closing(connection):
             yield Client(connection)

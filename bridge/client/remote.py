@@ -1,4 +1,4 @@
-"""A client of a shared engine. Paths under its roots go as they are, and other files travel."""
+"""The client of a shared engine. Files outside the engine's roots are sent to it and fetched."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
@@ -42,23 +42,20 @@ class RemoteClient(Client):
         return f"The engine at {name} admits you as {welcome.artist}, and takes {takes}."
 
     def locate(self, name: str) -> Model:
-        """The engine's own. A folder here only names it, and must then hold the same."""
-        found = self._found(name)
+        """Find a model on the engine. If `name` is a local folder, its files must match."""
+        remote = self._find_model(name)
         if name not in MODEL_NAMES and Path(name).is_dir():
-            own = locate_model(name)
-            theirs = {own.folder / file: stamp for file, stamp in found.fingerprints.items()}
-            if _digests(fingerprint_model(own, theirs)) != _digests(found.fingerprints):
-                raise InputError(
-                    f"{name}: differs from the engine's model of that name. "
-                    "Rename it, or render with --engine local."
-                )
-        return found.model
+            local = fingerprint_model(locate_model(name), remote.fingerprints)
+            if _digests(local) != _digests(remote.fingerprints):
+                remedy = "Rename it, or render with --engine local."
+                raise InputError(f"{name}: differs from the engine's model of that name.", remedy)
+        return remote.model
 
     def run(self, work: Work, listen: Listener | None = None) -> Done:
         if not isinstance(work, Render):
             return super().run(work, listen)
-        sent, sync = self._ship(work.job, listen)
-        if sync and sync.picks_up():
+        sent, sync = self._send_files(work.job, listen)
+        if sync and sync.fetch_if_finished():
             return Done(reused=work.job.frames.count)
         try:
             done = super().run(sent, sync.listen_and_fetch if sync else listen)
@@ -75,44 +72,49 @@ class RemoteClient(Client):
         return done
 
     def start(self, work: Work, listen: Listener | None = None) -> str:
-        return super().start(self._ship(work.job, listen)[0] if work.type == "render" else work)
+        if isinstance(work, Render):
+            work, _ = self._send_files(work.job, listen)
+        return super().start(work)
 
-    def _ship(self, job: Job, listen: Listener | None) -> tuple[Render, RemoteRenderSync | None]:
-        """The order as the engine needs it, and the shipment if results are to be fetched."""
+    def _send_files(
+        self, job: Job, listen: Listener | None
+    ) -> tuple[Render, RemoteRenderSync | None]:
+        """Send what the engine cannot see. Return the request, and a sync if results need one."""
         unseen, store = [path for path in inputs(job) if not self._sees(path)], self.welcome.store
         if store is None or (not unseen and self._sees(job.out)):
             return Render(job=job.with_resolver(self._mounts)), None
-        model = self._found(job.model.name).fingerprints if job.model else None
+        model = self._find_model(job.model.name).fingerprints if job.model else None
         with Reporter(listen).stage("checking inputs") as on_progress:
             snapshot = take_snapshot(job, on_progress, model)
         sync = RemoteRenderSync(job, snapshot, Transfer(self.connection), listen)
         RenderFolder(job).check(sync.identity)
         names = sync.send_inputs(unseen)
-        returns = not self._sees(job.out)
-        if returns:
+        must_fetch = not self._sees(job.out)
+        if must_fetch:
             with RenderFolder(job).claimed(sync.identity):
                 sync.send_results()
-            names[job.out] = sync.render
+            names[job.out] = sync.remote_folder
         copies = {path: store / name for path, name in names.items()}
-        placed = job.with_resolver(self._mounts.replace(copies=copies))
-        return Render(job=placed, snapshot=snapshot), sync if returns else None
+        remote_job = job.with_resolver(self._mounts.replace(copies=copies))
+        return Render(job=remote_job, snapshot=snapshot), sync if must_fetch else None
 
     def _sees(self, path: Path) -> bool:
-        there = self._mounts.find(path)
-        return not self._saved.send and any(map(there.is_relative_to, self.welcome.roots))
+        """Return whether the engine can open `path` on shared storage."""
+        mapped = self._mounts.find(path)
+        return not self._saved.send and any(map(mapped.is_relative_to, self.welcome.roots))
 
-    def _found(self, name: str) -> FoundModel:
+    def _find_model(self, name: str) -> FoundModel:
         if name not in self._models:
             self._models[name] = self.run(FindModel(name=name)).answer_as(FoundModel)
         return self._models[name]
 
 
-def _digests(stamps: dict[str, FileFingerprint]) -> dict[str, str]:
-    return {name: stamp.digest for name, stamp in stamps.items()}
+def _digests(fingerprints: dict[str, FileFingerprint]) -> dict[str, str]:
+    return {name: each.digest for name, each in fingerprints.items()}
 
 
 def chosen_address(named: str | None) -> str | None:
-    """The engine that is named, else the saved one. None stands for a private engine."""
+    """Return the named engine's address, or else the saved one. None means a private engine."""
     if named is None:
         return load_saved().engine
     return None if named.strip().lower() == LOCAL else parse_address(named)
@@ -136,13 +138,11 @@ def shared_engine(address: str, saved: SavedEngine | None = None) -> Iterator[Re
 
 
 def known_engine(address: str) -> SavedEngine:
-    """One that this account runs needs no introduction."""
+    """Return the saved details of an engine. With none, assume that this account runs it."""
     if saved := load_saved().engines.get(address):
         return saved
     if not (config_folder() / ENGINE_KEY).exists():
         name = address.removeprefix("tcp://")
-        raise MvocError(
-            f"you have no key for an engine at {name}. `mvoc engine` prints it there as it "
-            f"starts; then run: mvoc connect {name} KEY"
-        )
+        remedy = f"`mvoc engine` prints it there as it starts; then run: mvoc connect {name} KEY"
+        raise MvocError(f"you have no key for an engine at {name}.", remedy)
     return SavedEngine(public_key=public_key(own_secret(ENGINE_KEY)))

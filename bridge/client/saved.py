@@ -1,7 +1,6 @@
 """The engines and the farm that an artist has saved with `mvoc connect`."""
 
 import re
-from pathlib import Path
 from typing import Any
 
 from pydantic import Field
@@ -15,6 +14,7 @@ from mvoc.bridge.farm.options import FarmOptions
 
 DEFAULT_PORT = 7455
 LOCAL = "local"
+_FILE = "connections.json"
 
 _ADDRESS = re.compile(
     r"(?:tcp://)?(?P<host>\w[\w.-]*|\*|\[[0-9a-f:]+\])(?::(?P<port>\d{1,5}))?/?", re.ASCII
@@ -24,13 +24,13 @@ _ADDRESS = re.compile(
 class SavedEngine(Value):
     public_key: str = Field(pattern=r"^[0-9a-f]{64}$")
     path_map: PathMap = ()
-    # Whether even files under its roots travel, because those are not this machine's disks.
+    # If set, even files under the engine's roots are sent, as this machine has other disks there.
     send: bool = False
 
 
 class SavedConnections(Value):
     format: int = Field(default=1, ge=1, le=1)
-    # The address that renders go to when none is named.
+    # Renders go to this address when no engine is named.
     engine: str | None = None
     engines: dict[str, SavedEngine] = Field(default_factory=dict)
     farm: FarmOptions | None = None
@@ -45,16 +45,16 @@ def parse_address(text: str) -> str:
 
 
 def load_saved() -> SavedConnections:
-    if not _file().exists():
+    path = config_folder() / _FILE
+    if not path.exists():
         return SavedConnections()
-    with validating(f"{_file()} is damaged; delete it and run `mvoc connect` again"):
-        return SavedConnections.model_validate_json(
-            _file().read_text(encoding="utf-8-sig", errors="replace")
-        )
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    with validating(f"{path} is damaged; delete it and run `mvoc connect` again"):
+        return SavedConnections.model_validate_json(text)
 
 
 def chosen_farm(given: dict[str, Any], use_saved: bool = True) -> FarmOptions:
-    """Lay the given farm options over the saved ones, unless those are for another farm."""
+    """Merge the given farm options into the saved options, unless they name another farm."""
     saved = load_saved().farm if use_saved else None
     if saved and given.get("farm", saved.farm) == saved.farm:
         given = saved.model_dump() | given
@@ -70,8 +70,4 @@ def chosen_farm(given: dict[str, Any], use_saved: bool = True) -> FarmOptions:
 
 def save(saved: SavedConnections) -> None:
     config_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-    atomic.write_text(_file(), saved.model_dump_json(indent=2) + "\n")
-
-
-def _file() -> Path:
-    return config_folder() / "connections.json"
+    atomic.write_text(config_folder() / _FILE, saved.model_dump_json(indent=2) + "\n")

@@ -1,10 +1,9 @@
-"""One render on an engine that does not see all of its files: what goes there, and what returns."""
+"""Sends a render's inputs to a shared engine that cannot see them, and fetches the results."""
 
 import re
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TypeVar
 
 from mvoc.bridge.base.digests import checksum
 from mvoc.bridge.client.transfer import Transfer
@@ -17,16 +16,14 @@ from mvoc.bridge.protocol.messages import Notice, Progress
 from mvoc.bridge.protocol.progress import Listener, OnProgress, Reporter, part_of
 from mvoc.bridge.shot.look import LOOK_FILE
 
-# These are written anew by every run. All else in a render's folder never changes once it is there.
+# Every run rewrites these files. No other file in a render's folder changes once it exists.
 _SUMMARIES = ("comp/comp.mov", "review.mp4", "shot.otio", LOOK_FILE, REPORT)
 _BOOKKEEPING = re.compile(r"\.mvoc/(claim\.json|tasks/[\w-]+\.safetensors)")
 _FETCH_INTERVAL_S = 1
 
-T = TypeVar("T")
-
 
 def inputs(job: Job) -> list[Path]:
-    """Every file that the engine reads, but for its model."""
+    """List every file that the engine reads for a job, except the model's files."""
     folder, kept = RenderFolder(job), job.shot.frames.numbers if job.patch else ()
     earlier = [in_earlier(job, path) for frame in kept for path in folder.files(frame)]
     return [*job.footage_files(), *(job.colour_files.files() if job.colour_files else ()), *earlier]
@@ -40,76 +37,73 @@ class RemoteRenderSync:
         self._folder = RenderFolder(job)
         self._fetched_at = time.monotonic()
         self.identity = snapshot.identity(job)
-        # Its folder in the store, where the same command finds it again.
-        self.render = f"renders/{checksum(self.identity.encode() + bytes(job.out))[:32]}"
+        # The render's folder in the store has a repeatable name, so a rerun can resume it.
+        self.remote_folder = f"renders/{checksum(self.identity.encode() + bytes(job.out))[:32]}"
 
     def send_inputs(self, paths: list[Path]) -> dict[Path, str]:
-        """Their names in the store. Those follow the contents, so nothing is sent twice."""
-        stamps = {
-            path: self._snapshot.footage.get(path) or fingerprint_file(path) for path in paths
-        }
-        names = {path: _name(path, each) for path, each in stamps.items()}
-        paths_by_name = {name: path for path, name in names.items()}
-        for name, moved in self._counted(
-            "sending footage", self._transfer.lacking([*paths_by_name])
-        ):
-            path = paths_by_name[name]
-            self._transfer.send(path, stamps[path], name, moved)
+        """Send the files that the store lacks, and return every file's name in the store."""
+        known = {path: self._snapshot.footage.get(path) or fingerprint_file(path) for path in paths}
+        names = {path: _store_name(path, known[path]) for path in paths}
+        by_name = {name: path for path, name in names.items()}
+        lacking = self._transfer.lacking(list(by_name))
+        for name, on_progress in self._with_progress("sending footage", lacking):
+            self._transfer.send(by_name[name], known[by_name[name]], name, on_progress)
         return names
 
     def send_results(self) -> None:
-        """What was rendered here before, so that the engine resumes it and reviews all of it."""
-        out, there = self._job.out, set(self._transfer.files(self.render))
-        records = [
-            self._folder.state / "claim.json",
-            *self._folder.state.glob("tasks/*.safetensors"),
-        ]
+        """Send earlier results, so that the engine can resume and its review has every frame."""
+        out, state = self._job.out, self._folder.state
+        records = [state / "claim.json", *state.glob("tasks/*.safetensors")]
         names = [path.relative_to(out).as_posix() for path in records] + self._frame_files()
-        lacking = [name for name in names if name not in there and (out / name).exists()]
-        for name, moved in self._counted("sending results", lacking):
-            self._transfer.send(
-                out / name, fingerprint_file(out / name), f"{self.render}/{name}", moved
-            )
+        remote = set(self._transfer.files(self.remote_folder))
+        lacking = [name for name in names if name not in remote and (out / name).exists()]
+        for name, on_progress in self._with_progress("sending results", lacking):
+            fingerprint = fingerprint_file(out / name)
+            self._transfer.send(out / name, fingerprint, self._remote(name), on_progress)
 
-    def picks_up(self) -> bool:
-        """Whether the engine had finished it unwatched. Fetching that need not queue."""
-        if (self._job.out / REPORT).exists() or self._transfer.lacking([f"{self.render}/{REPORT}"]):
+    def fetch_if_finished(self) -> bool:
+        """Fetch a render that finished while detached. Return whether it is now complete."""
+        if (self._job.out / REPORT).exists() or self._transfer.lacking([self._remote(REPORT)]):
             return False
         self.fetch_results()
         return self._folder.is_complete()
 
-    def listen_and_fetch(self, news: Progress | Notice) -> None:
-        """Frames come back as they finish, while the engine goes on."""
+    def listen_and_fetch(self, event: Progress | Notice) -> None:
+        """Pass an event on to the listener, and fetch any frames that have finished."""
         if self._listen:
-            self._listen(news)
-        if isinstance(news, Progress) and time.monotonic() > self._fetched_at + _FETCH_INTERVAL_S:
+            self._listen(event)
+        if isinstance(event, Progress) and time.monotonic() > self._fetched_at + _FETCH_INTERVAL_S:
             for name in self._new_files():
                 self._fetch(name, lambda _share: None)
             self._fetched_at = time.monotonic()
 
     def fetch_results(self) -> None:
-        for name, moved in self._counted("fetching results", self._new_files(_SUMMARIES)):
-            self._fetch(name, moved)
+        for name, on_progress in self._with_progress(
+            "fetching results", self._new_files(_SUMMARIES)
+        ):
+            self._fetch(name, on_progress)
         self._folder.tidy()
 
     def _new_files(self, also: tuple[str, ...] = ()) -> list[str]:
-        """Only what a render is known to make, whatever else the engine may list."""
-        there = self._transfer.files(self.render)
-        held, known = set(there), [*filter(_BOOKKEEPING.fullmatch, there), *self._frame_files()]
-        new = [name for name in known if name in held and not (self._job.out / name).exists()]
-        return new + [name for name in also if name in held]
+        """List the files to fetch. Names that a render is not known to make are ignored."""
+        listed = self._transfer.files(self.remote_folder)
+        remote, known = set(listed), [*filter(_BOOKKEEPING.fullmatch, listed), *self._frame_files()]
+        new = [name for name in known if name in remote and not (self._job.out / name).exists()]
+        return new + [name for name in also if name in remote]
 
-    def _fetch(self, name: str, moved: OnProgress) -> None:
+    def _remote(self, name: str) -> str:
+        return f"{self.remote_folder}/{name}"
+
+    def _fetch(self, name: str, on_progress: OnProgress) -> None:
         with self._folder.atomic_path(self._job.out / name) as draft:
-            self._transfer.fetch(f"{self.render}/{name}", draft, moved)
+            self._transfer.fetch(self._remote(name), draft, on_progress)
 
     def _frame_files(self) -> list[str]:
-        files = (
-            path for each in self._job.shot.frames.numbers for path in self._folder.files(each)
-        )
+        frames = self._job.shot.frames.numbers
+        files = (path for frame in frames for path in self._folder.files(frame))
         return [path.relative_to(self._job.out).as_posix() for path in files]
 
-    def _counted(self, stage: str, items: list[T]) -> Iterator[tuple[T, OnProgress]]:
+    def _with_progress(self, stage: str, items: list[str]) -> Iterator[tuple[str, OnProgress]]:
         if items:
             with Reporter(self._listen).stage(stage) as on_progress:
                 for index, item in enumerate(items):
@@ -117,6 +111,6 @@ class RemoteRenderSync:
                     yield item, part_of(on_progress, index, len(items))
 
 
-def _name(path: Path, fingerprint_file: FileFingerprint) -> str:
-    """With its extension, by which readers know its format."""
-    return f"files/{fingerprint_file.digest}{re.sub(r'[^.0-9A-Za-z]', '', path.suffix).rstrip('.')}"
+def _store_name(path: Path, fingerprint: FileFingerprint) -> str:
+    """Name a file by its contents, so it is sent only once. Readers need the extension."""
+    return f"files/{fingerprint.digest}{re.sub(r'[^.0-9A-Za-z]', '', path.suffix).rstrip('.')}"

@@ -1,1 +1,1 @@
-"""Render farms. Each is a thin translation of a plan, and does its own scheduling."""
+"""Render farms. Each farm's module turns a plan into job files, and the farm schedules them."""

@@ -1,17 +1,17 @@
-"""Thinkbox Deadline: a CommandLine job for each step. Its frames are the step's tasks."""
+"""Submits to Thinkbox Deadline: one CommandLine job per step, with a frame for each task."""
 
 import os
 import re
 from collections.abc import Mapping
 
 from mvoc.bridge.base.errors import InputError, MvocError
-from mvoc.bridge.farm.farm import Batch, Farm, ask_farm, find_program
+from mvoc.bridge.farm.farm import Batch, Farm, find_program, run_farm_command
 from mvoc.bridge.job.plan import PlanStep
 from mvoc.bridge.protocol.messages import Progress
 
-# As Deadline's own submitters write.
+# Deadline's own submitters write job files in this encoding.
 _ENCODING = "utf-16"
-# Its files have no way to escape these.
+# Deadline's job files have no way to escape these characters.
 _UNWRITABLE = re.compile(r'[\x00-\x1f\x85\u2028\u2029<>"]')
 
 
@@ -21,7 +21,7 @@ class Deadline(Farm):
         return find_program("deadlinecommand", remedy, os.environ.get("DEADLINE_PATH"))
 
     def files(self, batch: Batch) -> dict[str, bytes]:
-        """Until a job is submitted it has no id, so those that need it name it in braces."""
+        """Return the job files. Jobs have no ids yet, so dependencies are written as `{step}`."""
         files = {}
         for step in batch.manifest.steps:
             files[f"{step.name}.job"] = _job_info(batch, step, [f"{{{n}}}" for n in step.needs])
@@ -33,14 +33,14 @@ class Deadline(Farm):
         for step in batch.manifest.steps:
             job, plugin = (batch.folder / f"{step.name}.{kind}" for kind in ("job", "plugin"))
             job.write_bytes(_job_info(batch, step, [ids[name] for name in step.needs]))
-            said = ask_farm(self.program(), str(job), str(plugin))
-            if not (found := re.search(r"^JobID=(\w+)", said, re.MULTILINE)):
-                reason = " ".join(said.split())[-500:]
+            output = run_farm_command(self.program(), str(job), str(plugin))
+            if not (found := re.search(r"^JobID=(\w+)", output, re.MULTILINE)):
+                reason = " ".join(output.split())[-500:]
                 raise MvocError(f"Deadline did not take {job.name} ({reason}). Submit again.")
             ids[step.name] = found[1]
 
-    def progress(self, news: Progress) -> str:
-        return f"Progress: {round(100 * news.done)}% {news.stage}"
+    def progress(self, event: Progress) -> str:
+        return f"Progress: {round(100 * event.done)}% {event.stage}"
 
 
 def _job_info(batch: Batch, step: PlanStep, needs: list[str]) -> bytes:
@@ -52,12 +52,12 @@ def _job_info(batch: Batch, step: PlanStep, needs: list[str]) -> bytes:
         "Frames": f"0-{step.task_count - 1}",
         "ChunkSize": 1,
         "Pool": options.pool_for(on_gpu),
-        # Deadline counts no GPUs. Sites keep the machines that have one in a group or a pool.
+        # Deadline cannot ask for GPUs. Studios put their GPU machines in a group or a pool.
         "Group": "gpu" if on_gpu and not options.gpu_pool else None,
         "Priority": options.priority,
         "JobDependencies": ",".join(needs) or None,
         "OutputDirectory0": _writable(batch.on_workers(batch.manifest.job.out)),
-        # What has failed three times is wrong with the shot, not with the worker.
+        # Stop retrying after three failures, when the shot is at fault and not the worker.
         "OverrideTaskFailureDetection": True,
         "FailureDetectionTaskErrors": 3,
     }
@@ -73,9 +73,8 @@ def _plugin_info(batch: Batch, step: PlanStep) -> bytes:
 
 def _writable(text: str) -> str:
     if _UNWRITABLE.search(text):
-        raise InputError(
-            f'{text!r}: a Deadline job cannot hold <, >, " or a line break. Choose another path.'
-        )
+        remedy = "Choose another path."
+        raise InputError(f'{text!r}: a Deadline job cannot hold <, >, " or a line break.', remedy)
     return text
 
 

@@ -1,10 +1,11 @@
-"""What every farm is, and what each is given."""
+"""The interface that every farm implements, and the batch of jobs that a farm is given."""
 
 import re
 import shutil
 import subprocess
 import sys
 from abc import ABC, abstractmethod
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ FARM_TIMEOUT_S = 120
 
 
 class Batch(NamedTuple):
-    """One shot's jobs, and the folder of their files."""
+    """One shot's farm jobs, and the folder that holds their files."""
 
     manifest: Manifest
     options: FarmOptions
@@ -27,15 +28,15 @@ class Batch(NamedTuple):
 
     @property
     def label(self) -> str:
-        """With nothing that any farm would read as a token or as code."""
+        """Return a name for the jobs, without characters that a farm could read as code."""
         job = self.manifest.job
         return re.sub(r"[^\w.-]+", "_", f"mvoc_{job.shot.name[:40]}_{job.out.name[:40]}")
 
     @property
     def command(self) -> list[str]:
-        """Starts a task, given the manifest, a step and an index."""
-        own = [self.on_workers(Path(sys.executable)), "-P", "-m", "mvoc.ui"]
-        return [*(self.options.command or own), "task"]
+        """Return the command that starts a task. The manifest, step and index must follow it."""
+        default = [self.on_workers(Path(sys.executable)), "-P", "-m", "mvoc.ui"]
+        return [*(self.options.command or default), "task"]
 
     @property
     def manifest_on_workers(self) -> str:
@@ -52,29 +53,29 @@ class Batch(NamedTuple):
 class Farm(ABC):
     @abstractmethod
     def program(self) -> str:
-        """The path of the one that takes submissions."""
+        """Return the path of the farm's submission program, or raise if it is missing."""
 
     @abstractmethod
     def files(self, batch: Batch) -> dict[str, bytes]:
-        """The job files, by name."""
+        """Return the contents of the job files, by file name."""
 
     @abstractmethod
     def submit(self, batch: Batch) -> None:
-        """Hand in the files, which are in the batch's folder by now."""
+        """Submit the job files, which have already been written to the batch's folder."""
 
     def is_alive(self, record: SubmissionRecord) -> bool | None:
-        """Whether its jobs can still reach their end. None if the farm does not say."""
+        """Return whether the submission's jobs can still finish, or None if that is unknown."""
         return None
 
     def cancel(self, record: SubmissionRecord) -> None:
         raise MvocError(f"cancel {record.id} with {record.farm}'s own tools. Frames are kept.")
 
-    def progress(self, news: Progress) -> str:
-        """What a task prints, for the farm to show."""
-        return f"{news.stage}: {news.done:.0%}"
+    def progress(self, event: Progress) -> str:
+        """Return the text that a task prints so that the farm shows its progress."""
+        return f"{event.stage}: {event.done:.0%}"
 
     def failure(self, message: str) -> str | None:
-        """What a task prints besides its error."""
+        """Return a line that a failed task prints for the farm, besides the error itself."""
         return None
 
 
@@ -87,19 +88,14 @@ def find_program(name: str, remedy: str, folder: str | None = None) -> str:
     raise MvocError(f"{name} is not on this machine's PATH. {remedy}; or use --dry-run DIR.")
 
 
-def ask_farm(*command: str) -> str:
+def run_farm_command(*command: str) -> str:
+    """Run one of the farm's programs and return its output. Raise if it fails or hangs."""
+    run = partial(subprocess.run, stdin=subprocess.DEVNULL, capture_output=True, errors="replace")
     try:
-        ended = subprocess.run(
-            command,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            errors="replace",
-            timeout=FARM_TIMEOUT_S,
-            check=False,
-        )
+        process = run(command, timeout=FARM_TIMEOUT_S)
     except subprocess.TimeoutExpired:
         raise MvocError(f"the farm did not answer in {FARM_TIMEOUT_S} s. Try again.") from None
-    if ended.returncode:
-        said = " ".join((ended.stderr or ended.stdout).split())[-500:]
-        raise MvocError(f"the farm refused ({said}). Check the pool and the farm's options.")
-    return ended.stdout
+    if process.returncode:
+        reason = " ".join((process.stderr or process.stdout).split())[-500:]
+        raise MvocError(f"the farm refused ({reason}). Check the pool and the farm's options.")
+    return process.stdout

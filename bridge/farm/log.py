@@ -1,6 +1,6 @@
-"""What a render's folder keeps of its submissions, and the state that this adds up to.
+"""Records farm submissions and their tasks' statuses in the render's folder.
 
-Tasks write here themselves, so every farm can be followed in the same way, and from any machine.
+Tasks write their own statuses, so every farm is followed in the same way, from any machine.
 """
 
 import time
@@ -14,6 +14,7 @@ from pydantic import ValidationError
 
 from mvoc.bridge.base import atomic
 from mvoc.bridge.base.digests import checksum
+from mvoc.bridge.base.frames import FrameRange
 from mvoc.bridge.base.paths import config_folder
 from mvoc.bridge.base.value import Value
 from mvoc.bridge.farm.farm import FARMS
@@ -21,16 +22,18 @@ from mvoc.bridge.farm.manifest import SubmissionRecord
 from mvoc.bridge.job.report import REPORT, RenderReport
 from mvoc.bridge.protocol.messages import JobState
 
-# A task that is at work writes its mark again this often.
+# A running task rewrites its status this often.
 STATUS_INTERVAL_S = 10
 _SILENCE_TIMEOUT_S = 900
 _LISTED_DAYS = 14
 _RECORD = "record.json"
 _AGAIN = "Submit again to do what is missing."
 
+TaskState = Literal["running", "done", "failed"]
+
 
 class TaskStatus(Value):
-    state: Literal["running", "done", "failed"]
+    state: TaskState
     detail: str = ""
 
 
@@ -43,10 +46,11 @@ class SubmissionLog:
     def __init__(self, out: Path, record: SubmissionRecord) -> None:
         self.out, self.record = out, record
         self.folder = out / ".mvoc" / "farm" / record.id
+        self._record_file = self.folder / _RECORD
 
     @classmethod
     def current(cls, out: Path) -> list["SubmissionLog"]:
-        """The latest submission of each range of frames, oldest first."""
+        """Return the latest submission of each range of frames, oldest first."""
         records = []
         for path in out.glob(f".mvoc/farm/*/{_RECORD}"):
             with suppress(ValidationError):
@@ -59,44 +63,47 @@ class SubmissionLog:
     def latest(cls, out: Path) -> "SubmissionLog | None":
         return next(reversed(cls.current(out)), None)
 
-    def open(self) -> None:
-        if not (self.folder / _RECORD).exists():
-            atomic.write_text(self.folder / _RECORD, self.record.model_dump_json(indent=2))
+    @classmethod
+    def find_live(cls, out: Path, frames: FrameRange) -> SubmissionRecord | None:
+        """Find a submission of exactly these frames that is still on the farm."""
+        records = (log.record for log in cls.current(out) if log.record.frames == frames)
+        return next((each for each in records if FARMS[each.farm].is_alive(each)), None)
 
-    def set_status(self, task: str, status: TaskStatus) -> None:
+    def open(self) -> None:
+        if not self._record_file.exists():
+            atomic.write_text(self._record_file, self.record.model_dump_json(indent=2))
+
+    def set_status(self, task: str, state: TaskState, detail: str = "") -> None:
+        status = TaskStatus(state=state, detail=detail)
         atomic.write_text(self.folder / "marks" / f"{task}.json", status.model_dump_json())
 
     def status(self) -> SubmissionStatus:
-        # Asked first: a farm that finishes meanwhile must not be taken for one that has stopped.
+        # Ask the farm before reading the tasks, or a job that ends in between looks cancelled.
         is_alive, tasks = FARMS[self.record.farm].is_alive(self.record), self._task_statuses()
         if self._is_finished(tasks):
             return SubmissionStatus("done", "")
         done = sum(status.state == "done" for status in tasks.values())
         count = f"{done} of {self.record.tasks} tasks done"
-        said = {status.state: f"{name}: {status.detail}" for name, status in tasks.items()}
-        if "failed" in said and not is_alive:
-            return SubmissionStatus("failed", f"{count}; {said['failed']}")
-        # The files of a dry run have no record here until one of their tasks starts.
-        if is_alive is False and (self.folder / _RECORD).exists():
+        details = {status.state: f"{name}: {status.detail}" for name, status in tasks.items()}
+        if "failed" in details and not is_alive:
+            return SubmissionStatus("failed", f"{count}; {details['failed']}")
+        # A dry run is unknown to the farm, and has no record here until one of its tasks starts.
+        if is_alive is False and self._record_file.exists():
             return SubmissionStatus("cancelled", f"{count}; it has left the farm. {_AGAIN}")
-        if "running" in said:
-            return SubmissionStatus("running", f"{count}; {said['running']}")
+        if "running" in details:
+            return SubmissionStatus("running", f"{count}; {details['running']}")
         return SubmissionStatus("waiting", count)
 
     def _is_finished(self, tasks: dict[str, TaskStatus]) -> bool:
-        """By the farm, or since then by anyone else."""
+        """Return whether the farm, or any render since the submission, finished the frames."""
         finishing = tasks.get("finish 0")
         if finishing and finishing.state != "failed":
             return finishing.state == "done"
-        if (report := RenderReport.find(self.out)) is None or not (self.folder / _RECORD).exists():
+        if (report := RenderReport.find(self.out)) is None or not self._record_file.exists():
             return False
-        written, submitted = (
-            x.stat().st_mtime_ns for x in (self.out / REPORT, self.folder / _RECORD)
-        )
-        own = self.record.frames
-        return written >= submitted and any(
-            a <= own.first and own.last <= b for a, b in report.frames
-        )
+        is_newer = (self.out / REPORT).stat().st_mtime_ns >= self._record_file.stat().st_mtime_ns
+        frames = self.record.frames
+        return is_newer and any(a <= frames.first and frames.last <= b for a, b in report.frames)
 
     def _task_statuses(self) -> dict[str, TaskStatus]:
         tasks = {}
@@ -111,26 +118,24 @@ class SubmissionLog:
 
 
 def remember_submission(out: Path) -> None:
-    """For `mvoc jobs` with no folder."""
+    """Note a render's folder, so that `mvoc jobs` lists it when no folder is given."""
     config_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
     atomic.write_text(config_folder() / "submitted" / checksum(bytes(out))[:16], str(out))
 
 
 def recent_submissions() -> list[Path]:
-    """The folders of this account's recent submissions, oldest first."""
-    notes = {path: path.stat().st_mtime for path in config_folder().glob("submitted/[!.]*")}
-    recent = (path for path in notes if time.time() - notes[path] < _LISTED_DAYS * 24 * 3600)
-    return [
-        Path(path.read_text(encoding="utf-8")) for path in sorted(recent, key=notes.__getitem__)
-    ]
+    """List the folders of this account's recent submissions, oldest first."""
+    notes = sorted((x.stat().st_mtime, x) for x in config_folder().glob("submitted/[!.]*"))
+    oldest = time.time() - _LISTED_DAYS * 24 * 3600
+    return [Path(note.read_text(encoding="utf-8")) for modified, note in notes if modified > oldest]
 
 
 @dataclass(frozen=True)
 class Submission:
     folder: Path
-    # One sentence that says what was submitted, or why nothing was.
+    # The message says in one sentence what was submitted, or why nothing was.
     message: str
-    # None if the render was complete already.
+    # The record is None if the render was complete already.
     record: SubmissionRecord | None = None
 
     def status(self) -> SubmissionStatus:

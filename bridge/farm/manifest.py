@@ -1,4 +1,4 @@
-"""A shot as it was when it was submitted. Every task reads this, and never the timeline."""
+"""The manifest: a shot as it was when submitted. Farm tasks read it instead of the timeline."""
 
 from datetime import datetime
 from pathlib import Path
@@ -19,10 +19,11 @@ from mvoc.bridge.protocol.messages import VERSION
 from mvoc.bridge.work.kinds import Render
 
 MANIFEST = "job.json"
+NOT_MOUNTED = "this worker does not see it. Mount the storage, or submit with --path-map."
 
 
 class SubmissionRecord(Value):
-    """What `mvoc jobs` needs to know of a submission."""
+    """The facts about a submission that `mvoc jobs` shows."""
 
     format: int = Field(default=1, ge=1, le=1)
     id: str = Field(pattern=r"^[0-9a-f]{12}$")
@@ -41,12 +42,13 @@ class Manifest(Value):
     combined: Annotated[CombinedTimeline | None, stored_as("reel")] = None
 
     def job_here(self, rules: PathMap) -> Job:
-        """The farm's own rules go on from where our path map leaves a path."""
+        """Return the job for this worker, with the farm's path rules applied after mvoc's map."""
         resolver = self.job.resolver
-        ours = tuple((old, str(mapped(Path(new), rules) or new)) for old, new in resolver.path_map)
-        return self.job.with_resolver(resolver.replace(path_map=rules + ours))
+        chained = [(old, str(mapped(Path(new), rules) or new)) for old, new in resolver.path_map]
+        return self.job.with_resolver(resolver.replace(path_map=(*rules, *chained)))
 
     def request(self, job: Job, step: str, index: int) -> Render:
+        """Make the engine's request for one task, with this worker's copy of the model."""
         found = next((each for each in self.steps if each.name == step), None)
         if found is None or not 0 <= index < found.task_count:
             known = ", ".join(f"{each.name} 0-{each.task_count - 1}" for each in self.steps)
@@ -55,20 +57,16 @@ class Manifest(Value):
         if job.model is None or not request.needs_model:
             return request
         name = job.model.name
-        own = locate_model(name if name in MODEL_NAMES else str(job.at(job.model.folder)))
-        model = job.model.replace(folder=own.folder)
-        return request.replace(job=job.replace(model=model))
+        local = locate_model(name if name in MODEL_NAMES else str(job.at(job.model.folder)))
+        return request.replace(job=job.replace(model=job.model.replace(folder=local.folder)))
 
 
 def load_manifest(path: Path) -> Manifest:
     try:
         return Manifest.model_validate_json(path.read_bytes())
     except FileNotFoundError:
-        raise InputError(
-            f"{path}: this worker does not see it. Mount the storage, or submit with --path-map."
-        ) from None
+        raise InputError(f"{path}: {NOT_MOUNTED}") from None
     except ValidationError:
-        raise InputError(
-            f"{path}: is damaged, or from a later mvoc than this worker's {VERSION}. "
-            "Install the same release here, or name it with --command when you submit."
-        ) from None
+        cause = f"{path}: is damaged, or from a later mvoc than this worker's {VERSION}."
+        remedy = "Install the same release here, or name it with --command when you submit."
+        raise InputError(cause, remedy) from None

@@ -1,4 +1,4 @@
-"""Open Job Description: one template for a shot, in a folder that is a Deadline Cloud bundle."""
+"""Writes a shot as an Open Job Description template. Its folder is a Deadline Cloud bundle."""
 
 import json
 import subprocess
@@ -28,32 +28,29 @@ class OpenJd(Farm):
         values: dict[str, Any] = dict(batch.options.farm_option)
         if batch.options.priority is not None:
             values["deadline:priority"] = batch.options.priority
-        documents = {TEMPLATE: _template(batch)}
+        files = {TEMPLATE: _template(batch)}
         if values:
             listed = [{"name": name, "value": value} for name, value in values.items()]
-            documents["parameter_values.yaml"] = {"parameterValues": listed}
-        return {
-            name: yaml.safe_dump(document, sort_keys=False).encode()
-            for name, document in documents.items()
-        }
+            files["parameter_values.yaml"] = {"parameterValues": listed}
+        return {name: yaml.safe_dump(x, sort_keys=False).encode() for name, x in files.items()}
 
     def submit(self, batch: Batch) -> None:
-        """The format has no scheduler of its own, so this runs it here, and to its end."""
+        """Run the template to its end on this machine, since OpenJD has no scheduler of its own."""
         command = [self.program(), "run", TEMPLATE]
         with (batch.folder / _LOG).open("wb") as log:
-            ended = subprocess.run(command, cwd=batch.folder, stdout=log, stderr=log, check=False)
-        if ended.returncode:
+            process = subprocess.run(command, cwd=batch.folder, stdout=log, stderr=log, check=False)
+        if process.returncode:
             raise MvocError(f"a task failed. {batch.folder / _LOG} says why.")
 
-    def progress(self, news: Progress) -> str:
-        return f"openjd_status: {news.stage}\nopenjd_progress: {round(100 * news.done)}"
+    def progress(self, event: Progress) -> str:
+        return f"openjd_status: {event.stage}\nopenjd_progress: {round(100 * event.done)}"
 
     def failure(self, message: str) -> str:
         return f"openjd_fail: {message}"
 
 
 def read_rules(path: Path) -> PathMap:
-    """A session maps its parameters alone, and leaves the paths in the manifest to us."""
+    """Read a session's path mapping rules. OpenJD does not apply them inside the manifest."""
     try:
         rules = json.loads(path.read_bytes()).get("path_mapping_rules", [])
         return tuple((rule["source_path"], rule["destination_path"]) for rule in rules)

@@ -1,4 +1,4 @@
-"""How a shot goes to a farm. Nothing here changes the picture."""
+"""The options for submitting to a farm. None of them changes the picture."""
 
 from typing import Annotated
 
@@ -9,7 +9,7 @@ from mvoc.bridge.base.paths import PathMap
 from mvoc.bridge.base.registry import Registry
 from mvoc.bridge.base.value import Value
 
-# In a job file, a line break would start another entry.
+# Line breaks are refused, because one would start another entry in a job file.
 Line = Annotated[str, Field(pattern=r"^[^\p{Cc}\p{Zl}\p{Zp}]*$")]
 Pool = Annotated[str, Field(pattern=r"^\w[\w.,-]*$")]
 
@@ -17,7 +17,7 @@ Pool = Annotated[str, Field(pattern=r"^\w[\w.,-]*$")]
 class FarmOptions(Value):
     farm: Annotated[str, Registry("farm")] = Field(description="The kind of farm.")
     pool: Pool | None = Field(default=None, description="The pool or partition to run in.")
-    gpu_pool: Pool | None = Field(default=None, description="The one for a model's tasks.")
+    gpu_pool: Pool | None = Field(default=None, description="The pool for a model's tasks.")
     priority: int | None = Field(default=None, ge=0, le=100, description="From 0 to 100.")
     chunk: int = Field(default=10, ge=1, le=MAX_FRAMES, description="Frames in a task.")
     gpus: int = Field(default=1, ge=0, le=8, description="GPUs that a model's task asks for.")

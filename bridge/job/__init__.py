@@ -1,1 +1,1 @@
-"""A job, which is a checked shot that is ready to render, and the folder that it renders into."""
+"""Jobs, which are checked shots that are ready to render, and the folders they render into."""

@@ -1,7 +1,7 @@
 """Adds a key to a timeline file.
 
-It edits the JSON itself. A timeline that we have read has absolute paths, and has lost whatever our
-release of OpenTimelineIO does not know.
+The file's JSON is edited directly, because a parsed timeline has absolute paths and has lost
+whatever this release of OpenTimelineIO does not know.
 """
 
 import json
@@ -50,45 +50,45 @@ def key_clip(spec: FootageSpec, frame: int) -> Clip:
     return Clip(footage=footage, frames=FrameRange.starting(frame, 1), read_options=read_options)
 
 
-def write_key(path: Path, edit: Timeline, cut: Cut, key: Clip, options: TimelineOptions) -> None:
-    """In place of any key on its frame. The file changes only if the result passes the checks."""
-    document, folder = _document(path), absolute(home_folder(path))
+def write_key(path: Path, parsed: Timeline, cut: Cut, key: Clip, options: TimelineOptions) -> None:
+    """Add a key, replacing any on its frame. Save the file only if the result passes the checks."""
+    document, folder = _read_json(path), absolute(home_folder(path))
     frame, rate = key.frames.first, float(cut.shot.rate)
     start = cut.position.start + frame - cut.position.cut.first
     item = clip_item(str(frame), key, rate, folder)
     item.metadata["mvoc"]["reading"] = key.read_options.model_dump(exclude_defaults=True)
-    lanes = flatten(edit.otio, cut.shot.rate, options.roles)
-    keys = (piece for lane in lanes if lane.role == "key" for piece in lane.pieces)
-    if old := next((piece for piece in keys if piece.span.start == start), None):
-        _relink(_entry(document, old.node), item, old.node.duration())
+    flat_tracks = flatten(parsed.otio, cut.shot.rate, options.roles)
+    keys = (clip for flat in flat_tracks if flat.role == "key" for clip in flat.pieces)
+    if old := next((clip for clip in keys if clip.span.start == start), None):
+        _relink(_json_of(document, old.node), item, old.node.duration())
     else:
-        track, tracks = track_of(f"mvoc key {frame}", "key", {start: item}), edit.otio.tracks
-        # Results go above all of our tracks, so one above the titles would make them hide those.
+        track, tracks = track_of(f"mvoc key {frame}", "key", {start: item}), parsed.otio.tracks
+        # Stay below any titles. Results go above every mvoc track, and must not hide the titles.
         index = len(tracks) if cut.position.below_track is None else cut.position.below_track
         document["tracks"]["children"].insert(index, json.loads(to_text(track)))
     with atomic.atomic_path(path.resolve(), folder) as draft:
         draft.write_text(json.dumps(document, indent=2, ensure_ascii=False), encoding="utf-8")
-        _check(edit, parse_timeline(load_timeline(draft), path, options), cut, frame)
+        _check(parsed, parse_timeline(load_timeline(draft), path, options), cut, frame)
         shutil.copymode(path, draft)
 
 
-def _document(path: Path) -> Any:
+def _read_json(path: Path) -> Any:
     document = json.loads(path.read_bytes()) if path.suffix.lower() == ".otio" else {}
     if not str(document.get("OTIO_SCHEMA")).startswith("Timeline."):
         raise InputError(f"{path}: only a whole timeline in an .otio file is edited. {_BY_HAND}")
     return document
 
 
-def _entry(document: Any, node: Any) -> Any:
-    """The JSON that an item was read from."""
+def _json_of(document: Any, node: Any) -> Any:
+    """Return the part of the JSON document that an OTIO item was read from."""
     parent = node.parent()
     if parent is None:
         return document["tracks"]
-    return _entry(document, parent)["children"][list(parent).index(node)]
+    return _json_of(document, parent)["children"][list(parent).index(node)]
 
 
 def _relink(old: dict[str, Any], item: Any, duration: Any) -> None:
-    """The clip keeps its place, length, markers and other programs' metadata."""
+    """Point a clip at new footage. Keep its place, length, markers and foreign metadata."""
     item.source_range = otio.opentime.TimeRange(duration=duration)
     new = json.loads(to_text(item))
     old.pop("media_reference", None)
@@ -98,8 +98,8 @@ def _relink(old: dict[str, Any], item: Any, duration: Any) -> None:
 
 
 def _check(before: Timeline, after: Timeline, cut: Cut, frame: int) -> None:
-    def keyless(edit: Timeline) -> list[Shot]:
-        return [each.shot.replace(keys=()) for each in edit.cuts]
+    def keyless(timeline: Timeline) -> list[Shot]:
+        return [each.shot.replace(keys=()) for each in timeline.cuts]
 
     shot = after.cut(cut.shot.name).shot if keyless(after) == keyless(before) else None
     if shot is None or set(shot.key_frames) != {*cut.shot.key_frames, frame}:

@@ -16,7 +16,7 @@ from mvoc.bridge.shot.methods import METHODS
 from mvoc.bridge.shot.settings import SettingOverrides, Settings, flag, override, resolve
 from mvoc.bridge.shot.shot import PLATE, Clip, Element, Shot
 
-# Finds a model by name, on the machine that will run it.
+# A `Locate` finds a model by name, on the machine that will run it.
 Locate = Callable[[str], Model | None]
 
 
@@ -132,9 +132,9 @@ def _check_matte(element: Element, headers: dict[str, Header], problems: Problem
 
 
 def _check_shape(clip: Clip, partner: Clip, headers: dict[str, Header], problems: Problems) -> None:
-    own, wanted = (headers.get(each.source) for each in (clip, partner))
-    if own and wanted and not own.has_shape_of(wanted):
+    actual, wanted = (headers.get(each.source) for each in (clip, partner))
+    if actual and wanted and not actual.has_shape_of(wanted):
         problems.add(
-            f"{clip.footage.path}: is {own.width}x{own.height}, which is not the shape of "
+            f"{clip.footage.path}: is {actual.width}x{actual.height}, which is not the shape of "
             f"{partner.footage.path.name} ({wanted.width}x{wanted.height}). Export it uncropped."
         )

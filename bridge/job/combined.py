@@ -1,10 +1,11 @@
-"""Every shot of a timeline in one folder, with one timeline that holds all their comps."""
+"""The output of `--all`: a folder for each shot, and one timeline that holds all their comps."""
 
 from pathlib import Path
 from typing import Self
 
 from mvoc.bridge.base import atomic
 from mvoc.bridge.base.errors import InputError
+from mvoc.bridge.base.path_resolver import PathResolver
 from mvoc.bridge.base.paths import absolute
 from mvoc.bridge.base.value import PortablePath, Value
 from mvoc.bridge.job.folder import RenderFolder
@@ -20,12 +21,11 @@ COMBINED_FILE = "all.otio"
 
 
 def shot_folders(timeline: Timeline, out: Path) -> dict[str, Path]:
+    """Choose a folder in `out` for each shot with elements. Refuse an `out` that is in use."""
     cuts, names = [cut for cut in timeline.cuts if cut.shot.elements], [COMBINED_FILE]
     if not cuts:
-        raise InputError(
-            f"{timeline.path}: no shot has an element.",
-            "Name its track 'mvoc element', or give --role.",
-        )
+        remedy = "Name its track 'mvoc element', or give --role."
+        raise InputError(f"{timeline.path}: no shot has an element.", remedy)
     for cut in cuts:
         names.append(unique_name(cut.shot.name, names, reserved=()))
     found = user_entries(out)
@@ -43,7 +43,7 @@ class CombinedTimeline(Value):
 
     out: PortablePath
     shots: tuple[Job, ...]
-    # Whether those are all that the timeline has.
+    # This is False if some of the timeline's shots were left out.
     is_whole: bool
 
     @classmethod
@@ -56,27 +56,23 @@ class CombinedTimeline(Value):
         shots = tuple(job for job in self.shots if job.out in folders)
         return self.replace(shots=shots, is_whole=self.is_whole and shots == self.shots)
 
-    def write(self, job: Job) -> int:
-        """With the shots that are complete; it returns how many. `job` is any one of them."""
+    def write(self, job: Job) -> None:
+        """Write `all.otio` with the shots that are complete. `job` may be any of the shots."""
         path, written = job.at(self.out / COMBINED_FILE), 0
-        # On a farm two shots may end at once, and the one that saw less may write last.
-        while len(done := self._complete(job)) > written:
-            # One from an earlier run is not replaced by one that holds less.
-            if not self.is_whole and path.exists() and _shots_in(path) > len(done):
+        # Check again after writing: on a farm, another shot may finish and write at the same time.
+        while len(done := [x for x in self.shots if _is_complete(x, job.resolver)]) > written:
+            # Keep an earlier run's timeline if it holds more shots.
+            if not self.is_whole and path.exists() and _count_shots(path) > len(done):
                 break
             comps = [(each, {"comp": [comp_clip(each, each.frames)]}) for each in done]
             atomic.write_text(path, result_timeline(job.timeline, comps))
             written = len(done)
-        return written
-
-    def _complete(self, job: Job) -> list[Job]:
-        return [
-            each
-            for each in self.shots
-            if RenderFolder(each.with_resolver(job.resolver)).is_complete()
-        ]
 
 
-def _shots_in(path: Path) -> int:
+def _is_complete(job: Job, resolver: PathResolver) -> bool:
+    return RenderFolder(job.with_resolver(resolver)).is_complete()
+
+
+def _count_shots(path: Path) -> int:
     tracks = load_timeline(path).tracks
     return sum(len(track.find_clips()) for track in tracks if track.name == "mvoc result comp")

@@ -1,4 +1,4 @@
-"""A render's folder: whose it is, how far it has got, and how files enter it."""
+"""A render's folder: which render owns it, which frames it has, and atomic writes to it."""
 
 import shutil
 import uuid
@@ -16,18 +16,20 @@ from mvoc.bridge.job.outputs import folder_in_use, user_entries
 from mvoc.bridge.job.passes import frame_sequences
 from mvoc.bridge.job.report import RenderReport
 
-_STAKE = ".mvoc-claim-"
+_CLAIM_DRAFT = ".mvoc-claim-"
 
 
 class Claim(Value):
+    """The contents of `.mvoc/claim.json`, which reserves a folder for one render."""
+
     format: int = 1
     identity: str
-    # Fixed by whoever starts the render, since torch's results depend on it.
+    # The first run fixes the number of threads, since torch's results depend on it.
     threads: int
 
 
 class RenderFolder:
-    """It takes the artist's paths, and reaches the files wherever the job is running."""
+    """A job's output folder. Methods take the artist's paths, and map them to this machine."""
 
     def __init__(self, job: Job) -> None:
         self._job, self._sequences = job, frame_sequences(job)
@@ -46,7 +48,7 @@ class RenderFolder:
         return frame_runs(filter(self.has, self._job.shot.frames.numbers))
 
     def is_complete(self) -> bool:
-        """Whether the job's frames are there, with a timeline, review and report that hold them."""
+        """Return whether the job's frames exist, with an up-to-date timeline, review and report."""
         job = self._job
         report = RenderReport.find(job.at(job.out))
         if report is None or (job.settings.split and not report.settings.get("split")):
@@ -60,12 +62,13 @@ class RenderFolder:
 
     @contextmanager
     def atomic_path(self, path: Path) -> Iterator[Path]:
-        """Yields a draft to write. Tasks may run twice, and the one that ends first tidies up."""
+        """Yield a draft file that becomes `path` on exit."""
         target = self._job.at(path)
         try:
             with atomic.atomic_path(target, self._job.at(self.state / "drafts")) as draft:
                 yield draft
         except FileNotFoundError:
+            # A task may run twice at once, and the run that ends first deletes the other's drafts.
             if not (target.exists() and self.is_complete()):
                 raise
 
@@ -74,17 +77,17 @@ class RenderFolder:
             draft.write_text(text, encoding="utf-8")
 
     def tidy(self) -> None:
-        """Remove what killed tasks left, once no task can have anything more to add."""
+        """Remove the drafts that killed tasks left, once every frame of the shot is finished."""
         if self.finished() == [self._job.shot.frames]:
             for draft in self._job.at(self.state / "drafts").glob(".draft-*"):
-                # Windows keeps a file that is open.
+                # Windows cannot delete a file that is open.
                 with suppress(OSError):
                     draft.unlink()
-            for stake in self._job.at(self._job.out).glob(f"{_STAKE}*"):
-                shutil.rmtree(stake, ignore_errors=True)
+            for claim_draft in self._job.at(self._job.out).glob(f"{_CLAIM_DRAFT}*"):
+                shutil.rmtree(claim_draft, ignore_errors=True)
 
     def check(self, identity: str) -> Claim | None:
-        """This render's claim, if it has one here. Refuses a folder that holds anything else."""
+        """Return this render's claim, or None for an unused folder. Refuse any other contents."""
         job, out = self._job, self._job.at(self._job.out)
         names = user_entries(out)
         if not job.at(self.state).exists():
@@ -94,39 +97,38 @@ class RenderFolder:
         try:
             claim = Claim.model_validate_json(job.at(self.state / "claim.json").read_bytes())
         except (ValidationError, FileNotFoundError):
-            raise folder_in_use(
-                out, "a render whose record is damaged or from a newer mvoc"
-            ) from None
+            contents = "a render whose record is damaged or from a newer mvoc"
+            raise folder_in_use(out, contents) from None
         if claim.identity != identity:
-            raise folder_in_use(
-                out, "a different render (other footage, settings, model or version)"
-            )
+            contents = "a different render (other footage, settings, model or version)"
+            raise folder_in_use(out, contents)
         return claim
 
     @contextmanager
     def claimed(self, identity: str) -> Iterator[Claim]:
-        """Start a render here, or go on with the same one."""
+        """Claim the folder for a new render, or resume the render that has the same identity."""
         new = Claim(identity=identity, threads=self._job.threads)
         state = self._job.at(self.state)
-        started = not self.check(identity) and _stake(state, new)
+        started = not self.check(identity) and _write_claim(state, new)
         claim = self.check(identity) or new
         try:
             yield claim
         except Exception:
-            # Mending the cause changes the identity, and an empty render is not worth keeping.
+            # Release an empty folder, since fixing the error may change the render's identity.
             has_begun = user_entries(state.parent) or {"tasks", "farm"} & set(user_entries(state))
             if started and not has_begun:
                 shutil.rmtree(state, ignore_errors=True)
             raise
 
 
-def _stake(state: Path, claim: Claim) -> bool:
-    """Renaming onto a folder that holds a file fails everywhere, so of two racers one wins."""
-    draft = state.with_name(f"{_STAKE}{uuid.uuid4().hex}")
+def _write_claim(state: Path, claim: Claim) -> bool:
+    """Create the state folder with its claim. Return False if another process did so first."""
+    draft = state.with_name(f"{_CLAIM_DRAFT}{uuid.uuid4().hex}")
     state.parent.mkdir(parents=True, exist_ok=True)
     try:
         draft.mkdir()
         (draft / "claim.json").write_text(claim.model_dump_json(), encoding="utf-8")
+        # Every system refuses to rename onto a folder that holds a file, so one process wins.
         draft.rename(state)
     except OSError as error:
         shutil.rmtree(draft, ignore_errors=True)

@@ -24,10 +24,10 @@ class Job(ProbedShot):
     output_format: Annotated[OutputFormat, stored_as("delivery")]
     frames: FrameRange
     out: PortablePath
-    # The input timeline as OTIO text. The results are added to a copy of it.
+    # This is the input timeline as OTIO text. The results are added to a copy of it.
     timeline: str
     position: Annotated[TimelinePosition, stored_as("seat")]
-    # The look of an earlier render, which takes the place of the shot's keys.
+    # The look comes from an earlier render, and takes the place of the shot's keys.
     look: Lookbook | None = None
     patch: Patch | None = None
     # A model's output depends on the number of threads, so the job fixes it for every machine.
@@ -39,25 +39,24 @@ class Job(ProbedShot):
 
     @property
     def key_frames(self) -> list[int]:
-        """Those of the shot's keys, or of the keys that are to be made from a look."""
+        """Return the frames of the shot's keys, or of the keys to make from a look or proposal."""
         if self.shot.keys or self.shot.look_keys or not (self.look or self.settings.auto_key):
             return sorted({*self.shot.key_frames, *self.shot.look_keys})
         keyed = self.look.keys if self.look else {}
-        return sorted(frame for frame in keyed if frame in self.shot.frames) or [
-            self.shot.frames.first
-        ]
+        in_shot = sorted(frame for frame in keyed if frame in self.shot.frames)
+        return in_shot or [self.shot.frames.first]
 
     def quick_display(self, view: str | None = None) -> Transform:
-        """For the eye alone, through this view or else the shot's."""
+        """Return a fast transform, for viewing only, to `view` or else to the shot's view."""
         plate = self.plate_header.space
         return self.colours.quick_display(plate, self.working_space, view or self.settings.view)
 
     def timecode(self, frame: int) -> str | None:
-        """Counted on from the plate's, a frame at a time even if that is retimed."""
+        """Return a frame's timecode. It counts on from the plate's, and ignores any retime."""
         clip, header = self.shot.plate, self.plate_header
         start = clip.source_frames.first if header.movie_frames else 0
-        later = start + frame - clip.frames.first
-        return header.timecode and timecode.add_frames(header.timecode, later, self.shot.rate)
+        offset = start + frame - clip.frames.first
+        return header.timecode and timecode.add_frames(header.timecode, offset, self.shot.rate)
 
     def footage_files(self) -> list[Path]:
         files = (path for layer in self.shot.layers() for path in layer.clip.files())

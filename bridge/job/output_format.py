@@ -11,21 +11,21 @@ _KEPT_FORMATS = (".exr", ".dpx", ".png", ".tif", ".tiff")
 class OutputFormat(Value):
     suffix: str
     colour_space: str
-    # Whether the frames have the plate's own format and depth, and so can keep its bits.
+    # If set, the frames have the plate's format and depth, and so can keep its exact bits.
     like_plate: bool
-    # Whether they are then gathered into a ProRes 4444 movie.
+    # If set, the frames are also encoded as a ProRes 4444 movie.
     movie: bool
 
 
 def choose_output_format(
     asked: str | None, plate: Clip, header: Header, colours: Colours
 ) -> OutputFormat:
-    """The plate's own colour space, unless the format cannot hold it well."""
-    own, space = plate.footage.path.suffix.lower(), header.space
-    suffix = own if own in _KEPT_FORMATS else ".png"
+    """Choose the comp's format. Keep the plate's colour space, unless it suits the format badly."""
+    plate_suffix, space = plate.footage.path.suffix.lower(), header.space
+    suffix = plate_suffix if plate_suffix in _KEPT_FORMATS else ".png"
     if asked:
         suffix = ".png" if asked == "prores" else f".{asked}"
-    if suffix != own:
+    if suffix != plate_suffix:
         working = colours.working_space(space)
         if suffix == ".exr":
             space = working
@@ -34,5 +34,8 @@ def choose_output_format(
             space = colours.standard(*usual)
         colours.fingerprint([space], working)
     return OutputFormat(
-        suffix=suffix, colour_space=space, like_plate=suffix == own, movie=asked == "prores"
+        suffix=suffix,
+        colour_space=space,
+        like_plate=suffix == plate_suffix,
+        movie=asked == "prores",
     )

@@ -11,7 +11,7 @@ _SYSTEM_FILES = re.compile(r"\.DS_Store|\._.*|Thumbs\.db|desktop\.ini|\.mvoc.*|\
 
 
 def user_entries(folder: Path) -> list[str]:
-    """The names in a folder, but for our bookkeeping and what file browsers leave behind."""
+    """List the names in a folder, except mvoc's bookkeeping and the files that browsers leave."""
     for path in (folder, *folder.parents):
         if os.path.lexists(path) and not path.is_dir():
             raise InputError(f"{path}: is a file or a broken link. Give -o a folder.")
@@ -20,14 +20,14 @@ def user_entries(folder: Path) -> list[str]:
 
 
 def next_version(folder: Path) -> Path:
-    """`out` gives `out_v2`, and `shot_v009` gives `shot_v010`, or the next that is free."""
+    """Return the next free version of a folder: `out_v2` for `out`, `v010` for `v009`."""
     match = re.fullmatch(r"((?:.*[._-])?v)(\d+)", folder.name, re.IGNORECASE)
     stem, digits = match.groups() if match else (f"{folder.name}_v", "1")
     later = (folder.parent / f"{stem}{n:0{len(digits)}d}" for n in count(int(digits) + 1))
     return next(path for path in later if not path.exists())
 
 
-def folder_in_use(folder: Path, by: str) -> InputError:
-    """Make the error for an output folder that holds something else. `by` says what."""
+def folder_in_use(folder: Path, contents: str) -> InputError:
+    """Make the error for an output folder that already holds `contents`."""
     remedy = f"Nothing was changed; render with -o {next_version(folder)}"
-    return InputError(f"{folder}: holds {by}.", remedy, "folder_in_use")
+    return InputError(f"{folder}: holds {contents}.", remedy, "folder_in_use")

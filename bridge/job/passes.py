@@ -1,4 +1,4 @@
-"""Where a job's passes lie."""
+"""The names and paths of the image sequences that a job writes."""
 
 from pathlib import Path
 
@@ -13,34 +13,33 @@ SPLIT_PASSES = ("shadow", "light", "ungraded")
 def pass_names(elements: list[str], split: bool) -> list[str]:
     """List every pass but the comp. A pass is named by its folder within the render's folder."""
     names = ["shadow", "light", *(f"element/{name}" for name in elements), "effect"]
-    own = [f"split/{element}/{name}" for element in elements for name in SPLIT_PASSES]
-    return names + own if split else names
+    per_element = [f"split/{element}/{name}" for element in elements for name in SPLIT_PASSES]
+    return names + per_element if split else names
 
 
 def pass_files(job: Job) -> dict[str, Sequence]:
     names = pass_names(job.shot.element_names, job.settings.split)
-    return {name: sequence_in(job, name, ".exr") for name in names}
+    return {name: _sequence_in(job, name, ".exr") for name in names}
 
 
 def comp_files(job: Job) -> Sequence:
-    """Frames that only go into a movie are kept out of sight, so that a render can still resume."""
-    return sequence_in(
-        job, ".mvoc/comp" if job.output_format.movie else "comp", job.output_format.suffix
-    )
+    """Return the comp's frames. A movie's frames are kept in `.mvoc`, so a render can resume."""
+    name = ".mvoc/comp" if job.output_format.movie else "comp"
+    return _sequence_in(job, name, job.output_format.suffix)
 
 
 def review_files(job: Job) -> Sequence:
-    """Each frame's picture for the review movie."""
-    return sequence_in(job, ".mvoc/review", ".jpg")
+    """Return the pictures from which the review movie is made."""
+    return _sequence_in(job, ".mvoc/review", ".jpg")
 
 
 def frame_sequences(job: Job) -> list[Sequence]:
-    """All that has a file for each frame, in the order in which they are written."""
+    """List every sequence that has a file per frame, in the order in which they are written."""
     return [*pass_files(job).values(), review_files(job), comp_files(job)]
 
 
 def in_earlier(job: Job, path: Path) -> Path:
-    """The same file in the version that the job patches."""
+    """Return the path of the same file in the earlier version that the job patches."""
     assert job.patch
     return job.patch.earlier / path.relative_to(job.out)
 
@@ -51,7 +50,7 @@ def comp_clip(job: Job, frames: FrameRange) -> Clip:
     return Clip(footage=comp_files(job), frames=frames, source_start=frames.first)
 
 
-def sequence_in(job: Job, name: str, suffix: str) -> Sequence:
+def _sequence_in(job: Job, name: str, suffix: str) -> Sequence:
     return output_sequence(job.out / name, suffix, job.shot.frames.first >= 0)
 
 

@@ -1,4 +1,4 @@
-"""A patch: a new version that keeps an earlier one's frames, but for one range."""
+"""A patch: a new version that copies an earlier render and replaces one range of frames."""
 
 from mvoc.bridge.base.frames import FrameRange
 from mvoc.bridge.base.value import PortablePath, Value
@@ -8,12 +8,12 @@ _LONGEST_BLEND = 4
 
 class Patch(Value):
     earlier: PortablePath
-    # That render's identity, which stands for its frames.
+    # The earlier render's identity is recorded in place of a digest of its frames.
     identity: str
     frames: FrameRange
 
     def share(self, frame: int, shot: FrameRange) -> float:
-        """How much of the new version a frame has. At the shot's own ends it need not blend."""
+        """Return the new render's weight on a frame. It ramps in and out, except at shot ends."""
         if frame not in self.frames:
             return 0
         steps = min(_LONGEST_BLEND, (self.frames.count - 1) // 2) + 1

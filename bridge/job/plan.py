@@ -1,4 +1,4 @@
-"""A render as steps. One machine runs them in order; a farm runs each when its needs are met."""
+"""A render's steps. One machine runs them in order, and a farm runs each after its `needs`."""
 
 from typing import Literal
 
@@ -9,13 +9,13 @@ from mvoc.bridge.base.value import Value
 
 
 class PlanStep(Value):
-    # It names a farm job and its files.
+    # The name is also used for the step's farm job and its files.
     name: str = Field(pattern=r"^[\w-]+$")
     kind: Literal["check", "analyse", "frames", "finish"]
     needs: tuple[str, ...] = ()
-    # The method's tasks, in order.
+    # These are the names of the method's analysis tasks, in order.
     analyses: tuple[str, ...] = ()
-    # Each can go to a machine of its own.
+    # Each chunk of frames can go to a different machine.
     chunks: tuple[FrameRange, ...] = ()
     uses_model: bool = False
 
@@ -24,7 +24,7 @@ class PlanStep(Value):
         return max(len(self.chunks), 1)
 
     def task(self, index: int) -> "PlanStep":
-        """The part that one machine takes."""
+        """Return the part of this step that one farm task runs."""
         return self.replace(chunks=self.chunks[index : index + 1])
 
 

@@ -47,12 +47,11 @@ def resolve_shot(shot: Shot, settings: Settings, out: Path, problems: Problems) 
     headers, look = check_shot(shot, settings, colours, problems)
     problems.raise_if_any()
     probed = ProbedShot.of(shot.keyless if look else shot, settings, headers, colours)
+    output_format = choose_output_format(settings.format, shot.plate, probed.plate_header, colours)
     return Job(
         **dict(probed),
         model=None,
-        output_format=choose_output_format(
-            settings.format, shot.plate, probed.plate_header, colours
-        ),
+        output_format=output_format,
         frames=shot.frames,
         out=absolute(out),
         timeline="",
@@ -71,10 +70,8 @@ def as_patch(job: Job, earlier: Path) -> Job:
     for files in (comp_files(job), *pass_files(job).values()):
         old = files.replace(folder=earlier / files.folder.relative_to(job.out))
         if missing := [frame for frame in shot.frames.numbers if not old.file(frame).is_file()]:
-            raise InputError(
-                f"{old.path}: {describe_frames(missing)} missing. Patch a whole render, and give "
-                "the --format and --split that it had."
-            )
+            remedy = "Patch a whole render, and give the --format and --split that it had."
+            raise InputError(f"{old.path}: {describe_frames(missing)} missing.", remedy)
         if read_header(old, shot.frames.first, None).size != job.plate_header.size:
             raise InputError(f"{old.path}: is not the plate's size. Render the whole shot.")
     return job.replace(patch=patch, frames=shot.frames)
@@ -91,8 +88,6 @@ def _matching_identity(job: Job, earlier: Path) -> str:
         ("colour", report.colour, job.colour_spaces),
     ):
         if old != new:
-            raise InputError(
-                f"{earlier}: cannot be patched, as it has the {name} {old} and this render has "
-                f"{new}. Render the whole shot."
-            )
+            reason = f"it has the {name} {old} and this render has {new}"
+            raise InputError(f"{earlier}: cannot be patched, as {reason}. Render the whole shot.")
     return report.identity

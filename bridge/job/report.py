@@ -1,4 +1,4 @@
-"""`render.json`, which says what ran. A render writes it last, so it marks a finished render."""
+"""`render.json`, the report of a render. It is written last, so it marks a finished render."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -33,24 +33,24 @@ class RenderReport(Value):
     model: str | None
     licence: str | None
     model_passes: int
-    # The elements' names, back to front.
+    # The elements are listed by name, back to front.
     elements: list[str]
-    # The first and last frame of each unbroken run of finished frames.
+    # Each pair is the first and last frame of an unbroken run of finished frames.
     frames: list[tuple[int, int]] = Field(min_length=1)
     colour: ColourSpaces
     settings: dict[str, Any]
     patch: Patch | None
-    # The facts that each of the method's tasks found, by task.
+    # The analysis holds the facts that each of the method's tasks found, by task.
     analysis: dict[str, dict[str, Any]]
     notices: list[str]
     versions: dict[str, str]
     threads: int
-    # Seconds, by stage.
+    # The timings are in seconds, by stage.
     timings: dict[str, float]
 
     @property
     def is_movie(self) -> bool:
-        """Whether the comp was delivered as `comp/comp.mov`."""
+        """Return whether the comp was delivered as `comp/comp.mov`."""
         return self.settings.get("format") == "prores"
 
     @classmethod

@@ -1,4 +1,4 @@
-"""Returns a timeline with tracks for the results of its shots."""
+"""Adds tracks for the rendered passes to a copy of the input timeline."""
 
 from collections import defaultdict
 from itertools import accumulate
@@ -14,76 +14,76 @@ from mvoc.bridge.timeline.document import from_text, to_text
 from mvoc.bridge.timeline.keyframes import keyed_earlier
 from mvoc.bridge.timeline.write import clip_item, time_range, track_of
 
-# The formats whose timecode editors read.
-_TIMED = (".exr", ".dpx")
+# Editors read a timecode from images in these formats.
+_TIMECODE_FORMATS = (".exr", ".dpx")
 
 
+# Each job is paired with its clips, by pass name.
 Renders = list[tuple[Job, dict[str, list[Clip]]]]
 
 
 def result_timeline(text: str, renders: Renders) -> str:
-    """The timeline with a track for each pass: on top, or below titles that it would hide."""
+    """Return the timeline with a track for each pass, on top but below any titles."""
     timeline = from_text(text)
-    by_place: dict[int, Renders] = defaultdict(list)
+    by_index: dict[int, Renders] = defaultdict(list)
     for job, passes in renders:
         below = job.position.below_track
-        by_place[len(timeline.tracks) if below is None else below].append((job, passes))
-    for index in sorted(by_place, reverse=True):
-        for track in reversed(_tracks(by_place[index])):
+        by_index[len(timeline.tracks) if below is None else below].append((job, passes))
+    for index in sorted(by_index, reverse=True):
+        for track in reversed(_tracks(by_index[index])):
             timeline.tracks.insert(index, track)
     return to_text(timeline)
 
 
 def _tracks(renders: Renders) -> list[Any]:
-    """The comp is the last, and only it is on."""
+    """Make a track for each pass. The comp's track comes last, and is the only one enabled."""
     items: dict[str, dict[int, Any]] = defaultdict(dict)
-    joins: dict[int, Any] = {}
+    transitions: dict[int, Any] = {}
     for job, passes in renders:
         for name, clips in passes.items():
             items[name].update(filter(None, (_result_clip(job, name, clip) for clip in clips)))
-        joins |= _joins(job, passes["comp"])
+        transitions |= _transitions(job, passes["comp"])
     names = sorted(items, key=lambda name: name == "comp")
     *others, comp = (track_of(f"mvoc result {name}", "result", items[name]) for name in names)
     for track in others:
         track.enabled = False
-    _add_transitions(comp, joins)
+    _add_transitions(comp, transitions)
     return [*others, comp]
 
 
 def _result_clip(job: Job, name: str, clip: Clip) -> tuple[int, Any] | None:
-    """The clip cut as the plate is, with the rest as its handles; and its position."""
+    """Return a result's position and clip. It is cut like the plate, with the rest as handles."""
     position, rate = job.position, float(job.shot.rate)
     shown = clip.frames.overlap(position.cut)
     if shown is None:
         return None
     item = clip_item(name, clip, rate)
     # Editors measure a cut from the footage's own timecode, or from 0 if it has none.
-    has_timecode = isinstance(clip.footage, Movie) or clip.footage.path.suffix in _TIMED
-    stamp = job.timecode(clip.frames.first) if name == "comp" and has_timecode else None
-    origin = timecode.to_frames(stamp, job.shot.rate) if stamp else 0
+    has_timecode = isinstance(clip.footage, Movie) or clip.footage.path.suffix in _TIMECODE_FORMATS
+    first = job.timecode(clip.frames.first) if name == "comp" and has_timecode else None
+    origin = timecode.to_frames(first, job.shot.rate) if first else 0
     item.media_reference.available_range = time_range(origin, clip.frames.count, rate)
     item.source_range = time_range(origin + shown.first - clip.frames.first, shown.count, rate)
-    item.effects.extend(
-        keyed_earlier(text, shown.first - position.cut.first) for text in position.effects
-    )
+    late_by = shown.first - position.cut.first
+    item.effects.extend(keyed_earlier(text, late_by) for text in position.effects)
     if position.cdl and name == "comp":
         item.metadata["cdl"] = position.cdl
-    return position.start + shown.first - position.cut.first, item
+    return position.start + late_by, item
 
 
-def _joins(job: Job, comp: list[Clip]) -> dict[int, Any]:
-    """The plate's transitions by their position, once the whole shot is there."""
+def _transitions(job: Job, comp: list[Clip]) -> dict[int, Any]:
+    """Return the plate's transitions by position, or none until the whole shot is rendered."""
     position = job.position
     whole = any(clip.frames == job.shot.frames for clip in comp)
     ends = {position.start: position.head, position.start + position.cut.count: position.tail}
     return {start: from_text(text) for start, text in ends.items() if text and whole}
 
 
-def _add_transitions(track: Any, joins: dict[int, Any]) -> None:
+def _add_transitions(track: Any, transitions: dict[int, Any]) -> None:
     ends = [0, *accumulate(round(item.duration().value) for item in track)]
-    for start in sorted(joins, reverse=True):
-        transition = joins[start]
-        # Beyond the cut it needs something to go to.
+    for start in sorted(transitions, reverse=True):
+        transition = transitions[start]
+        # A transition at the end of the track needs a gap to lead into.
         if start == ends[-1] and transition.out_offset.value:
             track.append(otio.schema.Gap(duration=transition.out_offset))
         track.insert(ends.index(start), transition)

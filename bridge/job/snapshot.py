@@ -1,8 +1,7 @@
-"""What a job's inputs held at one moment, and the identity that this gives its render."""
+"""Fingerprints a job's input files, and derives the render's identity from them."""
 
 import json
 import stat
-from collections.abc import Iterator
 from pathlib import Path
 
 from mvoc.bridge.base.cores import ThreadGroup, usable_cores
@@ -16,8 +15,8 @@ from mvoc.bridge.protocol.progress import OnProgress
 from mvoc.bridge.shot.methods import METHODS
 from mvoc.bridge.shot.shot import Clip
 
-# Where things lie and where they run do not change the picture, and nor do further passes.
-_NOT_THE_PICTURE = {"model", "device", "ocio", "look", "split"}
+# These settings are left out of the identity: paths, the device and extra passes change no pixel.
+_NOT_IN_IDENTITY = {"model", "device", "ocio", "look", "split"}
 
 
 class FileFingerprint(Value):
@@ -26,15 +25,15 @@ class FileFingerprint(Value):
     digest: str
 
 
-# A worker keeps its model between jobs, and would otherwise read gigabytes of it for each.
-_model_stamps: dict[Path, FileFingerprint] = {}
+# Model fingerprints are cached, or a worker would read gigabytes again for every job.
+_model_fingerprints: dict[Path, FileFingerprint] = {}
 
 
 class InputSnapshot(Value):
     version: str
     footage: dict[PortablePath, FileFingerprint]
     colour: str
-    # By their paths within the model's folder.
+    # The model's files are keyed by their paths within its folder.
     model: dict[str, FileFingerprint]
 
     @property
@@ -42,7 +41,7 @@ class InputSnapshot(Value):
         return _digest([each.digest for each in self.model.values()] or None)
 
     def identity(self, job: Job) -> str:
-        """The same for two renders if their shot, settings, inputs, model and version are."""
+        """Return a digest of the job's shot, settings, inputs and model, and of mvoc's version."""
         layers = [
             (name, role, str(clip.frames), clip.source_start, clip.retime, self._digests(clip))
             for name, role, clip in job.shot.layers()
@@ -56,7 +55,7 @@ class InputSnapshot(Value):
             "colour": self.colour,
             "framings": [each.model_dump(include={"transforms"}) for each in framed],
             "placements": [element.placement.model_dump() for element in job.shot.elements],
-            "settings": job.settings.model_dump(exclude=_NOT_THE_PICTURE),
+            "settings": job.settings.model_dump(exclude=_NOT_IN_IDENTITY),
             "dials": job.shot.look_keys,
             "look": job.look and job.look.model_dump(),
             "patch": job.patch and job.patch.model_dump(exclude={"earlier"}),
@@ -65,18 +64,14 @@ class InputSnapshot(Value):
         return _digest(facts)
 
     def verify(self, job: Job, on_progress: OnProgress) -> None:
-        """That this machine has the same mvoc, footage and colour config."""
+        """Refuse to go on if this machine's mvoc, footage or colour config differs."""
         if self.version != (version := _version(job)):
-            raise MvocError(
-                f"this machine has mvoc {version}, and the job is for {self.version}. "
-                "Install the same release on both."
-            )
-        for path, now in _stamp_footage(job, on_progress, self.footage).items():
+            cause = f"this machine has mvoc {version}, and the job is for {self.version}."
+            raise MvocError(cause, "Install the same release on both.")
+        for path, now in _fingerprint_footage(job, on_progress, self.footage).items():
             if path not in self.footage or now.digest != self.footage[path].digest:
-                raise InputError(
-                    f"{path}: has changed since the render was started. "
-                    "Put it back, or start again in a new folder."
-                )
+                remedy = "Put it back, or start again in a new folder."
+                raise InputError(f"{path}: has changed since the render was started.", remedy)
         if _colour_digest(job) != self.colour:
             raise InputError(
                 f"{job.settings.ocio or 'the built-in colour config'}: differs from the one that "
@@ -84,13 +79,10 @@ class InputSnapshot(Value):
             )
 
     def verify_model(self, model: Model) -> None:
-        known = {model.folder / name: each for name, each in self.model.items()}
-        now = self.replace(model=fingerprint_model(model, known))
-        if now.model_digest != self.model_digest:
-            raise InputError(
-                f"{model.folder}: is not the model that the render was started with. "
-                "Install the same one on both machines."
-            )
+        current = self.replace(model=fingerprint_model(model, self.model))
+        if current.model_digest != self.model_digest:
+            cause = f"{model.folder}: is not the model that the render was started with."
+            raise InputError(cause, "Install the same one on both machines.")
 
     def _digests(self, clip: Clip) -> list[str]:
         return [self.footage[path].digest for path in clip.files()]
@@ -101,55 +93,55 @@ def take_snapshot(
     on_progress: OnProgress = lambda _done: None,
     model: dict[str, FileFingerprint] | None = None,
 ) -> InputSnapshot:
-    """`model` stands in for one that is on another machine."""
+    """Fingerprint a job's inputs. Give `model` if the model is on another machine."""
     return InputSnapshot(
         version=_version(job),
-        footage=_stamp_footage(job, on_progress, {}),
+        footage=_fingerprint_footage(job, on_progress, {}),
         colour=_colour_digest(job),
         model=model or (fingerprint_model(job.model, {}) if job.model else {}),
     )
 
 
 def fingerprint_file(path: Path, known: FileFingerprint | None = None) -> FileFingerprint:
-    """A file whose size and time are those that are known is not read again."""
+    """Fingerprint a file. Return `known` without reading the file if its size and time match."""
     status = path.stat()
     # Opening a pipe or a device could take for ever.
     if not stat.S_ISREG(status.st_mode):
         raise InputError(f"{path}: is not a file. Check the path.")
     if known and (known.size, known.modified_ns) == (status.st_size, status.st_mtime_ns):
         return known
-    return FileFingerprint(
-        size=status.st_size, modified_ns=status.st_mtime_ns, digest=file_digest(path)
-    )
+    digest = file_digest(path)
+    return FileFingerprint(size=status.st_size, modified_ns=status.st_mtime_ns, digest=digest)
 
 
 def fingerprint_model(
-    model: Model, known: dict[Path, FileFingerprint]
+    model: Model, known: dict[str, FileFingerprint]
 ) -> dict[str, FileFingerprint]:
-    files = model.files()
-    found = _stamp_all(files, [_model_stamps.get(path) or known.get(path) for path in files])
-    stamps = dict(zip(files, found, strict=True))
-    _model_stamps.update(stamps)
-    return {path.relative_to(model.folder).as_posix(): each for path, each in stamps.items()}
+    """Fingerprint a model's files. The result and `known` are keyed by path within its folder."""
+    paths = {path.relative_to(model.folder).as_posix(): path for path in model.files()}
+    files = [(x, _model_fingerprints.get(x) or known.get(name)) for name, x in paths.items()]
+    found = _fingerprint_all(files, lambda _done: None)
+    _model_fingerprints.update(zip(paths.values(), found, strict=True))
+    return dict(zip(paths, found, strict=True))
 
 
-def _stamp_footage(
+def _fingerprint_footage(
     job: Job, on_progress: OnProgress, known: dict[Path, FileFingerprint]
 ) -> dict[Path, FileFingerprint]:
-    files, stamps = job.footage_files(), {}
-    found = _stamp_all([job.at(path) for path in files], [known.get(path) for path in files])
-    for path, each in zip(files, found, strict=True):
-        stamps[path] = each
-        on_progress(len(stamps) / len(files))
-    return stamps
+    paths = job.footage_files()
+    found = _fingerprint_all([(job.at(path), known.get(path)) for path in paths], on_progress)
+    return dict(zip(paths, found, strict=True))
 
 
-def _stamp_all(paths: list[Path], known: list[FileFingerprint | None]) -> Iterator[FileFingerprint]:
+def _fingerprint_all(
+    files: list[tuple[Path, FileFingerprint | None]], on_progress: OnProgress
+) -> list[FileFingerprint]:
+    found = []
     with ThreadGroup("hashing", usable_cores()) as threads:
-        for future in [
-            threads.submit(fingerprint_file, *each) for each in zip(paths, known, strict=True)
-        ]:
-            yield future.result()
+        for future in [threads.submit(fingerprint_file, path, known) for path, known in files]:
+            found.append(future.result())
+            on_progress(len(found) / len(files))
+    return found
 
 
 def _version(job: Job) -> str:
@@ -165,6 +157,6 @@ def _colour_digest(job: Job) -> str:
 
 
 def _digest(facts: object) -> str:
-    """A default of 1 is 1.0 once it has crossed the wire, and both ends must agree."""
+    """Hash JSON data. Integers count as floats, as a default of 1 arrives at the engine as 1.0."""
     plain = json.loads(json.dumps(facts), parse_int=float)
     return checksum(json.dumps(plain, sort_keys=True).encode())

@@ -18,11 +18,11 @@ MOST_VARIANTS = 32
 def prepare_wedge(
     prepare: Callable[[Path, SettingOverrides], Job],
     out: Path,
-    flags: SettingOverrides,
+    overrides: SettingOverrides,
     name: str,
     values: list[str],
 ) -> dict[str, Job]:
-    """A job for each value, by its label. `name` is a setting, or `strength.LAYER`."""
+    """Return a job for each value, by label. `name` is a setting, or `strength.LAYER`."""
     setting, _, layer = name.partition(".")
     setting = setting.replace("-", "_")
     if setting not in Settings.model_fields:
@@ -36,20 +36,16 @@ def prepare_wedge(
         folder = out / unique_name(f"{name}_{value}", [job.out.name for job in jobs.values()])
         varied: SettingOverrides = {setting: value}
         if Settings.model_fields[setting].default_factory is dict:
-            layers = [layer] if layer else prepare(out, flags).shot.element_names
+            layers = [layer] if layer else prepare(out, overrides).shot.element_names
             varied = {setting: dict.fromkeys(layers, value)}
-        jobs[f"{name} = {value}"] = prepare(
-            folder, override(flags, with_absolute_paths(varied, Path()))
-        )
-    _refuse_pointless(name, list(jobs.values()))
-    if strangers := set(user_entries(out)) - {SHEET, *(job.out.name for job in jobs.values())}:
-        raise folder_in_use(out, f"files that are not this wedge's, such as {min(strangers)}")
+        variant = override(overrides, with_absolute_paths(varied, Path()))
+        jobs[f"{name} = {value}"] = prepare(folder, variant)
+    first, *others = (job.settings for job in jobs.values())
+    if others and all(settings == first for settings in others):
+        raise InputError(f"--wedge {name}: makes no difference to {first.method}.")
+    if unrelated := set(user_entries(out)) - {SHEET, *(job.out.name for job in jobs.values())}:
+        raise folder_in_use(out, f"files that are not this wedge's, such as {min(unrelated)}")
     return jobs
-
-
-def _refuse_pointless(name: str, jobs: list[Job]) -> None:
-    if len(jobs) > 1 and all(job.settings == jobs[0].settings for job in jobs):
-        raise InputError(f"--wedge {name}: makes no difference to {jobs[0].settings.method}.")
 
 
 def wedge_values(text: str) -> tuple[str, list[str]]:

@@ -8,10 +8,10 @@ class BaseWork(Value):
 
     @property
     def title(self) -> str:
-        """The name that `mvoc jobs` shows."""
+        """Return the name that `mvoc jobs` shows."""
         return self.type.replace("_", " ")
 
     @property
     def is_quick(self) -> bool:
-        """Whether it goes to the engine's second worker, and so never waits for a render."""
+        """Return whether the work goes to the engine's second worker, to skip the render queue."""
         return self.type in ("preview", "find_model", "survey")

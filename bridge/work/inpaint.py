@@ -1,4 +1,4 @@
-"""An order for a picture to start a key from, and where its inpainting model lies."""
+"""The work of making a picture to start a key from, optionally with an inpainting model."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -21,7 +21,7 @@ KEY_FORMATS = (".exr", ".png", ".tif", ".tiff")
 
 
 class Inpainter(Value):
-    """A model whose files are on this machine, and how to run it."""
+    """An inpainting model whose files are on this machine, and the settings to run it with."""
 
     model: Path | str = Field(
         description="A diffusers inpainting model; else the plate's own light."
@@ -36,7 +36,7 @@ class Inpainter(Value):
 
 
 class InpaintRequest(Value):
-    """The job's one frame, inpainted if there is a model, and saved so that it can be a key."""
+    """A request to render the job's one frame, inpaint it if asked, and save it at `path`."""
 
     job: Job
     path: Path
@@ -49,7 +49,7 @@ class Inpaint(BaseWork):
 
 
 def prepare_picture(cut: Cut, frame: int, path: Path, propose: bool | Inpainter) -> Inpaint:
-    """Ask for a frame of the paste, or for a proposal. The shot's keys and look are ignored."""
+    """Prepare the export of a pasted frame or a proposed key. Ignore the shot's keys and look."""
     if path.suffix.lower() not in KEY_FORMATS:
         raise InputError(f"{path}: give it a name that ends in one of {', '.join(KEY_FORMATS)}.")
     shot, frames, problems = cut.shot.keyless, FrameRange.starting(frame, 1), Problems(cut.faults)

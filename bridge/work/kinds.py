@@ -25,7 +25,7 @@ class Render(BaseWork):
     job: Job
     # The engine refuses inputs that no longer match this. With None, it takes them as they are.
     snapshot: Annotated[InputSnapshot | None, stored_as("frozen")] = None
-    # The one task that a farm's worker runs. With None, the engine does all that is missing.
+    # A farm's worker runs only this task. With None, the engine does all that is missing.
     task: PlanStep | None = None
 
     @property
@@ -44,7 +44,7 @@ class Render(BaseWork):
 
 
 class RenderNotices(Value):
-    # The layer that each of a render's notices is about, by the notice's text.
+    # This maps the text of each of a render's notices to the layer that it is about.
     layers: dict[str, LayerId | None]
 
 
@@ -85,7 +85,7 @@ class GetSystemInfo(BaseWork):
 class SystemInfo(Value):
     torch: str
     gpus: list[str]
-    # Whether there is an NVIDIA driver that this build of torch cannot use.
+    # This is True if there is an NVIDIA driver that this build of torch cannot use.
     idle_driver: bool
     models: list[str]
 

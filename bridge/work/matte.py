@@ -1,4 +1,4 @@
-"""An order for a matte: the footage, what the artist pointed at, and the checks on both."""
+"""The work of tracking a matte: the footage, the artist's prompts, and the checks on both."""
 
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -29,7 +29,7 @@ class Prompt(Value):
     """A point, or a box's two corners, in the footage's pixels from its bottom left."""
 
     kind: PromptKind
-    # None stands for the first frame, until the footage has been looked up.
+    # A frame of None means the first frame. `prepare_matte` fills in the number.
     frame: int | None = None
     points: tuple[tuple[float, float], ...] = Field(min_length=1, max_length=2)
 
@@ -48,9 +48,8 @@ class Prompt(Value):
             return cls(kind=kind, frame=int(frame) if frame else None, points=tuple(points))
         except ValueError:
             example = "320,40,560,350" if kind == "box" else "440,210"
-            raise InputError(
-                f"--{kind} {text}: write it like {example} or 1010:{example}."
-            ) from None
+            remedy = f"write it like {example} or 1010:{example}."
+            raise InputError(f"--{kind} {text}: {remedy}") from None
 
     def __str__(self) -> str:
         numbers = ",".join(f"{number:g}" for point in self.points for number in point)
@@ -58,12 +57,12 @@ class Prompt(Value):
 
 
 class MatteRequest(Value):
-    # The footage, as the plate of a shot with nothing on it.
+    # The footage is the plate of a shot that has no other layers.
     source: ProbedShot
     model: Path
-    # Tracking runs both ways from the frame of the first.
+    # Tracking runs forwards and backwards from the first prompt's frame.
     prompts: tuple[Prompt, ...] = Field(min_length=1)
-    # How many pixels either side of the tracked outline may be soft. None goes by the size.
+    # This many pixels each side of the outline may be soft. With None, the picture's size decides.
     edge: int | None = Field(ge=1, le=WIDEST_EDGE)
     out: Path
 
@@ -77,7 +76,7 @@ class MatteRequest(Value):
 
     @property
     def element(self) -> Sequence | Still:
-        """In a folder with the object's name, since that is what `mvoc new` calls it."""
+        """Return the cut-out's files. `mvoc new` names an element after its folder."""
         return self._result(f"element/{self.source.shot.name}", ".exr")
 
     @property
@@ -90,7 +89,7 @@ class MatteRequest(Value):
 
     def _result(self, name: str, suffix: str) -> Sequence | Still:
         folder = self.out / name
-        # With no number it holds through a shot, as its source would.
+        # A still's result has no frame number, so that it too is held through a shot.
         if isinstance(self.source.shot.plate.footage, Still):
             return Still(path=folder / f"{folder.name}{suffix}")
         return output_sequence(folder, suffix, self.source.shot.frames.first >= 0)
@@ -110,12 +109,12 @@ def prepare_matte(
     settings: Settings,
     edge: int | None = None,
 ) -> MatteRequest:
-    """Runs every check that headers allow. Of the settings, it uses ocio, view and device."""
+    """Check the footage's headers and the prompts. The settings give ocio, view and device."""
     out = absolute(out)
     shot = line_up(ShotSpec(unique_name(out.name, []), footage, frames=frames))
     colours, problems = Colours(settings.ocio), Problems()
     headers = probe_shot(shot, colours, problems)
-    prompts = [_on_a_frame(prompt, shot.frames.first) for prompt in prompts]
+    prompts = [x.replace(frame=shot.frames.first) if x.frame is None else x for x in prompts]
     _check_prompts(prompts, shot.frames, headers.get(shot.plate.source), problems)
     if frames and isinstance(shot.plate.footage, Still):
         problems.add(f"{shot.plate.footage.path}: is a still. Leave out --frames.")
@@ -132,10 +131,6 @@ def prepare_matte(
             edge=edge,
             out=out,
         )
-
-
-def _on_a_frame(prompt: Prompt, first: int) -> Prompt:
-    return prompt.replace(frame=first) if prompt.frame is None else prompt
 
 
 def _check_prompts(
@@ -157,7 +152,7 @@ def _check_prompts(
 
 
 def _is_in_picture(prompt: Prompt, header: Header) -> bool:
-    """A box may overhang, for an object that is partly out of frame."""
+    """Return whether a point is inside the picture, or a box covers at least part of it."""
     axes = zip(prompt.points[0], prompt.points[-1], header.size, strict=True)
     if prompt.kind == "box":
         return all(max(low, 0) < min(high, side) for low, high, side in axes)

@@ -1,4 +1,4 @@
-"""What a viewer asks of an engine, and what comes back: linear pixels at preview size."""
+"""A viewer's request for a frame, and the engine's answer: linear pixels at preview size."""
 
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -15,28 +15,28 @@ from mvoc.bridge.work.base import BaseWork
 WIDEST_PREVIEW = 2048
 
 HalfPixels = NDArray[np.float16]
-# Left, top, right and bottom; y runs down.
+# The edges are left, top, right and bottom, with y running down.
 Edges = tuple[int, int, int, int]
 
 
 class FrameFile(Value):
-    """A frame of a render, as a file."""
+    """The file of one frame of a render, and its colour space."""
 
     path: Path
     colour_space: str
 
 
 class PreviewRequest(Value):
-    # Its folder holds what its method's analysis found, if it has any.
+    # The job's folder holds the results of the method's analysis, if there are any.
     job: Job
     frame: int
-    # `plate`, `paste`, `key`, `comp` or a pass by its folder; or a file.
+    # The picture to show is `plate`, `paste`, `key`, `comp`, a pass's name, or a file.
     show: str | FrameFile
-    # The longer side, at most.
+    # The preview's longer side has at most this many pixels.
     side: int = Field(ge=16, le=WIDEST_PREVIEW)
-    # Counts up when files may have changed under their names.
+    # The viewer raises the revision when files may have changed on disk.
     revision: int = 0
-    # Whether the artist is on this frame, and so likely to ask for it again.
+    # This is True if the artist is on this frame, and so is likely to ask for it again.
     is_current: bool = True
 
 
@@ -48,7 +48,7 @@ class ShowFrame(BaseWork):
 
 
 class ElementGuide(Value):
-    """Where an element is, in the plate's pixels with y down, and the look that it has there."""
+    """An element's position, in the plate's pixels with y down, and its look on this frame."""
 
     box: tuple[float, float, float, float]
     foot: tuple[float, float]
@@ -56,7 +56,7 @@ class ElementGuide(Value):
 
 
 class Preview(Value):
-    """The payload is RGBA or RGB within `box`. Outside that, the picture is the plate."""
+    """A preview's layout. The payload is the RGBA or RGB within `box`; outside is the plate."""
 
     size: tuple[int, int]
     box: Edges

@@ -16,7 +16,7 @@ from mvoc.bridge.media.probed import ProbedShot
 from mvoc.bridge.shot.settings import Settings
 from mvoc.bridge.work.base import BaseWork
 
-# The name of each figure, by the number of frames between the two frames that it compares.
+# Each figure's name is keyed by the gap between the two frames that it compares.
 WARPING_ERRORS = {2: "warping_error_2", 4: "warping_error_4"}
 
 
