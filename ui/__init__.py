@@ -1,1 +1,1 @@
-"""What a person touches. It reaches the engine only through `bridge`."""
+"""The command line, the panel and the hosts' helper. They reach the engine only via `bridge`."""

@@ -1,4 +1,4 @@
-"""`python -m mvoc.ui`, for a farm's worker that has no `mvoc` on its PATH."""
+"""Runs the command line as `python -m mvoc.ui`, for farm workers with no `mvoc` on their PATH."""
 
 from mvoc.ui.cli.main import main
 

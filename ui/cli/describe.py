@@ -1,4 +1,4 @@
-"""A shot in words, and as JSON."""
+"""Describes a shot as text or JSON, for `mvoc inspect` and `mvoc new`."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -14,7 +14,7 @@ from mvoc.bridge.timeline.cut import Cut
 
 
 def cut_json(cut: Cut) -> dict[str, Any]:
-    """Its frames and source frames are those of the cut, without handles."""
+    """Describe a cut as JSON. Its frames and source frames leave out the handles."""
     whole, shown = cut.shot.frames, cut.position.cut
     return {
         "name": cut.shot.name,
@@ -40,21 +40,21 @@ def shot_text(shot: Shot, headers: dict[str, Header]) -> str:
     lines = [f"{shot.name}: {timing}, method {resolve(shot.settings).method}"]
     elements = {element.name: element for element in shot.elements}
     for layer in shot.layers():
-        details = [_timing(layer)]
+        details = [_describe_timing(layer)]
         if header := headers.get(layer.clip.source):
-            details += _format(layer, header)
+            details += _describe_format(layer, header)
         if layer.role == "element":
-            details += _placement(elements[layer.name].placement)
-            details += _framing(elements[layer.name].transforms)
+            details += _describe_placement(elements[layer.name].placement)
+            details += _describe_transforms(elements[layer.name].transforms)
         elif layer.role == "plate":
-            details += _framing(shot.transforms)
+            details += _describe_transforms(shot.transforms)
         title = "plate" if layer.role == "plate" else f"{layer.role} {layer.name}"
         lines += [f"  {title}: {layer.clip.footage.path}", f"      {'; '.join(details)}"]
     lines += [f"  setting {name}: {value}" for name, value in shot.settings.items()]
     return "\n".join(lines)
 
 
-def _timing(layer: Layer) -> str:
+def _describe_timing(layer: Layer) -> str:
     clip = layer.clip
     if isinstance(clip.footage, Still):
         return f"one still on {clip.frames}"
@@ -62,7 +62,7 @@ def _timing(layer: Layer) -> str:
     return f"{source} {clip.source_frames} {'retimed onto' if clip.retime else 'on'} {clip.frames}"
 
 
-def _format(layer: Layer, header: Header) -> Iterator[str]:
+def _describe_format(layer: Layer, header: Header) -> Iterator[str]:
     yield f"{header.width}x{header.height} {header.depth}"
     if header.movie_frames and header.rate:
         yield f"{float(header.rate):.5g} fps"
@@ -81,7 +81,7 @@ def _format(layer: Layer, header: Header) -> Iterator[str]:
         yield f"{header.alpha} alpha ({'declared' if read_options.alpha else 'from the file'})"
 
 
-def _placement(placement: Placement) -> Iterator[str]:
+def _describe_placement(placement: Placement) -> Iterator[str]:
     if placement.shutter:
         yield f"shutter {placement.shutter:g}"
     for name, curve in placement.model_dump(exclude={"pivot", "shutter"}).items():
@@ -91,7 +91,7 @@ def _placement(placement: Placement) -> Iterator[str]:
             yield f"{name} animated on {describe_frames(curve)}"
 
 
-def _framing(transforms: tuple[ClipTransform, ...]) -> Iterator[str]:
+def _describe_transforms(transforms: tuple[ClipTransform, ...]) -> Iterator[str]:
     for name, curve in (pair for transform in transforms for pair in transform.curves.items()):
         value = "animated" if len(curve) > 1 else f"{next(iter(curve.values())):g}"
         yield f"{name.replace('_', ' ')} {value}"

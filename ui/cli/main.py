@@ -1,12 +1,13 @@
-"""The `mvoc` command. Each subcommand imports what it needs, so that `--help` is quick."""
+"""The `mvoc` command. A subcommand is imported only when it is used, so `--help` is quick."""
 
 import sys
 import traceback
 from importlib import import_module
+from typing import cast
 
 import click
 
-from mvoc.bridge.base.errors import MvocError, explain
+from mvoc.bridge.base.errors import explain
 from mvoc.bridge.base.process import debugging
 
 COMMANDS = {
@@ -36,10 +37,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = getattr(
-            import_module(f"mvoc.ui.cli.commands.{cmd_name}"), cmd_name
-        )
-        return command
+        module = import_module(f"mvoc.ui.cli.commands.{cmd_name}")
+        return cast(click.Command, getattr(module, cmd_name))
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
@@ -58,6 +57,6 @@ def main() -> None:
     except Exception as error:
         if debugging():
             traceback.print_exc()
-        failure: MvocError = explain(error)
+        failure = explain(error)
         click.echo(f"Error: {failure}", err=True)
         sys.exit(failure.exit_status)

@@ -23,7 +23,7 @@ class ProgressDisplay:
         )
         self._bars: Bars | None = None
         self._stages: dict[str, TaskID] = {}
-        self._logged_at: dict[str, float] = {}
+        self._log_after: dict[str, float] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -37,14 +37,15 @@ class ProgressDisplay:
         """Remove the bars of the work that has ended."""
         if self._bars:
             self._bars.stop()
-        self._bars, self._stages, self._logged_at = None, {}, {}
+        self._bars, self._stages, self._log_after = None, {}, {}
 
     def show(self, event: Progress | Notice) -> None:
         if isinstance(event, Notice):
             self._console.print(str(event))
         elif self._console.is_interactive:
             self._draw(event)
-        elif event.done > 0 and self._is_due(event.stage):
+        elif event.done > 0 and time.monotonic() >= self._log_after.get(event.stage, 0):
+            self._log_after[event.stage] = time.monotonic() + LOG_INTERVAL_S
             self._console.print(f"{event.stage}: {event.done:.0%} {_time_left(event)}".strip())
 
     def _draw(self, event: Progress) -> None:
@@ -56,13 +57,6 @@ class ProgressDisplay:
         if event.stage not in self._stages:
             self._stages[event.stage] = self._bars.add_task(event.stage, total=1, left="")
         self._bars.update(self._stages[event.stage], completed=event.done, left=_time_left(event))
-
-    def _is_due(self, stage: str) -> bool:
-        now = time.monotonic()
-        due = stage not in self._logged_at or now - self._logged_at[stage] >= LOG_INTERVAL_S
-        if due:
-            self._logged_at[stage] = now
-        return due
 
 
 def _time_left(event: Progress) -> str:

@@ -1,1 +1,1 @@
-"""Our side of the host plugins: installing them, and answering them."""
+"""Installs the host plugins, and answers their requests from a process outside the host."""

@@ -18,8 +18,8 @@ from mvoc.bridge.protocol.progress import Listener
 _CANCEL_TIMEOUT_S = 10
 
 
-def _leave() -> None:
-    """As Ctrl-C does, since a shared engine would go on with a job whose client merely vanished."""
+def _cancel_and_exit() -> None:
+    """Cancel as Ctrl-C does, since a shared engine keeps running a job whose client just exits."""
     try:
         _thread.interrupt_main()
         time.sleep(_CANCEL_TIMEOUT_S)
@@ -29,7 +29,7 @@ def _leave() -> None:
 
 
 def _answer(request: dict[str, Any], listen: Listener) -> dict[str, Any]:
-    # Imported once the lifeline is watched, so that a cancel is prompt.
+    # These slow imports wait until the host's pipe is being watched, so that a cancel is prompt.
     from mvoc.ui.host import compose, panel, self_test, tickets
 
     match request.pop("type"):
@@ -48,12 +48,12 @@ def _answer(request: dict[str, Any], listen: Listener) -> dict[str, Any]:
 
 
 def main() -> None:
-    # A host that was started in the background hands down a Ctrl-C that is ignored.
+    # Restore Ctrl-C, which is inherited as ignored from a host started in the background.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    host = ParentPipe(on_leave=_leave)
+    host = ParentPipe(on_leave=_cancel_and_exit)
 
-    def send(news: dict[str, Any]) -> None:
-        host.send(json.dumps(news).encode())
+    def send(message: dict[str, Any]) -> None:
+        host.send(json.dumps(message).encode())
 
     def listen(event: Progress | Notice) -> None:
         # A plugin gets the notices later, with the answer.

@@ -23,8 +23,7 @@ def submit(fields: Fields, listen: Listener) -> Fields:
     if load_saved().farm is None:
         raise MvocError("no farm is saved. In a terminal, run `mvoc connect --farm slurm`, say.")
     request, shot = read_request(fields)
-    submission = as_next_version(
-        shot, request.folder, partial(mvoc.submit, shot, on_progress=listen)
-    )
+    submit_into = partial(mvoc.submit, shot, on_progress=listen)
+    submission = as_next_version(shot, request.folder, submit_into)
     write_ticket(submission.folder, outline)
     return {"message": submission.message}

@@ -1,4 +1,4 @@
-"""Copies the plugin into a host's folder, and takes it out again.
+"""Copies the plugin into a host's folder, and removes it.
 
 `installation.json`, inside the copy, lists what was written. No other file is ever changed.
 """
@@ -18,49 +18,49 @@ from mvoc.bridge.shot.controls import controls
 from mvoc.bridge.shot.footage import IMAGE_EXTENSIONS, MOVIE_EXTENSIONS
 from mvoc.ui.host.specs import HOSTS, PLUGIN
 
-# Isolated, so that nothing of the host's Python is imported in its place.
+# A plugin runs this command. `-I` keeps the host's own Python modules from being imported.
 COMMAND = [sys.executable, "-I", "-m", "mvoc.ui.host"]
 
 _RECORD = "installation.json"
 
 
 def install_plugin(host: str, root: Path) -> None:
-    files, before = _files(host, root), _record(host, root)
+    files, previous = _files(host, root), _read_record(host, root)
     for name in files:
-        if (root / name).exists() and name not in before.get("files", []):
+        if (root / name).exists() and name not in previous.get("files", []):
             raise InputError(f"{root / name}: is not ours. Nothing was changed; move it away.")
     folders = {parent for name in files for parent in (root / name).parents if not parent.exists()}
     made = {folder.relative_to(root).as_posix() for folder in folders if root in folder.parents}
-    ours = sorted({*before.get("folders", []), *made})
-    record = _describe(host, root) | {"command": COMMAND, "folders": ours}
-    _remove_files(root, set(before.get("files", [])) - set(files))
-    # The record goes first, so that an install which is cut short can be run again.
+    created = sorted({*previous.get("folders", []), *made})
+    record = _describe(host, root) | {"command": COMMAND, "folders": created}
+    _remove_files(root, set(previous.get("files", [])) - set(files))
+    # Write the record first, so that an interrupted install can be run again.
     atomic.write_text(root / HOSTS[host].package / _RECORD, json.dumps(record, indent=2))
     for name, text in files.items():
         atomic.write_text(root / name, text)
 
 
 def remove_plugin(host: str, root: Path) -> bool:
-    """Whether it was there."""
-    record = _record(host, root)
+    """Remove the plugin from `root`, and return whether it was installed."""
+    record = _read_record(host, root)
     if record:
         _remove_files(root, {*record["files"], f"{HOSTS[host].package}/{_RECORD}"})
         for folder in sorted(record["folders"], reverse=True):
             shutil.rmtree(root / folder / "__pycache__", ignore_errors=True)
-            # One that the artist has put files in stays.
+            # Keep any folder that the artist has put files in.
             with suppress(OSError):
                 (root / folder).rmdir()
     return bool(record)
 
 
 def is_installed(host: str, root: Path) -> bool:
-    return bool(_record(host, root))
+    return bool(_read_record(host, root))
 
 
 def is_current(host: str, root: Path) -> bool:
-    """Whether it is what this mvoc would install."""
-    record = _record(host, root)
-    # An environment has its interpreter under several names.
+    """Return whether the installed plugin is the same as this mvoc would install."""
+    record = _read_record(host, root)
+    # Compare folders, because an environment has several names for its interpreter.
     same_python = Path(record["command"][0]).parent == Path(sys.executable).parent
     same_files = all(
         (root / name).is_file() and (root / name).read_text(encoding="utf-8") == text
@@ -79,7 +79,7 @@ def _describe(host: str, root: Path) -> dict[str, Any]:
 
 
 def _files(host: str, root: Path) -> dict[str, str]:
-    """The text of each, by its path within `root`."""
+    """Return the text of every file to install, by its path within `root`."""
     spec = HOSTS[host]
     shared = [*PLUGIN.glob("*.py"), PLUGIN / "hosts/__init__.py"]
     sources = {path.relative_to(PLUGIN).as_posix(): path for path in shared}
@@ -92,7 +92,7 @@ def _files(host: str, root: Path) -> dict[str, str]:
     return files
 
 
-def _record(host: str, root: Path) -> dict[str, Any]:
+def _read_record(host: str, root: Path) -> dict[str, Any]:
     path = root / HOSTS[host].package / _RECORD
     try:
         return dict(json.loads(path.read_bytes())) if path.is_file() else {}

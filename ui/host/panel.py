@@ -15,7 +15,7 @@ from mvoc.bridge.timeline.write import shot_as_otio
 from mvoc.ui.host.request import Fields, read_request
 from mvoc.ui.host.tickets import HostLink, link_file
 
-# One that cannot open a window has ended by then.
+# A panel that cannot open its window exits within this time.
 _START_TIMEOUT_S = 2
 
 
@@ -36,26 +36,23 @@ def open_panel(fields: Fields) -> Fields:
 
 
 def panel_shot(fields: Fields) -> Path:
-    """The same selection finds its file again, with all that was done to it in the panel."""
+    """Save the selection as a shot. The same selection reuses its file, with the panel's edits."""
     outline = fields.pop("outline")
     request, shot = read_request(fields)
     path = request.folder / f"panel_{checksum(shot.model_dump_json().encode())[:8]}.otio"
     if not path.exists():
-        atomic.write_text(
-            path, shot_as_otio(_with_last_dials(shot, request.folder), request.folder)
-        )
+        text = shot_as_otio(_with_last_look_keys(shot, request.folder), request.folder)
+        atomic.write_text(path, text)
     atomic.write_text(link_file(path), HostLink.of(shot, outline).model_dump_json())
     return path
 
 
-def _with_last_dials(shot: Shot, folder: Path) -> Shot:
-    """New animation from the host keeps the look that was dialled for the old."""
-    for path in sorted(folder.glob("panel_*.otio"), key=lambda each: -each.stat().st_mtime)[:1]:
+def _with_last_look_keys(shot: Shot, folder: Path) -> Shot:
+    """Copy the slider keys of the latest panel shot, so that new animation keeps its look."""
+    if path := max(folder.glob("panel_*.otio"), key=lambda x: x.stat().st_mtime, default=None):
         with suppress(InputError):
-            last = read_timeline(path).cut(None).shot
+            last = read_timeline(path).cut().shot
             if set(last.element_names) <= set(shot.element_names):
-                look_keys = {
-                    frame: each for frame, each in last.look_keys.items() if frame in shot.frames
-                }
-                return shot.replace(look_keys=look_keys)
+                keys = {frame: key for frame, key in last.look_keys.items() if frame in shot.frames}
+                return shot.replace(look_keys=keys)
     return shot

@@ -1,4 +1,4 @@
-"""A plugin's order, and the shot that it stands for."""
+"""Turns the selection that a plugin sends into a shot."""
 
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,6 @@ from mvoc.bridge.base.errors import InputError, validating
 from mvoc.bridge.base.frames import DEFAULT_FIRST_FRAME, FrameRange
 from mvoc.bridge.base.timecode import exact_rate
 from mvoc.bridge.base.value import Value
-from mvoc.bridge.media.header import Header
 from mvoc.bridge.media.probe import read_header
 from mvoc.bridge.models.locate import with_absolute_paths
 from mvoc.bridge.shot import settings
@@ -18,7 +17,7 @@ from mvoc.bridge.shot.footage import Sequence, Still, find_footage
 from mvoc.bridge.shot.placement import Placement
 from mvoc.bridge.shot.shot import Alpha, Clip, Element, ReadOptions, Role, Shot, unique_name
 
-# The JSON object of a request from a plugin, or of the answer to it.
+# `Fields` is the JSON object of a plugin's request, or of the answer to it.
 Fields = dict[str, Any]
 
 
@@ -45,7 +44,7 @@ class HostLayer(Value):
 
 
 class HostRequest(Value):
-    """Its frames are the host's. `plugin/host.py` explains the fields."""
+    """A plugin's selection, in the host's frame numbers. `plugin/host.py` explains the fields."""
 
     name: str
     folder: Path
@@ -59,7 +58,7 @@ class HostRequest(Value):
 
     @property
     def shift(self) -> int:
-        """From the host's frames to the shot's."""
+        """Return the offset from the host's frame numbers to the shot's."""
         plate = self.layers[0]
         numbered = isinstance(plate.clip(0).footage, Sequence)
         return (plate.start if numbered else DEFAULT_FIRST_FRAME) - plate.frames.first
@@ -67,10 +66,8 @@ class HostRequest(Value):
     def shot(self) -> Shot:
         shift = self.shift
         clips = [(layer, layer.clip(shift)) for layer in self.layers]
-        chosen = overrides_from_controls(self.settings) | {
-            "split": self.split,
-            "ocio": self.colour_config,
-        }
+        chosen = overrides_from_controls(self.settings)
+        chosen |= {"split": self.split, "ocio": self.colour_config}
         return Shot(
             name=self.name,
             rate=exact_rate(self.rate),
@@ -86,7 +83,7 @@ class HostRequest(Value):
         for layer, clip in clips:
             if layer.role == "element":
                 name = unique_name(layer.name, [element.name for element in elements])
-                placement = _filling(clip, clips[0][1]) if self.fitted else Placement()
+                placement = _fit_to_width(clip, clips[0][1]) if self.fitted else Placement()
                 elements.append(Element(name=name, clip=clip, placement=placement))
             elif layer.role == "matte":
                 if not elements or elements[-1].matte:
@@ -101,10 +98,7 @@ def read_request(fields: Fields) -> tuple[HostRequest, Shot]:
         return request, request.shot()
 
 
-def _filling(element: Clip, plate: Clip) -> Placement:
-    scale = _header(plate).width / _header(element).width
+def _fit_to_width(element: Clip, plate: Clip) -> Placement:
+    wanted, actual = (read_header(x.footage, x.source_start, None).width for x in (plate, element))
+    scale = wanted / actual
     return Placement() if scale == 1 else Placement(scale={plate.frames.first: scale})
-
-
-def _header(clip: Clip) -> Header:
-    return read_header(clip.footage, clip.source_start, None)

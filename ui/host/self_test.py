@@ -1,6 +1,6 @@
-"""The shot that a host's self-test composes, and the verdict on what comes back.
+"""Writes the shot for a host's self-test, and judges the result.
 
-It reads and writes its few small files itself, so that the engine is not its own judge.
+It reads and writes the images itself, so that the check does not rely on the engine's code.
 """
 
 import json
@@ -15,14 +15,15 @@ from platformdirs import user_state_path
 
 from mvoc.bridge.base import atomic
 from mvoc.bridge.colour.spaces import Pixels
-from mvoc.bridge.shot.footage import Sequence, find_footage
+from mvoc.bridge.job.passes import output_sequence
+from mvoc.bridge.shot.footage import find_footage
 from mvoc.ui.host.tickets import files_fields
 
-# Resolve may take no smaller timeline.
+# Resolve may refuse a smaller timeline.
 SIZE = 256, 256
 NUMBERS, USED, KEY_NUMBER = range(1001, 1009), range(1003, 1008), 1004
 SHIFT = 32
-# A tenth of the least that a slip of one frame changes.
+# The tolerance is a tenth of the smallest error that a slip of one frame causes.
 _TOLERANCE = 0.004
 
 
@@ -32,11 +33,8 @@ def known_shot(host: str) -> dict[str, Any]:
 
 
 def write_known_shot(folder: Path) -> dict[str, Any]:
-    """Returns the fields of `plugin.self_test.KnownShot`."""
-    sequences = {
-        name: Sequence(folder=folder / name, prefix=f"{name}.", padding=4, suffix=".exr")
-        for name in ("plate", "plain", "moved")
-    }
+    """Write the test's footage, and return the fields of `plugin.self_test.KnownShot`."""
+    sequences = {x: output_sequence(folder / x, ".exr", True) for x in ("plate", "plain", "moved")}
     for number in NUMBERS:
         for name, pixels in zip(sequences, _layers(number, shift=0), strict=True):
             _write(sequences[name].file(number), pixels)
@@ -54,8 +52,8 @@ def write_known_shot(folder: Path) -> dict[str, Any]:
 
 
 def verdict(host: str, render: str = "", shown: str = "", fault: str = "") -> dict[str, Any]:
-    """`render` is our result's folder, and `shown` the host's own render of it."""
-    fault = fault or _fault(_frames(f"{render}/comp"), _frames(shown))
+    """Judge and record a self-test. `render` is mvoc's folder, and `shown` the host's render."""
+    fault = fault or _find_fault(_read_frames(f"{render}/comp"), _read_frames(shown))
     outcome = f"failed on {date.today()}: {fault}" if fault else f"passed on {date.today()}."
     record = {"passed": not fault, "verdict": f"The self-test {outcome}"}
     atomic.write_text(_folder(host) / "verdict.json", json.dumps(record))
@@ -71,7 +69,7 @@ def _folder(host: str) -> Path:
     return user_state_path("mvoc") / "self-test" / host
 
 
-def _fault(comp: list[Pixels], shown: list[Pixels]) -> str:
+def _find_fault(comp: list[Pixels], shown: list[Pixels]) -> str:
     truth = [finished(number) for number in USED]
     if (error := _difference(comp, truth)) > _TOLERANCE:
         return f"the layers left the host on other frames, places or colours (off by {error:.3g})."
@@ -83,12 +81,12 @@ def _fault(comp: list[Pixels], shown: list[Pixels]) -> str:
 def _difference(one: list[Pixels], other: list[Pixels]) -> float:
     if [each.shape for each in one] != [each.shape for each in other]:
         return np.inf
-    # A host's filter may soften the moved element's outline, but no more than that.
+    # Ignore the worst 1% of pixels, as a host's filter may soften the moved element's outline.
     return float(np.quantile(abs(np.subtract(one, other)), 0.99, axis=(1, 2)).max())
 
 
 def _layers(number: int, shift: int) -> list[Pixels]:
-    """Everything differs from frame to frame, and one element is half transparent."""
+    """Make a frame's plate and two elements, one half transparent. All change on every frame."""
     step, (width, height) = number - NUMBERS.start, SIZE
     plate = np.full((height, width, 3), [0.1 + 0.04 * step, 0.2, 0.3], np.float32)
     plate[..., 1] += np.linspace(0, 0.2, width, dtype=np.float32)
@@ -99,7 +97,7 @@ def _layers(number: int, shift: int) -> list[Pixels]:
 
 
 def finished(number: int, shift: int = SHIFT) -> Pixels:
-    """What the comp should be: the plain element is graded, and nothing casts a shadow."""
+    """Return the correct comp, in which the plain element is graded and nothing casts a shadow."""
     comp, plain, moved = _layers(number, shift)
     for rgba in (plain * np.array([0.5, 0.75, 1, 1], np.float32), moved):
         comp = rgba[..., :3] + comp * (1 - rgba[..., 3:])
@@ -113,7 +111,7 @@ def _write(path: Path, pixels: Pixels) -> None:
             raise OSError(image.geterror())
 
 
-def _frames(spelling: str) -> list[Pixels]:
+def _read_frames(spelling: str) -> list[Pixels]:
     footage, numbers = find_footage(spelling)
     images = [oiio.ImageBuf(str(footage.file(n))) for n in (numbers.numbers if numbers else [0])]
     return [np.asarray(image.get_pixels(oiio.FLOAT, image.roi_full))[..., :3] for image in images]

@@ -1,4 +1,4 @@
-"""Where each host looks for plugins. `entries/HOST` holds the files that make it load ours."""
+"""Says where each host looks for plugins. `entries/HOST` has the files that load mvoc's."""
 
 import os
 import sys
@@ -15,15 +15,15 @@ _OLDEST_BLENDER = (4, 2)
 
 class HostSpec(NamedTuple):
     title: str
-    # The user's own folders for this host, to which the paths below and the entries are relative.
+    # This returns the user's folders for the host. The plugin is installed in each.
     roots: Callable[[], list[Path]]
-    # Where the copy of `plugin/` goes. Its last part is the package's name in the host.
+    # `plugin/` is copied to this path in a root. The last part is the package's name in the host.
     package: str
     next_step: str
     self_test: str
-    # The folder of the host's modules. It is copied to `hosts/` within the package.
+    # This folder holds the host's modules. It is copied to `hosts/` within the package.
     source: Path
-    # The folder of the files that make the host load the plugin. Each `*.in` in it is a template.
+    # This folder holds the `*.in` templates of the files that make the host load the plugin.
     templates: Path
 
 
@@ -31,7 +31,7 @@ HOSTS: Registry[HostSpec] = Registry("host")
 
 
 def _nuke_roots() -> list[Path]:
-    # On Windows too, Nuke prefers HOME.
+    # Nuke prefers HOME, even on Windows.
     return [Path(os.environ.get("HOME") or Path.home()) / ".nuke"]
 
 
@@ -44,7 +44,7 @@ def _resolve_roots() -> list[Path]:
 
 
 def _blender_roots() -> list[Path]:
-    """One for each version that has been started."""
+    """Return the scripts folder of each supported version of Blender that has been started."""
     if scripts := os.environ.get("BLENDER_USER_SCRIPTS"):
         return [Path(scripts)]
     if resources := os.environ.get("BLENDER_USER_RESOURCES"):
@@ -54,14 +54,12 @@ def _blender_roots() -> list[Path]:
         "darwin": Path.home() / "Library/Application Support/Blender",
     }
     on_linux = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "blender")
-    versions = {
-        path: path.name.split(".") for path in folders.get(sys.platform, on_linux).glob("*")
-    }
-    return sorted(
-        path / "scripts"
-        for path, parts in versions.items()
-        if all(map(str.isdecimal, parts)) and tuple(map(int, parts)) >= _OLDEST_BLENDER
-    )
+    roots = []
+    for path in folders.get(sys.platform, on_linux).glob("*"):
+        parts = path.name.split(".")
+        if all(map(str.isdecimal, parts)) and tuple(map(int, parts)) >= _OLDEST_BLENDER:
+            roots.append(path / "scripts")
+    return sorted(roots)
 
 
 NUKE = HostSpec(

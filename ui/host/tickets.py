@@ -1,6 +1,7 @@
-"""How a version that was rendered apart from its host, on a farm or in the panel, finds its way in.
+"""Passes a version that was rendered on a farm or in the panel back to its host.
 
-Its folder holds a ticket with all that the host needs. *Load results* takes the latest ticket.
+Such a version has a ticket: a file with the outline of the host's selection. The host's *Load
+results* command loads the version with the newest ticket.
 """
 
 import json
@@ -22,12 +23,12 @@ _TICKET = ".mvoc/host.json"
 
 
 class HostLink(Value):
-    """Beside a shot that a host has given to the panel: what its result must fit."""
+    """What a result must match to go back to its host. It is saved beside the panel's shot."""
 
     format: int = 1
     outline: list[Any]
     plate: Any
-    # For a host that mixes each element's own passes. Otherwise it takes any.
+    # The names are None unless the host mixes each element's own passes.
     elements: list[str] | None
 
     @classmethod
@@ -46,13 +47,13 @@ def write_ticket(version: Path, outline: list[Any]) -> None:
 
 
 def send_to_host(shot_file: Path, version: Path) -> bool:
-    """False if the shot came from no host."""
+    """Write a ticket for a version from the panel. Return False if no host made the shot."""
     if not link_file(shot_file).exists():
         return False
     link = HostLink.model_validate_json(link_file(shot_file).read_bytes())
     shot = read_timeline(version.with_suffix(".otio")).cut(None).shot
-    own = HostLink.of(shot, link.outline)
-    if own.plate != link.plate or link.elements not in (None, own.elements):
+    actual = HostLink.of(shot, link.outline)
+    if actual.plate != link.plate or link.elements not in (None, actual.elements):
         raise InputError(
             f"{version.name} has other frames, elements or passes than your host gave. Change them "
             f"there and open the panel again, or import {version / 'shot.otio'}."
@@ -62,15 +63,15 @@ def send_to_host(shot_file: Path, version: Path) -> bool:
 
 
 def load(folder: str, outline: list[Any]) -> Fields:
-    """The version that was submitted or sent last, if it is finished and fits the selection."""
+    """Describe the version with the newest ticket. Refuse it if unfinished or of other layers."""
     tickets = Path(folder).glob(f"v[0-9]*/{_TICKET}")
     latest = max(tickets, key=lambda path: (path.stat().st_mtime_ns, path), default=None)
     if latest is None:
         raise InputError(f"{folder}: nothing to load. Submit the shot, or send it from the panel.")
     out, ticket = latest.parents[1], json.loads(latest.read_bytes())
     if not (out / REPORT).exists():
-        ledger = SubmissionLog.latest(out)
-        state, detail = ledger.status() if ledger else ("unfinished", "submit it again")
+        log = SubmissionLog.latest(out)
+        state, detail = log.status() if log else ("unfinished", "submit it again")
         raise MvocError(f"{out.name} is not ready ({state}): {detail}")
     if ticket["outline"] != outline:
         raise InputError(
@@ -81,7 +82,7 @@ def load(folder: str, outline: list[Any]) -> Fields:
 
 
 def describe_result(result: RenderResult) -> Fields:
-    """Tell a plugin where a version's passes are."""
+    """Return the answer from which a plugin finds a version's passes."""
     return {
         "version": result.folder.name,
         "folder": result.folder.as_posix(),
@@ -94,5 +95,5 @@ def describe_result(result: RenderResult) -> Fields:
 
 
 def files_fields(files: Sequence) -> Fields:
-    """Hosts want forward slashes on every system."""
+    """Describe a sequence as JSON, with the forward slashes that hosts want on every system."""
     return files.model_dump(mode="json", exclude={"kind"})

@@ -1,4 +1,4 @@
-"""The numbered versions in a shot's folder."""
+"""Chooses the version, such as `v001`, that a host's or the panel's next render goes into."""
 
 import re
 from collections.abc import Callable
@@ -28,7 +28,7 @@ def as_next_version(shot: Shot, folder: Path, render: Callable[[Path], T]) -> T:
         # If the footage has changed since, the engine refuses that folder.
         with suppress(InputError):
             return render(path.with_suffix(""))
-    path = _claim(folder, latest + 1)
+    path = _reserve_version(folder, latest + 1)
     try:
         path.write_text(text, encoding="utf-8")
         return render(path.with_suffix(""))
@@ -47,8 +47,8 @@ def _is_unfinished(shot: Path, timeline: str) -> bool:
     return shot.is_file() and not finished and shot.read_text(encoding="utf-8") == timeline
 
 
-def _claim(folder: Path, version: int) -> Path:
-    """Of two artists who compose at once, each gets a version."""
+def _reserve_version(folder: Path, version: int) -> Path:
+    """Create the first free version's file. Two artists who compose at once get one each."""
     for shot in (_shot_file(folder, number) for number in count(version)):
         with suppress(FileExistsError):
             shot.touch(exist_ok=False)

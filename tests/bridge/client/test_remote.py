@@ -1,4 +1,4 @@
-"""Renders whose files travel. The engine has no root, so it can open none of the artist's paths."""
+"""Renders on a shared engine that has no root, so every file has to be sent or fetched."""
 
 import os
 import shutil
@@ -39,7 +39,7 @@ def box(tmp_path_factory, tiny_model):
 
 @pytest.fixture
 def anna(box):
-    """Her client, which keeps the requests that it makes in `.asked`."""
+    """Yield an artist's client, which records its requests in `.asked`."""
     with box.client() as client:
         ask, client.asked = client.connection.ask, []
         client.connection.ask = lambda request, kind: (

@@ -26,7 +26,7 @@ def _settings(folder):
         "SlurmctldPort": ports[0],
         "SlurmdPort": ports[1],
         "CommunicationParameters": "NoCtldInAddrAny,NoInAddrAny",
-        # A requeued job waits until its credential has run out.
+        # A requeued job waits until its credential has expired.
         "AuthInfo": f"socket={folder}/munge.sock,cred_expire=5",
         "StateSaveLocation": folder,
         "SlurmdSpoolDir": folder,
@@ -54,7 +54,7 @@ def _daemon(*command, env):
 
 @contextmanager
 def cluster():
-    """Yields the path of its configuration."""
+    """Start the cluster, and yield the path of its configuration."""
     if not all(map(shutil.which, _PROGRAMS)) or os.geteuid():
         unavailable("needs Slurm and MUNGE, and root to start them")
     with ExitStack() as stack:

@@ -4,7 +4,7 @@ from cluster import cluster
 
 @pytest.fixture(autouse=True)
 def own_account(tmp_path, monkeypatch):
-    """With no cache either, or a farm's windows would start from the local render's inversions."""
+    """Use an empty config and no cache, so that a farm cannot reuse a local render's inversions."""
     monkeypatch.setenv("MVOC_CONFIG", str(tmp_path / "config"))
     monkeypatch.setenv("MVOC_CACHE_GB", "0")
 

@@ -1,4 +1,4 @@
-"""A real Slurm and the real `openjd` give the bits of a local render, whatever befalls a task."""
+"""A real Slurm and the real `openjd` match a local render bit for bit, even if tasks fail."""
 
 import json
 import re
@@ -11,7 +11,7 @@ from support import MVOC, Stage, cli, put_aside, results, run, wait_for
 
 from mvoc.bridge.farm.log import SubmissionLog
 
-# Every farm, shell and job file must take it as text.
+# Every farm, shell and job file must treat this name as plain text.
 AWKWARD = "show é 'a' $(b) `c` %j {{d}} #e"
 
 
@@ -25,7 +25,7 @@ def ended(out, timeout_s=180):
 
 
 def busy_task(out, step):
-    """The processes of that task, once its worker is there: the command, its broker and worker."""
+    """Wait for a task's worker, and return the task's command, broker and worker processes."""
     found = []
 
     def look():
@@ -58,7 +58,7 @@ def by_fit(tmp_path):
 
 @pytest.fixture
 def by_diffusion(tmp_path, tiny_model):
-    """Two windows, the second starting from the first."""
+    """Make a shot of two windows, in which the second starts from the first."""
     return Stage(tmp_path / "show", frames=12).shot("--model", tiny_model)
 
 
@@ -66,7 +66,7 @@ def test_slurm_renders_by_fit_with_a_task_requeued(slurm, by_fit, render):
     out = render(by_fit)
     expected = put_aside(out)
     assert "5 tasks" in run("submit", by_fit, "-o", out, "--farm", "slurm", "--chunk", 3).stdout
-    # It is frozen, so nothing that happens to the timeline matters now.
+    # The manifest holds the shot, so later changes to the timeline do not matter.
     text = by_fit.read_text()
     by_fit.write_text("{}")
     task, *_ = busy_task(out, "analysis")

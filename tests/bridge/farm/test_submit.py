@@ -72,7 +72,7 @@ def test_deadline_is_given_the_ids_of_the_jobs_that_each_one_needs(deadline, tmp
     assert all({"Pool=saved", "Priority=90"} <= set(job) for job in taken)
 
 
-@pytest.set_status.parametrize(
+@pytest.mark.parametrize(
     ("flags", "gpus"), [([], 1), (["--gpus", 0], 0), (["--device", "cpu"], 0)]
 )
 def test_only_a_models_tasks_ask_openjd_for_a_gpu(flags, gpus, openjd, tiny_model, tmp_path):
@@ -87,11 +87,11 @@ def test_only_a_models_tasks_ask_openjd_for_a_gpu(flags, gpus, openjd, tiny_mode
     assert [
         name for name in steps if "amounts" in steps[name]["hostRequirements"]
     ] == windows * gpus
-    # Neither waits for the other.
+    # Neither window waits for the other.
     assert [steps[name]["dependencies"] for name in windows] == [[{"dependsOn": "analysis"}]] * 2
 
 
-@pytest.set_status.parametrize("form", ["exr", "dpx", "prores"])
+@pytest.mark.parametrize("form", ["exr", "dpx", "prores"])
 def test_tasks_in_any_order_and_twice_over_give_the_local_files(form, render, tmp_path):
     shot = Stage(tmp_path, frames=5).shot("--method", "paste", "--format", form, "--split")
     expected, jobs = put_aside(render(shot)), dry_run(shot, "--chunk", 2)
@@ -126,7 +126,7 @@ def test_a_task_whose_needs_have_not_run_does_not_do_their_work(tiny_model, tmp_
     assert SubmissionLog.latest(tmp_path / "out").status().state == "failed"
 
 
-@pytest.set_status.parametrize(
+@pytest.mark.parametrize(
     ("spoilt", "text", "message"),
     [
         ("grade.cube", "LUT_1D_SIZE 2\n0 0 0\n1 1 1\n", "config.ocio: differs"),
@@ -196,7 +196,7 @@ def test_a_whole_timeline_gets_each_shot_as_it_ends(tmp_path):
     assert [len(track.find_clips()) for track in comps] == [1, 2]
 
 
-@pytest.set_status.parametrize(
+@pytest.mark.parametrize(
     ("flags", "message"),
     [
         ([], "no farm is chosen"),

@@ -1,4 +1,4 @@
-"""Notes on a nearly approved shot: new animation under the same look, and patching a range."""
+"""Revising a nearly approved shot: new animation under the same look, and patching a range."""
 
 import json
 import shutil

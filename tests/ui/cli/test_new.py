@@ -29,7 +29,7 @@ def frames(tmp_path):
 
 @pytest.fixture
 def lined_up(capsys):
-    """The shot's frames, and each layer's source frames by role and name."""
+    """Give a function that runs `mvoc new`, and returns the shot's and the layers' frames."""
 
     def new(*args):
         cli("new", "s.otio", "--force", *args)

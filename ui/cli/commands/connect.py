@@ -1,4 +1,4 @@
-"""`mvoc connect`."""
+"""`mvoc connect`: saves a shared engine or a farm as the default, or shows what is saved."""
 
 from typing import Any
 
@@ -18,10 +18,10 @@ from mvoc.ui.cli.flags.farm import farm_flags, take_farm_flags
 @click.option("--send", is_flag=True, help="Send all files, even those under the engine's roots.")
 @farm_flags
 def connect(address: str | None, key: str | None, send: bool, **flags: Any) -> None:
-    """Save the engine that renders go to, or with --farm the farm, for you and your hosts.
+    """Save a shared engine for you and your hosts to render on, or with --farm, a farm.
 
     `mvoc engine` prints its ADDRESS and KEY as it starts. `mvoc connect local` goes back to this
-    machine. With nothing, it shows what is saved.
+    machine. With no arguments, this command shows what is saved.
     """
     given, saved = take_farm_flags(flags), load_saved()
     if address is not None:
@@ -43,14 +43,14 @@ def _connect(
         save(saved.replace(engine=None))
         click.echo("Renders now run on this machine.")
         return
-    known = parse_key(key) if key else known_engine(address).public_key
-    engine = SavedEngine(public_key=known, path_map=mounts, send=send)
+    engine_key = parse_key(key) if key else known_engine(address).public_key
+    engine = SavedEngine(public_key=engine_key, path_map=mounts, send=send)
     engines = saved.engines | {address: engine}
     try:
         with shared_engine(address, engine) as client:
             click.echo(str(client))
     except MvocError as error:
-        # Its key is kept for the next try, unless that would replace one which may be right.
+        # Save the key for the next attempt, but keep any saved key, which may be the right one.
         save(saved.replace(engines=engines | saved.engines))
         raise MvocError(f"{error}\nThen run this command again.") from None
     save(saved.replace(engine=address, engines=engines))

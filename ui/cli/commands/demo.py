@@ -12,7 +12,7 @@ from mvoc.ui.cli.commands.render import summary
 from mvoc.ui.cli.progress import ProgressDisplay
 
 FOOTAGE = Path(__file__).parents[2] / "demo_footage"
-# Each shot's name, elements and model.
+# Each shot has a name, elements and a model.
 _SHOTS = (("terrace", ["robot", "ball"], None), ("shapes", ["shape"], MINI))
 
 _TOUR = """
@@ -34,9 +34,8 @@ def demo(out: Path | None) -> None:
         for name, elements, model in _SHOTS:
             folder = shutil.copytree(FOOTAGE / name, out / name, copy_function=shutil.copyfile)
             path, layers = folder / f"{name}.otio", [folder / element for element in elements]
-            mvoc.new_shot(
-                path, folder / "plate.exr", layers, keys=[folder / "key.exr"], model=model
-            )
+            plate, key = folder / "plate.exr", folder / "key.exr"
+            mvoc.new_shot(path, plate, layers, keys=[key], model=model)
             with ProgressDisplay() as display:
                 result = mvoc.render(path, folder / "out", engine=engine, on_progress=display.show)
             click.echo(summary(result))

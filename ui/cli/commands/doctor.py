@@ -1,4 +1,4 @@
-"""`mvoc doctor`."""
+"""`mvoc doctor`: checks the install, the engines, the farm and each host's plugin."""
 
 import subprocess
 import sys
@@ -20,6 +20,8 @@ from mvoc.ui.host.install import COMMAND, is_current, is_installed
 from mvoc.ui.host.self_test import last_verdict
 from mvoc.ui.host.specs import HOSTS
 
+_CUDA_REMEDY = "To render by diffusion on it, install a CUDA build of torch that suits the driver."
+
 
 class Finding(NamedTuple):
     text: str
@@ -30,61 +32,55 @@ class Finding(NamedTuple):
 @engine_flag
 def doctor(engine: str | None) -> None:
     """Check the install, GPU, models, engine, farm and each host's plugin."""
-    checks = [_install(), _own_engine(), _shared_engine(engine), _farm(), *map(check_host, HOSTS)]
+    checks = [_install(), _local_engine(), _shared_engine(engine), _farm(), *map(check_host, HOSTS)]
     faults = 0
-    for text, is_fault in (finding for check in checks for finding in _survived(check)):
+    for text, is_fault in _run_checks(checks):
         click.echo(f"{'FAULT ' if is_fault else ''}{text}")
         faults += is_fault
     if faults:
         raise MvocError(f"{faults} of these need putting right.")
 
 
-def _survived(check: Iterator[Finding]) -> Iterator[Finding]:
-    try:
-        yield from check
-    except MvocError as error:
-        yield Finding(str(error), is_fault=True)
+def _run_checks(checks: list[Iterator[Finding]]) -> Iterator[Finding]:
+    for check in checks:
+        try:
+            yield from check
+        except MvocError as error:
+            yield Finding(str(error), is_fault=True)
 
 
 def _install() -> Iterator[Finding]:
-    as_a_host_does = [*COMMAND[:2], "-c", "import mvoc.ui.host.compose, mvoc.engine.render"]
-    started = subprocess.run(as_a_host_does, capture_output=True, text=True, check=False)
+    as_a_host = [*COMMAND[:2], "-c", "import mvoc.ui.host.compose, mvoc.engine.render"]
+    started = subprocess.run(as_a_host, capture_output=True, text=True, check=False)
     if started.returncode:
         reason = started.stderr.strip().rpartition("\n")[2]
         raise MvocError(f"mvoc does not load ({reason}). Install it in a virtual environment.")
     yield Finding(f"mvoc {VERSION} loads in {sys.executable}.")
 
 
-def _own_engine() -> Iterator[Finding]:
+def _local_engine() -> Iterator[Finding]:
     with private_engine() as client:
         client.jobs()
         yield Finding("This machine's engine starts and answers.")
-        yield from _equipment(client)
+        yield from _system_info(client)
 
 
 def _shared_engine(named: str | None) -> Iterator[Finding]:
     if address := chosen_address(named):
         with shared_engine(address) as client:
             yield Finding(str(client))
-            yield from _equipment(client)
+            yield from _system_info(client)
 
 
-def _equipment(client: Client) -> Iterator[Finding]:
-    has = client.run(GetSystemInfo()).answer_as(SystemInfo)
-    if has.idle_driver:
-        remedy = (
-            "To render by diffusion on it, install a CUDA build of torch that suits the driver."
-        )
-        yield Finding(f"  GPU: torch {has.torch} cannot use the NVIDIA card. {remedy}")
+def _system_info(client: Client) -> Iterator[Finding]:
+    info = client.run(GetSystemInfo()).answer_as(SystemInfo)
+    if info.idle_driver:
+        yield Finding(f"  GPU: torch {info.torch} cannot use the NVIDIA card. {_CUDA_REMEDY}")
     else:
-        found = ", ".join(has.gpus) or "none; fit needs none, and diffusion runs on the CPU"
-        yield Finding(f"  GPU: {found} (torch {has.torch}).")
-    absent = (
-        f"; not {name} (`mvoc models --fetch {name}`)"
-        for name in MODEL_NAMES
-        if name not in has.models
-    )
-    yield Finding(f"  Models: {', '.join(has.models) or 'none'}{''.join(absent)}.")
+        found = ", ".join(info.gpus) or "none; fit needs none, and diffusion runs on the CPU"
+        yield Finding(f"  GPU: {found} (torch {info.torch}).")
+    absent = [f"; not {x} (`mvoc models --fetch {x}`)" for x in MODEL_NAMES if x not in info.models]
+    yield Finding(f"  Models: {', '.join(info.models) or 'none'}{''.join(absent)}.")
 
 
 def _farm() -> Iterator[Finding]:

@@ -1,4 +1,4 @@
-"""`mvoc inspect`."""
+"""`mvoc inspect`: describes the shots in a timeline, and says what would stop a render."""
 
 import json
 from functools import cache
@@ -22,8 +22,8 @@ from mvoc.ui.cli.flags.options import take_settings
 
 @click.command()
 @click.argument("timeline", type=click.Path(path_type=Path))
-@click.option("--json", "as_json", is_flag=True, help="For programs. Needs no footage.")
-@click.option("--shot", metavar="NAME", help="Only this one.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON. This needs no footage.")
+@click.option("--shot", metavar="NAME", help="Explain only this shot.")
 @field_flags(Settings, ["ocio"])
 @timeline_flags
 def inspect(timeline: Path, as_json: bool, shot: str | None, **flags: Any) -> None:

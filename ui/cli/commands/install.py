@@ -1,4 +1,4 @@
-"""`mvoc install`."""
+"""`mvoc install`: installs or removes the plugin for a host."""
 
 from pathlib import Path
 
@@ -12,8 +12,8 @@ from mvoc.ui.host.specs import HOSTS
 
 @click.command()
 @click.argument("host", type=click.Choice(list(HOSTS), case_sensitive=False))
-@click.option("--remove", is_flag=True, help="Take the plugin out again.")
-@click.option("--into", type=Path, metavar="FOLDER", help="In place of your own folder for HOST.")
+@click.option("--remove", is_flag=True, help="Remove the plugin.")
+@click.option("--into", type=Path, metavar="FOLDER", help="Use this, not your own folder for HOST.")
 def install(host: str, remove: bool, into: Path | None) -> None:
     """Set the plugin up in a host. Run it again after upgrading or moving mvoc."""
     spec = HOSTS[host]

@@ -1,4 +1,4 @@
-"""`mvoc jobs`."""
+"""`mvoc jobs`: lists or cancels jobs on the shared engine and the farm."""
 
 import json
 from pathlib import Path
@@ -17,18 +17,16 @@ from mvoc.ui.cli.flags.options import engine_flag
 @click.command()
 @click.argument("folders", metavar="[FOLDER]...", nargs=-1, type=Path)
 @engine_flag
-@click.option("--cancel", "unwanted", metavar="JOB", help="Stop it. Finished frames are kept.")
-@click.option("--json", "as_json", is_flag=True, help="Print them as JSON.")
-def jobs(
-    folders: tuple[Path, ...], engine: str | None, unwanted: str | None, as_json: bool
-) -> None:
-    """List the engine's jobs and your shots on a farm; or those that render into FOLDER."""
+@click.option("--cancel", metavar="JOB", help="Stop JOB. Finished frames are kept.")
+@click.option("--json", "as_json", is_flag=True, help="Print the jobs as JSON.")
+def jobs(folders: tuple[Path, ...], engine: str | None, cancel: str | None, as_json: bool) -> None:
+    """List the engine's jobs and your shots on a farm, or only the shots in FOLDER."""
     address = None if folders and not engine else chosen_address(engine)
-    ledgers = [] if engine and address and not folders else _ledgers(folders)
-    if unwanted:
-        click.echo(_cancel(unwanted.strip(), ledgers, address))
+    logs = [] if engine and address and not folders else _find_logs(folders)
+    if cancel:
+        click.echo(_cancel(cancel.strip(), logs, address))
         return
-    lines = [_farm_line(ledger) for ledger in ledgers]
+    lines = [_summarise(log) for log in logs]
     try:
         if address:
             with shared_engine(address) as client:
@@ -43,28 +41,23 @@ def jobs(
         click.echo("No jobs.")
 
 
-def _ledgers(folders: tuple[Path, ...]) -> list[SubmissionLog]:
-    """A folder may hold a shot, several shots, or several timelines of shots."""
+def _find_logs(folders: tuple[Path, ...]) -> list[SubmissionLog]:
+    """Find the submissions in these folders and two levels below, or else the recent ones."""
     if missing := [folder for folder in folders if not folder.is_dir()]:
         raise InputError(f"{missing[0]}: no such folder. Give the one that -o named.")
-    below = (
-        sorted(absolute(folder).glob(f"{'*/' * depth}.mvoc"))
-        for folder in folders
-        for depth in range(3)
-    )
-    outs = [ours.parent for found in below for ours in found] if folders else recent_submissions()
-    return [ledger for out in outs for ledger in SubmissionLog.current(out)]
+    patterns = (".mvoc", "*/.mvoc", "*/*/.mvoc")
+    states = [x for top in folders for each in patterns for x in sorted(absolute(top).glob(each))]
+    outs = [state.parent for state in states] if folders else recent_submissions()
+    return [log for out in outs for log in SubmissionLog.current(out)]
 
 
-def _farm_line(ledger: SubmissionLog) -> JobSummary:
-    record, (state, detail) = ledger.record, ledger.status()
-    return JobSummary(
-        job=record.id, owner=record.farm, title=record.title, state=state, detail=detail
-    )
+def _summarise(log: SubmissionLog) -> JobSummary:
+    record, status = log.record, log.status()._asdict()
+    return JobSummary(job=record.id, owner=record.farm, title=record.title, **status)
 
 
-def _cancel(job: str, ledgers: list[SubmissionLog], address: str | None) -> str:
-    for record in (ledger.record for ledger in ledgers if ledger.record.id == job):
+def _cancel(job: str, logs: list[SubmissionLog], address: str | None) -> str:
+    for record in (log.record for log in logs if log.record.id == job):
         FARMS[record.farm].cancel(record)
         return f"Job {job} is off the farm."
     if address is None:

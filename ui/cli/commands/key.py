@@ -20,9 +20,9 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.command()
 @click.argument("timeline", metavar="SHOT", type=Path)
 @click.option("--export", type=_FILE, help="Save the pasted frame to paint on: EXR, PNG or TIFF.")
-@click.option("--propose", type=_FILE, help="Save a first try at a key, likewise.")
+@click.option("--propose", type=_FILE, help="Save a first try at a key: EXR, PNG or TIFF.")
 @click.option("--add", type=_FILE, help="Put a finished frame into SHOT as a key.")
-@click.option("--frame", type=int, metavar="N", help="[the first]")
+@click.option("--frame", type=int, metavar="N", help="The frame of SHOT. [the first]")
 @click.option("--force", is_flag=True, help="Replace FILE; with --add, the key on that frame.")
 @field_flags(mvoc.Inpainter, metavars={"model": "DIR|HUB_NAME"})
 @shot_flag
@@ -34,28 +34,21 @@ def key(timeline: Path, frame: int | None, force: bool, **flags: Any) -> None:
     """
     action, path = _take_action(flags)
     inpainter = _take_inpainter(flags, action)
-    again, shot = [str(timeline), *_repeated(flags)], flags["shot"]
+    shot_words, shot = [str(timeline), *_flags_to_repeat(flags)], flags["shot"]
     options = take_timeline_options(flags)
     image = mvoc.KeySpec(path, **options.read_options.pop("key", {}))
+    common: Any = {"frame": frame, "shot": shot, "force": force}
     if action == "add":
-        frame = mvoc.add_key(timeline, image, frame=frame, shot=shot, force=force, options=options)
-        command = shlex.join(["mvoc", "render", *again, "-o", "out"])
+        frame = mvoc.add_key(timeline, image, options=options, **common)
+        command = shlex.join(["mvoc", "render", *shot_words, "-o", "out"])
         click.echo(f"{path} is now the key on frame {frame}. Next: {command}")
         return
     parsed, propose = mvoc.read_timeline(timeline, options), inpainter or action == "propose"
-    with ProgressDisplay() as bars:
-        frame = mvoc.export_key(
-            parsed,
-            path,
-            frame=frame,
-            shot=shot,
-            propose=propose,
-            force=force,
-            on_progress=bars.show,
-        )
+    with ProgressDisplay() as display:
+        frame = mvoc.export_key(parsed, path, propose=propose, on_progress=display.show, **common)
     replacing = ["--force"] if frame in parsed.cut(shot).shot.key_frames else []
     advice = "Paint on it and save it flattened" if action == "export" else "Check it"
-    adding = ["mvoc", "key", *again, "--frame", str(frame), "--add", str(path), *replacing]
+    adding = ["mvoc", "key", *shot_words, "--frame", str(frame), "--add", str(path), *replacing]
     click.echo(f"Wrote frame {frame} to {path}. {advice}. Next: {shlex.join(adding)}")
 
 
@@ -76,7 +69,7 @@ def _take_inpainter(flags: dict[str, Any], action: str) -> mvoc.Inpainter | None
         return mvoc.Inpainter(**given)
 
 
-def _repeated(flags: dict[str, Any]) -> list[str]:
+def _flags_to_repeat(flags: dict[str, Any]) -> list[str]:
     """Spell out the flags that say how to read the timeline, for the suggested next command."""
     words = []
     for name, given in flags.items():

@@ -1,4 +1,4 @@
-"""`mvoc matte`."""
+"""`mvoc matte`: tracks an object through footage, and writes its matte and a cut-out element."""
 
 import shlex
 from pathlib import Path
@@ -17,31 +17,24 @@ from mvoc.bridge.shot.settings import Settings
 from mvoc.bridge.shot.shot import ReadOptions
 from mvoc.bridge.work.matte import WIDEST_EDGE, Prompt, PromptKind
 from mvoc.ui.cli.flags.fields import field_flags, take_fields
-from mvoc.ui.cli.flags.options import frames_flag
+from mvoc.ui.cli.flags.options import folder_flag, frames_flag, repeated_flag
 from mvoc.ui.cli.progress import ProgressDisplay
+
+_EDGE_HELP = "Pixels each side of the outline that may be soft. Raise it for blur. [4 for HD]"
+_MODEL_HELP = f"{', '.join(TRACKERS)}, or a folder that holds SAM 2.1. [{DEFAULT_TRACKER}]"
 
 
 @click.command()
 @click.argument("footage")
-@click.option("-o", "--out", required=True, type=Path, metavar="FOLDER", help="Names the element.")
-@click.option("--click", multiple=True, metavar="[FRAME:]X,Y", help="A point on the object.")
-@click.option("--exclude", multiple=True, metavar="[FRAME:]X,Y", help="A point that is not on it.")
-@click.option("--box", multiple=True, metavar="[FRAME:]X,Y,X,Y", help="Two corners round it.")
-@click.option(
-    "--edge",
-    type=click.IntRange(1, WIDEST_EDGE),
-    metavar="N",
-    help="Pixels each side of the outline that may be soft. Raise it for blur. [4 for HD]",
-)
-@frames_flag("Track only these frames.")
+@folder_flag("-o", "--out", required=True, help="For the results. It also names the element.")
+@repeated_flag("--click", metavar="[FRAME:]X,Y", help="A point on the object.")
+@repeated_flag("--exclude", metavar="[FRAME:]X,Y", help="A point that is not on the object.")
+@repeated_flag("--box", metavar="[FRAME:]X,Y,X,Y", help="Two corners of a box round the object.")
+@click.option("--edge", type=click.IntRange(1, WIDEST_EDGE), metavar="N", help=_EDGE_HELP)
+@frames_flag(help="Track only these frames.")
 @field_flags(ReadOptions, ["colour_space", "channel"])
 @field_flags(Settings, ["ocio", "view", "device"])
-@click.option(
-    "--model",
-    default=DEFAULT_TRACKER,
-    metavar="NAME|DIR",
-    help=f"{', '.join(TRACKERS)}, or a folder that holds SAM 2.1. [{DEFAULT_TRACKER}]",
-)
+@click.option("--model", default=DEFAULT_TRACKER, metavar="NAME|DIR", help=_MODEL_HELP)
 def matte(footage: str, out: Path, **flags: Any) -> None:
     """Track one object through FOOTAGE, and write its soft matte and the cut-out element.
 
@@ -51,9 +44,9 @@ def matte(footage: str, out: Path, **flags: Any) -> None:
     Tracking runs forwards and backwards from the first --click or --box. To correct a frame, run
     the same command with one more --click, --exclude or --box at the end.
     """
-    # click hands the flags over in the order in which each was first typed.
-    marks = {kind: flags.pop(kind) for kind in list(flags) if kind in get_args(PromptKind)}
-    prompts = [Prompt.parse(cast(PromptKind, kind), text) for kind in marks for text in marks[kind]]
+    # click passes the flags in the order in which each was first typed.
+    typed = {kind: flags.pop(kind) for kind in list(flags) if kind in get_args(PromptKind)}
+    prompts = [Prompt.parse(cast(PromptKind, kind), text) for kind in typed for text in typed[kind]]
     source = mvoc.FootageSpec(footage, **take_fields(flags, ReadOptions))
     with ProgressDisplay() as display:
         result = mvoc.track_matte(source, out, prompts, on_progress=display.show, **flags)

@@ -1,4 +1,4 @@
-"""`mvoc new`."""
+"""`mvoc new`: lines footage up into a shot, and saves it as a timeline."""
 
 import shlex
 from pathlib import Path
@@ -16,13 +16,14 @@ from mvoc.bridge.media.probe import probe_shot
 from mvoc.bridge.shot.settings import Settings
 from mvoc.bridge.shot.shot import ReadOptions
 from mvoc.ui.cli.describe import shot_text
+from mvoc.ui.cli.flags import options
 from mvoc.ui.cli.flags.fields import field_flags
-from mvoc.ui.cli.flags.layers import gather
-from mvoc.ui.cli.flags.options import SettingsCommand, frames_flag, settings_flags, take_settings
+from mvoc.ui.cli.flags.layers import spec_from_flags
+from mvoc.ui.cli.flags.options import repeated_flag
 
 
-class _Ordered(SettingsCommand):
-    """Replaces the layers' flags by one list, `layers`, in the order in which they were typed."""
+class _OrderedLayersCommand(options.SettingsCommand):
+    """A command that gets its layers' flags as one list, `layers`, in the order they were typed."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         _, _, typed = self.make_parser(ctx).parse_args(list(args))
@@ -33,33 +34,32 @@ class _Ordered(SettingsCommand):
         return rest
 
 
-@click.command(cls=_Ordered)
+@click.command(cls=_OrderedLayersCommand)
 @click.argument("path", metavar="SHOT", type=click.Path(dir_okay=False, path_type=Path))
-@click.option("--plate", required=True, multiple=True, metavar="FOOTAGE", help="The background.")
-@click.option("--element", required=True, multiple=True, metavar="FOOTAGE", help="Back to front.")
-@click.option("--matte", multiple=True, metavar="FOOTAGE", help="For the element before it.")
-@click.option("--move", multiple=True, metavar="[FRAME:]X,Y", help="Likewise; pixels, y up.")
-@click.option("--scale", multiple=True, metavar="[FRAME:]N", help="Likewise; 1 is its own size.")
-@click.option(
-    "--rotate", multiple=True, metavar="[FRAME:]N", help="Likewise; degrees anticlockwise."
-)
-@click.option("--pivot", multiple=True, metavar="X,Y", help="Likewise; its centre if not given.")
-@click.option("--shutter", multiple=True, metavar="N", help="Likewise; 0.5 blurs as 180 degrees.")
-@click.option("--holdout", multiple=True, metavar="FOOTAGE", help="What stays in front.")
-@click.option("--key", multiple=True, metavar="FILE", help="A finished frame.")
-@click.option("--key-frame", multiple=True, type=int, metavar="N", help="For the key before it.")
+@repeated_flag("--plate", required=True, metavar="FOOTAGE", help="The background.")
+@repeated_flag("--element", required=True, metavar="FOOTAGE", help="What to insert, back to front.")
+@repeated_flag("--matte", metavar="FOOTAGE", help="The element's matte.")
+@repeated_flag("--move", metavar="[FRAME:]X,Y", help="Move the element, in pixels with y up.")
+@repeated_flag("--scale", metavar="[FRAME:]N", help="Scale the element; 1 is its own size.")
+@repeated_flag("--rotate", metavar="[FRAME:]N", help="Turn the element, in degrees anticlockwise.")
+@repeated_flag("--pivot", metavar="X,Y", help="The element's pivot. [its centre]")
+@repeated_flag("--shutter", metavar="N", help="The element's motion blur; 0.5 is 180 degrees.")
+@repeated_flag("--holdout", metavar="FOOTAGE", help="A matte of what stays in front.")
+@repeated_flag("--key", metavar="FILE", help="A finished frame.")
+@repeated_flag("--key-frame", type=int, metavar="N", help="The frame of the --key before it.")
 @field_flags(ReadOptions, repeated=True)
-@frames_flag("Use only these frames of the plate.")
+@options.frames_flag(help="Use only these frames of the plate.")
 @click.option("--fps", type=click.FloatRange(1, 1000), metavar="N", help="[the footage's, or 24]")
 @click.option("--force", is_flag=True, help="Replace SHOT if it exists.")
-@settings_flags
+@options.settings_flags
 def new(path: Path, layers: list[tuple[str, Any]], **flags: Any) -> None:
     """Line footage up into SHOT, an OpenTimelineIO file.
 
     FOOTAGE is a movie, a still, a folder, or a sequence spelled with ####, %04d or [1001-1100].
-    --colour-space, --alpha, --channel and --offset describe the footage just before them.
+    --colour-space, --alpha, --channel and --offset describe the footage just before them. The
+    flags from --matte to --shutter describe the --element before them.
     """
-    spec, settings = gather(layers), take_settings(flags)
+    spec, settings = spec_from_flags(layers), options.take_settings(flags)
     others = {"keys": spec.keys, "holdouts": spec.holdouts, **flags, **settings}
     shot = mvoc.new_shot(path, spec.plate, spec.elements, **others)
     click.echo(shot_text(shot, _first_headers(shot)))

@@ -13,30 +13,24 @@ from mvoc.ui.cli.flags import options
 from mvoc.ui.cli.flags.layers import take_timeline_options, timeline_flags
 from mvoc.ui.cli.progress import ProgressDisplay
 
+_WEDGE_HELP = "Render each value of a setting, or of strength.LAYER, and a contact sheet."
+
 
 @click.command(cls=options.SettingsCommand)
 @click.argument("timeline", metavar="SHOT", type=Path)
 @options.out_flag
-@options.frames_flag("Render only these frames.")
-@options.patch_flag
-@options.shot_flag
-@options.all_flag
+@options.selection_flags
 @options.engine_flag
-@click.option("--detach", is_flag=True, help="Leave it to the engine; run it again for the result.")
-@click.option(
-    "--wedge",
-    metavar="NAME=A,B,C",
-    help="Render each value of a setting, or of strength.LAYER, and a contact sheet.",
-)
+@click.option("--detach", is_flag=True, help="Do not wait. Run it again to fetch the result.")
+@click.option("--wedge", metavar="NAME=A,B,C", help=_WEDGE_HELP)
 @timeline_flags
 @options.settings_flags
-def render(
-    timeline: Path, out: Path, patch: Path | None, every: bool, wedge: str | None, **flags: Any
-) -> None:
+def render(timeline: Path, out: Path, every: bool, wedge: str | None, **flags: Any) -> None:
     """Make the whole of SHOT follow its keys. Flags override the settings that it stores.
 
     SHOT is a timeline: .otio, .otioz, .edl, .xml, .fcpxml or .aaf.
     """
+    patch = flags.pop("patch")
     part = {name: flags.pop(name) for name in ("shot", "frames")}
     if every and (any(part.values()) or wedge):
         raise InputError("--all renders whole shots. Leave out --shot, --frames and --wedge.")

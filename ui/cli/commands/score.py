@@ -1,4 +1,4 @@
-"""`mvoc score`."""
+"""`mvoc score`: measures how steady a render or any footage is."""
 
 import json
 from typing import Any
@@ -15,7 +15,7 @@ from mvoc.ui.cli.progress import ProgressDisplay
 
 @click.command()
 @click.argument("subject", metavar="RENDER_OR_FOOTAGE")
-@frames_flag("Score only these frames.")
+@frames_flag(help="Score only these frames.")
 @field_flags(ReadOptions, ["colour_space"])
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
 def score(subject: str, as_json: bool, **flags: Any) -> None:

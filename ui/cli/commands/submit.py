@@ -20,20 +20,16 @@ from mvoc.ui.cli.flags.layers import take_timeline_options, timeline_flags
 @click.argument("timelines", metavar="SHOT...", nargs=-1, required=True, type=Path)
 @options.out_flag
 @farm_flags
-@click.option("--dry-run", type=Path, metavar="DIR", help="Only write the job files, to here.")
-@options.frames_flag("Render only these frames.")
-@options.patch_flag
-@options.shot_flag
-@options.all_flag
+@click.option("--dry-run", type=Path, metavar="DIR", help="Only write the job files, into DIR.")
+@options.selection_flags
 @timeline_flags
 @options.settings_flags
-def submit(
-    timelines: tuple[Path, ...], out: Path, dry_run: Path | None, every: bool, **flags: Any
-) -> None:
-    """Render on a farm. Run it again to do only what is missing; `mvoc jobs` shows how far it is.
+def submit(timelines: tuple[Path, ...], out: Path, dry_run: Path | None, **flags: Any) -> None:
+    """Render on a farm. Run it again to do only what is missing. `mvoc jobs` shows the progress.
 
     Several timelines go into FOLDER/NAME, by their file names.
     """
+    every = flags.pop("every")
     part = {name: flags.pop(name) for name in ("shot", "frames", "patch")}
     if every and any(part.values()):
         raise InputError("--all renders whole shots. Leave out --shot, --frames and --patch.")

@@ -1,4 +1,4 @@
-"""`mvoc task`: what a farm's worker runs."""
+"""`mvoc task`: runs one task of a submitted shot, on a farm's worker."""
 
 import signal
 import threading
@@ -10,9 +10,9 @@ import click
 
 from mvoc.bridge.base.errors import MvocError, explain
 from mvoc.bridge.client.client import private_engine
-from mvoc.bridge.farm.farm import FARMS, Farm
-from mvoc.bridge.farm.log import STATUS_INTERVAL_S, SubmissionLog, TaskStatus
-from mvoc.bridge.farm.manifest import load_manifest
+from mvoc.bridge.farm.farm import FARMS
+from mvoc.bridge.farm.log import STATUS_INTERVAL_S, SubmissionLog
+from mvoc.bridge.farm.manifest import NOT_MOUNTED, load_manifest
 from mvoc.bridge.farm.openjd import read_rules
 from mvoc.bridge.job.folder import RenderFolder
 from mvoc.bridge.job.job import Job
@@ -26,84 +26,79 @@ from mvoc.bridge.protocol.messages import Notice, Progress
 @click.option("--path-rules", type=Path, metavar="FILE", help="An OpenJD session's path mapping.")
 def task(manifest_file: Path, step: str, index: int, path_rules: Path | None) -> None:
     """Run one task of a submitted shot. It is safe to run again, or twice at once."""
-    # A farm stops a task with SIGTERM, which then takes the path of Ctrl-C.
+    # A farm stops a task with SIGTERM. Treat that like Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     manifest = load_manifest(manifest_file)
     job = manifest.job_here(read_rules(path_rules) if path_rules else ())
-    # With neither there, this is not the storage, and nothing must be written to it.
+    # If the output and plate folders are both missing, storage is not mounted. Write nothing.
     if not job.at(job.out).is_dir():
         _check_mount(job)
-    ledger = SubmissionLog(job.at(job.out), manifest.record)
+    log = SubmissionLog(job.at(job.out), manifest.record)
     with RenderFolder(job).claimed(manifest.snapshot.identity(job)):
-        ledger.open()
-    log = _TaskLog(FARMS[manifest.record.farm], ledger, f"{step} {index}")
-    with log.kept(), private_engine() as engine:
+        log.open()
+    reporter = _TaskReporter(log, f"{step} {index}")
+    with reporter.recording_outcome(), reporter.heartbeat(), private_engine() as engine:
         _check_mount(job)
         request = manifest.request(job, step, index)
-        engine.run(request, log.show)
+        engine.run(request, reporter.show)
         if manifest.combined and request.task and request.task.kind == "finish":
             manifest.combined.write(job)
 
 
 def _check_mount(job: Job) -> None:
     if not (plate := job.at(job.shot.plate.footage.path)).parent.is_dir():
-        raise MvocError(
-            f"{plate}: this worker does not see it. Mount the storage, or submit with --path-map."
-        )
+        raise MvocError(f"{plate}: {NOT_MOUNTED}")
 
 
-class _TaskLog:
-    """Tells the farm, in its own format, and the ledger how a task is getting on."""
+class _TaskReporter:
+    """Prints a task's progress in the farm's format, and writes its status to the log."""
 
-    def __init__(self, farm: Farm, ledger: SubmissionLog, name: str) -> None:
-        self._farm, self._ledger, self._name = farm, ledger, name
-        self._doing, self._printed = "starting", ""
+    def __init__(self, log: SubmissionLog, name: str) -> None:
+        self._farm, self._log, self._name = FARMS[log.record.farm], log, name
+        self._detail, self._printed = "starting", ""
 
-    def show(self, news: Progress | Notice) -> None:
-        if isinstance(news, Notice):
-            click.echo(f"Note: {_one_line(news.text)}")
-        # Every task checks its inputs first, and a farm has only one bar for it.
-        elif news.stage != "checking inputs" or self._name.startswith("check "):
-            self._doing, lines = f"{news.stage} {news.done:.0%}", self._farm.progress(news)
+    def show(self, event: Progress | Notice) -> None:
+        if isinstance(event, Notice):
+            click.echo(f"Note: {_one_line(event.text)}")
+        # A farm has one progress bar per task, so only the check step shows the input check.
+        elif event.stage != "checking inputs" or self._name.startswith("check "):
+            self._detail, lines = f"{event.stage} {event.done:.0%}", self._farm.progress(event)
             if lines != self._printed:
                 click.echo(lines)
             self._printed = lines
 
     @contextmanager
-    def kept(self) -> Iterator[None]:
+    def recording_outcome(self) -> Iterator[None]:
         try:
-            with self._marked_as_running():
-                yield
+            yield
         except (Exception, KeyboardInterrupt) as error:
             failure = explain(error) if isinstance(error, Exception) else MvocError("was stopped.")
             message = _one_line(str(failure))
-            self._ledger.set_status(self._name, TaskStatus(state="failed", detail=message))
+            self._log.set_status(self._name, "failed", message)
             if line := self._farm.failure(message):
                 click.echo(line)
             raise type(failure)(message) from error
-        self._ledger.set_status(self._name, TaskStatus(state="done"))
+        self._log.set_status(self._name, "done")
 
     @contextmanager
-    def _marked_as_running(self) -> Iterator[None]:
+    def heartbeat(self) -> Iterator[None]:
         ended = threading.Event()
 
-        def mark() -> None:
+        def write_status() -> None:
             while not ended.is_set():
                 with suppress(OSError):
-                    self._ledger.set_status(
-                        self._name, TaskStatus(state="running", detail=self._doing)
-                    )
+                    self._log.set_status(self._name, "running", self._detail)
                 ended.wait(STATUS_INTERVAL_S)
 
-        marking = threading.Thread(target=mark)
-        marking.start()
+        thread = threading.Thread(target=write_status)
+        thread.start()
         try:
             yield
         finally:
             ended.set()
-            marking.join()
+            thread.join()
 
 
 def _one_line(text: str) -> str:
-    """A farm takes a line that starts with one of its words for a command."""
+    """Join text into one line, since a farm may read the start of a new line as a command."""
     return " ".join(text.split())

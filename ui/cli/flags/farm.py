@@ -8,10 +8,9 @@ from mvoc.bridge.farm.options import FarmOptions
 from mvoc.ui.cli.flags.fields import field_flags, pair, take_fields
 
 _PAIRS = {"path_map": "HERE=THERE", "farm_option": "NAME=VALUE"}
+_METAVARS = _PAIRS | {"pool": "NAME", "gpu_pool": "NAME", "command": "TEXT"}
 
-farm_flags = field_flags(
-    FarmOptions, metavars=_PAIRS | {"pool": "NAME", "gpu_pool": "NAME", "command": "TEXT"}
-)
+farm_flags = field_flags(FarmOptions, metavars=_METAVARS)
 
 
 def take_farm_flags(flags: dict[str, Any]) -> dict[str, Any]:
@@ -23,11 +22,11 @@ def take_farm_flags(flags: dict[str, Any]) -> dict[str, Any]:
         pairs = (pair("farm_option", text, "time=2:00:00") for text in texts)
         given["farm_option"] = {name.removeprefix("--"): value for name, value in pairs}
     if "command" in given:
-        given["command"] = _words(given["command"])
+        given["command"] = _split_command(given["command"])
     return given
 
 
-def _words(command: str) -> list[str]:
+def _split_command(command: str) -> list[str]:
     """Split a command as a shell would, but keep the backslashes of Windows paths."""
     try:
         return shlex.split(command.replace("\\", "\\\\"))

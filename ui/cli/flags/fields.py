@@ -1,6 +1,7 @@
 """Makes command-line flags from the fields of a pydantic model."""
 
 from collections.abc import Callable, Iterable
+from functools import reduce
 from typing import Any, TypeVar, get_args
 
 import click
@@ -24,26 +25,29 @@ def field_flags(
 ) -> Callable[[F], F]:
     """Make a decorator that adds a flag for each named field, or for all of them.
 
-    A flag that is not given has the value None. One whose metavar holds `=` may be repeated.
+    A flag that is not given has the value None. A flag whose metavar holds `=` may be repeated.
     """
+    options = []
+    for name in names or model.model_fields:
+        field = model.model_fields[name]
+        value = (metavars or {}).get(name) or metavar(field)
+        is_switch = field.annotation is bool
+        spelling = f"{flag(name)}/{flag(f'no_{name}')}" if is_switch else flag(name)
+        shows_default = isinstance(field.default, int | float | str) and field.default != ""
+        option = click.option(
+            *(spelling, *_OTHER_SPELLINGS.get(name, []), name),
+            default=None,
+            multiple=repeated or "=" in value,
+            metavar=None if is_switch else value,
+            help=f"{field.description}{f' [{field.default}]' * shows_default}",
+        )
+        options.append(option)
+    return flag_group(*options)
 
-    def add(command: F) -> F:
-        for name in reversed(list(names or model.model_fields)):
-            field = model.model_fields[name]
-            value = (metavars or {}).get(name) or metavar(field)
-            is_switch = field.annotation is bool
-            spelling = f"{flag(name)}/{flag(f'no_{name}')}" if is_switch else flag(name)
-            shows_default = isinstance(field.default, int | float | str) and field.default != ""
-            command = click.option(
-                *(spelling, *_OTHER_SPELLINGS.get(name, []), name),
-                default=None,
-                multiple=repeated or "=" in value,
-                metavar=None if is_switch else value,
-                help=f"{field.description}{f' [{field.default}]' * shows_default}",
-            )(command)
-        return command
 
-    return add
+def flag_group(*flags: Callable[[Any], Any]) -> Callable[[F], F]:
+    """Combine flags into one decorator. They are listed in the help in this order."""
+    return lambda command: reduce(lambda inner, add: add(inner), reversed(flags), command)
 
 
 def take_fields(flags: dict[str, Any], model: type[BaseModel]) -> dict[str, Any]:

@@ -10,40 +10,30 @@ from mvoc.bridge.media.lineup import ElementSpec, FootageSpec, KeySpec, ShotSpec
 from mvoc.bridge.shot.settings import flag
 from mvoc.bridge.shot.shot import ReadOptions
 from mvoc.bridge.timeline.options import TimelineOptions
-from mvoc.ui.cli.flags.fields import F, field_flags, metavar, pair
+from mvoc.ui.cli.flags.fields import field_flags, flag_group, metavar, pair
+from mvoc.ui.cli.flags.options import repeated_flag
 
 _CURVES = {"move": ("x", "y"), "scale": ("scale",), "rotate": ("rotate",)}
 _EXAMPLES = {"move": "40,-12 or 1010:40,-12", "pivot": "960,540", "shutter": "0.5"}
-_NAMED_LAYERS = {
-    name: f"LAYER={metavar(field)}" for name, field in ReadOptions.model_fields.items()
-}
+_METAVARS = {name: f"LAYER={metavar(field)}" for name, field in ReadOptions.model_fields.items()}
 
-
-def timeline_flags(command: F) -> F:
-    options = [
-        click.option(
-            "--handles",
-            type=click.IntRange(0, MAX_HANDLES),
-            default=0,
-            metavar="N",
-            help="Add this many frames before and after each cut.",
-        ),
-        click.option(
-            "--role", multiple=True, metavar="TRACK=ROLE", help="Such as V2=element or V3=key."
-        ),
-        click.option("--map", multiple=True, metavar="FROM=TO", help="Relink paths that start so."),
-        click.option(
-            "--fps", type=click.FloatRange(1, 1000), metavar="N", help="An EDL's rate. [24]"
-        ),
-        field_flags(ReadOptions, metavars=_NAMED_LAYERS),
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+timeline_flags = flag_group(
+    click.option(
+        "--handles",
+        type=click.IntRange(0, MAX_HANDLES),
+        default=0,
+        metavar="N",
+        help="Add this many frames before and after each cut.",
+    ),
+    repeated_flag("--role", metavar="TRACK=ROLE", help="Such as V2=element or V3=key."),
+    repeated_flag("--map", metavar="FROM=TO", help="Relink paths that start with FROM."),
+    click.option("--fps", type=click.FloatRange(1, 1000), metavar="N", help="An EDL's rate. [24]"),
+    field_flags(ReadOptions, metavars=_METAVARS),
+)
 
 
 def take_timeline_options(flags: dict[str, Any]) -> TimelineOptions:
-    """Removes them from `flags`."""
+    """Remove the timeline's flags from `flags`, and return them as options."""
     read_options: dict[str, dict[str, Any]] = {}
     for name in ReadOptions.model_fields:
         for text in flags.pop(name):
@@ -59,8 +49,8 @@ def take_timeline_options(flags: dict[str, Any]) -> TimelineOptions:
     )
 
 
-def gather(typed: list[tuple[str, Any]]) -> ShotSpec:
-    """Each flag belongs to the last layer before it of a kind that takes it."""
+def spec_from_flags(typed: list[tuple[str, Any]]) -> ShotSpec:
+    """Build a shot from flags in typed order. Each applies to the last layer that takes it."""
     shot, latest = ShotSpec("", FootageSpec("")), None
     for option, value in typed:
         if option in ("plate", "element", "matte", "holdout", "key"):
@@ -70,7 +60,7 @@ def gather(typed: list[tuple[str, Any]]) -> ShotSpec:
                 raise InputError(f"--key-frame {value}: put it after a --key of its own.")
             shot.keys[-1].frame = value
         elif option not in ReadOptions.model_fields:
-            _place(_last_element(shot, option, value), option, value)
+            _set_placement(_last_element(shot, option, value), option, value)
         elif latest:
             setattr(latest, option, value)
         else:
@@ -78,20 +68,17 @@ def gather(typed: list[tuple[str, Any]]) -> ShotSpec:
     return shot
 
 
-def _add_layer(shot: ShotSpec, role: str, spelling: str) -> FootageSpec:
+def _add_layer(shot: ShotSpec, role: str, path: str) -> FootageSpec:
+    layer: FootageSpec = {"element": ElementSpec, "key": KeySpec}.get(role, FootageSpec)(path)
     if role == "plate":
         if shot.plate.path:
-            raise InputError(f"--plate {spelling}: a shot has one plate.")
-        shot.plate = FootageSpec(spelling)
-        return shot.plate
-    if role == "matte":
-        element = _last_element(shot, role, spelling)
-        element.matte = FootageSpec(spelling)
-        return element.matte
-    layers: list[Any] = getattr(shot, f"{role}s")
-    layers.append({"element": ElementSpec, "holdout": FootageSpec, "key": KeySpec}[role](spelling))
-    added: FootageSpec = layers[-1]
-    return added
+            raise InputError(f"--plate {path}: a shot has one plate.")
+        shot.plate = layer
+    elif role == "matte":
+        _last_element(shot, role, path).matte = layer
+    else:
+        getattr(shot, f"{role}s").append(layer)
+    return layer
 
 
 def _last_element(shot: ShotSpec, option: str, value: str) -> ElementSpec:
@@ -100,7 +87,7 @@ def _last_element(shot: ShotSpec, option: str, value: str) -> ElementSpec:
     return shot.elements[-1]
 
 
-def _place(element: ElementSpec, option: str, text: str) -> None:
+def _set_placement(element: ElementSpec, option: str, text: str) -> None:
     try:
         if option == "shutter":
             element.shutter = float(text)

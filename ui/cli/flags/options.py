@@ -1,6 +1,6 @@
 """The flags for a shot's settings, and the flags that choose an engine, a shot and its frames."""
 
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,33 +8,25 @@ import click
 
 from mvoc.bridge.base.errors import InputError
 from mvoc.bridge.shot.settings import EVERYDAY, SettingOverrides, Settings, flag
-from mvoc.ui.cli.flags.fields import F, field_flags, take_fields
+from mvoc.ui.cli.flags.fields import field_flags, flag_group, take_fields
+
+# Each of these makes a flag when it is called like `click.option`.
+folder_flag = partial(click.option, type=Path, metavar="FOLDER")
+frames_flag = partial(click.option, "--frames", metavar="A-B")
+repeated_flag = partial(click.option, multiple=True)
 
 settings_flags = field_flags(Settings)
-out_flag = click.option(
-    "-o", "--out", required=True, type=Path, metavar="FOLDER", help="For the results."
-)
-shot_flag = click.option(
-    "--shot", metavar="NAME", help="Which shot, if the timeline holds several."
-)
-all_flag = click.option(
-    "--all", "every", is_flag=True, help="Each shot with elements, into FOLDER/NAME."
-)
-patch_flag = click.option(
-    "--patch",
-    type=Path,
-    metavar="FOLDER",
-    help="Keep this earlier render, and blend --frames into a copy of it.",
-)
+out_flag = folder_flag("-o", "--out", required=True, help="The folder for the results.")
+shot_flag = click.option("--shot", metavar="NAME", help="The shot, if the timeline holds several.")
 engine_flag = click.option(
-    "--engine",
-    metavar="ADDRESS",
-    help="A shared engine, or `local`; else the one that `mvoc connect` saved.",
+    "--engine", metavar="ADDRESS", help="A shared engine, or `local`. [as `mvoc connect` saved]"
 )
-
-
-def frames_flag(description: str) -> Callable[[F], F]:
-    return click.option("--frames", metavar="A-B", help=description)
+selection_flags = flag_group(
+    frames_flag(help="Render only these frames."),
+    folder_flag("--patch", help="Keep this earlier render, and blend --frames into a copy of it."),
+    shot_flag,
+    click.option("--all", "every", is_flag=True, help="Each shot with elements, into FOLDER/NAME."),
+)
 
 
 class SettingsCommand(click.Command):
@@ -61,7 +53,6 @@ def take_settings(flags: dict[str, Any]) -> SettingOverrides:
 def _per_layer(setting: str, text: str) -> tuple[str, str]:
     layer, equals, value = text.rpartition("=")
     if not equals:
-        raise InputError(
-            f"{flag(setting)} {text}: say what it is for, as in {flag(setting)} robot={text}."
-        )
+        example = f"{flag(setting)} robot={text}"
+        raise InputError(f"{flag(setting)} {text}: say what it is for, as in {example}.")
     return layer, value
