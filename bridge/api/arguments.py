@@ -47,12 +47,9 @@ def as_overrides(settings: dict[str, Any]) -> SettingOverrides:
     if unknown := settings.keys() - Settings.model_fields.keys():
         known = ", ".join(Settings.model_fields)
         raise InputError(f"there is no setting '{min(unknown)}'.", f"Choose one of {known}.")
-    given = {
-        name: os.fspath(value) if isinstance(value, os.PathLike) else value
-        for name, value in settings.items()
-        if value is not None
-    }
-    return with_absolute_paths(given, Path())
+    given = {name: value for name, value in settings.items() if value is not None}
+    paths = {name: os.fspath(x) for name, x in given.items() if isinstance(x, os.PathLike)}
+    return with_absolute_paths(given | paths, Path())
 
 
 def as_timeline(timeline: TimelineLike, options: TimelineOptions | None) -> Timeline:

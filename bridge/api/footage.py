@@ -46,11 +46,9 @@ def track_matte(
     **settings: Any,
 ) -> MatteResult:
     """Track one object from clicks or a box. Of the settings, it uses ocio, view and device."""
-    source = as_spec(footage, FootageSpec)
+    source, frames = as_spec(footage, FootageSpec), as_frames(frames)
     chosen = Settings(**validated(with_studio_config(as_overrides(settings))))
-    request = prepare_matte(
-        source, as_frames(frames), list(prompts), out, os.fspath(model), chosen, edge
-    )
+    request = prepare_matte(source, frames, list(prompts), out, os.fspath(model), chosen, edge)
     with local_engine(engine) as client:
         done = client.run(TrackMatte(request=request), on_progress)
     probed = request.source

@@ -6,7 +6,7 @@ from typing import Any
 
 from mvoc.bridge.api.arguments import Frames, TimelineLike, as_frames, as_overrides, as_timeline
 from mvoc.bridge.base.errors import InputError, Problems
-from mvoc.bridge.base.paths import StrPath
+from mvoc.bridge.base.paths import StrPath, absolute
 from mvoc.bridge.job.checks import Locate
 from mvoc.bridge.job.combined import CombinedTimeline, shot_folders
 from mvoc.bridge.job.job import Job
@@ -64,7 +64,8 @@ class JobMaker:
                 jobs.append(self.one_shot(name, folder, frames=None, patch=None))
             if not jobs or jobs[-1].shot.name != name:
                 self.notify(f"shot {name} is left out; the reason follows at the end.")
-        return jobs, CombinedTimeline.of(jobs, Path(out), is_whole=len(jobs) == len(folders))
+        shots, is_whole = tuple(job.replace(timeline="") for job in jobs), len(jobs) == len(folders)
+        return jobs, CombinedTimeline(out=absolute(out), shots=shots, is_whole=is_whole)
 
     def wedge(
         self, shot: str | None, out: StrPath, frames: Frames | None, setting: str, values: list[str]

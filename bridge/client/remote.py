@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from mvoc.bridge.base.errors import InputError, MvocError
@@ -27,13 +28,12 @@ class RemoteClient(Client):
     def __init__(self, connection: Connection, saved: SavedEngine) -> None:
         super().__init__(connection)
         self._saved, self._mounts = saved, PathResolver(path_map=saved.path_map)
-        self._models: dict[str, FoundModel] = {}
+        self._find_model = cache(lambda name: self.run(FindModel(name=name)).answer_as(FoundModel))
         self.welcome = connection.ask(Hello(), Welcome)
         if self.welcome.version != VERSION:
-            raise MvocError(
-                f"the engine at {connection.endpoint.name} has mvoc {self.welcome.version}, and "
-                f"this is {VERSION}. Install the same release at both ends."
-            )
+            cause = f"the engine at {connection.endpoint.name} has mvoc {self.welcome.version}"
+            remedy = "Install the same release at both ends."
+            raise MvocError(f"{cause}, and this is {VERSION}.", remedy)
 
     def __str__(self) -> str:
         name, welcome = self.connection.endpoint.name, self.welcome
@@ -65,10 +65,8 @@ class RemoteClient(Client):
         if sync:
             sync.fetch_results()
         elif not RenderFolder(work.job).has(work.job.frames.last):
-            raise MvocError(
-                f"{work.job.out}: the engine has rendered there, but no frames show here. If that "
-                "is another disk, run `mvoc connect` again with --send."
-            )
+            cause = f"{work.job.out}: the engine has rendered there, but no frames show here."
+            raise MvocError(cause, "If that is another disk, run `mvoc connect` again with --send.")
         return done
 
     def start(self, work: Work, listen: Listener | None = None) -> str:
@@ -102,11 +100,6 @@ class RemoteClient(Client):
         """Return whether the engine can open `path` on shared storage."""
         mapped = self._mounts.find(path)
         return not self._saved.send and any(map(mapped.is_relative_to, self.welcome.roots))
-
-    def _find_model(self, name: str) -> FoundModel:
-        if name not in self._models:
-            self._models[name] = self.run(FindModel(name=name)).answer_as(FoundModel)
-        return self._models[name]
 
 
 def _digests(fingerprints: dict[str, FileFingerprint]) -> dict[str, str]:

@@ -78,9 +78,8 @@ class RemoteRenderSync:
             self._fetched_at = time.monotonic()
 
     def fetch_results(self) -> None:
-        for name, on_progress in self._with_progress(
-            "fetching results", self._new_files(_SUMMARIES)
-        ):
+        names = self._new_files(also=_SUMMARIES)
+        for name, on_progress in self._with_progress("fetching results", names):
             self._fetch(name, on_progress)
         self._folder.tidy()
 

@@ -9,8 +9,6 @@ from mvoc.bridge.farm.farm import Batch, Farm, find_program, run_farm_command
 from mvoc.bridge.job.plan import PlanStep
 from mvoc.bridge.protocol.messages import Progress
 
-# Deadline's own submitters write job files in this encoding.
-_ENCODING = "utf-16"
 # Deadline's job files have no way to escape these characters.
 _UNWRITABLE = re.compile(r'[\x00-\x1f\x85\u2028\u2029<>"]')
 
@@ -80,7 +78,8 @@ def _writable(text: str) -> str:
 
 def _lines(entries: Mapping[str, object]) -> bytes:
     lines = (f"{name}={value}\n" for name, value in entries.items() if value is not None)
-    return "".join(lines).encode(_ENCODING)
+    # Deadline's own submitters write UTF-16.
+    return "".join(lines).encode("utf-16")
 
 
 FARM = Deadline()

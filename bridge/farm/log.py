@@ -6,7 +6,6 @@ Tasks write their own statuses, so every farm is followed in the same way, from 
 import time
 from contextlib import suppress
 from dataclasses import dataclass
-from operator import attrgetter
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -20,7 +19,7 @@ from mvoc.bridge.base.value import Value
 from mvoc.bridge.farm.farm import FARMS
 from mvoc.bridge.farm.manifest import SubmissionRecord
 from mvoc.bridge.job.report import REPORT, RenderReport
-from mvoc.bridge.protocol.messages import JobState
+from mvoc.bridge.protocol.messages import JobState, JobSummary
 
 # A running task rewrites its status this often.
 STATUS_INTERVAL_S = 10
@@ -55,7 +54,7 @@ class SubmissionLog:
         for path in out.glob(f".mvoc/farm/*/{_RECORD}"):
             with suppress(ValidationError):
                 records.append(SubmissionRecord.model_validate_json(path.read_bytes()))
-        records.sort(key=attrgetter("submitted"))
+        records.sort(key=lambda record: record.submitted)
         latest = {record.frames: record for record in records}.values()
         return [cls(out, record) for record in records if record in latest]
 
@@ -93,6 +92,10 @@ class SubmissionLog:
         if "running" in details:
             return SubmissionStatus("running", f"{count}; {details['running']}")
         return SubmissionStatus("waiting", count)
+
+    def summary(self) -> JobSummary:
+        record, status = self.record, self.status()._asdict()
+        return JobSummary(job=record.id, owner=record.farm, title=record.title, **status)
 
     def _is_finished(self, tasks: dict[str, TaskStatus]) -> bool:
         """Return whether the farm, or any render since the submission, finished the frames."""
@@ -132,6 +135,8 @@ def recent_submissions() -> list[Path]:
 
 @dataclass(frozen=True)
 class Submission:
+    """The result of `mvoc.submit`: a shot that can be followed or cancelled on its farm."""
+
     folder: Path
     # The message says in one sentence what was submitted, or why nothing was.
     message: str

@@ -35,7 +35,6 @@ class Slurm(Farm):
         return {name: text.encode() for name, text in scripts.items()}
 
     def submit(self, batch: Batch) -> None:
-        self.program()
         run_farm_command("sh", str(batch.folder / _SUBMIT))
 
     def is_alive(self, record: SubmissionRecord) -> bool | None:

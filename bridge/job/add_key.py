@@ -20,7 +20,7 @@ from mvoc.bridge.job.checks import check_footage, with_studio_config
 from mvoc.bridge.media.lineup import FootageSpec, key_frame, read_fields
 from mvoc.bridge.shot import settings
 from mvoc.bridge.shot.footage import Sequence, Still, find_footage
-from mvoc.bridge.shot.shot import Clip, ReadOptions, Shot
+from mvoc.bridge.shot.shot import Clip, ReadOptions
 from mvoc.bridge.timeline.cut import Cut
 from mvoc.bridge.timeline.document import home_folder, load_timeline, to_text
 from mvoc.bridge.timeline.flatten import flatten
@@ -52,8 +52,10 @@ def key_clip(spec: FootageSpec, frame: int) -> Clip:
 
 def write_key(path: Path, parsed: Timeline, cut: Cut, key: Clip, options: TimelineOptions) -> None:
     """Add a key, replacing any on its frame. Save the file only if the result passes the checks."""
-    document, folder = _read_json(path), absolute(home_folder(path))
-    frame, rate = key.frames.first, float(cut.shot.rate)
+    document = json.loads(path.read_bytes()) if path.suffix.lower() == ".otio" else {}
+    if not str(document.get("OTIO_SCHEMA")).startswith("Timeline."):
+        raise InputError(f"{path}: only a whole timeline in an .otio file is edited. {_BY_HAND}")
+    frame, rate, folder = key.frames.first, float(cut.shot.rate), absolute(home_folder(path))
     start = cut.position.start + frame - cut.position.cut.first
     item = clip_item(str(frame), key, rate, folder)
     item.metadata["mvoc"]["reading"] = key.read_options.model_dump(exclude_defaults=True)
@@ -70,13 +72,6 @@ def write_key(path: Path, parsed: Timeline, cut: Cut, key: Clip, options: Timeli
         draft.write_text(json.dumps(document, indent=2, ensure_ascii=False), encoding="utf-8")
         _check(parsed, parse_timeline(load_timeline(draft), path, options), cut, frame)
         shutil.copymode(path, draft)
-
-
-def _read_json(path: Path) -> Any:
-    document = json.loads(path.read_bytes()) if path.suffix.lower() == ".otio" else {}
-    if not str(document.get("OTIO_SCHEMA")).startswith("Timeline."):
-        raise InputError(f"{path}: only a whole timeline in an .otio file is edited. {_BY_HAND}")
-    return document
 
 
 def _json_of(document: Any, node: Any) -> Any:
@@ -98,10 +93,9 @@ def _relink(old: dict[str, Any], item: Any, duration: Any) -> None:
 
 
 def _check(before: Timeline, after: Timeline, cut: Cut, frame: int) -> None:
-    def keyless(timeline: Timeline) -> list[Shot]:
-        return [each.shot.replace(keys=()) for each in timeline.cuts]
-
-    shot = after.cut(cut.shot.name).shot if keyless(after) == keyless(before) else None
+    """Refuse an edit that changed more than the keys, or whose key does not fit the shot."""
+    old, new = ([each.shot.replace(keys=()) for each in x.cuts] for x in (before, after))
+    shot = after.cut(cut.shot.name).shot if new == old else None
     if shot is None or set(shot.key_frames) != {*cut.shot.key_frames, frame}:
         raise InputError(f"{before.path}: a new track would change how it is read. {_BY_HAND}")
     problems, chosen = Problems(), settings.resolve(with_studio_config(shot.settings))

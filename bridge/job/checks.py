@@ -70,10 +70,8 @@ def check_shot(
         with problems.collect():
             choose_output_format(settings.format, shot.plate, plate, colours)
         if look and look.working_space != (space := colours.working_space(plate.space)):
-            problems.add(
-                f"{settings.look}: its look was made in {look.working_space}, and this plate works "
-                f"in {space}. Give this shot a key of its own."
-            )
+            cause = f"its look was made in {look.working_space}, and this plate works in {space}"
+            problems.add(f"{settings.look}: {cause}.", "Give this shot a key of its own.")
     return headers, look
 
 
@@ -124,17 +122,15 @@ def _check_matte(element: Element, headers: dict[str, Header], problems: Problem
             )
         return
     if bare := [frame for frame in clip.frames.numbers if frame not in matte.frames]:
-        problems.add(
-            f"{matte.footage.path}: the matte is shorter than element {element.name}, and leaves "
-            f"{describe_frames(bare)} bare. Extend the matte or trim the shot."
-        )
+        cause = f"{matte.footage.path}: the matte is shorter than element {element.name}"
+        remedy = "Extend the matte or trim the shot."
+        problems.add(f"{cause}, and leaves {describe_frames(bare)} bare.", remedy)
     _check_shape(matte, clip, headers, problems)
 
 
 def _check_shape(clip: Clip, partner: Clip, headers: dict[str, Header], problems: Problems) -> None:
     actual, wanted = (headers.get(each.source) for each in (clip, partner))
     if actual and wanted and not actual.has_shape_of(wanted):
-        problems.add(
-            f"{clip.footage.path}: is {actual.width}x{actual.height}, which is not the shape of "
-            f"{partner.footage.path.name} ({wanted.width}x{wanted.height}). Export it uncropped."
-        )
+        size = f"{clip.footage.path}: is {actual.width}x{actual.height}"
+        other = f"{partner.footage.path.name} ({wanted.width}x{wanted.height})"
+        problems.add(f"{size}, which is not the shape of {other}.", "Export it uncropped.")

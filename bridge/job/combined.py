@@ -6,7 +6,6 @@ from typing import Self
 from mvoc.bridge.base import atomic
 from mvoc.bridge.base.errors import InputError
 from mvoc.bridge.base.path_resolver import PathResolver
-from mvoc.bridge.base.paths import absolute
 from mvoc.bridge.base.value import PortablePath, Value
 from mvoc.bridge.job.folder import RenderFolder
 from mvoc.bridge.job.job import Job
@@ -45,11 +44,6 @@ class CombinedTimeline(Value):
     shots: tuple[Job, ...]
     # This is False if some of the timeline's shots were left out.
     is_whole: bool
-
-    @classmethod
-    def of(cls, jobs: list[Job], out: Path, is_whole: bool) -> Self:
-        shots = tuple(job.replace(timeline="") for job in jobs)
-        return cls(out=absolute(out), shots=shots, is_whole=is_whole)
 
     def only(self, folders: list[Path]) -> Self:
         """Leave out the shots whose renders failed, as their folders may hold other renders."""

@@ -54,11 +54,9 @@ class RenderFolder:
         if report is None or (job.settings.split and not report.settings.get("split")):
             return False
         made = ["shot.otio", "review.mp4", *["comp/comp.mov"] * job.output_format.movie]
-        return (
-            not self.missing()
-            and report.frames == [(run.first, run.last) for run in self.finished()]
-            and all(job.at(job.out / name).exists() for name in made)
-        )
+        if self.missing() or not all(job.at(job.out / name).exists() for name in made):
+            return False
+        return report.frames == [(run.first, run.last) for run in self.finished()]
 
     @contextmanager
     def atomic_path(self, path: Path) -> Iterator[Path]:

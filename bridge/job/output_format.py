@@ -33,9 +33,5 @@ def choose_output_format(
             usual = (LOG, "compositing_log") if suffix == ".dpx" else (SRGB, "color_picking")
             space = colours.standard(*usual)
         colours.fingerprint([space], working)
-    return OutputFormat(
-        suffix=suffix,
-        colour_space=space,
-        like_plate=suffix == plate_suffix,
-        movie=asked == "prores",
-    )
+    like_plate, movie = suffix == plate_suffix, asked == "prores"
+    return OutputFormat(suffix=suffix, colour_space=space, like_plate=like_plate, movie=movie)

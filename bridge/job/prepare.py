@@ -66,7 +66,9 @@ def as_patch(job: Job, earlier: Path) -> Job:
     shot, earlier = job.shot, absolute(earlier)
     if job.out.exists() and earlier.exists() and job.out.samefile(earlier):
         raise folder_in_use(job.out, "the version to patch")
-    patch = Patch(earlier=earlier, identity=_matching_identity(job, earlier), frames=job.frames)
+    if (report := RenderReport.find(earlier)) is None:
+        raise InputError(f"{earlier}: is not a finished render. Give --patch its folder.")
+    _check_matches(job, report, earlier)
     for files in (comp_files(job), *pass_files(job).values()):
         old = files.replace(folder=earlier / files.folder.relative_to(job.out))
         if missing := [frame for frame in shot.frames.numbers if not old.file(frame).is_file()]:
@@ -74,13 +76,12 @@ def as_patch(job: Job, earlier: Path) -> Job:
             raise InputError(f"{old.path}: {describe_frames(missing)} missing.", remedy)
         if read_header(old, shot.frames.first, None).size != job.plate_header.size:
             raise InputError(f"{old.path}: is not the plate's size. Render the whole shot.")
+    patch = Patch(earlier=earlier, identity=report.identity, frames=job.frames)
     return job.replace(patch=patch, frames=shot.frames)
 
 
-def _matching_identity(job: Job, earlier: Path) -> str:
-    """Return an earlier render's identity, if it has this job's frames, elements and colour."""
-    if (report := RenderReport.find(earlier)) is None:
-        raise InputError(f"{earlier}: is not a finished render. Give --patch its folder.")
+def _check_matches(job: Job, report: RenderReport, earlier: Path) -> None:
+    """Refuse to patch a render that has other frames, elements or colour than the job."""
     frames = ", ".join(str(FrameRange(first=first, last=last)) for first, last in report.frames)
     for name, old, new in (
         ("frames", frames, str(job.shot.frames)),
@@ -90,4 +91,3 @@ def _matching_identity(job: Job, earlier: Path) -> str:
         if old != new:
             reason = f"it has the {name} {old} and this render has {new}"
             raise InputError(f"{earlier}: cannot be patched, as {reason}. Render the whole shot.")
-    return report.identity

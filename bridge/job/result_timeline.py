@@ -16,8 +16,6 @@ from mvoc.bridge.timeline.write import clip_item, time_range, track_of
 
 # Editors read a timecode from images in these formats.
 _TIMECODE_FORMATS = (".exr", ".dpx")
-
-
 # Each job is paired with its clips, by pass name.
 Renders = list[tuple[Job, dict[str, list[Clip]]]]
 

@@ -13,7 +13,6 @@ from mvoc.bridge.models.locate import Model
 from mvoc.bridge.protocol.messages import VERSION
 from mvoc.bridge.protocol.progress import OnProgress
 from mvoc.bridge.shot.methods import METHODS
-from mvoc.bridge.shot.shot import Clip
 
 # These settings are left out of the identity: paths, the device and extra passes change no pixel.
 _NOT_IN_IDENTITY = {"model", "device", "ocio", "look", "split"}
@@ -25,6 +24,8 @@ class FileFingerprint(Value):
     digest: str
 
 
+# A model's files are keyed by their paths within its folder.
+ModelFingerprints = dict[str, FileFingerprint]
 # Model fingerprints are cached, or a worker would read gigabytes again for every job.
 _model_fingerprints: dict[Path, FileFingerprint] = {}
 
@@ -33,8 +34,7 @@ class InputSnapshot(Value):
     version: str
     footage: dict[PortablePath, FileFingerprint]
     colour: str
-    # The model's files are keyed by their paths within its folder.
-    model: dict[str, FileFingerprint]
+    model: ModelFingerprints
 
     @property
     def model_digest(self) -> str:
@@ -42,10 +42,10 @@ class InputSnapshot(Value):
 
     def identity(self, job: Job) -> str:
         """Return a digest of the job's shot, settings, inputs and model, and of mvoc's version."""
-        layers = [
-            (name, role, str(clip.frames), clip.source_start, clip.retime, self._digests(clip))
-            for name, role, clip in job.shot.layers()
-        ]
+        layers = []
+        for name, role, clip in job.shot.layers():
+            digests = [self.footage[path].digest for path in clip.files()]
+            layers.append((name, role, str(clip.frames), clip.source_start, clip.retime, digests))
         framed = (job.shot, *job.shot.elements)
         facts = {
             "version": self.version,
@@ -73,10 +73,9 @@ class InputSnapshot(Value):
                 remedy = "Put it back, or start again in a new folder."
                 raise InputError(f"{path}: has changed since the render was started.", remedy)
         if _colour_digest(job) != self.colour:
-            raise InputError(
-                f"{job.settings.ocio or 'the built-in colour config'}: differs from the one that "
-                "the render was started with. Check its LUTs, and the version of OpenColorIO."
-            )
+            config = job.settings.ocio or "the built-in colour config"
+            cause = f"{config}: differs from the one that the render was started with."
+            raise InputError(cause, "Check its LUTs, and the version of OpenColorIO.")
 
     def verify_model(self, model: Model) -> None:
         current = self.replace(model=fingerprint_model(model, self.model))
@@ -84,14 +83,9 @@ class InputSnapshot(Value):
             cause = f"{model.folder}: is not the model that the render was started with."
             raise InputError(cause, "Install the same one on both machines.")
 
-    def _digests(self, clip: Clip) -> list[str]:
-        return [self.footage[path].digest for path in clip.files()]
-
 
 def take_snapshot(
-    job: Job,
-    on_progress: OnProgress = lambda _done: None,
-    model: dict[str, FileFingerprint] | None = None,
+    job: Job, on_progress: OnProgress, model: ModelFingerprints | None = None
 ) -> InputSnapshot:
     """Fingerprint a job's inputs. Give `model` if the model is on another machine."""
     return InputSnapshot(
@@ -114,10 +108,7 @@ def fingerprint_file(path: Path, known: FileFingerprint | None = None) -> FileFi
     return FileFingerprint(size=status.st_size, modified_ns=status.st_mtime_ns, digest=digest)
 
 
-def fingerprint_model(
-    model: Model, known: dict[str, FileFingerprint]
-) -> dict[str, FileFingerprint]:
-    """Fingerprint a model's files. The result and `known` are keyed by path within its folder."""
+def fingerprint_model(model: Model, known: ModelFingerprints) -> ModelFingerprints:
     paths = {path.relative_to(model.folder).as_posix(): path for path in model.files()}
     files = [(x, _model_fingerprints.get(x) or known.get(name)) for name, x in paths.items()]
     found = _fingerprint_all(files, lambda _done: None)

@@ -13,14 +13,11 @@ from mvoc.bridge.shot.shot import unique_name
 
 SHEET = "wedge.png"
 MOST_VARIANTS = 32
+JobFactory = Callable[[Path, SettingOverrides], Job]
 
 
 def prepare_wedge(
-    prepare: Callable[[Path, SettingOverrides], Job],
-    out: Path,
-    overrides: SettingOverrides,
-    name: str,
-    values: list[str],
+    prepare: JobFactory, out: Path, overrides: SettingOverrides, name: str, values: list[str]
 ) -> dict[str, Job]:
     """Return a job for each value, by label. `name` is a setting, or `strength.LAYER`."""
     setting, _, layer = name.partition(".")

@@ -29,7 +29,7 @@ class Inpainter(Value):
     prompt: str = Field(default="", description="What the scene shows.")
     steps: StepCount = Field(default=30, description="Sampling steps.")
     denoise: float = Field(
-        default=0.6, ge=0.01, le=1, description="Share of them that run; 1 repaints from nothing."
+        default=0.6, ge=0.01, le=1, description="The share of the steps to run; 1 repaints it all."
     )
     seed: Seed = Field(default=0, description="Seeds the noise.")
     device: Device = Field(default="auto", description="Where the model runs.")

@@ -145,10 +145,8 @@ def _check_prompts(
         if prompt.kind == "box" and boxed.count(prompt.frame) > 1:
             problems.add(f"frame {prompt.frame} has two boxes. Track each object on its own.")
         if header and not _is_in_picture(prompt, header):
-            problems.add(
-                f"{prompt}: covers none of the picture, which runs from 0,0 at the bottom left "
-                f"to {header.width},{header.height}."
-            )
+            extent = f"from 0,0 at the bottom left to {header.width},{header.height}"
+            problems.add(f"{prompt}: covers none of the picture, which runs {extent}.")
 
 
 def _is_in_picture(prompt: Prompt, header: Header) -> bool:

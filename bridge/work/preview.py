@@ -15,8 +15,6 @@ from mvoc.bridge.work.base import BaseWork
 WIDEST_PREVIEW = 2048
 
 HalfPixels = NDArray[np.float16]
-# The edges are left, top, right and bottom, with y running down.
-Edges = tuple[int, int, int, int]
 
 
 class FrameFile(Value):
@@ -59,7 +57,8 @@ class Preview(Value):
     """A preview's layout. The payload is the RGBA or RGB within `box`; outside is the plate."""
 
     size: tuple[int, int]
-    box: Edges
+    # The box's edges are left, top, right and bottom, with y running down.
+    box: tuple[int, int, int, int]
     channels: int
     guides: dict[str, ElementGuide] = Field(default_factory=dict)
 

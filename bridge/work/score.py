@@ -38,11 +38,9 @@ def prepare_score(
     shot, problems = line_up(ShotSpec("score", footage, frames=frames)), Problems()
     colours = Colours(settings.ocio)
     headers = probe_shot(shot, colours, problems)
-    if shot.frames.count <= max(WARPING_ERRORS):
-        problems.add(
-            f"{subject}: a score needs at least {max(WARPING_ERRORS) + 1} frames in a row, not "
-            f"{shot.frames.count}. Give a render, a movie or a sequence that has them."
-        )
+    if (count := shot.frames.count) < (needed := max(WARPING_ERRORS) + 1):
+        cause = f"{subject}: a score needs at least {needed} frames in a row, not {count}."
+        problems.add(cause, "Give a render, a movie or a sequence that has them.")
     problems.raise_if_any()
     return Score(source=ProbedShot.of(shot, settings, headers, colours))
 

@@ -6,6 +6,7 @@ import os
 import signal
 import time
 import traceback
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -32,19 +33,15 @@ def _answer(request: dict[str, Any], listen: Listener) -> dict[str, Any]:
     # These slow imports wait until the host's pipe is being watched, so that a cancel is prompt.
     from mvoc.ui.host import compose, panel, self_test, tickets
 
-    match request.pop("type"):
-        case "compose":
-            return compose.compose(request, listen)
-        case "submit":
-            return compose.submit(request, listen)
-        case "load":
-            return tickets.load(**request)
-        case "panel":
-            return panel.open_panel(request)
-        case "known_shot":
-            return self_test.known_shot(**request)
-        case _:
-            return self_test.verdict(**request)
+    handlers: dict[str, Callable[[], dict[str, Any]]] = {
+        "compose": lambda: compose.compose(request, listen),
+        "submit": lambda: compose.submit(request, listen),
+        "load": lambda: tickets.load(**request),
+        "panel": lambda: panel.open_panel(request),
+        "known_shot": lambda: self_test.known_shot(**request),
+        "verdict": lambda: self_test.verdict(**request),
+    }
+    return handlers[request.pop("type")]()
 
 
 def main() -> None:
@@ -61,8 +58,7 @@ def main() -> None:
             send(event.model_dump())
 
     try:
-        answer = _answer(json.loads(host.receive()), listen)
-        send({"type": "answer", **answer})
+        send({"type": "answer", **_answer(json.loads(host.receive()), listen)})
     except Exception as error:
         traceback.print_exc()
         send({"type": "failed", "message": str(explain(error))})

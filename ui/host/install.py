@@ -25,14 +25,14 @@ _RECORD = "installation.json"
 
 
 def install_plugin(host: str, root: Path) -> None:
-    files, previous = _files(host, root), _read_record(host, root)
+    files, previous = _files(host, root), read_record(host, root)
     for name in files:
         if (root / name).exists() and name not in previous.get("files", []):
             raise InputError(f"{root / name}: is not ours. Nothing was changed; move it away.")
     folders = {parent for name in files for parent in (root / name).parents if not parent.exists()}
     made = {folder.relative_to(root).as_posix() for folder in folders if root in folder.parents}
     created = sorted({*previous.get("folders", []), *made})
-    record = _describe(host, root) | {"command": COMMAND, "folders": created}
+    record = _describe(files) | {"command": COMMAND, "folders": created}
     _remove_files(root, set(previous.get("files", [])) - set(files))
     # Write the record first, so that an interrupted install can be run again.
     atomic.write_text(root / HOSTS[host].package / _RECORD, json.dumps(record, indent=2))
@@ -42,7 +42,7 @@ def install_plugin(host: str, root: Path) -> None:
 
 def remove_plugin(host: str, root: Path) -> bool:
     """Remove the plugin from `root`, and return whether it was installed."""
-    record = _read_record(host, root)
+    record = read_record(host, root)
     if record:
         _remove_files(root, {*record["files"], f"{HOSTS[host].package}/{_RECORD}"})
         for folder in sorted(record["folders"], reverse=True):
@@ -53,28 +53,21 @@ def remove_plugin(host: str, root: Path) -> bool:
     return bool(record)
 
 
-def is_installed(host: str, root: Path) -> bool:
-    return bool(_read_record(host, root))
-
-
 def is_current(host: str, root: Path) -> bool:
     """Return whether the installed plugin is the same as this mvoc would install."""
-    record = _read_record(host, root)
+    record, files = read_record(host, root), _files(host, root)
     # Compare folders, because an environment has several names for its interpreter.
     same_python = Path(record["command"][0]).parent == Path(sys.executable).parent
-    same_files = all(
-        (root / name).is_file() and (root / name).read_text(encoding="utf-8") == text
-        for name, text in _files(host, root).items()
-    )
-    return same_python and same_files and record == record | _describe(host, root)
+    on_disk = {x: (root / x).read_text(encoding="utf-8") for x in files if (root / x).is_file()}
+    return same_python and on_disk == files and record == record | _describe(files)
 
 
-def _describe(host: str, root: Path) -> dict[str, Any]:
+def _describe(files: dict[str, str]) -> dict[str, Any]:
     return {
         "version": version("mvoc"),
         "formats": [*IMAGE_EXTENSIONS, *MOVIE_EXTENSIONS],
         "controls": controls(),
-        "files": sorted(_files(host, root)),
+        "files": sorted(files),
     }
 
 
@@ -92,7 +85,8 @@ def _files(host: str, root: Path) -> dict[str, str]:
     return files
 
 
-def _read_record(host: str, root: Path) -> dict[str, Any]:
+def read_record(host: str, root: Path) -> dict[str, Any]:
+    """Return the contents of `installation.json`, or {} if the plugin is not installed."""
     path = root / HOSTS[host].package / _RECORD
     try:
         return dict(json.loads(path.read_bytes())) if path.is_file() else {}

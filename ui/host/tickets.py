@@ -54,10 +54,9 @@ def send_to_host(shot_file: Path, version: Path) -> bool:
     shot = read_timeline(version.with_suffix(".otio")).cut(None).shot
     actual = HostLink.of(shot, link.outline)
     if actual.plate != link.plate or link.elements not in (None, actual.elements):
-        raise InputError(
-            f"{version.name} has other frames, elements or passes than your host gave. Change them "
-            f"there and open the panel again, or import {version / 'shot.otio'}."
-        )
+        cause = f"{version.name} has other frames, elements or passes than your host gave."
+        remedy = f"Change them there and open the panel again, or import {version / 'shot.otio'}."
+        raise InputError(cause, remedy)
     write_ticket(version, link.outline)
     return True
 
@@ -74,10 +73,8 @@ def load(folder: str, outline: list[Any]) -> Fields:
         state, detail = log.status() if log else ("unfinished", "submit it again")
         raise MvocError(f"{out.name} is not ready ({state}): {detail}")
     if ticket["outline"] != outline:
-        raise InputError(
-            f"{out.name} was made from other layers or frames than are selected now. "
-            f"Select those, render again, or import {out / 'shot.otio'}."
-        )
+        cause = f"{out.name} was made from other layers or frames than are selected now."
+        raise InputError(cause, f"Select those, render again, or import {out / 'shot.otio'}.")
     return describe_result(RenderResult.open(out))
 
 

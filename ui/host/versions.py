@@ -24,7 +24,9 @@ def as_next_version(shot: Shot, folder: Path, render: Callable[[Path], T]) -> T:
     text = shot_as_otio(shot, folder)
     numbers = (re.fullmatch(r"v(\d+)(\.otio)?", path.name) for path in folder.iterdir())
     latest = max((int(match[1]) for match in numbers if match), default=0)
-    if _is_unfinished(path := _shot_file(folder, latest), text):
+    path = _shot_file(folder, latest)
+    is_unfinished = path.is_file() and not (path.with_suffix("") / REPORT).exists()
+    if is_unfinished and path.read_text(encoding="utf-8") == text:
         # If the footage has changed since, the engine refuses that folder.
         with suppress(InputError):
             return render(path.with_suffix(""))
@@ -40,11 +42,6 @@ def as_next_version(shot: Shot, folder: Path, render: Callable[[Path], T]) -> T:
 
 def _shot_file(folder: Path, version: int) -> Path:
     return folder / f"v{version:03d}.otio"
-
-
-def _is_unfinished(shot: Path, timeline: str) -> bool:
-    finished = (shot.with_suffix("") / REPORT).exists()
-    return shot.is_file() and not finished and shot.read_text(encoding="utf-8") == timeline
 
 
 def _reserve_version(folder: Path, version: int) -> Path:

@@ -16,7 +16,7 @@ from mvoc.bridge.models.locate import MODEL_NAMES
 from mvoc.bridge.protocol.messages import VERSION
 from mvoc.bridge.work.kinds import GetSystemInfo, SystemInfo
 from mvoc.ui.cli.flags.options import engine_flag
-from mvoc.ui.host.install import COMMAND, is_current, is_installed
+from mvoc.ui.host.install import COMMAND, is_current, read_record
 from mvoc.ui.host.self_test import last_verdict
 from mvoc.ui.host.specs import HOSTS
 
@@ -90,7 +90,7 @@ def _farm() -> Iterator[Finding]:
 
 def check_host(host: str) -> Iterator[Finding]:
     spec, remedy = HOSTS[host], f"`mvoc install {host}`"
-    roots = [root for root in spec.roots() if is_installed(host, root)]
+    roots = [root for root in spec.roots() if read_record(host, root)]
     for root in roots:
         if is_current(host, root):
             yield Finding(f"{spec.title}: installed in {root}.")

@@ -26,13 +26,13 @@ def jobs(folders: tuple[Path, ...], engine: str | None, cancel: str | None, as_j
     if cancel:
         click.echo(_cancel(cancel.strip(), logs, address))
         return
-    lines = [_summarise(log) for log in logs]
+    lines = [log.summary() for log in logs]
     try:
         if address:
             with shared_engine(address) as client:
                 lines += client.jobs()
-    # The farm's shots are worth showing even if the engine is down.
     finally:
+        # Show the farm's shots even if the engine is down.
         if as_json:
             click.echo(json.dumps([line.model_dump() for line in lines], indent=2))
         else:
@@ -49,11 +49,6 @@ def _find_logs(folders: tuple[Path, ...]) -> list[SubmissionLog]:
     states = [x for top in folders for each in patterns for x in sorted(absolute(top).glob(each))]
     outs = [state.parent for state in states] if folders else recent_submissions()
     return [log for out in outs for log in SubmissionLog.current(out)]
-
-
-def _summarise(log: SubmissionLog) -> JobSummary:
-    record, status = log.record, log.status()._asdict()
-    return JobSummary(job=record.id, owner=record.farm, title=record.title, **status)
 
 
 def _cancel(job: str, logs: list[SubmissionLog], address: str | None) -> str:

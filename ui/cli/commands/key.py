@@ -32,7 +32,10 @@ def key(timeline: Path, frame: int | None, force: bool, **flags: Any) -> None:
 
     With --add, the layer `key` is the new file: --colour-space key=NAME is stored with it.
     """
-    action, path = _take_action(flags)
+    actions = [(name, path) for name in ("export", "propose", "add") if (path := flags.pop(name))]
+    if len(actions) != 1:
+        raise InputError("give one of --export FILE, --propose FILE and --add FILE.")
+    action, path = actions[0]
     inpainter = _take_inpainter(flags, action)
     shot_words, shot = [str(timeline), *_flags_to_repeat(flags)], flags["shot"]
     options = take_timeline_options(flags)
@@ -50,13 +53,6 @@ def key(timeline: Path, frame: int | None, force: bool, **flags: Any) -> None:
     advice = "Paint on it and save it flattened" if action == "export" else "Check it"
     adding = ["mvoc", "key", *shot_words, "--frame", str(frame), "--add", str(path), *replacing]
     click.echo(f"Wrote frame {frame} to {path}. {advice}. Next: {shlex.join(adding)}")
-
-
-def _take_action(flags: dict[str, Any]) -> tuple[str, Path]:
-    given = [(name, path) for name in ("export", "propose", "add") if (path := flags.pop(name))]
-    if len(given) != 1:
-        raise InputError("give one of --export FILE, --propose FILE and --add FILE.")
-    return given[0]
 
 
 def _take_inpainter(flags: dict[str, Any], action: str) -> mvoc.Inpainter | None:

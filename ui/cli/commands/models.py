@@ -1,6 +1,6 @@
 """`mvoc models`: lists the models, or downloads one."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -17,26 +17,24 @@ def models(wanted: str | None) -> None:
     if wanted:
         click.echo(f"Fetching {wanted}: {FETCHABLE[wanted].licence}.")
         locate.fetch_model(wanted)
-    _list("For mvoc render --model:", locate.MODEL_NAMES, lambda x: locate.locate_model(x).folder)
-    _list("For mvoc matte --model:", TRACKERS, locate.locate_tracker)
+    click.echo("For mvoc render --model:")
+    for name in locate.MODEL_NAMES:
+        _describe(name, lambda x: locate.locate_model(x).folder)
+    click.echo("For mvoc matte --model:")
+    for name in TRACKERS:
+        _describe(name, locate.locate_tracker)
 
 
-def _list(title: str, names: Iterable[str], find: Callable[[str], Path]) -> None:
-    click.echo(title)
-    for name in names:
-        click.echo(f"  {name}: {_location(name, find)}\n      {_licence_and_needs(name)}")
-
-
-def _location(name: str, find: Callable[[str], Path]) -> str:
+def _describe(name: str, find: Callable[[str], Path]) -> None:
     try:
-        return f"in {find(name)}"
+        location = f"in {find(name)}"
     except locate.NotFetchedError:
-        return f"not on this machine; `mvoc models --fetch {name}` downloads it"
+        location = f"not on this machine; `mvoc models --fetch {name}` downloads it"
     except InputError as error:
-        return str(error)
-
-
-def _licence_and_needs(name: str) -> str:
+        location = str(error)
     if hub := FETCHABLE.get(name):
-        return f"{hub.licence}. About {hub.gigabytes:g} GB to download. It {hub.memory}."
-    return f"{locate.locate_model(name).profile.licence}. It comes with mvoc, and needs no GPU."
+        terms = f"{hub.licence}. About {hub.gigabytes:g} GB to download. It {hub.memory}."
+    else:
+        licence = locate.locate_model(name).profile.licence
+        terms = f"{licence}. It comes with mvoc, and needs no GPU."
+    click.echo(f"  {name}: {location}\n      {terms}")

@@ -44,19 +44,17 @@ def submit(timelines: tuple[Path, ...], out: Path, dry_run: Path | None, **flags
             arguments: Any = shared | where | {"engine": planner, "on_progress": _show_notices}
             with problems.collect(prefix=f"{timeline}: " if name else ""):
                 if every:
-                    mvoc.submit_all(timeline, on_result=_report, **arguments)
+                    mvoc.submit_all(
+                        timeline, on_result=lambda x: click.echo(x.message), **arguments
+                    )
                 else:
-                    _report(mvoc.submit(timeline, **part, **arguments))
+                    click.echo(mvoc.submit(timeline, **part, **arguments).message)
     problems.raise_if_any()
 
 
 def _show_notices(event: mvoc.Progress | mvoc.Notice) -> None:
     if isinstance(event, mvoc.Notice):
         click.echo(event, err=True)
-
-
-def _report(submission: mvoc.Submission) -> None:
-    click.echo(submission.message)
 
 
 def _subfolders(timelines: tuple[Path, ...], out: Path) -> dict[Path, str]:

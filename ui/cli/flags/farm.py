@@ -22,13 +22,9 @@ def take_farm_flags(flags: dict[str, Any]) -> dict[str, Any]:
         pairs = (pair("farm_option", text, "time=2:00:00") for text in texts)
         given["farm_option"] = {name.removeprefix("--"): value for name, value in pairs}
     if "command" in given:
-        given["command"] = _split_command(given["command"])
+        try:
+            # Split as a shell would, but keep the backslashes of Windows paths.
+            given["command"] = shlex.split(given["command"].replace("\\", "\\\\"))
+        except ValueError as error:
+            raise InputError(f"--command {given['command']}: {str(error).lower()}.") from None
     return given
-
-
-def _split_command(command: str) -> list[str]:
-    """Split a command as a shell would, but keep the backslashes of Windows paths."""
-    try:
-        return shlex.split(command.replace("\\", "\\\\"))
-    except ValueError as error:
-        raise InputError(f"--command {command}: {str(error).lower()}.") from None

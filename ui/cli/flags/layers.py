@@ -16,15 +16,11 @@ from mvoc.ui.cli.flags.options import repeated_flag
 _CURVES = {"move": ("x", "y"), "scale": ("scale",), "rotate": ("rotate",)}
 _EXAMPLES = {"move": "40,-12 or 1010:40,-12", "pivot": "960,540", "shutter": "0.5"}
 _METAVARS = {name: f"LAYER={metavar(field)}" for name, field in ReadOptions.model_fields.items()}
+_HANDLES = click.IntRange(0, MAX_HANDLES)
+_HANDLES_HELP = "Add this many frames before and after each cut."
 
 timeline_flags = flag_group(
-    click.option(
-        "--handles",
-        type=click.IntRange(0, MAX_HANDLES),
-        default=0,
-        metavar="N",
-        help="Add this many frames before and after each cut.",
-    ),
+    click.option("--handles", type=_HANDLES, default=0, metavar="N", help=_HANDLES_HELP),
     repeated_flag("--role", metavar="TRACK=ROLE", help="Such as V2=element or V3=key."),
     repeated_flag("--map", metavar="FROM=TO", help="Relink paths that start with FROM."),
     click.option("--fps", type=click.FloatRange(1, 1000), metavar="N", help="An EDL's rate. [24]"),
