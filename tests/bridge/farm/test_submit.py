@@ -72,9 +72,7 @@ def test_deadline_is_given_the_ids_of_the_jobs_that_each_one_needs(deadline, tmp
     assert all({"Pool=saved", "Priority=90"} <= set(job) for job in taken)
 
 
-@pytest.mark.parametrize(
-    ("flags", "gpus"), [([], 1), (["--gpus", 0], 0), (["--device", "cpu"], 0)]
-)
+@pytest.mark.parametrize(("flags", "gpus"), [([], 1), (["--gpus", 0], 0), (["--device", "cpu"], 0)])
 def test_only_a_models_tasks_ask_openjd_for_a_gpu(flags, gpus, openjd, tiny_model, tmp_path):
     stage = Stage(tmp_path, frames=15)
     shot = stage.shot("--model", tiny_model, keys={1008: stage.truth(1008)}, name="{{a}}")
