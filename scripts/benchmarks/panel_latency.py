@@ -38,34 +38,35 @@ def open_window(config: Path, size: tuple[int, int]) -> Iterator[PanelWindow]:
 
 
 def wait(window: PanelWindow, condition: Callable[[], bool]) -> None:
-    """It is checked after each time that the viewer paints."""
-    loop, painted = QEventLoop(), window.viewer_pane.viewer.painted
+    """Run the event loop until `condition` holds, checking it each time the canvas paints."""
+    loop, painted = QEventLoop(), window.viewer_pane.canvas.painted
     connection = painted.connect(lambda: condition() and loop.quit())
     window.update()
     loop.exec()
     painted.disconnect(connection)
 
 
-def latency_ms(window: PanelWindow, dial: LookSlider, step: int) -> float:
-    viewing = window.session.viewing
-    before, start = viewing.pictures[0], time.perf_counter()
-    window.look.sliders[dial].track.setValue(step)
-    wait(window, lambda: viewing.is_up_to_date and viewing.pictures[0] is not before)
+def latency_ms(window: PanelWindow, slider: LookSlider, step: int) -> float:
+    viewer = window.session.viewer
+    before, start = viewer.pictures[0], time.perf_counter()
+    window.look.sliders[slider].track.setValue(step)
+    wait(window, lambda: viewer.is_up_to_date and viewer.pictures[0] is not before)
     return 1000 * (time.perf_counter() - start)
 
 
 def measure(window: PanelWindow, folder: Path) -> None:
     session = window.session
     session.drop([folder / name for name in ("plate", "a", "b", "key.exr")])
-    wait(window, lambda: session.look is not None and session.viewing.is_up_to_date)
+    wait(window, lambda: session.look is not None and session.viewer.is_up_to_date)
     session.select(None)
-    for dial in SLIDERS:
-        latency_ms(window, dial, 333)
+    for slider in SLIDERS:
+        latency_ms(window, slider, 333)
     times = {
-        dial: [latency_ms(window, dial, 250 + 20 * n) for n in range(MOVES)] for dial in SLIDERS
+        slider: [latency_ms(window, slider, 250 + 20 * n) for n in range(MOVES)]
+        for slider in SLIDERS
     }
-    for dial, each in times.items():
-        print(f"{dial.group} {dial.label}: {median(each):.0f} ms")
+    for slider, each in times.items():
+        print(f"{slider.group} {slider.label}: {median(each):.0f} ms")
     everything = sorted(ms for each in times.values() for ms in each)
     print(f"median of {len(everything)} changes: {median(everything):.0f} ms")
     print(f"nine in ten within: {everything[len(everything) * 9 // 10]:.0f} ms")

@@ -1,6 +1,6 @@
 """Take the manual's screenshot of the panel, on the folder that `mvoc demo` leaves.
 
-xvfb-run -s "-screen 0 2560x1440x24" python scripts/make_panel_picture.py mvoc-demo docs/images
+xvfb-run -s "-screen 0 2560x1440x24" python -m scripts.docs.make_panel_picture mvoc-demo docs/images
 """
 
 import os
@@ -15,14 +15,14 @@ from scripts.benchmarks.panel_latency import open_window, wait
 def main(demo: Path, images: Path) -> None:
     os.environ["QT_SCALE_FACTOR"] = "1.5"
     with TemporaryDirectory() as scratch, open_window(Path(scratch), (1280, 720)) as window:
-        session, viewing = window.session, window.session.viewing
+        session, viewer = window.session, window.session.viewer
         session.open(demo / "terrace/terrace.otio")
         wait(window, lambda: session.look is not None)
         session.select(LayerId("element", "robot"))
-        viewing.go_to(1012)
-        viewing.wipe(True)
-        window.viewer_pane.viewer.wipe_share = 0.66
-        wait(window, lambda: session.is_at_rest and len(viewing.loader.cached()) > 8)
+        viewer.go_to(1012)
+        viewer.toggle_wipe()
+        window.viewer_pane.canvas.wipe_share = 0.66
+        wait(window, lambda: session.is_idle and len(viewer.loader.cached_frames()) > 8)
         window.refresh()
         window.grab().save(str(images / "panel.jpg"), quality=90)
 

@@ -1,1 +1,1 @@
-"""The artist's window. Its widgets only draw the model and pass gestures on to it."""
+"""The artist's window, `mvoc panel`. `model` holds the state; the Qt code only displays it."""

@@ -4,9 +4,7 @@ import signal
 import sys
 import traceback
 from pathlib import Path
-from types import TracebackType
 
-from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QApplication
 
 from mvoc.bridge.base.errors import explain
@@ -16,22 +14,22 @@ from mvoc.ui.panel.widgets.theme import apply_theme
 from mvoc.ui.panel.window import PanelWindow
 
 _LARGEST = 1600, 950
-# On a screen with this many pixels across, a proxy would look soft.
+# On a screen at least this many pixels wide, a proxy would look soft.
 _DENSE_WIDTH = 2500
 
 
 def run_panel(path: Path | None, shot: str | None) -> None:
     application = QApplication(["mvoc"])
-    screen = QGuiApplication.primaryScreen()
+    screen = application.primaryScreen()
     apply_theme(application)
     window = PanelWindow()
 
-    def report(_kind: object, error: BaseException, _trace: TracebackType | None) -> None:
-        """A host gives the panel no terminal, so a fault would go unseen."""
+    def report(_kind: object, error: BaseException, _trace: object) -> None:
+        """Show an uncaught error in the status bar, as a panel opened by a host has no terminal."""
         if debugging():
             traceback.print_exception(error)
         if isinstance(error, Exception):
-            window.session.say(explain(error))
+            window.session.notify(explain(error))
 
     sys.excepthook = report
     for stop in (signal.SIGINT, signal.SIGTERM):

@@ -1,6 +1,6 @@
-"""The few questions that the panel asks."""
+"""The panel's file dialogs and confirmations, and the actions that may need one first."""
 
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QUrl
@@ -11,6 +11,7 @@ from mvoc.bridge.base.errors import LayerId
 from mvoc.bridge.shot.footage import IMAGE_EXTENSIONS, MOVIE_EXTENSIONS
 from mvoc.bridge.shot.shot import Role
 from mvoc.ui.panel.model.editing import edits
+from mvoc.ui.panel.model.runner import Callback
 from mvoc.ui.panel.model.session import Session
 from mvoc.ui.panel.widgets.controls import finish_typing
 
@@ -25,76 +26,74 @@ class Dialogs:
 
     def add_footage(self, role: Role | None = None) -> None:
         title = f"Add {role or 'footage'}: for a sequence, any one frame"
-        names, _ = QFileDialog.getOpenFileNames(self._window, title, self._near(), _FOOTAGE)
+        names, _ = QFileDialog.getOpenFileNames(self._window, title, self._start_folder(), _FOOTAGE)
         if names:
             self._session.drop([Path(name) for name in names], role)
 
-    def open(self, path: Path | None = None) -> None:
-        name = path or QFileDialog.getOpenFileName(self._window, "Open", self._near(), _SHOTS)[0]
+    def choose_shot(self) -> None:
+        name, _ = QFileDialog.getOpenFileName(self._window, "Open", self._start_folder(), _SHOTS)
         if name:
-            self.once_let_go(lambda: self._session.open(Path(name)))
+            self.open(Path(name))
 
-    def save(self, then: Callable[[], None] = lambda: None) -> None:
+    def open(self, path: Path) -> None:
+        self.confirm_close(lambda: self._session.open(path))
+
+    def save(self, on_done: Callback = lambda: None) -> None:
         if self._document.file:
-            self._document.save(then=then)
+            self._document.save(on_done=on_done)
         else:
-            self.save_as(then)
+            self.save_as(on_done)
 
-    def save_as(self, then: Callable[[], None] = lambda: None) -> None:
+    def save_as(self, on_done: Callback = lambda: None) -> None:
         if (shot := self._session.shot) is None:
             return
-        offered = str(Path(self._near(), f"{shot.name}.otio"))
+        offered = str(Path(self._start_folder(), f"{shot.name}.otio"))
         name, _ = QFileDialog.getSaveFileName(self._window, "Save the shot", offered, _SHOTS)
         if name.lower().endswith(".otio"):
-            self._document.save(Path(name), then)
+            self._document.save(Path(name), on_done)
         elif name:
-            # The dialog has not asked about a file of this name.
-            self._document.save(Path(f"{name}.otio"), then, replace=False)
+            # The dialog did not ask about overwriting the name with `.otio` added.
+            self._document.save(Path(f"{name}.otio"), on_done, replace=False)
 
-    def once_saved(self, then: Callable[[], None]) -> None:
-        """For what needs a folder, and so needs the shot to have a file."""
+    def ensure_saved(self, on_done: Callback) -> None:
+        """Run an action that needs the work folder, asking for a file name first if necessary."""
         if self._document.work_folder:
-            then()
+            on_done()
         else:
-            self.save_as(then)
+            self.save_as(on_done)
 
-    def once_let_go(self, then: Callable[[], None]) -> None:
+    def confirm_close(self, on_done: Callback) -> None:
+        """Run an action that closes the shot, after asking about a render and unsaved changes."""
         finish_typing()
-        if not self._may_stop_work():
+        ask = partial(QMessageBox.question, self._window, "mvoc")
+        is_rendering = self._session.outputs.task is not None
+        if is_rendering and ask("Stop the render? Its finished frames are kept.") != _Answer.Yes:
             return
         if not self._document.is_dirty:
-            then()
+            on_done()
             return
         choices = _Answer.Save | _Answer.Discard | _Answer.Cancel
-        answer = QMessageBox.question(
-            self._window, "mvoc", "Save the changes to this shot?", choices
-        )
+        answer = ask("Save the changes to this shot?", choices)
         if answer == _Answer.Save:
-            self.save(then)
+            self.save(on_done)
         elif answer == _Answer.Discard:
-            self._document.discard()
-            then()
-
-    def _may_stop_work(self) -> bool:
-        if self._session.outputs.task is None:
-            return True
-        question = "Stop the render? Its finished frames are kept."
-        return QMessageBox.question(self._window, "mvoc", question) == _Answer.Yes
+            self._document.delete_backup()
+            on_done()
 
     def paint(self) -> None:
-        shot, frame = self._session.shot, self._session.viewing.frame
+        shot, frame = self._session.shot, self._session.viewer.frame
         key = shot and edits.clip_of(shot, LayerId("key", str(frame)))
-        # Dials would overrule what is painted, so they go into a new file.
+        # Dialled values would override the painting, so bake them into a new key image instead.
         if shot and key and frame not in shot.look_keys:
-            self._hand_over(key.files()[0])
+            self._open_for_painting(key.files()[0])
         else:
-            self.once_saved(lambda: self._session.make_key(propose=False, then=self._hand_over))
+            self.ensure_saved(lambda: self._session.make_key(False, self._open_for_painting))
 
-    def _hand_over(self, path: Path) -> None:
+    def _open_for_painting(self, path: Path) -> None:
         QDesktopServices.openUrl(QUrl.fromLocalFile(path))
-        self._session.say(f"Paint on {path} and save it flattened. Each save is read again.")
+        self._session.notify(f"Paint on {path} and save it flattened. Each save is read again.")
 
-    def _near(self) -> str:
+    def _start_folder(self) -> str:
         file, shot = self._document.file, self._session.shot
         if file or shot is None:
             return str(file.path.parent) if file else ""

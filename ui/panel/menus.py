@@ -1,4 +1,4 @@
-"""The menu bar, which is also where every key is listed. The viewer's keys are Nuke's."""
+"""The menu bar, which also defines every keyboard shortcut. The viewer's shortcuts match Nuke's."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QAction, QKeySequence
 
-from mvoc.ui.panel.model.preview.display import CHANNELS
 from mvoc.ui.panel.widgets.controls import finish_typing
 
 if TYPE_CHECKING:
     from mvoc.ui.panel.window import PanelWindow
 
-# Its text, its keys with spaces between, and what it does. None is a rule.
+# An entry is its text, its space-separated shortcuts and its action. None is a separator.
 Entry = tuple[str, str, Callable[[], object]] | None
+_CHANNEL_NAMES = "Red", "Green", "Blue", "Alpha"
 
 
 def add_menus(window: "PanelWindow") -> dict[str, QAction]:
-    """Returns the actions by their text."""
+    """Fill the window's menu bar, and return the actions by their text."""
     menus = {"&File": _file, "&Edit": _edit, "&View": _view, "&Play": _play, "&Render": _render}
     actions = {}
     for title, entries in menus.items():
@@ -37,8 +37,8 @@ def add_menus(window: "PanelWindow") -> dict[str, QAction]:
 def _file(window: "PanelWindow") -> list[Entry]:
     dialogs, session = window.dialogs, window.session
     return [
-        ("New", "Ctrl+N", lambda: dialogs.once_let_go(session.start_afresh)),
-        ("Open…", "Ctrl+O", dialogs.open),
+        ("New", "Ctrl+N", lambda: dialogs.confirm_close(session.new_shot)),
+        ("Open…", "Ctrl+O", dialogs.choose_shot),
         ("Save", "Ctrl+S", dialogs.save),
         ("Save As…", "Ctrl+Shift+S", dialogs.save_as),
         None,
@@ -67,53 +67,49 @@ def _edit(window: "PanelWindow") -> list[Entry]:
 
 
 def _view(window: "PanelWindow") -> list[Entry]:
-    viewing, viewer = window.session.viewing, window.viewer_pane.viewer
+    viewer, canvas = window.session.viewer, window.viewer_pane.canvas
 
     def expose(stops: float) -> None:
-        viewing.see_as(exposure=viewing.display.exposure + stops)
+        viewer.set_display(exposure=viewer.display.exposure + stops)
 
-    def single_out(channel: str) -> None:
-        viewing.see_as(channel=None if viewing.display.channel == channel else channel)
+    def toggle_channel(channel: str) -> None:
+        viewer.set_display(channel=None if viewer.display.channel == channel else channel)
 
-    def toggle_handles() -> None:
-        viewer.shows_handles = not viewer.shows_handles
-        viewer.update()
-
-    sources, names = enumerate(viewing.sources, 1), ("Red", "Green", "Blue", "Alpha")
+    sources = enumerate(viewer.sources, 1)
     return [
-        *((name.capitalize(), str(key), partial(viewing.show, a=name)) for key, name in sources),
-        ("Next Source", "Up", partial(viewing.step_source, 1)),
-        ("Previous Source", "Down", partial(viewing.step_source, -1)),
-        ("Wipe", "W", lambda: viewing.wipe(not viewing.is_wiping)),
-        ("Handles", "Q O", toggle_handles),
+        *((name.capitalize(), str(key), partial(viewer.show, a=name)) for key, name in sources),
+        ("Next Source", "Up", partial(viewer.step_source, 1)),
+        ("Previous Source", "Down", partial(viewer.step_source, -1)),
+        ("Wipe", "W", viewer.toggle_wipe),
+        ("Handles", "Q O", canvas.toggle_handles),
         None,
-        *((name, key, partial(single_out, key)) for name, key in zip(names, CHANNELS, strict=True)),
+        *((name, name[0], partial(toggle_channel, name[0])) for name in _CHANNEL_NAMES),
         ("Brighter", ".", partial(expose, 0.5)),
         ("Darker", ",", partial(expose, -0.5)),
         None,
-        ("Fit", "F H", viewer.fit),
-        ("Actual Size", "Ctrl+1", lambda: viewer.zoom_to(1 / viewer.devicePixelRatioF())),
-        ("Zoom In", "+ =", lambda: viewer.zoom_to(viewer.zoom * 2)),
-        ("Zoom Out", "-", lambda: viewer.zoom_to(viewer.zoom / 2)),
+        ("Fit", "F H", canvas.fit),
+        ("Actual Size", "Ctrl+1", lambda: canvas.zoom_to(1 / canvas.devicePixelRatioF())),
+        ("Zoom In", "+ =", lambda: canvas.zoom_to(canvas.zoom * 2)),
+        ("Zoom Out", "-", lambda: canvas.zoom_to(canvas.zoom / 2)),
     ]
 
 
 def _play(window: "PanelWindow") -> list[Entry]:
-    viewing = window.session.viewing
+    viewer = window.session.viewer
     return [
-        ("Play", "L", partial(viewing.play, 1)),
-        ("Play Backwards", "J", partial(viewing.play, -1)),
-        ("Stop", "K", partial(viewing.play, 0)),
-        ("Play or Stop", "Space", lambda: viewing.play(int(not viewing.playing))),
+        ("Play", "L", partial(viewer.play, 1)),
+        ("Play Backwards", "J", partial(viewer.play, -1)),
+        ("Stop", "K", partial(viewer.play, 0)),
+        ("Play or Stop", "Space", lambda: viewer.play(int(not viewer.playing))),
         None,
-        ("Next Frame", "Right", partial(viewing.step, 1)),
-        ("Previous Frame", "Left", partial(viewing.step, -1)),
-        ("Ten Frames On", "Shift+Right", partial(viewing.step, 10)),
-        ("Ten Frames Back", "Shift+Left", partial(viewing.step, -10)),
-        ("Next Key", "Alt+Right", partial(viewing.step_to_key, 1)),
-        ("Previous Key", "Alt+Left", partial(viewing.step_to_key, -1)),
-        ("First Frame", "Home", partial(viewing.step_to_end, -1)),
-        ("Last Frame", "End", partial(viewing.step_to_end, 1)),
+        ("Next Frame", "Right", partial(viewer.step, 1)),
+        ("Previous Frame", "Left", partial(viewer.step, -1)),
+        ("Ten Frames On", "Shift+Right", partial(viewer.step, 10)),
+        ("Ten Frames Back", "Shift+Left", partial(viewer.step, -10)),
+        ("Next Key", "Alt+Right", partial(viewer.step_to_key, 1)),
+        ("Previous Key", "Alt+Left", partial(viewer.step_to_key, -1)),
+        ("First Frame", "Home", partial(viewer.step_to_end, -1)),
+        ("Last Frame", "End", partial(viewer.step_to_end, 1)),
     ]
 
 

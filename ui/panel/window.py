@@ -1,14 +1,14 @@
-"""The window: it lays the panes out, and has them follow the model."""
+"""The main window. It lays out the panes, and refreshes them whenever the model changes."""
 
-from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import QObject, Qt, QTimer, Signal
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QSplitter, QTabWidget
 
 from mvoc.ui.panel.dialogs import Dialogs
 from mvoc.ui.panel.menus import add_menus
+from mvoc.ui.panel.model.runner import Callback
 from mvoc.ui.panel.model.session import Session
 from mvoc.ui.panel.panes.layers import LayersPane
 from mvoc.ui.panel.panes.look import LookPane
@@ -22,33 +22,18 @@ _TICK_INTERVAL_MS = 500
 _WIDTHS = [240, 750, 290]
 
 
-class _Mailbox(QObject):
-    """Carries calls from any thread to the window's."""
-
-    posted = Signal(object)
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.is_open = True
-        self.posted.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
-
-    def post(self, call: Callable[[], None]) -> None:
-        if self.is_open:
-            self.posted.emit(call)
-
-    def _deliver(self, call: Callable[[], None]) -> None:
-        if self.is_open:
-            call()
-
-
 class PanelWindow(QMainWindow):
+    # This signal carries calls from any thread to the UI thread.
+    _posted = Signal(object)
+
     def __init__(self) -> None:
         super().__init__()
-        self._mailbox, self._may_close = _Mailbox(), False
-        # However many changes come at once, the panes follow once.
+        self._is_shut = False
+        self._posted.connect(self._run_posted, Qt.ConnectionType.QueuedConnection)
+        # This timer merges a burst of changes into one refresh.
         self._refresher = QTimer(self, singleShot=True, interval=0)
         self._refresher.timeout.connect(self.refresh)
-        self.session = session = Session(self._mailbox.post, self._schedule)
+        self.session = session = Session(self._post, self._schedule_refresh)
         self.dialogs = dialogs = Dialogs(self, session)
         self.layers, self.viewer_pane = LayersPane(session, dialogs), ViewerPane(session)
         self.look, self.settings = LookPane(session, dialogs), SettingsPane(session)
@@ -59,25 +44,19 @@ class PanelWindow(QMainWindow):
         self._ticker.timeout.connect(session.tick)
         self._ticker.start()
         self.setAcceptDrops(True)
-        self.viewer_pane.viewer.setFocus()
+        self.viewer_pane.canvas.setFocus()
         self.refresh()
 
     def refresh(self) -> None:
         document = self.session.document
         name = document.file.path.name if document.file else "untitled"
         self.setWindowTitle(f"{name}{' *' * document.is_dirty} – mvoc")
-        for verb, step in (("Undo", document.history.to_undo), ("Redo", document.history.to_redo)):
+        history = document.history
+        for verb, step in (("Undo", history.undo_label), ("Redo", history.redo_label)):
             self.commands[verb].setText(f"{verb} {step}".strip().replace("&", "&&"))
             self.commands[verb].setEnabled(bool(step))
-        panes = (
-            self.viewer_pane,
-            self.layers,
-            self.look,
-            self.settings,
-            self.render_pane,
-            self.status,
-        )
-        for pane in panes:
+        tabs = self.look, self.settings
+        for pane in (self.viewer_pane, self.layers, *tabs, self.render_pane, self.status):
             pane.refresh()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
@@ -92,21 +71,28 @@ class PanelWindow(QMainWindow):
             self.session.drop(paths)
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        """Saving takes a moment, so the window closes on a second try."""
-        if self._may_close:
-            return
-        event.ignore()
-        self.dialogs.once_let_go(lambda: QTimer.singleShot(0, self.shut))
+        """Put off closing until the artist has answered and any save has finished."""
+        if not self._is_shut:
+            event.ignore()
+            self.dialogs.confirm_close(lambda: QTimer.singleShot(0, self.shut))
 
     def shut(self) -> None:
-        """With no question asked. Unsaved work is there again when the shot is next opened."""
-        if not self._may_close:
-            self._may_close, self._mailbox.is_open = True, False
+        """Close without asking. Unsaved work is recovered when the shot is next opened."""
+        if not self._is_shut:
+            self._is_shut = True
             self._ticker.stop()
             self.session.close()
             self.close()
 
-    def _schedule(self) -> None:
+    def _post(self, call: Callback) -> None:
+        if not self._is_shut:
+            self._posted.emit(call)
+
+    def _run_posted(self, call: Callback) -> None:
+        if not self._is_shut:
+            call()
+
+    def _schedule_refresh(self) -> None:
         if not self._refresher.isActive():
             self._refresher.start()
 
@@ -120,7 +106,4 @@ class PanelWindow(QMainWindow):
             splitter.addWidget(pane)
         splitter.setStretchFactor(1, 1)
         splitter.setSizes(_WIDTHS)
-        whole = column(splitter, self.status)
-        whole.setSpacing(0)
-        whole.setStretchFactor(splitter, 1)
-        self.setCentralWidget(boxed(whole))
+        self.setCentralWidget(boxed(column(splitter, self.status, spacing=0, stretch=splitter)))

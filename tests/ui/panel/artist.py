@@ -1,4 +1,4 @@
-"""Plays the artist: it uses the panel's widgets with the pointer and the keys, and waits for it."""
+"""A test driver that works the panel's widgets with the pointer and keys, as an artist would."""
 
 import time
 
@@ -15,9 +15,9 @@ LEFT, NO_KEYS = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 
 class Artist:
     def __init__(self, window, others=()):
-        """`others` are the processes that were there before the window."""
+        """Wrap `window`. `others` lists the child processes that existed before it opened."""
         self.window, self.session, self.others = window, window.session, others
-        self.viewer, self.viewing = window.viewer_pane.viewer, window.session.viewing
+        self.canvas, self.viewer = window.viewer_pane.canvas, window.session.viewer
 
     def until(self, condition, timeout_s=90):
         deadline = time.monotonic() + timeout_s
@@ -28,8 +28,8 @@ class Artist:
         QApplication.processEvents()
 
     def settle(self):
-        """Until nothing is going on, and the viewer shows what it should."""
-        self.until(lambda: self.session.is_at_rest)
+        """Wait until no task is running and the viewer is up to date."""
+        self.until(lambda: self.session.is_idle)
         self.window.refresh()
 
     def drop(self, *paths):
@@ -68,7 +68,7 @@ class Artist:
         )
 
     def drag_row(self, title, onto):
-        """A real drag needs a window system, so the list is given its end alone."""
+        """Send the list only the drop event, since a real drag needs a window system."""
         self.select(title)
         layers, data = self.window.layers.list, QMimeData()
         under = layers.item([row.title for row in layers.rows].index(onto))
@@ -83,11 +83,11 @@ class Artist:
         QTest.mouseRelease(widget, LEFT, NO_KEYS, end)
 
     def on_viewer(self, x, y):
-        """For a point of the plate, with y down."""
-        return self.viewer.view.map(QPointF(x, y)).toPoint()
+        """Convert a point on the plate, with y down, to canvas pixels."""
+        return self.canvas.transform.map(QPointF(x, y)).toPoint()
 
     def drag_in_viewer(self, start, end):
-        self.drag(self.viewer, self.on_viewer(*start), self.on_viewer(*end))
+        self.drag(self.canvas, self.on_viewer(*start), self.on_viewer(*end))
         self.settle()
 
     @property
@@ -113,8 +113,8 @@ class Artist:
 
     @property
     def seen(self):
-        """The linear pixels of A."""
-        return self.viewing.pictures[0].linear.astype("float32")
+        """Return the linear pixels of source A."""
+        return self.viewer.pictures[0].linear.astype("float32")
 
     @property
     def faults(self):

@@ -3,7 +3,7 @@ import os
 import pytest
 from support import Stage
 
-# Where there is no screen, and so that no window pops up where there is one.
+# Draw offscreen, so that the tests need no display and open no windows.
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 

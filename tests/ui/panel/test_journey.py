@@ -1,4 +1,4 @@
-"""From loose clips to a finished shot, through the widgets, with real engines."""
+"""Tests the panel end to end, through its widgets and with real engines."""
 
 import re
 import signal
@@ -27,7 +27,7 @@ from mvoc.bridge.timeline.read import read_timeline
 
 @pytest.fixture
 def artist(qapp, qtbot, tmp_path, monkeypatch):
-    """Dialogs are answered with `shot.otio` in the test's folder, and by saving."""
+    """Open a window whose dialogs always answer Save, and choose `shot.otio` in `tmp_path`."""
     monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "shot"), ""))
     monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Save)
     apply_theme(qapp)
@@ -43,16 +43,16 @@ def artist(qapp, qtbot, tmp_path, monkeypatch):
 
 
 def screen(artist, x, y):
-    """What the window itself shows at that point of the plate."""
-    return artist.viewer.grab().toImage().pixelColor(artist.on_viewer(x, y)).getRgb()[:3]
+    """Return the colour that the canvas draws at this point of the plate."""
+    return artist.canvas.grab().toImage().pixelColor(artist.on_viewer(x, y)).getRgb()[:3]
 
 
 def test_from_loose_clips_to_a_version_for_the_host(artist, stage, tmp_path):
-    window, viewing, pane = artist.window, artist.viewing, artist.window.viewer_pane
+    window, viewer, pane = artist.window, artist.viewer, artist.window.viewer_pane
     artist.drop(stage.folder / "box0/box0.1003.exr", stage.folder / "plate", stage.folder / "box1")
     assert [row.title for row in window.layers.list.rows] == ["box1", "box0", "plate"]
 
-    # A key, by dragging the shadow to the right and towards the camera.
+    # Dial a key by dragging the shadow to the right and towards the camera.
     artist.press("Right")
     artist.settle()
     left, _, right, foot = stage.box("box1", 1002)
@@ -67,7 +67,7 @@ def test_from_loose_clips_to_a_version_for_the_host(artist, stage, tmp_path):
     assert window.layers.list.rows[0].detail == "dialled"
     dialled = artist.seen
 
-    # Each drag is one step.
+    # Each drag is one undo step.
     for _ in range(3):
         artist.press("Ctrl+Z")
     artist.settle()
@@ -79,8 +79,8 @@ def test_from_loose_clips_to_a_version_for_the_host(artist, stage, tmp_path):
     artist.until(lambda: "Rendered v001" in window.status.message.text())
     artist.settle()
     out = tmp_path / "mvoc/shot/v001"
-    assert (viewing.a, viewing.frame, report(out)["frames"]) == ("v001", 1006, [[1001, 1006]])
-    # What was seen is what is rendered, and the saved shot is what was rendered.
+    assert (viewer.a, viewer.frame, report(out)["frames"]) == ("v001", 1006, [[1001, 1006]])
+    # The render matches the preview, and the saved shot matches the open one.
     np.testing.assert_allclose(read_pass(out, "comp", 1002), dialled, atol=1e-3)
     assert read_timeline(tmp_path / "shot.otio").cut(None).shot == artist.session.shot
     assert window.windowTitle() == "shot.otio – mvoc"
@@ -95,32 +95,32 @@ def test_from_loose_clips_to_a_version_for_the_host(artist, stage, tmp_path):
 
     artist.type_in(window.render_pane.values, "0, 1")
     artist.click(window.render_pane.wedge)
-    artist.until(lambda: viewing.is_wiping)
+    artist.until(lambda: viewer.is_wiping)
     artist.settle()
-    none, full = (picture.linear.astype(float).sum() for picture in viewing.pictures)
-    assert (viewing.a, none > full) == ("w1 adjust.shadow.density_0", True)
+    none, full = (picture.linear.astype(float).sum() for picture in viewer.pictures)
+    assert (viewer.a, none > full) == ("w1 adjust.shadow.density_0", True)
 
     # With a version on screen, a slider still works, and brings the result back.
     artist.slide("Contact", "touch", 0.9)
-    assert (viewing.a, sorted(artist.session.shot.look_keys)) == ("result", [1002, 1006])
+    assert (viewer.a, sorted(artist.session.shot.look_keys)) == ("result", [1002, 1006])
     window.close()
     artist.until(lambda: not window.isVisible())
     assert sorted(read_timeline(tmp_path / "shot.otio").cut(None).shot.look_keys) == [1002, 1006]
 
 
 def test_the_viewer(artist, stage):
-    viewing, pane = artist.viewing, artist.window.viewer_pane
+    viewer, pane = artist.viewer, artist.window.viewer_pane
     artist.session.open(stage.shot("--method", "poisson", keys={1004: stage.truth(1004)}))
     artist.settle()
-    artist.until(lambda: viewing.loader.cached() == set(stage.frames))
+    artist.until(lambda: viewer.loader.cached_frames() == set(stage.frames))
     artist.click(pane.timebar, pane.timebar.cell(1005).center().toPoint())
-    frames = [viewing.frame]
+    frames = [viewer.frame]
     for keys in ("Alt+Left", "Left", "End", "Shift+Left"):
         artist.press(keys)
-        frames.append(viewing.frame)
+        frames.append(viewer.frame)
     assert frames == [1005, 1004, 1003, 1006, 1001]
     artist.press("J")
-    artist.until(lambda: viewing.frame == 1005)
+    artist.until(lambda: viewer.frame == 1005)
     artist.press("K")
     artist.press("Home")
 
@@ -128,7 +128,7 @@ def test_the_viewer(artist, stage):
     artist.choose(pane.b, "key")
     artist.settle()
     np.testing.assert_allclose(artist.seen, stage.paste(1001), atol=1e-3)
-    np.testing.assert_allclose(viewing.pictures[1].linear, stage.truth(1004), atol=1e-3)
+    np.testing.assert_allclose(viewer.pictures[1].linear, stage.truth(1004), atol=1e-3)
     left, _, _, foot = stage.box("box0", 1001)
     pasted = screen(artist, left + 3.5, foot - 3.5)
     assert pasted == pytest.approx((225, 188, 137), abs=1)
@@ -137,7 +137,7 @@ def test_the_viewer(artist, stage):
 
     artist.press("W")
     artist.press("F")
-    QTest.mouseMove(artist.viewer, artist.on_viewer(left + 3.5, foot - 3.5))
+    QTest.mouseMove(artist.canvas, artist.on_viewer(left + 3.5, foot - 3.5))
     assert re.fullmatch(
         rf"x {left + 3}  y {67 - foot} +R 0.7500  G 0.5000  B 0.2500", pane.readout.text()
     )
@@ -151,9 +151,9 @@ def test_the_viewer(artist, stage):
         artist.settle()
         seen.add(screen(artist, left + 3.5, foot - 3.5))
     assert (len(seen), screen(artist, left + 3.5, foot - 3.5)) == (4, (90, 90, 90))
-    zoom = artist.viewer.zoom
+    zoom = artist.canvas.zoom
     artist.press("+")
-    assert artist.viewer.zoom == 2 * zoom
+    assert artist.canvas.zoom == 2 * zoom
 
 
 def test_layers_are_placed_and_reordered_and_show_their_problems(artist, stage):
@@ -162,7 +162,7 @@ def test_layers_are_placed_and_reordered_and_show_their_problems(artist, stage):
     artist.settle()
     left, top, right, foot = stage.box("box0", 1001)
     middle = (left + right) / 2, (top + foot) / 2
-    artist.click(artist.viewer, artist.on_viewer(*middle))
+    artist.click(artist.canvas, artist.on_viewer(*middle))
     artist.drag_in_viewer(middle, (middle[0] + 40, middle[1] + 20))
     assert artist.handles.guide.box == (left + 40, top + 20, right + 40, foot + 20)
     assert [window.layers.pose[name].value() for name in "xy"] == [40, -20]
@@ -170,7 +170,7 @@ def test_layers_are_placed_and_reordered_and_show_their_problems(artist, stage):
     artist.drag_in_viewer(corner, (2 * corner[0] - x, 2 * corner[1] - y))
     assert artist.handles.guide.box == pytest.approx((x - 8, y - 12, x + 8, y + 12), abs=1.1)
     knob = artist.on_viewer(x, artist.handles.guide.box[1]) - QPoint(0, 22)
-    artist.drag(artist.viewer, knob, artist.on_viewer(x - 15, y))
+    artist.drag(artist.canvas, knob, artist.on_viewer(x - 15, y))
     artist.settle()
     assert window.layers.pose["rotate"].value() == pytest.approx(90, abs=2)
     assert artist.handles.guide.box == pytest.approx((x - 12, y - 8, x + 12, y + 8), abs=1.6)
@@ -184,7 +184,7 @@ def test_layers_are_placed_and_reordered_and_show_their_problems(artist, stage):
     artist.press("U")
     artist.settle()
     assert re.fullmatch("frame 1004 missing.*drop the footage in again.", artist.faults.pop("box1"))
-    assert (list(artist.faults), list(artist.viewing.guides)) == (["box1"], ["box0"])
+    assert (list(artist.faults), list(artist.viewer.guides)) == (["box1"], ["box0"])
     artist.select("box1")
     artist.press("Del")
     artist.settle()
@@ -255,13 +255,13 @@ def test_frames_show_as_they_finish_and_a_render_that_stops_is_resumed(fate, art
     artist.settle()
     viewers = psutil.Process().children()
     artist.click(window.render_pane.start)
-    artist.until(lambda: re.search(r"v001: rendering frames \d+%", window.status.doing.text()))
+    artist.until(lambda: re.search(r"v001: rendering frames \d+%", window.status.task_label.text()))
     (broker,) = set(psutil.Process().children()) - set(viewers)
     (worker,) = broker.children()
     artist.until((tmp_path / "mvoc/shot/v001/comp/comp.1003.exr").exists)
     worker.suspend()
-    artist.until(lambda: artist.viewing.a == "v001" and artist.viewing.pictures[0])
-    artist.until(lambda: 1003 <= artist.viewing.frame < 1150)
+    artist.until(lambda: artist.viewer.a == "v001" and artist.viewer.pictures[0])
+    artist.until(lambda: 1003 <= artist.viewer.frame < 1150)
     if fate == "cancelled":
         artist.click(window.status.cancel)
         worker.resume()
@@ -272,11 +272,11 @@ def test_frames_show_as_they_finish_and_a_render_that_stops_is_resumed(fate, art
                 process.kill()
     artist.until(lambda: outputs.task is None)
     assert ("Try again" in window.status.message.text()) == (fate == "killed")
-    # The viewer's own engine went too, and is replaced unasked.
+    # If the viewer's engine was killed too, it is replaced automatically.
     artist.press("End")
     artist.press("2")
     artist.settle()
-    assert artist.viewing.pictures[0].name.frame == 1150
+    assert artist.viewer.pictures[0].id.frame == 1150
     artist.click(window.render_pane.start)
     artist.until(lambda: "Rendered v001" in window.status.message.text())
 

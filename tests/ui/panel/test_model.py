@@ -1,4 +1,4 @@
-"""The panel's state, with no widgets."""
+"""Tests the panel's model, without widgets."""
 
 import queue
 import subprocess
@@ -18,10 +18,10 @@ from mvoc.bridge.base.errors import InputError, LayerId
 from mvoc.bridge.shot.look import Look
 from mvoc.bridge.timeline.read import read_timeline
 from mvoc.ui.panel.model.editing import edits, sliders
-from mvoc.ui.panel.model.editing.dropping import laid_in, look_at
+from mvoc.ui.panel.model.editing.dropping import add_layers, identify
 from mvoc.ui.panel.model.editing.history import History
 from mvoc.ui.panel.model.editing.shot_file import (
-    keep_unsaved,
+    back_up,
     open_shot,
     save_shot,
     survives_saving,
@@ -31,13 +31,13 @@ from mvoc.ui.panel.model.session import Session
 
 
 class Desk:
-    """A session, and the loop that a window would run for it."""
+    """A session with a stand-in for the window's event loop."""
 
     def __init__(self, path=None):
         self._calls = queue.SimpleQueue()
         self.session = Session(self._calls.put)
         self.session.open(path)
-        self.until(lambda: not self.session.disk.tasks)
+        self.until(lambda: not self.session.io.tasks)
 
     def until(self, condition):
         deadline = time.monotonic() + 120
@@ -49,7 +49,7 @@ class Desk:
                 self.session.outputs.tick()
 
     def settle(self):
-        self.until(lambda: self.session.is_at_rest)
+        self.until(lambda: self.session.is_idle)
 
 
 @pytest.fixture
@@ -60,8 +60,8 @@ def open_desk():
         desk.session.close()
 
 
-def dropped(*paths, shot=None, role=None, frame=None, host=None):
-    return laid_in(shot, look_at(paths, role), frame, host)
+def dropped(*paths, shot=None, role=None, frame=None, selected=None):
+    return add_layers(shot, identify(paths, role), frame, selected)
 
 
 def outline(shot):
@@ -86,7 +86,7 @@ def test_a_still_plate_takes_the_length_of_its_element_and_a_matte_finds_its_own
     shot = dropped(*sorted(stage.folder.glob("box?/*")), shot=dropped(still))
     assert (str(shot.frames), shot.element_names) == ("1001-1006", ["box0", "box1"])
     matte = write(stage.folder / "box0_roto.png", np.ones((64, 96)))
-    assert outline(dropped(matte, shot=shot, host="box1"))[2] == ("matte", "box0")
+    assert outline(dropped(matte, shot=shot, selected="box1"))[2] == ("matte", "box0")
     assert dropped(still, shot=shot, frame=1005).key_frames == [1005]
     assert dropped(still, shot=shot, role="element").element_names[-1] == "street"
     with pytest.raises(InputError, match="does not read this format"):
@@ -134,13 +134,13 @@ def test_one_save_may_follow_another_at_once(open_desk, stage):
     for step in (1, 2):
         desk.session.edit("Move", partial(edits.placed, name="box0", move=(step, 0)))
         desk.session.document.save()
-    desk.until(lambda: not desk.session.disk.tasks)
+    desk.until(lambda: not desk.session.io.tasks)
     assert open_shot(desk.session.document.file.path).shot == desk.session.shot
 
 
 def test_a_second_panel_leaves_the_firsts_unsaved_work_alone(stage):
     shot = open_shot(stage.shot()).shot
-    keep_unsaved(None, shot)
+    back_up(None, shot)
     script = (
         "from mvoc.ui.panel.model.editing.shot_file import *; assert not open_shot(None).unsaved"
     )
@@ -150,7 +150,7 @@ def test_a_second_panel_leaves_the_firsts_unsaved_work_alone(stage):
 
 def test_placing_keeps_the_animation_and_removing_takes_an_elements_values_along(stage):
     flags = ["--move", "1001:0,0", "--move", "1006:10,5", "--adjust", "box1.shadow.length=2"]
-    shot = edits.dialled(
+    shot = edits.with_look_key(
         read_timeline(stage.shot(*flags)).cut(None).shot, 1003, {"box1.light.top": 1}
     )
     shot = edits.placed(shot, "box1", move=(3, -1), scale=2)
@@ -165,13 +165,13 @@ def test_placing_keeps_the_animation_and_removing_takes_an_elements_values_along
 
 @seeded
 @given(st.sampled_from(sliders.SLIDERS), st.floats(0, 0.99), st.floats(0.1, 0.9))
-def test_a_slider_reads_back_what_it_set_and_moves_no_other(dial, share, start):
+def test_a_slider_reads_back_what_it_set_and_moves_no_other(slider, share, start):
     look = Look().adjusted("", {"grade.gain.red": start, "shadow.density": start})
-    value = dial.low + share * (dial.high - dial.low)
-    turned = look.adjusted("", dial.write(look, value))
+    value = slider.low + share * (slider.high - slider.low)
+    turned = look.adjusted("", slider.write(look, value))
     for each in sliders.SLIDERS:
         assert each.read(turned) == pytest.approx(
-            value if each is dial else each.read(look), abs=2e-3
+            value if each is slider else each.read(look), abs=2e-3
         )
 
 
@@ -192,7 +192,7 @@ def test_undo_always_leads_back_to_the_start_and_redo_to_where_it_was(acts):
         else:
             history.add(act, number, drag if act == "drag" else None)
     now, steps = history.shot, 0
-    while history.to_undo:
+    while history.undo_label:
         history.undo()
         steps += 1
     assert history.shot == "start"
@@ -205,9 +205,9 @@ def test_a_key_is_read_again_only_once_its_file_has_stopped_changing():
     saves = []
     watch = KeyWatch(lambda: saves.append(len(seen)))
     seen = []
-    for stamp in (1, 1, None, 2, 3, 3, 3):
-        seen.append(stamp)
-        watch.take({"key.exr": stamp})
+    for state in (1, 1, None, 2, 3, 3, 3):
+        seen.append(state)
+        watch.update({"key.exr": state})
     assert saves == [6]
 
 
@@ -229,16 +229,17 @@ def test_a_file_that_holds_more_than_a_shot_is_never_written_over(stage):
 
 
 @pytest.mark.parametrize("is_saved", [True, False])
-def test_unsaved_work_outlasts_a_crash_until_it_is_saved_or_let_go(is_saved, open_desk, stage):
+def test_unsaved_work_outlasts_a_crash_until_it_is_saved_or_discarded(is_saved, open_desk, stage):
     path = stage.shot("--method", "paste") if is_saved else None
     crashed = open_desk(path)
     crashed.session.drop([stage.folder / "box0"], "element")
-    crashed.until(lambda: not crashed.session.disk.tasks)
+    crashed.until(lambda: not crashed.session.io.tasks)
     later = open_desk(path)
     assert (later.session.shot, later.session.document.is_dirty) == (crashed.session.shot, True)
-    assert "recovered" in later.session.message.text
-    later.session.document.save() if is_saved else later.session.document.discard()
-    later.until(lambda: not later.session.disk.tasks)
+    assert "recovered" in later.session.message
+    document = later.session.document
+    document.save() if is_saved else document.delete_backup()
+    later.until(lambda: not later.session.io.tasks)
     assert not open_desk(path).session.document.is_dirty
 
 
@@ -247,19 +248,19 @@ def test_a_dialled_key_overrules_only_its_own_values_of_a_painted_one(open_desk,
     desk = open_desk(stage.shot())
     desk.settle()
     learned = desk.session.look
-    desk.session.viewing.go_to(1004)
+    desk.session.viewer.go_to(1004)
     desk.settle()
-    desk.session.dial(lambda _look: {"shadow.length": 0.2})
+    desk.session.set_look(lambda _look: {"shadow.length": 0.2})
     desk.settle()
     assert desk.session.look == learned.adjusted("", {"shadow.length": 0.2})
-    desk.session.viewing.go_to(1001)
+    desk.session.viewer.go_to(1001)
     desk.settle()
     assert desk.session.look == learned
 
 
 def test_a_model_takes_a_dialled_key_beside_a_painted_one(render, tiny_model, tmp_path):
     opened = open_shot(Stage(tmp_path, frames=6).shot("--model", tiny_model))
-    save_shot(edits.dialled(opened.shot, 1006, {"grade.gain": 0.2}), opened.file)
+    save_shot(edits.with_look_key(opened.shot, 1006, {"grade.gain": 0.2}), opened.file)
     windows = [name for name in report(render(opened.file.path))["analysis"] if "window" in name]
     assert windows == ["window_1001_to_1005", "window_1006_to_1002"]
 
@@ -276,7 +277,7 @@ def test_it_renders_on_a_shared_engine_and_on_a_farm(
     outputs.render()
     desk.settle()
     assert ("of anna done" in box.log, list(outputs.versions["v001"].frames) != []) == (True, True)
-    outputs.aim_at(outputs.targets[2])
+    outputs.set_target(outputs.targets[2])
     outputs.render()
     desk.until(lambda: outputs.on_farm)
     assert outputs.on_farm == {"v002": "waiting: 0 of 3 tasks done"}
@@ -301,9 +302,9 @@ def test_a_click_mattes_an_object_out_of_the_plate(open_desk, tmp_path):
     left, top, right, foot = stage.box("box0", 1001)
     session.click((left + right) / 2, 128 - (top + foot) / 2)
     desk.settle()
-    assert session.viewing.a == "matte"
+    assert session.viewer.a == "matte"
     session.escape()
     desk.settle()
-    assert session.viewing.guides["object"].box == pytest.approx((left, top, right, foot), abs=4)
+    assert session.viewer.guides["object"].box == pytest.approx((left, top, right, foot), abs=4)
     session.document.undo()
     assert session.shot.elements == ()

@@ -1,1 +1,1 @@
-"""All that the panel knows and does, with no Qt. It is used from one thread."""
+"""The panel's state and operations, without Qt. Call them only from the UI thread."""

@@ -1,4 +1,4 @@
-"""The selected element's handles, and what dragging each does. Points are plate pixels, y down."""
+"""The geometry and dragging of the selected element's handles, in plate pixels with y down."""
 
 import math
 from collections.abc import Callable
@@ -16,7 +16,7 @@ Grip = Literal["move", "scale", "rotate", "shadow"]
 
 
 class Handles:
-    """As they are at one moment. A drag keeps those that it began with."""
+    """A snapshot of the handles. A drag is measured against the snapshot from its start."""
 
     def __init__(self, session: Session, shot: Shot, name: str, guide: ElementGuide) -> None:
         assert session.preview.job
@@ -24,16 +24,16 @@ class Handles:
         plate = session.preview.job.plate_header
         self._aspect, self._plate_height = plate.pixel_aspect, plate.height
         self._placement = edits.element(shot, name).placement
-        self._pose = self._placement.at(session.viewing.frame)
+        self._pose = self._placement.at(session.viewer.frame)
+        self._height = max(guide.box[3] - guide.box[1], 1)
 
     @classmethod
     def of(cls, session: Session) -> "Handles | None":
         name, shot = session.element, session.shot
-        guide = session.viewing.guides.get(name or "")
-        is_there = (
-            shot and name in shot.element_names and session.preview.job and not session.matting
-        )
-        return cls(session, shot, name, guide) if is_there and shot and name and guide else None
+        if not (name and shot and name in shot.element_names and session.preview.job):
+            return None
+        guide = session.viewer.guides.get(name)
+        return cls(session, shot, name, guide) if guide and not session.matting else None
 
     @property
     def corners(self) -> list[Point]:
@@ -42,16 +42,16 @@ class Handles:
 
     @property
     def centre(self) -> Point:
-        """What it scales and turns about: its middle, until either has fixed a pivot."""
+        """Return the pivot: the middle of the box, until a scale or rotation has fixed it."""
         left, top, right, bottom = self.guide.box
-        if edits.is_upright(self._placement):
+        if edits.is_only_moved(self._placement):
             return (left + right) / 2, (top + bottom) / 2
         x, y = self._placement.pivot
         return x + self._pose.x, self._plate_height - y - self._pose.y
 
     @property
     def about(self) -> Point:
-        """The same point in the element's own pixels, with y up."""
+        """Return the pivot in the element's own pixels, with y up."""
         x, y = self.centre
         return round(x - self._pose.x), round(self._plate_height - y - self._pose.y)
 
@@ -63,39 +63,32 @@ class Handles:
         return x + right / self._aspect, y + down
 
     def drag(self, grip: Grip, start: Point) -> Callable[[Point], None]:
-        """Returns what to call as the pointer moves. The whole drag is one undo step."""
+        """Start a drag, and return the function to call with each new pointer position."""
         gesture = object()
         if grip == "shadow":
-            return lambda point: self._session.dial(partial(self._shadow, point), gesture)
+            return lambda point: self._session.set_look(partial(self._shadow, point), gesture)
         label = f"{grip.capitalize()} {self._name}"
         return lambda to: self._session.edit(label, partial(self._placed, grip, start, to), gesture)
 
-    @property
-    def _height(self) -> float:
-        return max(self.guide.box[3] - self.guide.box[1], 1)
-
     def _shadow(self, point: Point, look: Look) -> dict[str, float]:
-        right, down = self._from(self.guide.foot, point)
+        right, down = self._offset(self.guide.foot, point)
         return sliders.shadow_towards(look, self._height, right, down)
 
     def _placed(self, grip: Grip, start: Point, to: Point, shot: Shot) -> Shot:
-        then, now = (complex(*self._from(self.centre, point)) for point in (start, to))
-        turn = now / then if then else 1 + 0j
+        before, after = (complex(*self._offset(self.centre, point)) for point in (start, to))
+        ratio = after / before if before else 1 + 0j
+        place = partial(edits.placed, self._shot, self._name)
         if grip == "move":
-            # By whole pixels, which need no resampling.
-            moved = edits.placed(
-                self._shot, self._name, (round(to[0] - start[0]), round(start[1] - to[1]))
-            )
+            # Move by whole pixels, which need no resampling.
+            moved = place(move=(round(to[0] - start[0]), round(start[1] - to[1])))
         elif grip == "scale":
-            moved = edits.placed(
-                self._shot, self._name, scale=max(abs(turn), 0.01), about=self.about
-            )
+            moved = place(scale=max(abs(ratio), 0.01), about=self.about)
         else:
-            degrees = -math.degrees(math.atan2(turn.imag, turn.real))
-            moved = edits.placed(self._shot, self._name, rotate=round(degrees, 1), about=self.about)
+            degrees = -math.degrees(math.atan2(ratio.imag, ratio.real))
+            moved = place(rotate=round(degrees, 1), about=self.about)
         placement = edits.element(moved, self._name).placement
         return edits.with_element(shot, self._name, placement=placement)
 
-    def _from(self, origin: Point, point: Point) -> Point:
-        """As the eye sees it, with anamorphic pixels unsqueezed."""
+    def _offset(self, origin: Point, point: Point) -> Point:
+        """Return the offset from `origin` to `point`, with anamorphic pixels unsqueezed."""
         return (point[0] - origin[0]) * self._aspect, point[1] - origin[1]

@@ -1,7 +1,5 @@
-"""Keys that are pictures: proposed, or painted in another program and read again on each save."""
+"""Writes key images (proposed, or to paint on), and notices when a paint program saves them."""
 
-from collections.abc import Callable
-from itertools import count
 from pathlib import Path
 
 from mvoc.bridge.base.errors import InputError
@@ -11,54 +9,50 @@ from mvoc.bridge.shot.footage import Still
 from mvoc.bridge.shot.settings import Settings
 from mvoc.bridge.shot.shot import Clip, Shot
 from mvoc.bridge.work.inpaint import Inpaint, InpaintRequest
-from mvoc.ui.panel.model.runner import BackgroundTask
+from mvoc.ui.panel.model.runner import BackgroundTask, Callback
+from mvoc.ui.panel.model.versions import unused_path
 
-Stamps = dict[Path, tuple[int, int] | None]
+# The size and modification time of each file, or None if it is missing.
+FileStates = dict[Path, tuple[int, int] | None]
 
 
 def make_key(task: BackgroundTask, job: Job, frame: int, folder: Path, propose: bool) -> Clip:
-    """A proposal starts from the layers alone. One to paint on starts from the look so far."""
+    """Write a key image. A proposal ignores the current look; a key to paint on includes it."""
     if not job.shot.elements:
         raise InputError("there is no element to make a key for. Drop one in first.")
     shot = job.shot.keyless if propose else job.shot
     general = job.settings.model_dump(include={"ocio", "view", *([] if propose else ["adjust"])})
-    frames, path = FrameRange.starting(frame, 1), _free_file(job, folder, frame)
     settings = Settings(**general, method="fit", auto_key=True)
-    job = job.replace(
-        shot=shot, settings=settings, look=None if propose else job.look, frames=frames
-    )
-    task.engine().run(Inpaint(request=InpaintRequest(job=job, path=path)), task.listen)
+    frames, look = FrameRange.starting(frame, 1), None if propose else job.look
+    # Only EXR keeps highlights. Never overwrite an earlier key, since undo may bring it back.
+    suffix = ".png" if job.plate_header.code_value else ".exr"
+    path = unused_path(folder / "keys", f"key_v{{}}.{frame:04d}{suffix}")
+    job = job.replace(shot=shot, settings=settings, look=look, frames=frames)
+    task.engine().run(Inpaint(request=InpaintRequest(job=job, path=path)), task.on_progress)
     return Clip(footage=Still(path=path), frames=frames)
 
 
-def _free_file(job: Job, folder: Path, frame: int) -> Path:
-    """Never an earlier one, which an undo may bring back. Only EXR keeps highlights."""
-    suffix = ".png" if job.plate_header.code_value else ".exr"
-    paths = (folder / "keys" / f"key_v{number}.{frame:04d}{suffix}" for number in count(1))
-    return next(path for path in paths if not path.exists())
-
-
 class KeyWatch:
-    """A paint program writes in place, so a file counts as saved once it has stopped changing."""
+    """Detects saved keys. Paint programs write in place, so a file must first stop changing."""
 
-    def __init__(self, saved: Callable[[], None]) -> None:
-        self._saved = saved
-        self._last: Stamps = {}
-        self._settled: Stamps = {}
+    def __init__(self, on_saved: Callback) -> None:
+        self._on_saved = on_saved
+        self._last: FileStates = {}
+        self._settled: FileStates = {}
 
-    @staticmethod
-    def look(shot: Shot | None) -> Stamps:
-        return {path: _stamp(path) for key in (shot.keys if shot else ()) for path in key.files()}
-
-    def take(self, now: Stamps) -> None:
-        still = {path: stamp for path, stamp in now.items() if self._last.get(path, stamp) == stamp}
-        is_new = any(self._settled.get(path, stamp) != stamp for path, stamp in still.items())
-        self._last, self._settled = now, self._settled | still
+    def update(self, now: FileStates) -> None:
+        stable = {path: each for path, each in now.items() if self._last.get(path, each) == each}
+        is_new = any(self._settled.get(path, each) != each for path, each in stable.items())
+        self._last, self._settled = now, self._settled | stable
         if is_new:
-            self._saved()
+            self._on_saved()
 
 
-def _stamp(path: Path) -> tuple[int, int] | None:
+def key_file_states(shot: Shot | None) -> FileStates:
+    return {path: _file_state(path) for key in (shot.keys if shot else ()) for path in key.files()}
+
+
+def _file_state(path: Path) -> tuple[int, int] | None:
     try:
         status = path.stat()
     except OSError:

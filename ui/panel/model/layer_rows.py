@@ -1,4 +1,4 @@
-"""The layers as a list shows them: the front at the top, each with what is wrong with it."""
+"""The rows of the layer list, frontmost layer first, each with its problems and notes."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -21,7 +21,7 @@ class Row(NamedTuple):
 
 
 def rows(session: Session) -> list[Row]:
-    shot, faults, notes = session.shot, session.faults, session.preview.notes
+    shot, faults, notes = session.shot, session.faults, session.preview.fit.notes
     if shot is None:
         return []
 
@@ -35,10 +35,9 @@ def rows(session: Session) -> list[Row]:
 
 
 def moved_to(shot: Shot, name: str, index: int) -> Shot:
-    """The element, put before the row with that index."""
-    above = [
-        x.name for x, _ in list(_titles(shot))[:index] if x.role == "element" and x.name != name
-    ]
+    """Move the named element to just above row `index`."""
+    layers_above = [layer for layer, _ in _titles(shot)][:index]
+    above = [x.name for x in layers_above if x.role == "element" and x.name != name]
     below = [each for each in shot.element_names if each not in (*above, name)]
     return edits.reordered(shot, [*below, name, *reversed(above)])
 
@@ -59,6 +58,6 @@ def _detail(clip: Clip | None) -> str:
     if clip is None:
         return "dialled"
     path = clip.footage.path
-    # Bare numbers say nothing without their folder.
+    # If the files are named by frame number alone, show the folder's name instead.
     name = f"{path.parent.name}/" if path.name.startswith("#") else path.name
     return name if isinstance(clip.footage, Still) else f"{name}  {clip.frames}"

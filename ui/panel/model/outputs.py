@@ -1,52 +1,43 @@
-"""The shot's versions: starting them, watching them grow, and handing one to the host."""
+"""Starts renders, tracks the versions as their frames arrive, and sends a version to the host."""
 
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from mvoc.bridge.base.cores import Post
 from mvoc.bridge.base.errors import MvocError, Problem
 from mvoc.bridge.farm.log import SubmissionLog
 from mvoc.bridge.job.report import ColourSpaces
 from mvoc.ui.host.tickets import send_to_host
-from mvoc.ui.panel.model import rendering
-from mvoc.ui.panel.model.editing.document import Document
-from mvoc.ui.panel.model.preview.viewing import Viewing
+from mvoc.ui.panel.model.editing.document import Document, Notify
+from mvoc.ui.panel.model.preview.viewer import ViewerState
 from mvoc.ui.panel.model.problems import LayerProblems, by_layer
-from mvoc.ui.panel.model.rendering import HERE, Target
-from mvoc.ui.panel.model.runner import BackgroundTask, Runner
+from mvoc.ui.panel.model.rendering import HERE, Renderer, Target, find_targets
+from mvoc.ui.panel.model.runner import BackgroundTask, Callback, Runner
 from mvoc.ui.panel.model.versions import Version, scan
 
 T = TypeVar("T")
+_WEDGE_HINT = "Choose among the wedge's variants for A and B, or step A with Up and Down."
 
 
 class Outputs:
     def __init__(
-        self,
-        document: Document,
-        viewing: Viewing,
-        disk: Runner,
-        post: Post,
-        changed: Callable[[], None],
-        say: Callable[[str | MvocError], None],
+        self, document: Document, viewer: ViewerState, io: Runner, changed: Callback, notify: Notify
     ) -> None:
-        self._document, self._viewing, self._disk = document, viewing, disk
-        self._post, self._changed, self._say = post, changed, say
-        self.runner = Runner(post, changed)
-        self.targets: list[Target] = [HERE]
-        self.target = HERE
+        self._document, self._viewer, self._io = document, viewer, io
+        self._changed, self._notify = changed, notify
+        self.runner = Runner(io.post, changed)
+        self.targets, self.target = [HERE], HERE
         self.versions: dict[str, Version] = {}
-        # How the unfinished ones stand on the farm.
+        # The farm's status for each unfinished version.
         self.on_farm: dict[str, str] = {}
-        # What the last render had to say about the layers. An edit clears it.
+        # The problems that the last render found in the layers. An edit clears them.
         self.faults: LayerProblems = {}
         self._started: dict[Path, ColourSpaces] = {}
-        # The viewer stays on this one's newest frame, until the artist goes elsewhere.
+        # The viewer follows this version's newest frame until the artist moves away.
         self._followed: Path | None = None
         self._followed_frame: int | None = None
-        self._scanning: BackgroundTask | None = None
-        disk.run("", lambda _task: rendering.targets(), self._take_targets, say)
+        io.run("", lambda _: find_targets(), self._set_targets, notify)
 
     @property
     def task(self) -> BackgroundTask | None:
@@ -54,108 +45,100 @@ class Outputs:
 
     @property
     def to_send(self) -> Version | None:
-        """The one that is shown, or else the latest. A wedge's single frames are none."""
+        """Return the finished version that is shown, or else the latest. Wedges do not count."""
         whole = [x for x in self.versions.values() if x.is_finished and x.folder.name == x.name]
-        return next((x for x in whole if x.name == self._viewing.a), whole[-1] if whole else None)
+        return next((x for x in whole if x.name == self._viewer.a), whole[-1] if whole else None)
 
-    def aim_at(self, target: Target) -> None:
+    def set_target(self, target: Target) -> None:
         self.target = target
         self._changed()
 
     def render(self) -> None:
-        self._start("render", partial(rendering.render, target=self.target), self._say)
+        self._start("render", Renderer.render, self._notify)
 
     def wedge(self, text: str) -> None:
         def compare(folders: list[Path]) -> None:
             def show() -> None:
                 names = [x.name for x in self.versions.values() if x.folder in folders]
-                self._viewing.show(a=names[0], b=names[-1])
+                self._viewer.show(a=names[0], b=names[-1])
 
-            self._say("Choose among the wedge's variants for A and B, or step A with Up and Down.")
+            self._notify(_WEDGE_HINT)
             self.rescan(show)
 
-        frame = self._viewing.frame
-        work = partial(rendering.wedge, target=self.target, frame=frame, text=text)
-        self._start("wedge", work, compare)
+        self._start("wedge", partial(Renderer.wedge, frame=self._viewer.frame, text=text), compare)
 
-    def send(self, then: Callable[[str], None]) -> None:
-        """`then` takes the path of the version's timeline, for a shot that came from no host."""
-        if self.to_send is None:
+    def send(self, on_no_host: Callable[[str], None]) -> None:
+        """Offer a version to the shot's host. Without one, pass its timeline to `on_no_host`."""
+        if (version := self.to_send) is None:
             return
-        file, name, folder = self._document.file, self.to_send.name, self.to_send.folder
+        file, folder = self._document.file, version.folder
 
-        def sent(has_host: bool) -> None:
+        def sent(has_host: object) -> None:
             if has_host:
-                self._say(f"{name} is ready for your host: choose Load results there.")
+                self._notify(f"{version.name} is ready for your host: choose Load results there.")
             else:
-                then(str(folder / "shot.otio"))
+                on_no_host(str(folder / "shot.otio"))
 
-        self._disk.run(
-            "", lambda _: bool(file and send_to_host(file.path, folder)), sent, self._say
-        )
+        self._io.run("", lambda _: file and send_to_host(file.path, folder), sent, self._notify)
 
     def tick(self) -> None:
-        is_growing = self.task or self.on_farm
-        if is_growing and not (self._scanning and self._scanning.is_running):
+        if (self.task or self.on_farm) and not self._io.is_running("scan"):
             self.rescan()
 
-    def rescan(self, then: Callable[[], None] = lambda: None) -> None:
+    def rescan(self, on_done: Callback = lambda: None) -> None:
         folder, started = self._document.work_folder, dict(self._started)
 
         def work(_task: BackgroundTask) -> tuple[dict[str, Version], dict[str, str]]:
             versions = scan(folder, started) if folder else {}
-            ledgers = {
-                x.name: SubmissionLog.latest(x.folder)
-                for x in versions.values()
-                if not x.is_finished
-            }
-            return versions, {n: ": ".join(each.status()) for n, each in ledgers.items() if each}
+            unfinished = (x for x in versions.values() if not x.is_finished)
+            logs = {x.name: SubmissionLog.latest(x.folder) for x in unfinished}
+            return versions, {name: ": ".join(log.status()) for name, log in logs.items() if log}
 
         def scanned(found: tuple[dict[str, Version], dict[str, str]]) -> None:
             self.versions, self.on_farm = found
             self._changed()
             self._follow()
-            then()
+            on_done()
 
-        self._scanning = self._disk.run("", work, scanned, self._say)
+        self._io.run("scan", work, scanned, self._notify)
 
-    def _start(self, label: str, work: Callable[..., T], then: Callable[[T], None]) -> None:
-        shot = self._document.shot
+    def _start(self, label: str, work: Callable[..., T], on_done: Callable[[T], None]) -> None:
+        shot, post = self._document.shot, self.runner.post
         if shot is None or self.task:
             return
-        folder, self.faults = self._document.folder(), {}
+        folder, target, self.faults = self._document.require_work_folder(), self.target, {}
 
-        def started(out: Path, spaces: ColourSpaces) -> None:
-            self._post(partial(self._follow_version, out, spaces))
+        def on_version(out: Path, spaces: ColourSpaces) -> None:
+            post(partial(self._follow_version, out, spaces))
 
         def run(task: BackgroundTask) -> T:
             try:
-                return work(task, shot, folder, started=started)
+                return work(Renderer(shot, folder, target, on_version), task)
             finally:
-                self._post(self.rescan)
+                post(self.rescan)
 
-        self.runner.run(label, run, then, self._show_error)
+        self.runner.run(label, run, on_done, self._show_error)
 
     def _follow_version(self, out: Path, spaces: ColourSpaces) -> None:
         self._started[out] = spaces
         self._followed, self._followed_frame = out, None
 
     def _follow(self) -> None:
-        viewing = self._viewing
+        viewer = self._viewer
         version = next((x for x in self.versions.values() if x.folder == self._followed), None)
         if version is None or not version.frames:
             return
         is_first = self._followed_frame is None
-        if is_first or (viewing.a, viewing.frame) == (version.name, self._followed_frame):
-            viewing.show(a=version.name)
-            viewing.go_to(max(version.frames))
+        if is_first or (viewer.a, viewer.frame) == (version.name, self._followed_frame):
+            viewer.show(a=version.name)
+            viewer.go_to(max(version.frames))
         self._followed_frame = max(version.frames)
         self._followed = None if version.is_finished else self._followed
 
     def _show_error(self, error: MvocError) -> None:
         self.faults = by_layer(error.problems)
         general = self.faults.pop(None, [Problem("The render stopped at a problem with a layer.")])
-        self._say(MvocError.of(general))
+        self._notify(MvocError.of(general))
 
-    def _take_targets(self, found: list[Target]) -> None:
+    def _set_targets(self, found: list[Target]) -> None:
         self.targets, self.target = found, found[0]

@@ -14,7 +14,7 @@ from mvoc.ui.panel.model.editing import edits
 # The key None holds the problems of the shot as a whole.
 LayerProblems = dict[LayerId | None, list[Problem]]
 
-# These replace the remedies that name a command-line flag.
+# The panel shows these remedies in place of those that name a command-line flag.
 _REMEDIES: dict[ErrorCode | None, str] = {
     "no_alpha": "Drop a matte on it, or choose Matte and click the object.",
     "unknown_colour": "Choose its colour space below.",
@@ -33,7 +33,7 @@ def by_layer(problems: Iterable[Problem]) -> LayerProblems:
 
 
 def panel_text(problems: Iterable[Problem], path: str = "") -> str:
-    """Word problems with the panel's remedies. Leave out `path` where a problem starts with it."""
+    """Format problems with the panel's remedies. Drop `path` from the start of each message."""
     worded = (replace(each, remedy=_REMEDIES.get(each.code, each.remedy)) for each in problems)
     return " ".join(str(each).removeprefix(f"{path}: ") for each in worded)
 
@@ -43,7 +43,7 @@ def missing_layers(faults: LayerProblems) -> list[LayerId | None]:
 
 
 def usable_job(shot: Shot, settings: Settings) -> tuple[Job | None, LayerProblems]:
-    """Make a job of the layers that pass the checks. Also return the problems of the others."""
+    """Make a job of the layers that pass the checks. Also return the rejected layers' problems."""
     faults: LayerProblems = {}
     part = shot
     while True:
@@ -61,7 +61,7 @@ def usable_job(shot: Shot, settings: Settings) -> tuple[Job | None, LayerProblem
 def without_layers(shot: Shot, layers: Iterable[LayerId | None]) -> Shot:
     """Remove these layers. Removing a matte removes its element too."""
     gone = {LayerId("element" if x.role == "matte" else x.role, x.name) for x in layers if x}
-    # Going from the last keeps the numbers of the remaining holdouts valid.
+    # Remove in reverse order, so that the remaining holdouts keep their numbers.
     for layer in reversed([each.id for each in shot.layers()]):
         shot = edits.without(shot, layer) if layer in gone else shot
     return shot

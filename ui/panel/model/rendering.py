@@ -1,8 +1,7 @@
-"""Renders the open shot as its next version, here or elsewhere; or a wedge of one frame."""
+"""Renders the open shot as its next version, or one frame as a wedge. Runs in the background."""
 
 from collections.abc import Callable
 from functools import partial
-from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,10 +16,7 @@ from mvoc.bridge.shot import settings
 from mvoc.bridge.shot.shot import Shot
 from mvoc.ui.host.versions import as_next_version
 from mvoc.ui.panel.model.runner import BackgroundTask
-from mvoc.ui.panel.model.versions import WEDGES
-
-# Takes the folder and colour spaces of a new version. It is called on the rendering thread.
-Started = Callable[[Path, ColourSpaces], None]
+from mvoc.ui.panel.model.versions import WEDGES, unused_path
 
 
 class Target(NamedTuple):
@@ -32,57 +28,55 @@ class Target(NamedTuple):
 HERE = Target("this machine")
 
 
-def targets() -> list[Target]:
-    """The saved engine first, as that is where `mvoc render` goes."""
+def find_targets() -> list[Target]:
+    """List the places to render, starting with the one that `mvoc render` would use."""
     saved = load_saved()
     engines = [Target(f"engine {each.removeprefix('tcp://')}", each) for each in saved.engines]
     farms = [Target(f"farm ({saved.farm.farm})", farm=saved.farm)] if saved.farm else []
     return sorted([HERE, *engines, *farms], key=lambda each: each.address != saved.engine)
 
 
-def render(task: BackgroundTask, shot: Shot, folder: Path, target: Target, started: Started) -> str:
-    """Render or submit the shot as its next version. Return the message for the artist."""
+class Renderer(NamedTuple):
+    shot: Shot
+    folder: Path
+    target: Target
+    # This is called on the rendering thread with each new version's folder and colour spaces.
+    on_version: Callable[[Path, ColourSpaces], None]
 
-    def on_start(job: Job) -> None:
-        task.label = job.out.name
-        started(job.out, job.colour_spaces)
+    def render(self, task: BackgroundTask) -> str:
+        """Render or submit the shot as its next version. Return the message for the artist."""
 
-    shot, engine = _as_seen(shot), task.engine(target.address)
-    shared: Any = {"engine": engine, "on_progress": task.listen, "on_start": on_start}
-    if target.farm:
-        submit = partial(mvoc.submit, shot, farm=target.farm, **shared)
-        return as_next_version(shot, folder, submit).message
-    result = as_next_version(shot, folder, partial(mvoc.render, shot, **shared))
-    return f"Rendered {result.folder.name} with {result.report.method} into {result.folder}"
+        def on_start(job: Job) -> None:
+            task.label = job.out.name
+            self.on_version(job.out, job.colour_spaces)
 
+        shot, engine = _as_previewed(self.shot), task.engine(self.target.address)
+        shared: Any = {"engine": engine, "on_progress": task.on_progress, "on_start": on_start}
+        if self.target.farm:
+            submit = partial(mvoc.submit, shot, farm=self.target.farm, **shared)
+            return as_next_version(shot, self.folder, submit).message
+        result = as_next_version(shot, self.folder, partial(mvoc.render, shot, **shared))
+        return f"Rendered {result.folder.name} with {result.report.method} into {result.folder}"
 
-def wedge(
-    task: BackgroundTask,
-    shot: Shot,
-    folder: Path,
-    target: Target,
-    frame: int,
-    text: str,
-    started: Started,
-) -> list[Path]:
-    """Render one frame with each value in `text`, written as for `--wedge`. Return the folders."""
-    if target.farm:
-        raise InputError("a wedge is not worth a farm's queue. Choose this machine or an engine.")
-    out = next(x for x in (folder / WEDGES / f"w{n}" for n in count(1)) if not x.exists())
-    results = mvoc.render_wedge(
-        _as_seen(shot),
-        out,
-        *wedge_values(text),
-        frames=frame,
-        engine=task.engine(target.address),
-        on_progress=task.listen,
-        on_result=lambda result: started(result.folder, result.report.colour),
-    )
-    return [result.folder for result in results]
+    def wedge(self, task: BackgroundTask, frame: int, text: str) -> list[Path]:
+        """Render a frame with each value in `text` (as for `--wedge`). Return the folders."""
+        if self.target.farm:
+            remedy = "Choose this machine or an engine."
+            raise InputError(f"a wedge is not worth a farm's queue. {remedy}")
+        results = mvoc.render_wedge(
+            _as_previewed(self.shot),
+            unused_path(self.folder / WEDGES, "w{}"),
+            *wedge_values(text),
+            frames=frame,
+            engine=task.engine(self.target.address),
+            on_progress=task.on_progress,
+            on_result=lambda result: self.on_version(result.folder, result.report.colour),
+        )
+        return [result.folder for result in results]
 
 
-def _as_seen(shot: Shot) -> Shot:
-    """With no key the viewer shows a guess, and so that is what a render must give."""
+def _as_previewed(shot: Shot) -> Shot:
+    """Turn on `auto_key` if the shot has no key or look, so that the render matches the viewer."""
     chosen = settings.resolve(shot.settings)
     if shot.keys or shot.look_keys or chosen.look or chosen.change:
         return shot

@@ -1,6 +1,5 @@
-"""Slow work, off the panel's thread. Results come back on it, through `post`."""
+"""Runs slow work on background threads, and posts the results back to the UI thread."""
 
-import threading
 import traceback
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -16,25 +15,26 @@ from mvoc.bridge.client.remote import shared_engine
 from mvoc.bridge.protocol.messages import Notice, Progress
 
 T = TypeVar("T")
+Callback = Callable[[], None]
 
 
-class Engines:
-    """For one thread: a private engine that stays, and so keeps its model, until it fails."""
+class PrivateEngine:
+    """One thread's private engine. It starts on first use and stays, to keep its model loaded."""
 
     def __init__(self) -> None:
         self._stack = ExitStack()
-        self._own: Client | None = None
+        self._client: Client | None = None
 
-    def own(self) -> Client:
-        self._own = self._own or self._stack.enter_context(private_engine())
-        return self._own
+    def client(self) -> Client:
+        self._client = self._client or self._stack.enter_context(private_engine())
+        return self._client
 
     def close(self) -> None:
-        self._own = None
+        self._client = None
         self._stack.close()
 
-    def failed(self, error: Exception) -> MvocError:
-        """The next call starts a new engine, in case it was the engine that failed."""
+    def handle_error(self, error: Exception) -> MvocError:
+        """Explain an error. Unless the input was at fault, close the engine: it may be broken."""
         if debugging():
             traceback.print_exception(error)
         if not isinstance(error, InputError):
@@ -43,15 +43,13 @@ class Engines:
 
 
 class BackgroundTask:
-    """One piece of work, as the panel sees it and as the work itself does."""
+    """A handle on one piece of work: its label, its progress, and the means to cancel it."""
 
-    def __init__(self, label: str, engines: Engines, changed: Callable[[], None]) -> None:
-        self.label, self._engines, self._changed = label, engines, changed
+    def __init__(self, label: str, engine: PrivateEngine, changed: Callback) -> None:
+        self.label, self._engine, self._changed = label, engine, changed
         self.progress: Progress | None = None
-        self.notices: list[str] = []
-        self.error: MvocError | None = None
-        self.is_running = True
-        self.stack, self._cancelled = ExitStack(), threading.Event()
+        # The runner closes `stack`, and so any shared engine's connection, when the work ends.
+        self.stack, self.is_cancelled = ExitStack(), False
 
     def __str__(self) -> str:
         if self.is_cancelled or self.progress is None:
@@ -60,17 +58,10 @@ class BackgroundTask:
         left = f", {minutes}:{seconds:02d} left" if self.progress.seconds_left else ""
         return f"{self.label}: {self.progress}{left}"
 
-    @property
-    def is_cancelled(self) -> bool:
-        return self._cancelled.is_set()
-
-    def cancel(self) -> None:
-        self._cancelled.set()
-
     def engine(self, address: str | None = None) -> Client:
-        client = (
-            self.stack.enter_context(shared_engine(address)) if address else self._engines.own()
-        )
+        """Return the shared engine at `address`, or else this thread's private engine."""
+        shared = self.stack.enter_context(shared_engine(address)) if address else None
+        client = shared or self._engine.client()
         client.check_cancelled = self.check_cancelled
         return client
 
@@ -78,61 +69,61 @@ class BackgroundTask:
         if self.is_cancelled:
             raise KeyboardInterrupt
 
-    def listen(self, news: Progress | Notice) -> None:
-        if isinstance(news, Notice):
-            self.notices.append(news.text)
-        else:
-            self.progress = news
+    def on_progress(self, message: Progress | Notice) -> None:
+        if isinstance(message, Progress):
+            self.progress = message
         self._changed()
         self.check_cancelled()
 
 
 class Runner:
-    """A thread that takes tasks in order."""
+    """A background thread that runs tasks one at a time, in order."""
 
-    def __init__(self, post: Post, changed: Callable[[], None]) -> None:
-        self._post, self._changed = post, changed
-        self._thread, self._engines = ThreadPoolExecutor(1), Engines()
+    def __init__(self, post: Post, changed: Callback) -> None:
+        self.post, self._changed = post, changed
+        self._thread, self._engine = ThreadPoolExecutor(1), PrivateEngine()
         self.tasks: list[BackgroundTask] = []
 
     def run(
         self,
         label: str,
         work: Callable[[BackgroundTask], T],
-        then: Callable[[T], None] = lambda _result: None,
-        otherwise: Callable[[MvocError], None] = lambda _error: None,
+        on_done: Callable[[T], None] = lambda _result: None,
+        on_error: Callable[[MvocError], None] = lambda _error: None,
     ) -> BackgroundTask:
-        """Neither is called for a task that is cancelled."""
-        task = BackgroundTask(label, self._engines, partial(self._post, self._changed))
+        """Queue `work`. A callback then runs on the UI thread, unless the task is cancelled."""
+        task = BackgroundTask(label, self._engine, partial(self.post, self._changed))
 
-        def attempt() -> Callable[[], None]:
+        def attempt() -> Callback:
             try:
                 with task.stack:
                     task.check_cancelled()
-                    return partial(then, work(task))
+                    return partial(on_done, work(task))
             except KeyboardInterrupt:
                 return lambda: None
             except Exception as error:
-                task.error = self._engines.failed(error)
-                return partial(otherwise, task.error)
+                return partial(on_error, self._engine.handle_error(error))
 
         self.tasks.append(task)
-        self._thread.submit(lambda: self._post(partial(self._end, task, attempt())))
+        self._thread.submit(lambda: self.post(partial(self._end, task, attempt())))
         self._changed()
         return task
 
-    def cancel(self) -> None:
+    def is_running(self, label: str) -> bool:
+        return any(task.label == label for task in self.tasks)
+
+    def cancel(self, label: str | None = None) -> None:
+        """Cancel the tasks with this label, or else all tasks."""
         for task in self.tasks:
-            task.cancel()
+            task.is_cancelled |= label in (None, task.label)
 
     def close(self) -> None:
-        """It returns at once. The process ends when the thread has."""
-        self._thread.submit(self._engines.close)
+        """Stop the thread after its queued tasks, without blocking. Python waits for it at exit."""
+        self._thread.submit(self._engine.close)
         self._thread.shutdown(wait=False)
 
-    def _end(self, task: BackgroundTask, conclude: Callable[[], None]) -> None:
-        task.is_running = False
+    def _end(self, task: BackgroundTask, callback: Callback) -> None:
         self.tasks.remove(task)
         if not task.is_cancelled:
-            conclude()
+            callback()
         self._changed()

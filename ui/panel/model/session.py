@@ -1,15 +1,14 @@
-"""One open panel: the shot, the viewer, and the work that goes on behind them."""
+"""The state of one open panel: the shot, the viewer, the selection and the background work."""
 
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 from mvoc.bridge.base.cores import Post
 from mvoc.bridge.base.errors import InputError, LayerId, MvocError
 from mvoc.bridge.job.checks import with_studio_config
 from mvoc.bridge.job.job import Job
-from mvoc.bridge.models.locate import DEFAULT_TRACKER, fetch_model, locate_tracker
+from mvoc.bridge.models.locate import DEFAULT_TRACKER, locate_tracker
 from mvoc.bridge.shot import settings
 from mvoc.bridge.shot.look import Look
 from mvoc.bridge.shot.shot import Clip, Role, Shot
@@ -17,40 +16,36 @@ from mvoc.bridge.work.matte import Prompt, PromptKind
 from mvoc.ui.panel.model import keying, matting
 from mvoc.ui.panel.model.editing import dropping, edits
 from mvoc.ui.panel.model.editing.document import Document
-from mvoc.ui.panel.model.keying import KeyWatch
+from mvoc.ui.panel.model.editing.shot_file import OpenedShot
 from mvoc.ui.panel.model.matting import Matting
 from mvoc.ui.panel.model.outputs import Outputs
-from mvoc.ui.panel.model.preview.scene import COMP, PROXY_SIDE, RESULT, Scene
+from mvoc.ui.panel.model.preview.content import COMP, PROXY_SIDE, RESULT, ViewerContent
 from mvoc.ui.panel.model.preview.state import PreviewState
-from mvoc.ui.panel.model.preview.viewing import Viewing
+from mvoc.ui.panel.model.preview.viewer import ViewerState
 from mvoc.ui.panel.model.problems import LayerProblems, missing_layers, panel_text, usable_job
-from mvoc.ui.panel.model.runner import BackgroundTask, Runner
+from mvoc.ui.panel.model.runner import BackgroundTask, Callback, Runner
 from mvoc.ui.panel.model.versions import Version
 
-
-class StatusMessage(NamedTuple):
-    text: str = ""
-    is_error: bool = False
+_MATTE_HINT = "Click the object. Click again to add to it, or Ctrl-click what is not part of it."
 
 
 class Session:
-    """`changed` is called after anything has. `post` has the panel's thread make a call."""
+    """The root of the model. `post` queues a call on the UI thread; `changed` asks for a redraw."""
 
-    def __init__(self, post: Post, changed: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, post: Post, changed: Callback = lambda: None) -> None:
         self._changed = changed
-        self.disk, self._analysis, self.helper = (Runner(post, changed) for _ in range(3))
-        self.message, self.side, self.tracker = StatusMessage(), PROXY_SIDE, DEFAULT_TRACKER
+        # `io` reads and writes files, `_analysis` fits the preview, `tools` makes keys and mattes.
+        self.io, self._analysis, self.tools = (Runner(post, changed) for _ in range(3))
+        self.message, self.message_is_error = "", False
+        self.side = PROXY_SIDE
         self.selected: LayerId | None = None
         self.matting: Matting | None = None
         self.lacks_tracker = False
-        self.viewing = Viewing(post, changed)
-        self.document = Document(self.disk, self._edited, self.say)
-        self.preview = PreviewState(self.disk, self._analysis, self._restage)
-        self.outputs = Outputs(
-            self.document, self.viewing, self.disk, post, self._restage, self.say
-        )
-        self._watch = KeyWatch(self.preview.reload)
-        self._watching: BackgroundTask | None = None
+        self.viewer = ViewerState(post, changed)
+        self.document = Document(self.io, self._edited, self.notify)
+        self.preview = PreviewState(self.io, self._analysis, self._show_content)
+        self.outputs = Outputs(self.document, self.viewer, self.io, self._show_content, self.notify)
+        self._watch = keying.KeyWatch(self.preview.reload)
         self._folder: Path | None = None
 
     @property
@@ -63,138 +58,136 @@ class Session:
 
     @property
     def element(self) -> str | None:
-        """The selected one, or the one whose matte is selected."""
+        """Return the name of the element that is selected, or whose matte is."""
         layer = self.selected
         return layer.name if layer and layer.role in ("element", "matte") else None
 
     @property
     def look(self) -> Look | None:
-        """The selected element's, as the viewer has it; with none selected, the first one's."""
-        guides = self.viewing.guides
+        """Return the selected element's look on this frame, or else the first element's."""
+        guides = self.viewer.guides
         guide = guides.get(self.element) if self.element else next(iter(guides.values()), None)
         return guide.look if guide else None
 
     @property
     def tasks(self) -> list[BackgroundTask]:
-        """Those that take long enough to show, with the one that matters most first."""
-        runners = self.outputs.runner, self.helper, self._analysis
+        """Return the tasks for the status bar, the most important first."""
+        runners = self.outputs.runner, self.tools, self._analysis
         return [task for each in runners for task in each.tasks if task.label]
 
     @property
-    def is_at_rest(self) -> bool:
-        """Whether nothing is going on, and the viewer shows what it should."""
-        is_shown = self.viewing.scene is None or self.viewing.is_up_to_date
-        return is_shown and not self.disk.tasks and not self.tasks
+    def is_idle(self) -> bool:
+        """Return whether no task is running and the viewer is up to date."""
+        is_shown = self.viewer.content is None or self.viewer.is_up_to_date
+        return is_shown and not self.io.tasks and not self.tasks
 
     @property
-    def key_state(self) -> str:
-        """What the sliders are about to do."""
-        shot, frame, whom = self.shot, self.viewing.frame, self.element or "all elements"
+    def slider_hint(self) -> str:
+        """Return the hint above the sliders, which says what moving one will do."""
+        shot, frame = self.shot, self.viewer.frame
         if not (shot and shot.elements):
             return "Add an element, then make one frame look right."
         if self.look is None:
-            return (
-                "Reading the shot…" if self.preview.is_busy else "There is no look to adjust here."
-            )
-        if frame in edits.key_frames(shot):
-            return f"Adjusting the key on {frame}, for {whom}."
-        return f"A change sets a key on {frame}, for {whom}."
+            is_busy = self.preview.is_busy
+            return "Reading the shot…" if is_busy else "There is no look to adjust here."
+        action = "Adjusting the" if frame in edits.key_frames(shot) else "A change sets a"
+        return f"{action} key on {frame}, for {self.element or 'all elements'}."
 
     def open(self, path: Path | None, name: str | None = None) -> None:
         self._stop_work()
         self.document.open(path, name)
 
-    def start_afresh(self) -> None:
+    def new_shot(self) -> None:
         self._stop_work()
-        self.document.start_afresh()
+        self.document.load(OpenedShot())
 
     def undo(self) -> None:
         self.document.undo()
-        self._show_edit()
+        self._show_result()
 
     def redo(self) -> None:
         self.document.redo()
-        self._show_edit()
+        self._show_result()
 
     def reload(self) -> None:
         self.preview.reload()
         self.outputs.rescan()
 
     def cancel(self) -> None:
-        """The task that is shown."""
-        (self.outputs.runner if self.outputs.task else self.helper).cancel()
+        """Cancel the render, or else the key or matte that is being made."""
+        (self.outputs.runner if self.outputs.task else self.tools).cancel()
         self._changed()
 
     def escape(self) -> None:
         self.stop_matting() if self.matting else self.select(None)
 
     def close(self) -> None:
-        for runner in (self.outputs.runner, self.helper, self._analysis):
+        for runner in (self.outputs.runner, self.tools, self._analysis):
             runner.cancel()
         self.preview.close()
-        self.viewing.loader.close()
-        for runner in (self.outputs.runner, self.helper, self._analysis, self.disk):
+        self.viewer.loader.close()
+        for runner in (self.outputs.runner, self.tools, self._analysis, self.io):
             runner.close()
 
-    def say(self, what: str | MvocError) -> None:
-        self.message = (
-            StatusMessage(what)
-            if isinstance(what, str)
-            else StatusMessage(panel_text(what.problems), True)
-        )
+    def notify(self, what: str | MvocError) -> None:
+        self.message = what if isinstance(what, str) else panel_text(what.problems)
+        self.message_is_error = not isinstance(what, str)
         self._changed()
 
     def tick(self) -> None:
-        """Twice a second."""
+        """Poll the key files and any unfinished render. The window calls this on a timer."""
         shot = self.shot
-        if not (self._watching and self._watching.is_running):
-            self._watching = self.disk.run("", lambda _task: KeyWatch.look(shot), self._watch.take)
+        if not self.io.is_running("watch"):
+            self.io.run("watch", lambda _: keying.key_file_states(shot), self._watch.update)
         self.outputs.tick()
 
     def select(self, layer: LayerId | None) -> None:
         self.selected = layer
         if layer and layer.role == "key":
-            self.viewing.go_to(int(layer.name))
+            self.viewer.go_to(int(layer.name))
         self._changed()
 
     def set_side(self, side: int) -> None:
         self.side = side
-        self._restage()
+        self._show_content()
 
     def drop(self, paths: list[Path], role: Role | None = None) -> None:
-        shot, frame, host, gone = (
-            self.shot,
-            self.viewing.frame,
-            self.element,
-            missing_layers(self.faults),
-        )
+        shot, frame, selected = self.shot, self.viewer.frame, self.element
+        missing = missing_layers(self.faults)
 
         def work(_task: BackgroundTask) -> Shot:
-            on = frame if shot and frame in shot.frames else None
-            dropped = dropping.look_at(paths, role)
-            mended, rest = dropping.relinked(shot, dropped, gone) if shot else (None, dropped)
-            return dropping.laid_in(mended, rest, on, host)
+            key_frame = frame if shot and frame in shot.frames else None
+            dropped = dropping.identify(paths, role)
+            mended, rest = dropping.relinked(shot, dropped, missing) if shot else (None, dropped)
+            return dropping.add_layers(mended, rest, key_frame, selected)
 
-        def laid(new: Shot) -> None:
+        def apply(new: Shot) -> None:
             if self.shot is not shot:
+                # The shot was edited while the files were being read, so start again.
                 self.drop(paths, role)
                 return
             self.document.replace("Add footage", new)
-            if gone:
+            if missing:
                 self.preview.reload()
             if shot and new.plate.footage != shot.plate.footage:
-                self.say(f"The plate is now {new.plate.footage.path}.")
+                self.notify(f"The plate is now {new.plate.footage.path}.")
             before = shot.element_names if shot else []
             if added := [name for name in new.element_names if name not in before]:
                 self.select(LayerId("element", added[-1]))
 
-        self.disk.run("reading footage", work, laid, self.say)
+        self.io.run("reading footage", work, apply, self.notify)
 
     def edit(self, label: str, change: Callable[[Shot], Shot], gesture: object = None) -> None:
-        """One that changes the picture, which the viewer then shows."""
-        self.message = StatusMessage()
-        self.document.edit(label, change, gesture)
-        self._show_edit()
+        """Apply an undoable edit, and switch the viewer to the result."""
+        self.message = ""
+        try:
+            if self.shot:
+                self.document.replace(label, change(self.shot), gesture)
+        except InputError as error:
+            self.notify(error)
+            # Reset the control that made the rejected edit.
+            self._edited()
+        self._show_result()
 
     def remove(self) -> None:
         if layer := self.selected:
@@ -206,108 +199,103 @@ class Session:
             names.insert(max(self.shot.element_names.index(name) + by, 0), name)
             self.edit("Reorder", partial(edits.reordered, names=names))
 
-    def dial(self, turn: Callable[[Look], dict[str, float]], gesture: object = None) -> None:
-        """Sets a key on this frame: for the selected element, or else for all that show."""
+    def set_look(self, adjust: Callable[[Look], dict[str, float]], gesture: object = None) -> None:
+        """Dial a key on this frame for the selected element, or else for every visible one."""
         values = {
             f"{name}.{target}": value
-            for name, guide in self.viewing.guides.items()
+            for name, guide in self.viewer.guides.items()
             if guide.look and self.element in (None, name)
-            for target, value in turn(guide.look).items()
+            for target, value in adjust(guide.look).items()
         }
-        self.viewing.play(0)
-        change = partial(edits.dialled, frame=self.viewing.frame, values=values)
+        self.viewer.play(0)
+        change = partial(edits.with_look_key, frame=self.viewer.frame, values=values)
         self.edit("Dial key", change if values else lambda shot: shot, gesture)
 
-    def make_key(self, propose: bool, then: Callable[[Path], None] = lambda _path: None) -> None:
-        job, folder, frame = self.preview.job, self.document.folder(), self.viewing.frame
+    def make_key(self, propose: bool, on_done: Callable[[Path], None] = lambda _path: None) -> None:
+        job, frame = self.preview.job, self.viewer.frame
+        folder = self.document.require_work_folder()
         if job is None:
             return
 
         def made(key: Clip) -> None:
+            path = key.footage.path
             self.edit("Add key", partial(edits.with_key, key=key))
-            self.say(
-                f"{key.footage.path} is the key on frame {frame}. Each save of it is read again."
-            )
-            then(key.footage.path)
+            self.notify(f"{path} is the key on frame {frame}. Each save of it is read again.")
+            on_done(path)
 
         work = partial(keying.make_key, job=job, frame=frame, folder=folder, propose=propose)
-        self.helper.run("making a key", work, made, self.say)
+        self.tools.run("making a key", work, made, self.notify)
 
     def start_matting(self) -> None:
-        """Of the selected element; else of something in the plate, which becomes a new one."""
+        """Start the Matte tool on the selected element, or else on the plate."""
         shot, name = self.shot, self.element
         if shot is None:
             return
-        own = self.matting = Matting(edits.element(shot, name).clip if name else shot.plate, name)
+        tool = self.matting = Matting(edits.element(shot, name).clip if name else shot.plate, name)
 
-        def work(_task: BackgroundTask) -> Job | None:
+        def work(_task: BackgroundTask) -> Job:
+            # The flag stays set if the next line raises.
             self.lacks_tracker = True
-            locate_tracker(self.tracker)
+            locate_tracker(DEFAULT_TRACKER)
             self.lacks_tracker = False
             colour = {key: each for key, each in shot.settings.items() if key in ("ocio", "view")}
-            job, faults = usable_job(own.alone(shot), settings.resolve(with_studio_config(colour)))
+            alone = Shot(name=shot.name, rate=shot.rate, plate=tool.clip)
+            job, faults = usable_job(alone, settings.resolve(with_studio_config(colour)))
             if job is None:
                 raise InputError.of(problem for each in faults.values() for problem in each)
             return job
 
-        def ready(job: Job | None) -> None:
-            own.job = job
-            self.viewing.show(a=RESULT, solo=COMP)
-            self.say(
-                "Click the object. Click again to add to it, or Ctrl-click what is not part of it."
-            )
-            self._restage()
+        def ready(job: Job) -> None:
+            tool.job = job
+            self.viewer.show(a=RESULT, solo=COMP)
+            self.notify(_MATTE_HINT)
+            self._show_content()
 
         def refused(error: MvocError) -> None:
             self.stop_matting()
-            self.say(error)
+            self.notify(error)
 
-        self.disk.run("", work, ready, refused)
+        self.io.run("", work, ready, refused)
 
-    def click(self, x: float, y: float, is_on_it: bool = True) -> None:
-        """In the footage's pixels, y up. Each click tracks the matte again."""
-        own, folder = self.matting, self.document.folder()
-        if own is None or own.job is None:
+    def click(self, x: float, y: float, exclude: bool = False) -> None:
+        """Add a Matte tool click, in the footage's pixels with y up, and track the matte again."""
+        tool, folder = self.matting, self.document.require_work_folder()
+        if tool is None or tool.job is None:
             return
-        kind: PromptKind = "click" if is_on_it else "exclude"
-        own.clicks.append(Prompt(kind=kind, frame=self.viewing.frame, points=((x, y),)))
+        kind: PromptKind = "exclude" if exclude else "click"
+        tool.clicks.append(Prompt(kind=kind, frame=self.viewer.frame, points=((x, y),)))
 
         def tracked(result: tuple[Clip, Version]) -> None:
-            matte, own.review = result
-            self.edit("Track matte", partial(own.applied, matte=matte))
-            self.select(LayerId("element", str(own.element)))
-            self.say("The matte is tracked. Click to correct it, or press Esc when it is right.")
-            self._restage()
-            if self.matting is own:
-                self.viewing.show(a=own.review.name)
+            matte, tool.review = result
+            self.edit("Track matte", partial(tool.applied, matte=matte))
+            self.select(LayerId("element", str(tool.element)))
+            self.notify("The matte is tracked. Click to correct it, or press Esc when it is right.")
+            self._show_content()
+            if self.matting is tool:
+                self.viewer.show(a=tool.review.name)
 
-        if own.task:
-            own.task.cancel()
-        work = partial(
-            matting.track, job=own.job, clicks=[*own.clicks], folder=folder, model=self.tracker
-        )
-        own.task = self.helper.run("matte", work, tracked, self.say)
+        if tool.task:
+            tool.task.is_cancelled = True
+        work = partial(matting.track, job=tool.job, clicks=[*tool.clicks], folder=folder)
+        tool.task = self.tools.run("matte", work, tracked, self.notify)
 
     def fetch_tracker(self) -> None:
-        def fetched(_folder: Path) -> None:
-            self.start_matting()
-
         self.lacks_tracker = False
-        self.helper.run("downloading", lambda _: fetch_model(self.tracker), fetched, self.say)
+        self.tools.run("downloading", matting.download, lambda _: self.start_matting(), self.notify)
 
     def stop_matting(self) -> None:
-        """A track that is under way goes on."""
-        self.matting, self.message = None, StatusMessage()
-        self._restage()
+        """Leave the Matte tool. Tracking that has already started continues."""
+        self.matting, self.message = None, ""
+        self._show_content()
 
     def _stop_work(self) -> None:
         self.stop_matting()
-        self.helper.cancel()
+        self.tools.cancel()
         self.outputs.runner.cancel()
 
-    def _show_edit(self) -> None:
-        if not (self.matting or self.viewing.shows_result):
-            self.viewing.show(a=RESULT)
+    def _show_result(self) -> None:
+        if not (self.matting or self.viewer.shows_result):
+            self.viewer.show(a=RESULT)
 
     def _edited(self) -> None:
         shot = self.shot
@@ -321,10 +309,10 @@ class Session:
         self.preview.update(shot)
         self._changed()
 
-    def _restage(self) -> None:
-        preview, own = self.preview, self.matting
-        job, painter, versions = preview.job, preview.painter, self.outputs.versions
-        if own and own.job:
-            job, painter, versions = own.job, None, {x.name: x for x in [own.review] if x}
-        scene = Scene(job, painter, self.side, preview.revision, versions) if job else None
-        self.viewing.stage(scene)
+    def _show_content(self) -> None:
+        preview, tool = self.preview, self.matting
+        job, fitted_job, versions = preview.job, preview.fitted_job, self.outputs.versions
+        if tool and tool.job:
+            job, fitted_job, versions = tool.job, None, {x.name: x for x in [tool.review] if x}
+        fields = fitted_job, self.side, preview.revision, versions
+        self.viewer.set_content(ViewerContent(job, *fields) if job else None)

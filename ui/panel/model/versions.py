@@ -1,7 +1,8 @@
-"""The renders beside a shot, as far as each has got."""
+"""Finds the renders in a shot's work folder, and the frames that each has finished."""
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ class Version(NamedTuple):
     name: str
     folder: Path
     spaces: ColourSpaces
-    # The comp's files. It is written last, so these frames are whole.
+    # The comp's file for each frame. The comp is written last, so these frames have every pass.
     frames: dict[int, Path]
     is_finished: bool
 
@@ -30,17 +31,21 @@ class Version(NamedTuple):
 
 
 def scan(work: Path, started: dict[Path, ColourSpaces]) -> dict[str, Version]:
-    """One that is unfinished has no report, and so shows only if it is among the `started`."""
+    """Return the versions by name. An unfinished one is listed only if it is in `started`."""
     folders = {*work.glob("v[0-9]*"), *work.glob(f"{WEDGES}/*/*"), *started}
     versions = {}
     for folder in sorted(folders, key=lambda each: (each.parent != work, each)):
         report = RenderReport.find(folder)
-        if (spaces := report.colour if report else started.get(folder)) and folder.is_relative_to(
-            work
-        ):
+        spaces = report.colour if report else started.get(folder)
+        if spaces and folder.is_relative_to(work):
             name = " ".join(folder.relative_to(work).parts).removeprefix(f"{WEDGES} ")
             versions[name] = Version(name, folder, spaces, dict(_frames(folder)), bool(report))
     return versions
+
+
+def unused_path(folder: Path, pattern: str) -> Path:
+    """Return the first path in `folder` that does not exist, filling `pattern` with 1, 2, 3…"""
+    return next(path for n in count(1) if not (path := folder / pattern.format(n)).exists())
 
 
 def _frames(folder: Path) -> Iterator[tuple[int, Path]]:

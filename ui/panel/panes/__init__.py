@@ -1,1 +1,1 @@
-"""The areas of the window."""
+"""The areas of the window. Each has a `refresh` method that redraws it from the session."""

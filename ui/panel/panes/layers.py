@@ -1,8 +1,6 @@
-"""The layers, and what can be said about the one that is selected."""
+"""The Layers pane: the list, its buttons, and the selected layer's properties."""
 
-from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 from PySide6.QtWidgets import QMenu, QWidget
 
@@ -18,6 +16,7 @@ from mvoc.ui.panel.widgets.layer_list import LayerList
 
 _ROLES: tuple[Role, ...] = ("plate", "element", "matte", "holdout", "key")
 _ALPHAS = {"from the file": None} | {each: each for each in ("premultiplied", "straight", "none")}
+_MATTE_TIP = "Click an object to cut it out: of the selected element, or else of the plate (M)."
 
 
 class LayersPane(QWidget):
@@ -26,32 +25,32 @@ class LayersPane(QWidget):
         self._session, self._dialogs = session, dialogs
         self.list, self.fault = LayerList(session), label(kind="error", wraps=True)
         self.add = button("Add", "Or drop footage anywhere on the window.", lambda: None)
-        self.add.setMenu(self._add_menu())
-        self.matte = button(
-            "Matte",
-            "Click an object to cut it out: of the selected element, or else of the plate (M).",
-            self.toggle_matting,
-        )
-        self.matte.setCheckable(True)
+        self.add.setMenu(menu := QMenu(self))
+        for role in _ROLES:
+            action = menu.addAction(f"{role.capitalize()}…")
+            action.triggered.connect(lambda _=False, role=role: dialogs.add_footage(role))
+        self.matte = button("Matte", _MATTE_TIP, self.toggle_matting, checkable=True)
         self.remove = button("Remove", "Take the selected layer out (Delete).", session.remove)
-        self.space = DropDown(
-            "What the file's values mean.", lambda x: self._declare(colour_space=x)
-        )
-        self.alpha = DropDown(
-            "What its colour has to do with alpha.", lambda x: self._declare(alpha=x)
-        )
-        self.pose = {
+        declare = self._set_read_option
+        self.space = DropDown("What the file's values mean.", partial(declare, "colour_space"))
+        self.alpha = DropDown("What its colour has to do with alpha.", partial(declare, "alpha"))
+        self.pose = pose = {
             name: Number(-1e6, 1e6, 3 if name == "scale" else 1, partial(self._place, name))
             for name in Pose._fields
         }
         self.key_frame = Number(-(2**31), 2**31, 0, self._move_key)
-        self._lay_out()
+        self._form = form(colour=self.space, alpha=self.alpha, frame=self.key_frame)
+        self._form.addRow("move", row(pose["x"], pose["y"]))
+        self._form.addRow("scale", pose["scale"])
+        self._form.addRow("rotate", pose["rotate"])
+        heading, buttons = label("Layers", "heading"), row(self.add, self.matte, self.remove)
+        self.setLayout(column(heading, self.list, self.fault, buttons, self._form, margin=6))
 
     def toggle_matting(self) -> None:
         if self._session.matting:
             self._session.stop_matting()
         elif self._session.shot:
-            self._dialogs.once_saved(self._session.start_matting)
+            self._dialogs.ensure_saved(self._session.start_matting)
 
     def refresh(self) -> None:
         session = self._session
@@ -69,13 +68,9 @@ class LayersPane(QWidget):
         for index, is_shown in enumerate(shown):
             self._form.setRowVisible(index, is_shown)
         if clip:
-            names = [
-                *session.preview.colour_spaces,
-                *filter(None, [clip.read_options.colour_space]),
-            ]
-            self.space.offer(
-                {"from the file": None} | {x: x for x in names}, clip.read_options.colour_space
-            )
+            space = clip.read_options.colour_space
+            names = [*session.preview.colour_spaces, *filter(None, [space])]
+            self.space.offer({"from the file": None} | {x: x for x in names}, space)
             self.alpha.offer(_ALPHAS, clip.read_options.alpha)
         if layer and role == "key":
             self.key_frame.display(int(layer.name))
@@ -84,7 +79,7 @@ class LayersPane(QWidget):
                 self.pose[name].display(value)
 
     def _pose_of(self, shot: Shot, name: str) -> Pose:
-        return edits.element(shot, name).placement.at(self._session.viewing.frame)
+        return edits.element(shot, name).placement.at(self._session.viewer.frame)
 
     def _place(self, part: str, value: float) -> None:
         name, handles = str(self._session.element), Handles.of(self._session)
@@ -98,11 +93,10 @@ class LayersPane(QWidget):
 
         self._session.edit(f"Place {name}", change)
 
-    def _declare(self, **read_options: Any) -> None:
+    def _set_read_option(self, name: str, value: str | None) -> None:
         if layer := self._session.selected:
-            self._session.edit(
-                "Describe footage", partial(edits.declared, layer=layer, **read_options)
-            )
+            change = partial(edits.with_read_option, layer=layer, name=name, value=value)
+            self._session.edit("Describe footage", change)
 
     def _move_key(self, frame: float) -> None:
         if layer := self._session.selected:
@@ -110,24 +104,3 @@ class LayersPane(QWidget):
             self._session.edit("Move key", change)
             if self._session.selected is None:
                 self._session.select(layer._replace(name=str(round(frame))))
-
-    def _add_menu(self) -> QMenu:
-        menu = QMenu(self)
-        for role in _ROLES:
-            add: Callable[[], None] = partial(self._dialogs.add_footage, role)
-            menu.addAction(f"{role.capitalize()}…").triggered.connect(
-                lambda _=False, add=add: add()
-            )
-        return menu
-
-    def _lay_out(self) -> None:
-        self._form, pose = form(), self.pose
-        self._form.addRow("colour", self.space)
-        self._form.addRow("alpha", self.alpha)
-        self._form.addRow("frame", self.key_frame)
-        self._form.addRow("move", row(pose["x"], pose["y"]))
-        self._form.addRow("scale", pose["scale"])
-        self._form.addRow("rotate", pose["rotate"])
-        buttons = row(self.add, self.matte, self.remove)
-        heading = label("Layers", "heading")
-        self.setLayout(column(heading, self.list, self.fault, buttons, self._form, margin=6))

@@ -1,8 +1,7 @@
-"""The sliders and buttons that make a key on the current frame."""
+"""The Look tab: the sliders and buttons that make a key on the current frame."""
 
 from functools import partial
 from itertools import groupby
-from operator import attrgetter
 
 from PySide6.QtWidgets import QWidget
 
@@ -17,13 +16,13 @@ class LookPane(QWidget):
         super().__init__()
         self._session, self.state = session, label(kind="dim", wraps=True)
         self.sliders = {
-            dial: Slider(dial.low, dial.high, dial.tooltip, partial(self._turn, dial))
-            for dial in SLIDERS
+            spec: Slider(spec.low, spec.high, spec.tooltip, partial(self._adjust, spec))
+            for spec in SLIDERS
         }
         self.propose = button(
             "Propose key",
             "A first try on this frame: the plate's own light, and a soft contact shadow.",
-            lambda: dialogs.once_saved(lambda: session.make_key(propose=True)),
+            lambda: dialogs.ensure_saved(lambda: session.make_key(propose=True)),
         )
         self.paint = button(
             "Paint…",
@@ -31,21 +30,21 @@ class LookPane(QWidget):
             dialogs.paint,
         )
         rows = form()
-        for group, look_keys in groupby(SLIDERS, attrgetter("group")):
+        for group, specs in groupby(SLIDERS, lambda spec: spec.group):
             rows.addRow(label(group, "heading"))
-            for dial in look_keys:
-                rows.addRow(dial.label, self.sliders[dial])
+            for spec in specs:
+                rows.addRow(spec.label, self.sliders[spec])
         self.setLayout(column(row(self.propose, self.paint), self.state, rows, None, margin=6))
 
     def refresh(self) -> None:
         session, look = self._session, self._session.look
-        self.state.setText(session.key_state)
+        self.state.setText(session.slider_hint)
         for each in (self.propose, self.paint):
             each.setEnabled(bool(session.preview.job and session.preview.job.shot.elements))
-        for dial, slider in self.sliders.items():
+        for spec, slider in self.sliders.items():
             slider.setEnabled(look is not None)
             if look:
-                slider.display(dial.read(look))
+                slider.display(spec.read(look))
 
-    def _turn(self, dial: LookSlider, value: float, gesture: object) -> None:
-        self._session.dial(lambda look: dial.write(look, value), gesture)
+    def _adjust(self, spec: LookSlider, value: float, gesture: object) -> None:
+        self._session.set_look(lambda look: spec.write(look, value), gesture)

@@ -1,4 +1,4 @@
-"""Where and how to render; wedges; and handing a version to the host."""
+"""The render controls: the model, where to run, wedges, and sending a version to the host."""
 
 from functools import partial
 from pathlib import Path
@@ -14,7 +14,7 @@ from mvoc.ui.panel.panes.settings import CONTROLS, set_setting
 from mvoc.ui.panel.widgets.controls import DropDown, Strip, button, column, form, label, row, tip
 
 _LOOK_VALUES = {slider.target: f"adjust.{slider.target}" for slider in SLIDERS}
-_WEDGED = _LOOK_VALUES | {control["label"]: name for name, control in CONTROLS.items()}
+_WEDGE_TARGETS = _LOOK_VALUES | {control["label"]: name for name, control in CONTROLS.items()}
 
 
 class RenderPane(Strip):
@@ -25,25 +25,20 @@ class RenderPane(Strip):
             "A model renders by diffusion. The viewer goes on showing fit, which is quick.",
             partial(set_setting, session, "model"),
         )
-        self.target = DropDown("`mvoc connect` adds engines and a farm.", outputs.aim_at)
-        self.start = button(
-            "Render",
-            "The whole shot, as its next version (F7).",
-            lambda: dialogs.once_saved(outputs.render),
-        )
+        self.target = DropDown("`mvoc connect` adds engines and a farm.", outputs.set_target)
+        render = partial(dialogs.ensure_saved, outputs.render)
+        self.start = button("Render", "The whole shot, as its next version (F7).", render)
         self.start.setObjectName("main")
         self.send = button("Send to host", "The version in A, or else the latest.", self._send)
         self.varied = DropDown("What a wedge varies.", lambda _name: None)
-        self.varied.offer(_WEDGED, "adjust.shadow.density")
+        self.varied.offer(_WEDGE_TARGETS, "adjust.shadow.density")
         self.values = QLineEdit("0.3, 0.6, 0.9")
         self.values.setToolTip(tip("Its values, with commas between."))
         self.values.editingFinished.connect(self.values.clearFocus)
-        self.wedge = button(
-            "Wedge", "Render this frame with each value.", lambda: dialogs.once_saved(self._wedge)
-        )
+        wedge = partial(dialogs.ensure_saved, self._wedge)
+        self.wedge = button("Wedge", "Render this frame with each value.", wedge)
         self.on_farm = label(kind="dim", wraps=True)
-        rows = form()
-        rows.addRow("model", self.model)
+        rows = form(model=self.model)
         rows.addRow("run on", self.target)
         wedging = row(self.varied, self.values, self.wedge)
         wedging.setStretch(0, 3)
@@ -61,17 +56,16 @@ class RenderPane(Strip):
             each.setEnabled(bool(shot and shot.elements) and outputs.task is None)
         self.start.setText("Submit" if outputs.target.farm else "Render")
         self.send.setEnabled(outputs.to_send is not None)
-        self.on_farm.setText(
-            "\n".join(f"{name} {state}" for name, state in outputs.on_farm.items())
-        )
+        self.on_farm.setText("\n".join(" ".join(each) for each in outputs.on_farm.items()))
         self.on_farm.setVisible(bool(outputs.on_farm))
 
     def _wedge(self) -> None:
-        self._session.outputs.wedge(f"{_WEDGED[self.varied.currentText()]}={self.values.text()}")
+        name = _WEDGE_TARGETS[self.varied.currentText()]
+        self._session.outputs.wedge(f"{name}={self.values.text()}")
 
     def _send(self) -> None:
         def copy(timeline: str) -> None:
             QGuiApplication.clipboard().setText(timeline)
-            self._session.say(f"Import {timeline} in your host. Its path is on the clipboard.")
+            self._session.notify(f"Import {timeline} in your host. Its path is on the clipboard.")
 
         self._session.outputs.send(copy)

@@ -1,4 +1,4 @@
-"""A control for each setting, made from their one declaration."""
+"""The Settings tab. Its controls are generated from the declarations in `Settings`."""
 
 from collections.abc import Callable
 from functools import partial
@@ -63,12 +63,11 @@ def _knob(control: dict[str, Any], entered: Callable[[Any], None]) -> Knob:
         return Knob(box, box.setChecked)
     if kind == "text":
         return _text(entered)
-    number = Number(
-        control["lowest"],
-        control["highest"],
-        0 if kind == "int" else 2,
-        lambda value: entered(round(value) if kind == "int" else value),
-    )
+    low, high = control["lowest"], control["highest"]
+    if kind == "int":
+        number = Number(low, high, 0, lambda value: entered(round(value)))
+    else:
+        number = Number(low, high, 2, entered)
     return Knob(number, number.display)
 
 
@@ -90,17 +89,16 @@ def _text(entered: Callable[[Any], None]) -> Knob:
 
 
 def _fold(title: str, contents: QWidget) -> QToolButton:
-    made = QToolButton()
-    made.setText(title)
-    made.setCheckable(True)
-    made.setObjectName("fold")
-    made.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-    made.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    toggle = QToolButton(toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+    toggle.setText(title)
+    toggle.setCheckable(True)
+    toggle.setObjectName("fold")
+    toggle.setFocusPolicy(Qt.FocusPolicy.NoFocus)
 
     def unfold(is_open: bool) -> None:
         contents.setVisible(is_open)
-        made.setArrowType(Qt.ArrowType.DownArrow if is_open else Qt.ArrowType.RightArrow)
+        toggle.setArrowType(Qt.ArrowType.DownArrow if is_open else Qt.ArrowType.RightArrow)
 
-    made.toggled.connect(unfold)
+    toggle.toggled.connect(unfold)
     unfold(False)
-    return made
+    return toggle

@@ -1,4 +1,4 @@
-"""The last message, and the work that is going on."""
+"""The status bar: the latest message, and the progress of the current background task."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QProgressBar
@@ -11,29 +11,27 @@ from mvoc.ui.panel.widgets.controls import Strip, button, label, row
 class StatusStrip(Strip):
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self._session, self.message, self.doing = session, label(wraps=True), label(kind="dim")
+        self._session, self.message, self.task_label = session, label(wraps=True), label(kind="dim")
         self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.bar = QProgressBar(maximum=1000, textVisible=False)
         self.bar.setFixedWidth(140)
         self.cancel = button("Cancel", "Finished frames are kept.", session.cancel)
         self.download = button("Download", "Fetch SAM 2.1, 0.16 GB.", session.fetch_tracker)
-        parts = row(self.message, self.download, self.doing, self.bar, self.cancel)
+        widgets = self.message, self.download, self.task_label, self.bar, self.cancel
+        parts = row(*widgets, stretch=self.message)
         parts.setContentsMargins(8, 2, 4, 2)
-        parts.setStretchFactor(self.message, 1)
         self.setMinimumHeight(self.cancel.sizeHint().height() + 6)
         self.setLayout(parts)
 
     def refresh(self) -> None:
         session = self._session
-        task, colour = (
-            next(iter(session.tasks), None),
-            theme.ERROR if session.message.is_error else theme.DIM,
-        )
-        if self.message.text() != session.message.text:
-            self.message.setText(session.message.text)
+        task = next(iter(session.tasks), None)
+        if self.message.text() != session.message:
+            colour = theme.ERROR if session.message_is_error else theme.DIM
+            self.message.setText(session.message)
             self.message.setStyleSheet(f"color: {colour}")
         self.download.setVisible(session.lacks_tracker)
-        self.doing.setText(str(task or ""))
+        self.task_label.setText(str(task or ""))
         self.bar.setVisible(task is not None)
         self.bar.setValue(round(1000 * task.progress.done) if task and task.progress else 0)
         self.cancel.setVisible(task is not None and task is not session.preview.fitting)

@@ -1,7 +1,8 @@
-"""The small widgets that the panes are made of. Setting one from the model never fires it."""
+"""Small widgets and layout helpers. Displaying a model value never triggers a callback."""
 
 import html
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QPointF, QRectF, QSignalBlocker, Qt
@@ -13,42 +14,42 @@ from PySide6.QtWidgets import (
     QComboBox,
     QDoubleSpinBox,
     QFormLayout,
-    QHBoxLayout,
     QLabel,
     QLayout,
     QLineEdit,
     QPushButton,
     QScrollArea,
     QSlider,
-    QVBoxLayout,
     QWidget,
 )
 
+from mvoc.ui.panel.model.runner import Callback
 from mvoc.ui.panel.widgets import theme
 
 _SLIDER_STEPS = 1000
 
 
 def label(text: str = "", kind: str = "", wraps: bool = False) -> QLabel:
-    """Qt would take a file name with a tag in it for HTML."""
+    """Make a plain-text label, so that Qt never reads a file name as HTML."""
     made = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wraps)
     made.setObjectName(kind)
     return made
 
 
 def tip(text: str) -> str:
-    """As a paragraph, which wraps."""
+    """Format a tooltip as an HTML paragraph, which Qt wraps."""
     return f"<p>{html.escape(text)}</p>" if text else ""
 
 
 def finish_typing() -> None:
-    """Buttons and menus take no focus, so a field would not hear that it was left."""
+    """Commit the field being edited, which keeps the focus when a button or menu is used."""
     if isinstance(field := QApplication.focusWidget(), QLineEdit | QAbstractSpinBox):
         field.clearFocus()
 
 
-def button(text: str, tooltip: str, pressed: Callable[[], object]) -> QPushButton:
+def button(text: str, tooltip: str, pressed: Callback, checkable: bool = False) -> QPushButton:
     made = QPushButton(text)
+    made.setCheckable(checkable)
     made.setToolTip(tip(tooltip))
     made.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     made.clicked.connect(finish_typing)
@@ -56,21 +57,39 @@ def button(text: str, tooltip: str, pressed: Callable[[], object]) -> QPushButto
     return made
 
 
-def row(*parts: QWidget | QLayout | None, margin: int = 0) -> QBoxLayout:
-    """None is a gap that stretches."""
-    return _filled(QHBoxLayout(), parts, margin)
+def _box(
+    direction: QBoxLayout.Direction,
+    *parts: QWidget | QLayout | None,
+    margin: int = 0,
+    spacing: int = 4,
+    stretch: QWidget | None = None,
+) -> QBoxLayout:
+    """Lay out `parts` in a line. Spare room goes to the `stretch` widget, or to a None part."""
+    layout = QBoxLayout(direction)
+    layout.setContentsMargins(*[margin] * 4)
+    layout.setSpacing(spacing)
+    for part in parts:
+        if part is None:
+            layout.addStretch()
+        elif isinstance(part, QLayout):
+            layout.addLayout(part)
+        else:
+            layout.addWidget(part, stretch=int(part is stretch))
+    return layout
 
 
-def column(*parts: QWidget | QLayout | None, margin: int = 0) -> QBoxLayout:
-    return _filled(QVBoxLayout(), parts, margin)
+row = partial(_box, QBoxLayout.Direction.LeftToRight)
+column = partial(_box, QBoxLayout.Direction.TopToBottom)
 
 
-def form() -> QFormLayout:
+def form(**rows: QWidget) -> QFormLayout:
     made = QFormLayout()
     made.setContentsMargins(0, 0, 0, 0)
     made.setVerticalSpacing(2)
     made.setLabelAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
     made.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+    for text, widget in rows.items():
+        made.addRow(text, widget)
     return made
 
 
@@ -89,23 +108,8 @@ def scrolled(widget: QWidget) -> QScrollArea:
     return area
 
 
-def _filled(
-    layout: QBoxLayout, parts: Iterable[QWidget | QLayout | None], margin: int
-) -> QBoxLayout:
-    layout.setContentsMargins(*[margin] * 4)
-    layout.setSpacing(4)
-    for part in parts:
-        if part is None:
-            layout.addStretch()
-        elif isinstance(part, QLayout):
-            layout.addLayout(part)
-        else:
-            layout.addWidget(part)
-    return layout
-
-
 class Strip(QWidget):
-    """With a rule along its top."""
+    """A widget with a dividing line along its top edge."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -125,7 +129,7 @@ class DropDown(QComboBox):
         self.currentTextChanged.connect(lambda text: chosen(self._choices[text]))
 
     def offer(self, choices: dict[str, Any] | Iterable[str], current: Any) -> None:
-        """Values by their labels; or labels that are their own values."""
+        """Set the choices (a label-to-value dict, or plain strings), and select `current`."""
         choices = choices if isinstance(choices, dict) else {each: each for each in choices}
         with QSignalBlocker(self):
             if list(choices) != list(self._choices):
@@ -136,7 +140,7 @@ class DropDown(QComboBox):
             self.setCurrentIndex(values.index(current) if current in values else -1)
 
     def paintEvent(self, _event: QPaintEvent) -> None:
-        """Flat, as the buttons are. A style sheet would need a picture file for the arrow."""
+        """Paint a flat box like a button's. A style sheet would need an image for the arrow."""
         is_on, box = self.isEnabled(), QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5)
         x, y = box.right() - 10, box.center().y()
         with QPainter(self) as painter:
@@ -147,13 +151,12 @@ class DropDown(QComboBox):
             painter.setPen(QColor(theme.TEXT if is_on else theme.FAINT))
             painter.drawPolyline([QPointF(x - 3, y - 1), QPointF(x, y + 2), QPointF(x + 3, y - 1)])
             room = self.rect().adjusted(6, 0, -18, 0)
-            text = self.fontMetrics().elidedText(
-                self.currentText(), Qt.TextElideMode.ElideMiddle, room.width()
-            )
+            elide = Qt.TextElideMode.ElideMiddle
+            text = self.fontMetrics().elidedText(self.currentText(), elide, room.width())
             painter.drawText(room, Qt.AlignmentFlag.AlignVCenter, text)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
-        """The wheel scrolls the pane, and changes nothing on its way."""
+        """Pass the wheel on, so that scrolling a pane never changes a value."""
         event.ignore()
 
 
@@ -168,7 +171,7 @@ class Number(QDoubleSpinBox):
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setMinimumWidth(46)
         self.valueChanged.connect(entered)
-        # Or it would go on taking the viewer's keys.
+        # Release the focus, or the field would keep swallowing the viewer's shortcuts.
         self.editingFinished.connect(self.clearFocus)
 
     def display(self, value: float) -> None:
@@ -186,7 +189,7 @@ class _Track(QSlider):
 
 
 class Slider(QWidget):
-    """With a field for typing. `moved` takes the value, and an object that is new for each drag."""
+    """A slider with a number field. `moved` receives the value, and a token for the drag if any."""
 
     def __init__(
         self, low: float, high: float, tooltip: str, moved: Callable[[float, object], object]
@@ -200,7 +203,7 @@ class Slider(QWidget):
         self.number = Number(low, high, 0 if self._span > 100 else 2, lambda v: moved(v, None))
         self.number.setFixedWidth(48)
         self.track.sliderPressed.connect(lambda: setattr(self, "_gesture", object()))
-        self.track.valueChanged.connect(lambda step: self._slid(step, moved))
+        self.track.valueChanged.connect(lambda step: self._on_slide(step, moved))
         self.setToolTip(tip(tooltip))
         self.setLayout(row(self.track, self.number))
 
@@ -210,7 +213,7 @@ class Slider(QWidget):
             with QSignalBlocker(self.track):
                 self.track.setValue(round((value - self._low) / self._span * _SLIDER_STEPS))
 
-    def _slid(self, step: int, moved: Callable[[float, object], object]) -> None:
+    def _on_slide(self, step: int, moved: Callable[[float, object], object]) -> None:
         value = round(self._low + self._span * step / _SLIDER_STEPS, 4)
         self.number.display(value)
         moved(value, self._gesture if self.track.isSliderDown() else None)

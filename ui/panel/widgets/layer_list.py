@@ -1,16 +1,10 @@
-"""The list of layers. A problem is written under the layer that has it."""
+"""The layer list widget. It draws each layer's problem or note under the layer's name."""
 
 from functools import partial
 
 from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, QSignalBlocker, QSize, Qt
-from PySide6.QtGui import QColor, QDropEvent, QFontMetrics, QPainter
-from PySide6.QtWidgets import (
-    QListWidget,
-    QListWidgetItem,
-    QStyle,
-    QStyledItemDelegate,
-    QStyleOptionViewItem,
-)
+from PySide6.QtGui import QColor, QDropEvent, QPainter
+from PySide6.QtWidgets import QListWidget, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from mvoc.ui.panel.model import layer_rows
 from mvoc.ui.panel.model.layer_rows import Row
@@ -43,12 +37,12 @@ class LayerList(QListWidget):
                 self.clear()
                 self.rows = rows
                 for each in rows:
-                    self.addItem(_item(each))
+                    self._add_row(each)
             for index, each in enumerate(rows):
                 self.item(index).setSelected(each.layer == self._session.selected)
 
     def dropEvent(self, event: QDropEvent) -> None:
-        """The model moves the element, and the list then follows."""
+        """Reorder the shot's elements. Qt's own move is ignored; `refresh` redraws the list."""
         point, name = event.position().toPoint(), self._session.element
         under = self.indexAt(point)
         index = under.row() + (point.y() > self.visualRect(under).center().y())
@@ -57,17 +51,16 @@ class LayerList(QListWidget):
             self._session.edit("Reorder", partial(layer_rows.moved_to, name=name, index=where))
         event.ignore()
 
+    def _add_row(self, row: Row) -> None:
+        self.addItem(row.title)
+        item = self.item(self.count() - 1)
+        item.setToolTip(tip(row.path))
+        if row.layer.role != "element":
+            item.setFlags(item.flags() & ~Qt.ItemFlag.ItemIsDragEnabled)
+
     def _select(self) -> None:
         chosen = self.selectedIndexes()
         self._session.select(self.rows[chosen[0].row()].layer if chosen else None)
-
-
-def _item(row: Row) -> QListWidgetItem:
-    item = QListWidgetItem(row.title)
-    item.setToolTip(tip(row.path))
-    if row.layer.role != "element":
-        item.setFlags(item.flags() & ~Qt.ItemFlag.ItemIsDragEnabled)
-    return item
 
 
 class _RowPainter(QStyledItemDelegate):
@@ -78,8 +71,8 @@ class _RowPainter(QStyledItemDelegate):
     def sizeHint(self, _option: QStyleOptionViewItem, index: _Index) -> QSize:
         row, width = self._owner.rows[index.row()], self._owner.viewport().width()
         room, remark = QRect(0, 0, width - _LEFT - 6, 9999), row.fault or row.note
-        more = self._metrics.boundingRect(room, _WRAPPED, remark).height() + 5 if remark else 0
-        return QSize(width, _LINE + more)
+        height = self._owner.fontMetrics().boundingRect(room, _WRAPPED, remark).height()
+        return QSize(width, _LINE + (height + 5 if remark else 0))
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: _Index) -> None:
         row, rect = self._owner.rows[index.row()], self._owner.visualRect(index)
@@ -89,21 +82,18 @@ class _RowPainter(QStyledItemDelegate):
             painter.fillRect(rect.x() + 2, rect.y() + 3, 2, rect.height() - 6, QColor(stripe))
         left = _LEFT + _INDENT * (row.layer.role == "matte")
         line = QRect(rect.x() + left, rect.y(), rect.width() - left - 6, _LINE)
-        used = self._write(painter, line, row.title, theme.TEXT, Qt.AlignmentFlag.AlignLeft)
+        used = self._draw_text(painter, line, row.title, theme.TEXT, Qt.AlignmentFlag.AlignLeft)
         line.setLeft(line.left() + used + 10)
-        self._write(painter, line, row.detail, theme.DIM, Qt.AlignmentFlag.AlignRight)
+        self._draw_text(painter, line, row.detail, theme.DIM, Qt.AlignmentFlag.AlignRight)
         painter.setPen(QColor(theme.ERROR if row.fault else theme.NOTE))
         painter.drawText(rect.adjusted(_LEFT, _LINE - 1, -6, 0), _WRAPPED, row.fault or row.note)
 
-    @property
-    def _metrics(self) -> QFontMetrics:
-        return self._owner.fontMetrics()
-
-    def _write(
+    def _draw_text(
         self, painter: QPainter, line: QRect, text: str, colour: str, side: Qt.AlignmentFlag
     ) -> int:
-        """Returns how wide it was."""
-        shown = self._metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, line.width())
+        """Draw one line of text, shortened to fit, and return its width."""
+        metrics = self._owner.fontMetrics()
+        shown = metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, line.width())
         painter.setPen(QColor(colour))
         painter.drawText(line, side | Qt.AlignmentFlag.AlignVCenter, shown)
-        return self._metrics.horizontalAdvance(shown)
+        return metrics.horizontalAdvance(shown)

@@ -1,4 +1,4 @@
-"""Dark, quiet and dense. The greys are neutral, so that they do not tint the picture."""
+"""The dark theme and the transport icons. Its greys are neutral, so as not to bias the eye."""
 
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QIcon, QPainter, QPalette, QPixmap, QPolygonF
@@ -46,7 +46,7 @@ QWidget#strip {{ border-top: 1px solid {LINE}; }}
 QToolTip {{ background: {WELL}; color: {TEXT}; border: 1px solid {RAISED}; padding: 3px; }}
 """
 
-# Each glyph is polygons in a square of 12, for what faces right.
+# Each icon is a list of polygons in a 12 × 12 square, pointing right.
 _GLYPHS: dict[str, list[list[tuple[float, float]]]] = {
     "play": [[(3, 1.5), (10.5, 6), (3, 10.5)]],
     "step": [[(2.5, 2), (4, 2), (4, 10), (2.5, 10)], [(5.5, 2), (10.5, 6), (5.5, 10)]],
@@ -72,7 +72,7 @@ def apply_theme(application: QApplication) -> None:
 
 
 def glyph(name: str, backwards: bool = False) -> QIcon:
-    """Drawn for each density of screen, since no font is sure to have it."""
+    """Draw a transport icon at each screen density. No font is sure to have these symbols."""
     icon = QIcon()
     for density in (1, 2, 3):
         pixmap = QPixmap(12 * density, 12 * density)

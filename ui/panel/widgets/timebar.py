@@ -1,4 +1,4 @@
-"""The frames: the playhead, the keys, and how much is cached or rendered."""
+"""The timebar, which shows the playhead, the keys, and which frames are cached or rendered."""
 
 from collections.abc import Iterable
 
@@ -13,21 +13,20 @@ from mvoc.ui.panel.widgets import theme
 from mvoc.ui.panel.widgets.controls import tip
 
 _HEIGHT, _MARGIN, _LABEL_ROOM = 40, 6, 52
+_LEGEND = "Diamonds are keys: hollow if dialled. Green is cached, grey rendered."
 _STEPS = [each * 10**power for power in range(6) for each in (1, 2, 5)]
 
 
 class Timebar(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self._session, self._viewing = session, session.viewing
+        self._session, self._viewer = session, session.viewer
         self.setFixedHeight(_HEIGHT)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
-        self.setToolTip(
-            tip("Diamonds are keys: hollow if dialled. Green is cached, grey rendered.")
-        )
+        self.setToolTip(tip(_LEGEND))
 
     def cell(self, frame: int) -> QRectF:
-        frames = self._viewing.frames or FrameRange.starting(frame, 1)
+        frames = self._viewer.frames or FrameRange.starting(frame, 1)
         width = (self.width() - 2 * _MARGIN) / frames.count
         return QRectF(_MARGIN + (frame - frames.first) * width, 0, width, _HEIGHT)
 
@@ -35,20 +34,19 @@ class Timebar(QWidget):
         self.mouseMoveEvent(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        if frames := self._viewing.frames:
+        if frames := self._viewer.frames:
             first = self.cell(frames.first)
-            self._viewing.play(0)
-            self._viewing.go_to(
-                frames.first + int((event.position().x() - first.left()) // first.width())
-            )
+            offset = int((event.position().x() - first.left()) // first.width())
+            self._viewer.play(0)
+            self._viewer.go_to(frames.first + offset)
 
     def paintEvent(self, _event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), QColor(theme.WELL))
-            if frames := self._viewing.frames:
-                version = self._session.outputs.versions.get(self._viewing.a)
+            if frames := self._viewer.frames:
+                version = self._session.outputs.versions.get(self._viewer.a)
                 self._draw_bar(painter, version.frames if version else (), theme.DIM)
-                self._draw_bar(painter, self._viewing.loader.cached(), theme.CACHED)
+                self._draw_bar(painter, self._viewer.loader.cached_frames(), theme.CACHED)
                 self._draw_ticks(painter, frames)
                 self._draw_playhead(painter)
                 self._draw_keys(painter)
@@ -64,15 +62,15 @@ class Timebar(QWidget):
         for frame in frames.numbers[-frames.first % ticked :: ticked]:
             x, is_named = self.cell(frame).center().x(), frame % named == 0
             painter.fillRect(QRectF(round(x), 18, 1, 8 if is_named else 4), QColor(theme.FAINT))
-            if is_named and abs(x - self.cell(self._viewing.frame).center().x()) > 36:
+            if is_named and abs(x - self.cell(self._viewer.frame).center().x()) > 36:
                 painter.setPen(QColor(theme.DIM))
                 painter.drawText(self._tag(x), Qt.AlignmentFlag.AlignCenter, str(frame))
 
     def _draw_playhead(self, painter: QPainter) -> None:
-        x = self.cell(self._viewing.frame).center().x()
+        x = self.cell(self._viewer.frame).center().x()
         painter.fillRect(QRectF(round(x) - 0.5, 16, 2, _HEIGHT - 16), QColor(theme.ACCENT))
         painter.setPen(QColor(theme.ACCENT))
-        painter.drawText(self._tag(x), Qt.AlignmentFlag.AlignCenter, str(self._viewing.frame))
+        painter.drawText(self._tag(x), Qt.AlignmentFlag.AlignCenter, str(self._viewer.frame))
 
     def _draw_keys(self, painter: QPainter) -> None:
         shot = self._session.shot

@@ -1,37 +1,29 @@
-"""The open shot: its edits, and its file."""
+"""The open shot with its undo history. Opens it, saves it, and backs up unsaved changes."""
 
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 from mvoc.bridge.base.errors import InputError, MvocError
 from mvoc.bridge.base.paths import absolute
 from mvoc.bridge.shot.shot import Shot, unique_name
+from mvoc.ui.panel.model.editing import shot_file
 from mvoc.ui.panel.model.editing.history import History
-from mvoc.ui.panel.model.editing.shot_file import (
-    Opened,
-    ShotFile,
-    keep_unsaved,
-    open_shot,
-    save_shot,
-)
-from mvoc.ui.panel.model.runner import Runner
+from mvoc.ui.panel.model.editing.shot_file import OpenedShot, ShotFile, save_shot
+from mvoc.ui.panel.model.runner import Callback, Runner
 
-_KEEPING, _SAVING = "keeping unsaved work", "saving"
+Notify = Callable[[str | MvocError], None]
 
 
 class Document:
-    """`say` takes a message for the artist."""
+    """The open shot. File access runs on `io`, and `notify` shows a message to the artist."""
 
-    def __init__(
-        self, disk: Runner, changed: Callable[[], None], say: Callable[[str | MvocError], None]
-    ) -> None:
-        self._disk, self._changed, self._say = disk, changed, say
+    def __init__(self, io: Runner, changed: Callback, notify: Notify) -> None:
+        self._io, self._changed, self._notify = io, changed, notify
         self.history = History(None)
         self.file: ShotFile | None = None
         self._saved: Shot | None = None
+        # The backup file is named after this path.
         self._source: Path | None = None
-        self.work_folder: Path | None = None
 
     @property
     def shot(self) -> Shot | None:
@@ -41,29 +33,27 @@ class Document:
     def is_dirty(self) -> bool:
         return self.shot not in (None, self._saved)
 
-    def folder(self) -> Path:
+    @property
+    def work_folder(self) -> Path | None:
+        return self.file.work_folder if self.file else None
+
+    def require_work_folder(self) -> Path:
         if self.work_folder is None:
             raise InputError("save the shot first: keys, mattes and versions go beside it.")
         return self.work_folder
 
     def open(self, path: Path | None, name: str | None = None) -> None:
-        def work(_task: object) -> tuple[Opened, Path | None]:
-            opened = open_shot(path, name)
-            return opened, opened.file and opened.file.work_folder
+        self._io.run("open", lambda _: shot_file.open_shot(path, name), self.load, self._notify)
 
-        self._disk.run("opening", work, lambda found: self._take(*found), self._say)
-
-    def start_afresh(self) -> None:
-        self._take(Opened(None, None, None, None), None)
-
-    def edit(self, label: str, change: Callable[[Shot], Shot], gesture: object = None) -> None:
-        try:
-            if self.shot is not None:
-                self.replace(label, change(self.shot), gesture)
-        except InputError as error:
-            self._say(error)
-            # The control that asked for it goes back to what the shot holds.
-            self._changed()
+    def load(self, opened: OpenedShot) -> None:
+        self.history, self._saved = History(opened.shot), opened.shot
+        self.file, self._source = opened.file, opened.source
+        if opened.unsaved and opened.unsaved != opened.shot:
+            self.history.add("Recover unsaved work", opened.unsaved)
+            self._notify("Unsaved work was recovered. Undo goes back to the saved shot.")
+        elif opened.shot and not opened.file:
+            self._notify("This file holds more than the shot, so the shot is saved to a new one.")
+        self._changed()
 
     def replace(self, label: str, shot: Shot, gesture: object = None) -> None:
         if shot != self.shot:
@@ -79,54 +69,35 @@ class Document:
         self._edited()
 
     def save(
-        self,
-        path: Path | None = None,
-        then: Callable[[], None] = lambda: None,
-        replace: bool = True,
+        self, path: Path | None = None, on_done: Callback = lambda: None, replace: bool = True
     ) -> None:
-        """`replace` is whether the artist has agreed to lose a file that is at `path`."""
-        file = ShotFile(absolute(path), None) if path else self.file
+        """Save to `path`, or else to the shot's own file. `replace` allows overwriting `path`."""
+        file = ShotFile(absolute(path)) if path else self.file
         if self.shot is None or file is None:
             return
-        # Until the last save has ended, its own write looks like another program's.
-        if any(task.label == _SAVING for task in self._disk.tasks):
-            self._disk.run("", lambda _task: None, lambda _: self.save(path, then, replace))
+        # Wait for an earlier save, whose write would look like another program's change.
+        if self._io.is_running("save"):
+            self._io.run("", lambda _task: None, lambda _: self.save(path, on_done, replace))
             return
         if self.shot.name == "untitled":
             self.replace("Name shot", self.shot.replace(name=unique_name(file.path.stem, [])))
-        shot = self.shot
+        shot, overwrite = self.shot, replace and path is not None
 
-        def work(_task: object) -> tuple[ShotFile, Path]:
-            return save_shot(shot, file, replace and path is not None), file.work_folder
-
-        def saved(result: tuple[ShotFile, Path]) -> None:
-            self.discard()
-            (self.file, self.work_folder), self._saved, self._source = result, shot, file.path
+        def saved(written: ShotFile) -> None:
+            self.delete_backup()
+            self.file, self._saved, self._source = written, shot, written.path
             self._edited()
-            then()
+            on_done()
 
-        self._disk.run(_SAVING, work, saved, self._say)
+        self._io.run("save", lambda _: save_shot(shot, file, overwrite), saved, self._notify)
 
-    def discard(self) -> None:
-        """The artist has let the unsaved work go."""
+    def delete_backup(self) -> None:
         source = self._source
-        self._disk.run("", lambda _task: keep_unsaved(source, None))
-
-    def _take(self, opened: Opened, work_folder: Path | None) -> None:
-        self.history, self._saved = History(opened.shot), opened.shot
-        self.file, self._source, self.work_folder = opened.file, opened.source, work_folder
-        if opened.unsaved and opened.unsaved != opened.shot:
-            self.history.add("Recover unsaved work", opened.unsaved)
-            self._say("Unsaved work was recovered. Undo goes back to the saved shot.")
-        elif opened.shot and not opened.file:
-            self._say("This file holds more than the shot, so the shot is saved to a new one.")
-        self._changed()
+        self._io.run("", lambda _: shot_file.back_up(source, None))
 
     def _edited(self) -> None:
-        keep = partial(keep_unsaved, self._source, self.shot if self.is_dirty else None)
-        # Only the last of a drag's many is worth writing.
-        for task in self._disk.tasks:
-            if task.label == _KEEPING:
-                task.cancel()
-        self._disk.run(_KEEPING, lambda _task: keep(), otherwise=self._say)
+        source, unsaved = self._source, self.shot if self.is_dirty else None
+        # A drag makes many edits, and only the latest needs a backup.
+        self._io.cancel("backup")
+        self._io.run("backup", lambda _: shot_file.back_up(source, unsaved), on_error=self._notify)
         self._changed()

@@ -1,4 +1,4 @@
-"""Every change that the panel makes to a shot. Each gives a new one, which is how undo works."""
+"""The edits that the panel makes. Each returns a new shot, and leaves the old one for undo."""
 
 from typing import Any
 
@@ -27,6 +27,10 @@ def key_frames(shot: Shot) -> list[int]:
     return sorted({*shot.key_frames, *shot.look_keys})
 
 
+def nearest_key(shot: Shot, frame: int) -> int | None:
+    return min(key_frames(shot), key=lambda each: abs(each - frame), default=None)
+
+
 def changed(shot: Shot, **fields: Any) -> Shot:
     with validating(shot.name):
         return Shot.model_validate(vars(shot) | fields)
@@ -38,7 +42,7 @@ def with_element(shot: Shot, name: str, **fields: Any) -> Shot:
 
 
 def with_key(shot: Shot, key: Clip) -> Shot:
-    """In place of whatever key its frame has."""
+    """Add a painted key, replacing any painted or dialled key on its frame."""
     rest = without(shot, LayerId("key", str(key.frames.first)))
     return changed(rest, keys=tuple(sorted([*rest.keys, key], key=lambda each: each.frames.first)))
 
@@ -54,9 +58,8 @@ def without(shot: Shot, layer: LayerId) -> Shot:
         return changed(shot, holdouts=tuple(kept))
     if role == "key":
         keys = tuple(each for each in shot.keys if each.frames.first != int(name))
-        return changed(
-            shot, keys=keys, look_keys={f: v for f, v in shot.look_keys.items() if f != int(name)}
-        )
+        look_keys = {frame: each for frame, each in shot.look_keys.items() if frame != int(name)}
+        return changed(shot, keys=keys, look_keys=look_keys)
     return _without_element(shot, name)
 
 
@@ -73,12 +76,12 @@ def key_moved(shot: Shot, old: int, new: int) -> Shot:
     return changed(shot, keys=tuple(keys), look_keys=look_keys)
 
 
-def declared(shot: Shot, layer: LayerId, **read_options: Any) -> Shot:
+def with_read_option(shot: Shot, layer: LayerId, name: str, value: str | None) -> Shot:
     def replace(each: Layer) -> Clip:
         if each.id != layer:
             return each.clip
         with validating(layer.name):
-            fields = each.clip.read_options.model_dump() | read_options
+            fields = each.clip.read_options.model_dump() | {name: value}
             return each.clip.replace(read_options=ReadOptions.model_validate(fields))
 
     return shot.with_clips(replace)
@@ -92,7 +95,7 @@ def placed(
     rotate: float = 0,
     about: tuple[float, float] | None = None,
 ) -> Shot:
-    """On every frame alike, so that its animation is kept. `about` is in the element's pixels."""
+    """Offset an element's placement equally on all frames. The pivot `about` is in its pixels."""
     old, first = element(shot, name).placement, shot.frames.first
 
     def curve(values: dict[int, float], rest: float, times: float, plus: float) -> dict[int, float]:
@@ -102,8 +105,8 @@ def placed(
 
     with validating(name):
         placement = Placement(
-            # Once it is scaled or turned, another pivot would make it jump.
-            pivot=about if about and is_upright(old) else old.pivot,
+            # Changing the pivot of a scaled or rotated element would make it jump.
+            pivot=about if about and is_only_moved(old) else old.pivot,
             x=curve(old.x, 0, 1, move[0]),
             y=curve(old.y, 0, 1, move[1]),
             scale=curve(old.scale, 1, scale, 0),
@@ -113,19 +116,19 @@ def placed(
     return with_element(shot, name, placement=placement)
 
 
-def is_upright(placement: Placement) -> bool:
+def is_only_moved(placement: Placement) -> bool:
     return set(placement.scale.values()) <= {1} and set(placement.rotate.values()) <= {0}
 
 
-def dialled(shot: Shot, frame: int, values: dict[str, float]) -> Shot:
-    """A new key starts from the values of the nearest, so that the picture does not jump."""
-    nearest = min(key_frames(shot), key=lambda each: abs(each - frame), default=frame)
-    own = shot.look_keys.get(nearest, {}) | values
-    return _checked(changed(shot, look_keys=shot.look_keys | {frame: own}))
+def with_look_key(shot: Shot, frame: int, values: dict[str, float]) -> Shot:
+    """Dial a key on `frame`. A new key copies the nearest, so that the picture does not jump."""
+    nearest = nearest_key(shot, frame)
+    start = {} if nearest is None else shot.look_keys.get(nearest, {})
+    return _checked(changed(shot, look_keys=shot.look_keys | {frame: start | values}))
 
 
 def with_setting(shot: Shot, name: str, value: Any) -> Shot:
-    """`value` is that of the setting's control. Its default is no choice at all."""
+    """Store a setting from its control's value. A default value removes the setting."""
     others = {other: each for other, each in shot.settings.items() if other != name}
     chosen = with_absolute_paths(overrides_from_controls({name: value}), absolute("."))
     # As with flags, naming a model selects diffusion.
@@ -142,19 +145,14 @@ def _checked(shot: Shot) -> Shot:
 
 
 def _without_element(shot: Shot, name: str) -> Shot:
-    def others(values: dict[str, float]) -> dict[str, float]:
+    def pruned(values: dict[str, float]) -> dict[str, float]:
         return {target: each for target, each in values.items() if split_target(target)[0] != name}
 
     chosen = dict(shot.settings)
     for setting in {"strength", "fusion_offset"} & set(chosen):
         chosen[setting] = {layer: each for layer, each in chosen[setting].items() if layer != name}
     if "adjust" in chosen:
-        chosen["adjust"] = others(chosen["adjust"])
-    return changed(
-        shot,
-        elements=tuple(each for each in shot.elements if each.name != name),
-        look_keys={
-            frame: rest for frame, values in shot.look_keys.items() if (rest := others(values))
-        },
-        settings=chosen,
-    )
+        chosen["adjust"] = pruned(chosen["adjust"])
+    elements = tuple(each for each in shot.elements if each.name != name)
+    look_keys = {frame: rest for frame, each in shot.look_keys.items() if (rest := pruned(each))}
+    return changed(shot, elements=elements, look_keys=look_keys, settings=chosen)

@@ -1,10 +1,10 @@
-"""Undo and redo."""
+"""The undo stack. Shots are immutable, so each step simply stores the whole shot."""
 
 from typing import NamedTuple
 
 from mvoc.bridge.shot.shot import Shot
 
-_MOST_STEPS = 500
+_MAX_STEPS = 500
 
 
 class UndoEntry(NamedTuple):
@@ -22,22 +22,22 @@ class History:
         return self._done[-1].shot
 
     @property
-    def to_undo(self) -> str:
+    def undo_label(self) -> str:
         return self._done[-1].label if len(self._done) > 1 else ""
 
     @property
-    def to_redo(self) -> str:
+    def redo_label(self) -> str:
         return self._undone[-1].label if self._undone else ""
 
     def add(self, label: str, shot: Shot, gesture: object = None) -> None:
-        """All the changes of one gesture, such as a drag, are one step."""
+        """Add an undo step. Successive changes with the same `gesture` (a drag) share one step."""
         if gesture is not None and gesture is self._gesture:
             self._done.pop()
-        self._done = [*self._done[-_MOST_STEPS:], UndoEntry(label, shot)]
+        self._done = [*self._done[-_MAX_STEPS:], UndoEntry(label, shot)]
         self._undone, self._gesture = [], gesture
 
     def undo(self) -> None:
-        if self.to_undo:
+        if self.undo_label:
             self._undone.append(self._done.pop())
         self._gesture = None
 

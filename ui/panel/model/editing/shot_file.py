@@ -1,4 +1,4 @@
-"""The shot on disk, and the copy of unsaved work that outlasts a crash."""
+"""Reads and writes the shot's file, and the backup from which unsaved work is recovered."""
 
 import os
 from contextlib import suppress
@@ -24,31 +24,28 @@ from mvoc.ui.host.tickets import link_file
 
 class ShotFile(NamedTuple):
     path: Path
-    # When it was last read or written. None if it is yet to be made.
-    modified_ns: int | None
-
-    @property
-    def work_folder(self) -> Path:
-        """For versions, keys and mattes. A host's shot is in one already."""
-        is_a_hosts = link_file(self.path).exists()
-        return self.path.parent if is_a_hosts else self.path.parent / "mvoc" / self.path.stem
+    # The file's modification time when it was last read or written. None for a new file.
+    modified_ns: int | None = None
+    # The folder for the shot's versions, keys and mattes.
+    work_folder: Path | None = None
 
 
-class Opened(NamedTuple):
-    shot: Shot | None
-    # None if it holds more than a shot, and so must not be written over.
-    file: ShotFile | None
-    unsaved: Shot | None
-    # What its unsaved work is kept under.
-    source: Path | None
+class OpenedShot(NamedTuple):
+    shot: Shot | None = None
+    # `file` is None if the timeline holds more than this shot, and so must not be overwritten.
+    file: ShotFile | None = None
+    # The changes that were recovered from a backup.
+    unsaved: Shot | None = None
+    # The path that the backup is named after. None for an untitled shot.
+    source: Path | None = None
 
 
-def open_shot(path: Path | None, name: str | None = None) -> Opened:
+def open_shot(path: Path | None, name: str | None = None) -> OpenedShot:
     if path is None:
-        return Opened(None, None, _take_untitled(), None)
+        return OpenedShot(unsaved=_recover_untitled())
     path = absolute(path)
     if not path.exists() and path.suffix.lower() == ".otio":
-        return Opened(None, ShotFile(path, None), _recovered(_recovery(path)), path)
+        return OpenedShot(None, _shot_file(path, None), _read_backup(_backup_path(path)), path)
     modified_ns, parsed = path.exists() and path.stat().st_mtime_ns, read_timeline(path)
     cut = parsed.cut(name)
     if cut.faults or not survives_saving(cut.shot):
@@ -56,10 +53,10 @@ def open_shot(path: Path | None, name: str | None = None) -> Opened:
             f"{path}: {cut.shot.name} has an editor's retimes, transforms or effects, which the "
             "panel does not keep. Open the panel from your host, which bakes them."
         )
-    if path.suffix.lower() == ".otio" and _is_only_a_shot(parsed):
-        return Opened(cut.shot, ShotFile(path, modified_ns), _recovered(_recovery(path)), path)
-    source = path / cut.shot.name
-    return Opened(cut.shot, None, _recovered(_recovery(source)), source)
+    is_writable = path.suffix.lower() == ".otio" and _is_only_a_shot(parsed)
+    file = _shot_file(path, modified_ns) if is_writable else None
+    source = path if is_writable else path / cut.shot.name
+    return OpenedShot(cut.shot, file, _read_backup(_backup_path(source)), source)
 
 
 def save_shot(shot: Shot, file: ShotFile, replace: bool = False) -> ShotFile:
@@ -67,11 +64,10 @@ def save_shot(shot: Shot, file: ShotFile, replace: bool = False) -> ShotFile:
     if path.suffix.lower() != ".otio":
         raise InputError(f"{path}: a shot's name ends in .otio.")
     if not replace and path.exists() and path.stat().st_mtime_ns != file.modified_ns:
-        raise InputError(
-            f"{path}: is there already, or another program has changed it. Use Save As."
-        )
+        problem = "is there already, or another program has changed it"
+        raise InputError(f"{path}: {problem}. Use Save As.")
     atomic.write_text(path.resolve(), shot_as_otio(shot, absolute(home_folder(path))))
-    return ShotFile(path, path.stat().st_mtime_ns)
+    return _shot_file(path, path.stat().st_mtime_ns)
 
 
 def survives_saving(shot: Shot) -> bool:
@@ -79,19 +75,25 @@ def survives_saving(shot: Shot) -> bool:
     return parse_timeline(shot_timeline(shot), Path(), TimelineOptions()).cut().shot == shot
 
 
-def keep_unsaved(source: Path | None, shot: Shot | None) -> None:
-    """With no shot, there is nothing more to keep."""
+def back_up(source: Path | None, shot: Shot | None) -> None:
+    """Write the backup for `source`, or delete it if `shot` is None."""
     if shot is None:
-        _recovery(source).unlink(missing_ok=True)
+        _backup_path(source).unlink(missing_ok=True)
     else:
         config_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
         if source is None:
-            _lock(_recovery(None)).acquire()
-        atomic.write_text(_recovery(source), shot.model_dump_json())
+            _lock(_backup_path(None)).acquire()
+        atomic.write_text(_backup_path(source), shot.model_dump_json())
+
+
+def _shot_file(path: Path, modified_ns: int | None) -> ShotFile:
+    # A shot that a host exported is inside its work folder already.
+    folder = path.parent if link_file(path).exists() else path.parent / "mvoc" / path.stem
+    return ShotFile(path, modified_ns, folder)
 
 
 def _is_only_a_shot(parsed: Timeline) -> bool:
-    """Whether writing it again would lose nothing."""
+    """Return whether overwriting this timeline with its shot would lose nothing."""
     timeline = parsed.otio
     items: list[Any] = [timeline.tracks, *timeline.find_children()]
     layers = sum(1 for cut in parsed.cuts for _ in cut.shot.layers())
@@ -103,28 +105,28 @@ def _is_only_a_shot(parsed: Timeline) -> bool:
     )
 
 
-def _recovery(source: Path | None) -> Path:
+def _backup_path(source: Path | None) -> Path:
     name = checksum(bytes(source))[:24] if source else f"untitled-{os.getpid()}"
     return config_folder() / "unsaved" / f"{name}.json"
 
 
-def _recovered(path: Path) -> Shot | None:
+def _read_backup(path: Path) -> Shot | None:
     with suppress(OSError, ValidationError):
         return Shot.model_validate_json(path.read_bytes())
     return None
 
 
 @cache
-def _lock(recovery: Path) -> FileLock:
-    """A panel holds its own for as long as it runs."""
-    return FileLock(recovery.with_suffix(".lock"), timeout=0, thread_local=False)
+def _lock(backup: Path) -> FileLock:
+    """Return the lock that a running panel holds on the backup of its untitled shot."""
+    return FileLock(backup.with_suffix(".lock"), timeout=0, thread_local=False)
 
 
-def _take_untitled() -> Shot | None:
-    """The latest of a panel that is gone, which is then ours to keep or to forget."""
-    left = config_folder().glob("unsaved/untitled-*.json")
-    for path in sorted(left, key=lambda each: -each.stat().st_mtime):
+def _recover_untitled() -> Shot | None:
+    """Take over the newest untitled backup that no running panel has locked."""
+    backups = config_folder().glob("unsaved/untitled-*.json")
+    for path in sorted(backups, key=lambda each: -each.stat().st_mtime):
         with suppress(Timeout), _lock(path):
-            _lock(_recovery(None)).acquire()
-            return _recovered(path.replace(_recovery(None)))
+            _lock(_backup_path(None)).acquire()
+            return _read_backup(path.replace(_backup_path(None)))
     return None

@@ -1,4 +1,4 @@
-"""The sliders that make a key, and the values of a look that each stands for."""
+"""Maps the Look tab's sliders and the viewer's shadow handle to and from a look's values."""
 
 import math
 from dataclasses import dataclass
@@ -8,28 +8,32 @@ from typing import Any
 from mvoc.bridge.shot.look import Look
 
 _CHANNELS = ("red", "green", "blue")
-_FIRST_DENSITY = 0.6
+_DEFAULT_DENSITY = 0.6
 
 
 @dataclass(frozen=True)
 class LookSlider:
-    group: str
     label: str
+    # The look value that the slider sets, named as for `--adjust`.
     target: str
     low: float
     high: float
     tooltip: str
+
+    @property
+    def group(self) -> str:
+        return self.target.split(".")[0].capitalize()
 
     def read(self, look: Look) -> float:
         value = self._value(look)
         return fmean(value) if isinstance(value, tuple) else float(value)
 
     def write(self, look: Look, value: float) -> dict[str, float]:
-        """A colour keeps its tint."""
+        """Return the adjustments that set the slider to `value`. A colour keeps its tint."""
         old, mean = self._value(look), self.read(look)
-        if not isinstance(old, tuple) or mean == 0:
-            return self._by_channel([value] * 3) if isinstance(old, tuple) else {self.target: value}
-        return self._by_channel([min(each * value / mean, 1) for each in old])
+        if not isinstance(old, tuple):
+            return {self.target: value}
+        return self._by_channel([min(each * value / mean, 1) if mean else value for each in old])
 
     def _value(self, look: Look) -> Any:
         group, name = self.target.split(".")
@@ -41,7 +45,7 @@ class LookSlider:
 
 @dataclass(frozen=True)
 class GainSlider(LookSlider):
-    """In stops, along one of three axes that leave each other alone."""
+    """A slider for gain, in stops along `axis`. The axes are orthogonal, and so independent."""
 
     axis: tuple[float, float, float]
 
@@ -61,53 +65,41 @@ class AngleSlider(LookSlider):
         return super().read(look) % 360
 
 
-DENSITY = LookSlider(
-    "Shadow", "density", "shadow.density", 0, 1, "The share of the light that it takes."
-)
+DENSITY = LookSlider("density", "shadow.density", 0, 1, "The share of the light that it takes.")
 SLIDERS = (
     DENSITY,
-    AngleSlider("Shadow", "direction", "shadow.direction", 0, 360, "0 is to the right, 90 away."),
-    LookSlider("Shadow", "length", "shadow.length", 0, 6, "For each unit of the element's height."),
-    LookSlider("Shadow", "softness", "shadow.softness", 0, 0.3, "Its blur at the foot."),
-    LookSlider("Shadow", "spread", "shadow.spread", 0, 0.4, "The blur that distance adds."),
-    LookSlider("Shadow", "merge", "shadow.merge", 0, 1, "1 joins the plate's own; 0 darkens them."),
-    LookSlider(
-        "Contact", "touch", "contact.density", 0, 1, "The darkening where it meets the ground."
-    ),
-    LookSlider(
-        "Contact", "ambient", "contact.ambient", 0, 1, "The sky that it hides from the ground."
-    ),
-    LookSlider(
-        "Reflection", "strength", "reflection.strength", 0, 1, "The share of it that is added."
-    ),
-    LookSlider(
-        "Reflection", "darkening", "reflection.darkening", 0, 1, "The floor that it takes away."
-    ),
-    LookSlider("Reflection", "softness", "reflection.softness", 0, 0.4, "Its blur."),
-    LookSlider("Reflection", "fade", "reflection.fade", 0, 4, "How fast it falls off."),
-    GainSlider("Grade", "exposure", "grade.gain", -3, 3, "In stops.", (1, 1, 1)),
-    GainSlider(
-        "Grade", "warmth", "grade.gain", -1, 1, "Red up and blue down, in stops.", (1, 0, -1)
-    ),
-    GainSlider("Grade", "tint", "grade.gain", -1, 1, "Towards magenta, in stops.", (0.5, -1, 0.5)),
+    AngleSlider("direction", "shadow.direction", 0, 360, "0 is to the right, 90 away."),
+    LookSlider("length", "shadow.length", 0, 6, "For each unit of the element's height."),
+    LookSlider("softness", "shadow.softness", 0, 0.3, "Its blur at the foot."),
+    LookSlider("spread", "shadow.spread", 0, 0.4, "The blur that distance adds."),
+    LookSlider("merge", "shadow.merge", 0, 1, "1 joins the plate's own; 0 darkens them."),
+    LookSlider("touch", "contact.density", 0, 1, "The darkening where it meets the ground."),
+    LookSlider("ambient", "contact.ambient", 0, 1, "The sky that it hides from the ground."),
+    LookSlider("strength", "reflection.strength", 0, 1, "The share of it that is added."),
+    LookSlider("darkening", "reflection.darkening", 0, 1, "The floor that it takes away."),
+    LookSlider("softness", "reflection.softness", 0, 0.4, "Its blur."),
+    LookSlider("fade", "reflection.fade", 0, 4, "How fast it falls off."),
+    GainSlider("exposure", "grade.gain", -3, 3, "In stops.", (1, 1, 1)),
+    GainSlider("warmth", "grade.gain", -1, 1, "Red up and blue down, in stops.", (1, 0, -1)),
+    GainSlider("tint", "grade.gain", -1, 1, "Towards magenta, in stops.", (0.5, -1, 0.5)),
 )
 
 
 def shadow_tip(look: Look, height: float) -> tuple[float, float]:
-    """Roughly where the shadow of its top falls, in pixels from its foot with y down."""
+    """Estimate where an element's shadow ends, in pixels from its foot with y down."""
     angle, reach = math.radians(look.shadow.direction), look.shadow.length * height
-    return reach * math.cos(angle), -reach * math.sin(angle) * _squash(look)
+    return reach * math.cos(angle), -reach * math.sin(angle) * _foreshortening(look)
 
 
 def shadow_towards(look: Look, height: float, x: float, y: float) -> dict[str, float]:
-    """The values that put its tip there. One that did not show is given a density."""
-    away = -y / _squash(look)
+    """Return adjustments that put the shadow's tip at (x, y), and make the shadow visible."""
+    away = -y / _foreshortening(look)
     values = {
         "shadow.direction": round(math.degrees(math.atan2(away, x)) % 360, 1),
         "shadow.length": round(min(math.hypot(x, away) / height, 30), 3),
     }
-    return values if DENSITY.read(look) else values | DENSITY.write(look, _FIRST_DENSITY)
+    return values if DENSITY.read(look) else values | DENSITY.write(look, _DEFAULT_DENSITY)
 
 
-def _squash(look: Look) -> float:
+def _foreshortening(look: Look) -> float:
     return min(max(look.ground.tilt, 0.1), 1)

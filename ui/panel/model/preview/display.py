@@ -1,4 +1,4 @@
-"""From linear light to what the screen shows."""
+"""Converts linear pixels to the 8-bit codes that the viewer draws."""
 
 from typing import NamedTuple
 
@@ -14,11 +14,11 @@ CHANNELS = "RGBA"
 
 
 class Display(NamedTuple):
-    # In stops.
+    """The viewer's exposure (in stops), OpenColorIO view, and single channel to show, if any."""
+
     exposure: float = 0
-    # One of the colour config's. None is the shot's own, as its review movie has.
+    # None means the shot's own view, which its review movie also uses.
     view: str | None = None
-    # One of `CHANNELS`, alone.
     channel: str | None = None
 
     def codes(self, linear: HalfPixels, job: Job) -> Codes:

@@ -1,12 +1,12 @@
-"""Keeps a job ready for the viewer as the shot changes: checked, and with its keys fitted.
+"""Keeps a checked and fitted job ready for the viewer as the shot is edited.
 
-Checks and fits take seconds, so each runs only when what it rests on has changed.
+Checking and fitting take seconds, so each is repeated only when its own inputs change.
 """
 
 import shutil
 import tempfile
 import time
-from collections.abc import Callable
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -22,54 +22,48 @@ from mvoc.bridge.shot.methods import METHODS
 from mvoc.bridge.shot.settings import GENERAL, Settings
 from mvoc.bridge.shot.shot import Shot
 from mvoc.bridge.work.kinds import MakePlan, Render, RenderNotices
-from mvoc.ui.panel.model.problems import (
-    LayerProblems,
-    by_layer,
-    usable_job,
-    without_layers,
-)
-from mvoc.ui.panel.model.runner import BackgroundTask, Runner
+from mvoc.ui.panel.model.problems import LayerProblems, by_layer, usable_job, without_layers
+from mvoc.ui.panel.model.runner import BackgroundTask, Callback, Runner
 
-# A drag must have come to rest for this long before the whole shot is read again.
+# A fit starts after this delay, so that the next edit of a drag can cancel it cheaply.
 _SETTLE_S = 0.4
 
 
-class Fitted(NamedTuple):
-    """The job has the keys that could be used, and its folder what was learned from them."""
+class FitResult(NamedTuple):
+    """A job with only the usable keys. Its output folder holds what was fitted from them."""
 
-    job: Job
+    job: Job | None
     faults: LayerProblems
     notes: LayerProblems
 
 
+_NO_FIT = FitResult(None, {}, {})
+
+
 class PreviewState:
-    def __init__(self, disk: Runner, analysis: Runner, changed: Callable[[], None]) -> None:
-        self._disk, self._analysis, self._changed = disk, analysis, changed
+    def __init__(self, io: Runner, analysis: Runner, changed: Callback) -> None:
+        self._io, self._analysis, self._changed = io, analysis, changed
         self._scratch, self._numbers = Path(tempfile.mkdtemp(prefix="mvoc-panel-")), count()
         self._shot: Shot | None = None
         self._checked: Job | None = None
         self._faults: LayerProblems = {}
-        self._fitted: Fitted | None = None
-        self._checked_basis: object = None
-        self._fitted_basis: object = None
-        self._checking: BackgroundTask | None = None
+        self.fit = _NO_FIT
+        self._check_inputs: object = None
+        self._fit_inputs: object = None
         self.fitting: BackgroundTask | None = None
+        # `revision` counts reloads, after which the files on disk may have changed.
         self.revision, self.colour_spaces = 0, list[str]()
-        # The layers that pass the checks, as they are now; and the same with a look to paint.
+        # `job` has the layers that pass the checks. `fitted_job` adds the look, once there is one.
         self.job: Job | None = None
-        self.painter: Job | None = None
+        self.fitted_job: Job | None = None
 
     @property
     def is_busy(self) -> bool:
-        return any(task and task.is_running for task in (self._checking, self.fitting))
+        return self._io.is_running("check") or self._analysis.is_running("preview")
 
     @property
     def faults(self) -> LayerProblems:
-        return (self._fitted.faults if self._fitted else {}) | self._faults
-
-    @property
-    def notes(self) -> LayerProblems:
-        return self._fitted.notes if self._fitted else {}
+        return self.fit.faults | self._faults
 
     def close(self) -> None:
         self._analysis.run("", lambda _task: shutil.rmtree(self._scratch, ignore_errors=True))
@@ -80,110 +74,95 @@ class PreviewState:
 
     def update(self, shot: Shot | None) -> None:
         self._shot = shot
-        basis = shot and (self._footage(shot), self.revision)
-        if basis != self._checked_basis:
-            self._checked_basis = basis
+        inputs = shot and self._footage_inputs(shot)
+        if inputs != self._check_inputs:
+            self._check_inputs = inputs
             self._check(shot)
-        elif not (self._checking and self._checking.is_running):
-            self._stage()
+        elif not self._io.is_running("check"):
+            self._update_jobs()
 
-    def _footage(self, shot: Shot) -> object:
-        chosen = _for_viewer(shot)
-        return tuple(shot.layers()), chosen.ocio, chosen.view, chosen.look, chosen.format
+    def _footage_inputs(self, shot: Shot) -> object:
+        chosen, layers = _for_viewer(shot), tuple(shot.layers())
+        return layers, chosen.ocio, chosen.view, chosen.look, chosen.format, self.revision
 
     def _check(self, shot: Shot | None) -> None:
         def work(_task: BackgroundTask) -> tuple[Job | None, LayerProblems]:
             job, faults = usable_job(shot, _for_viewer(shot)) if shot else (None, {})
-            # It takes a while to open, and every copy of the job then shares it.
+            # Open the colour config here, as it is slow. Every copy of the job then shares it.
             colours = job.colours if job else Colours(_for_viewer(shot).ocio if shot else None)
             self.colour_spaces = colours.names()
             return job, faults
 
         def checked(result: tuple[Job | None, LayerProblems]) -> None:
             self._checked, self._faults = result
-            self._stage()
+            self._update_jobs()
 
-        if self._checking:
-            self._checking.cancel()
-        self._checking = self._disk.run(
-            "checking", work, checked, lambda error: checked((None, {None: error.problems}))
-        )
+        self._io.cancel("check")
+        self._io.run("check", work, checked, lambda error: checked((None, {None: error.problems})))
 
-    def _stage(self) -> None:
-        self.job = self.painter = None
+    def _update_jobs(self) -> None:
+        self.job = self.fitted_job = None
         if self._checked and self._shot:
             shot = without_layers(self._shot, self._faults)
             shot = shot.keyless if self._checked.look else shot
-            update = {"shot": shot, "settings": _for_viewer(shot)}
-            self.job = self._checked.replace(**update)
-            self.painter = self._painter(self.job)
-        self._refit()
+            self.job = self._checked.replace(shot=shot, settings=_for_viewer(shot))
+            self.fitted_job = self._with_last_fit(self.job)
+        self._refit(self.job)
         self._changed()
 
-    def _painter(self, job: Job) -> Job | None:
-        """While a new fit is on its way, the last one serves if it is for the same layers."""
+    def _with_last_fit(self, job: Job) -> Job | None:
+        """Add the last fit to `job`, if its method, elements and frames are still the same."""
         if not METHODS[job.settings.method].has_tasks:
             return job
-        last = self._fitted and self._fitted.job
+        last = self.fit.job
         if not last or _outline(last) != _outline(job):
             return None
-        shot = job.shot.replace(keys=last.shot.keys)
-        return job.replace(
-            shot=shot, out=last.out, look=last.look, headers=last.headers | job.headers
-        )
+        shot, headers = job.shot.replace(keys=last.shot.keys), last.headers | job.headers
+        return job.replace(shot=shot, out=last.out, look=last.look, headers=headers)
 
-    def _refit(self) -> None:
-        job = self.job
-        needs_fit = job and job.shot.elements and METHODS[job.settings.method].has_tasks
-        basis = (
-            job
-            and needs_fit
-            and (self._footage(job.shot), self.revision, job.shot.elements, job.settings.method)
-        )
-        if basis == self._fitted_basis:
+    def _refit(self, job: Job | None) -> None:
+        if not (job and job.shot.elements and METHODS[job.settings.method].has_tasks):
+            self._analysis.cancel("preview")
+            self.fit, self._fit_inputs = _NO_FIT, None
             return
-        self._fitted_basis = basis
-        if self.fitting:
-            self.fitting.cancel()
-        if job and needs_fit:
-            out = self._scratch / str(next(self._numbers))
-            self.fitting = self._analysis.run(
-                "preview", lambda task: _fit(task, job, out), self._take, self._give_up
-            )
-        else:
-            self._fitted = None
+        inputs = self._footage_inputs(job.shot), job.shot.elements, job.settings.method
+        if inputs != self._fit_inputs:
+            self._fit_inputs = inputs
+            self._analysis.cancel("preview")
+            work = partial(_fit, job=job, out=self._scratch / str(next(self._numbers)))
+            self.fitting = self._analysis.run("preview", work, self._on_fit, self._on_fit_error)
 
-    def _take(self, fitted: Fitted) -> None:
-        self._fitted = fitted
-        self._stage()
+    def _on_fit(self, fit: FitResult) -> None:
+        self.fit = fit
+        self._update_jobs()
 
-    def _give_up(self, error: MvocError) -> None:
+    def _on_fit_error(self, error: MvocError) -> None:
         if self.job:
             problems = [*error.problems, Problem("Reload Footage tries again.")]
-            self._fitted, self._faults = None, self._faults | {None: problems}
-            self.painter = None
+            self.fit, self.fitted_job = _NO_FIT, None
+            self._faults = self._faults | {None: problems}
             self._changed()
 
 
 def _for_viewer(shot: Shot) -> Settings:
-    """`fit` stands in for a model, which is far too slow; and a guess for a key that is missing."""
+    """Return the preview's settings: `fit` replaces a model, and a missing key is guessed."""
     chosen = {name: each for name, each in shot.settings.items() if name in GENERAL}
     method = chosen.get("method", "fit")
     method = "fit" if METHODS[method].needs_model else method
     return settings.resolve(with_studio_config(chosen) | {"method": method, "auto_key": True})
 
 
-def _fit(task: BackgroundTask, job: Job, out: Path) -> Fitted:
-    """A key that cannot be used is set aside, so that the others still show."""
+def _fit(task: BackgroundTask, job: Job, out: Path) -> FitResult:
+    """Fit the look. Leave out any key that cannot be used, so that the other keys still show."""
     for _ in range(10):
         time.sleep(_SETTLE_S / 10)
         task.check_cancelled()
     faults: LayerProblems = {}
     while True:
         shot = without_layers(job.shot, faults).replace(look_keys={})
-        own = job.replace(shot=shot, out=out / str(len(faults)))
+        attempt = job.replace(shot=shot, out=out / str(len(faults)))
         try:
-            return Fitted(own, faults, by_layer(_analyse(task, own)))
+            return FitResult(attempt, faults, by_layer(_analyse(task, attempt)))
         except InputError as error:
             found = by_layer(error.problems)
             if not all(layer and layer.role == "key" for layer in found):
@@ -201,6 +180,6 @@ def _analyse(task: BackgroundTask, job: Job) -> list[Problem]:
     layers: dict[str, LayerId | None] = {}
     for step in engine.run(MakePlan(job=job, chunk=MAX_FRAMES)).answer_as(Plan).steps:
         if step.kind == "analyse":
-            done = engine.run(Render(job=job, task=step), task.listen)
+            done = engine.run(Render(job=job, task=step), task.on_progress)
             layers |= done.answer_as(RenderNotices).layers
     return [Problem(text, layer=layer) for text, layer in layers.items()]

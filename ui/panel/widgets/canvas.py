@@ -1,29 +1,20 @@
-"""The picture: zoom and pan, the wipe, and whatever the pointer does to the shot."""
+"""The viewer's canvas. It draws the picture, and handles zoom, pan, the wipe and the handles."""
 
 from collections.abc import Callable
+from typing import Literal
 
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import (
-    QColor,
-    QImage,
-    QMouseEvent,
-    QPainter,
-    QPaintEvent,
-    QTransform,
-    QWheelEvent,
-)
+from PySide6.QtGui import QImage, QMouseEvent, QPainter, QPaintEvent, QTransform, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
 from mvoc.bridge.base.errors import LayerId
-from mvoc.ui.panel.model.handles import Handles, Point
+from mvoc.ui.panel.model.handles import Grip, Handles, Point
 from mvoc.ui.panel.model.preview.loader import Picture
 from mvoc.ui.panel.model.session import Session
 from mvoc.ui.panel.widgets import theme
-from mvoc.ui.panel.widgets.overlay import Overlay, draw_dot
+from mvoc.ui.panel.widgets.overlay import Overlay, draw_dot, draw_wipe
 
-_EMPTY = (
-    "Drop a plate here, then elements, mattes and keys.\nMovies, stills, sequences and folders."
-)
+_HINT = "Drop a plate here, then elements, mattes and keys.\nMovies, stills, sequences and folders."
 _MARGIN, _WIPE_REACH = 10, 6
 _CURSORS = {
     "move": Qt.CursorShape.SizeAllCursor,
@@ -35,15 +26,15 @@ _CURSORS = {
 }
 
 
-class Viewer(QWidget):
-    # The zoom, or the place of the pointer, has changed.
-    looked = Signal()
+class ViewerCanvas(QWidget):
+    # `view_changed` is emitted after a zoom, a pan or a pointer move.
+    view_changed = Signal()
     painted = Signal()
 
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self._session, self._viewing = session, session.viewing
-        # None fits the picture. Else widget pixels to a plate pixel, and the point in the middle.
+        self._session, self._viewer = session, session.viewer
+        # The zoom is in widget pixels per plate pixel. None fits the picture to the widget.
         self._zoom: float | None = None
         self._middle, self.wipe_share, self.shows_handles = QPointF(), 0.5, True
         self._pointer: QPointF | None = None
@@ -59,12 +50,16 @@ class Viewer(QWidget):
         return self._zoom or min(room[0] / (width * aspect), room[1] / height)
 
     @property
-    def view(self) -> QTransform:
-        """From the plate's pixels to the widget's."""
+    def transform(self) -> QTransform:
+        """Return the transform from plate pixels to widget pixels."""
         width, height, aspect = self._format()
         middle = self._middle if self._zoom else QPointF(width / 2, height / 2)
         centred = QTransform.fromTranslate(self.width() / 2, self.height() / 2)
         return centred.scale(self.zoom * aspect, self.zoom).translate(-middle.x(), -middle.y())
+
+    def toggle_handles(self) -> None:
+        self.shows_handles = not self.shows_handles
+        self.update()
 
     def fit(self) -> None:
         self._zoom = None
@@ -78,8 +73,8 @@ class Viewer(QWidget):
         self._moved()
 
     def readout(self) -> str:
-        """The pixel under the pointer, with y up as in Nuke, in linear light."""
-        (width, height, _), pictures = self._format(), self._viewing.pictures
+        """Describe the pixel under the pointer: its position (y up) and its linear values."""
+        (width, height, _), pictures = self._format(), self._viewer.pictures
         if self._pointer is None:
             return ""
         x, y = self._on_plate(self._pointer)
@@ -93,13 +88,13 @@ class Viewer(QWidget):
 
     def paintEvent(self, _event: QPaintEvent) -> None:
         with QPainter(self) as painter:
-            painter.fillRect(self.rect(), QColor(theme.VIEWER))
-            if self._viewing.scene:
+            painter.fillRect(self.rect(), theme.VIEWER)
+            if self._viewer.content:
                 self._draw_pictures(painter)
                 painter.setRenderHint(QPainter.RenderHint.Antialiasing)
                 self._draw_tools(painter)
             else:
-                self._write(painter, QRectF(self.rect()), "" if self._session.shot else _EMPTY)
+                self._draw_text(painter, QRectF(self.rect()), "" if self._session.shot else _HINT)
         self.painted.emit()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
@@ -109,51 +104,49 @@ class Viewer(QWidget):
         point, keys = event.position(), event.modifiers()
         if event.button() == Qt.MouseButton.MiddleButton or keys & Qt.KeyboardModifier.AltModifier:
             self._drag = self._pan(point)
-        elif event.button() == Qt.MouseButton.LeftButton and self._viewing.scene:
-            self._press(point, is_with_control=bool(keys & Qt.KeyboardModifier.ControlModifier))
+        elif event.button() == Qt.MouseButton.LeftButton and self._viewer.content:
+            self._press(point, has_control=bool(keys & Qt.KeyboardModifier.ControlModifier))
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         self._pointer = event.position()
         if self._drag:
             self._drag(self._pointer)
         else:
-            self.setCursor(
-                _CURSORS.get(self._grip(self._pointer) or "", Qt.CursorShape.ArrowCursor)
-            )
-        self.looked.emit()
+            grip = self._grip(self._pointer) or ""
+            self.setCursor(_CURSORS.get(grip, Qt.CursorShape.ArrowCursor))
+        self.view_changed.emit()
 
     def mouseReleaseEvent(self, _event: QMouseEvent) -> None:
         self._drag = None
 
-    def _press(self, point: QPointF, is_with_control: bool) -> None:
-        grip, (x, y), handles = self._grip(point), self._on_plate(point), Handles.of(self._session)
+    def _press(self, point: QPointF, has_control: bool) -> None:
+        grip, (x, y) = self._grip(point), self._on_plate(point)
         if grip == "matte":
-            self._session.click(x, self._format()[1] - y, is_on_it=not is_with_control)
+            self._session.click(x, self._format()[1] - y, exclude=has_control)
         elif grip == "wipe":
             self._drag = self._move_wipe
-        elif handles and (own := self._overlay(handles).grip_at(point)) and self.shows_handles:
-            follow = handles.drag(own, (x, y))
+        elif grip and (handles := Handles.of(self._session)):
+            follow = handles.drag(grip, (x, y))
             self._drag = lambda to: follow(self._on_plate(to))
         else:
-            under = (
-                n for n, each in reversed(self._viewing.guides.items()) if _holds(each.box, x, y)
-            )
-            self._session.select(next((LayerId("element", name) for name in under), None))
+            boxes = ((name, *each.box) for name, each in reversed(self._viewer.guides.items()))
+            hits = (name for name, x0, y0, x1, y1 in boxes if x0 <= x <= x1 and y0 <= y <= y1)
+            self._session.select(next((LayerId("element", name) for name in hits), None))
 
-    def _grip(self, point: QPointF) -> str | None:
+    def _grip(self, point: QPointF) -> Grip | Literal["matte", "wipe"] | None:
         if self._session.matting:
             return "matte"
         handles = Handles.of(self._session) if self.shows_handles else None
         grip = self._overlay(handles).grip_at(point) if handles else None
-        on_wipe = self._viewing.is_wiping and abs(point.x() - self._wipe_x()) <= _WIPE_REACH
+        on_wipe = self._viewer.is_wiping and abs(point.x() - self._wipe_x()) <= _WIPE_REACH
         return "wipe" if on_wipe and grip in (None, "move") else grip
 
     def _pan(self, start: QPointF) -> Callable[[QPointF], None]:
         self.zoom_to(self.zoom)
-        held = QPointF(*self._on_plate(start))
+        anchor = QPointF(*self._on_plate(start))
 
         def pan(to: QPointF) -> None:
-            self._middle += held - QPointF(*self._on_plate(to))
+            self._middle += anchor - QPointF(*self._on_plate(to))
             self._moved()
 
         return pan
@@ -164,76 +157,62 @@ class Viewer(QWidget):
 
     def _moved(self) -> None:
         self.update()
-        self.looked.emit()
+        self.view_changed.emit()
 
     def _draw_pictures(self, painter: QPainter) -> None:
-        frame, viewing = self._frame(), self._viewing
+        frame, viewer = self._frame(), self._viewer
         parts = [frame, frame.adjusted(self._wipe_x() - frame.left(), 0, 0, 0)]
-        for name, picture, part in zip(
-            (viewing.a, viewing.b), viewing.pictures, parts, strict=False
-        ):
+        names = viewer.a, viewer.b
+        for name, picture, part in zip(names, viewer.pictures, parts, strict=False):
             painter.setClipRect(part)
-            painter.fillRect(part, QColor("black"))
+            painter.fillRect(part, "black")
             if picture:
                 self._draw_picture(painter, picture, frame)
             else:
-                self._write(painter, part, viewing.absence(name))
+                self._draw_text(painter, part, viewer.placeholder_text(name))
         painter.setClipping(False)
 
     def _draw_picture(self, painter: QPainter, picture: Picture, frame: QRectF) -> None:
         rows, columns = picture.codes.shape[:2]
         image = QImage(picture.codes.data, columns, rows, 3 * columns, QImage.Format.Format_RGB888)
-        # Someone who has zoomed far in wants to see the pixels.
+        # When zoomed far in, show sharp pixels rather than smoothing them.
         is_close = self._zoom is not None and frame.height() > 3 * rows
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, not is_close)
         painter.drawImage(frame, image)
 
     def _draw_tools(self, painter: QPainter) -> None:
-        viewing, matting = self._viewing, self._session.matting
-        if viewing.is_wiping:
-            self._draw_wipe(painter)
-        if self.shows_handles and not viewing.playing and (handles := Handles.of(self._session)):
+        viewer, matting = self._viewer, self._session.matting
+        if viewer.is_wiping:
+            visible = self._frame().intersected(QRectF(self.rect()))
+            draw_wipe(painter, visible, self._wipe_x(), viewer.a, viewer.b)
+        if self.shows_handles and not viewer.playing and (handles := Handles.of(self._session)):
             self._overlay(handles).draw(painter)
         for click in matting.clicks if matting else ():
-            if click.frame == viewing.frame:
+            if click.frame == viewer.frame:
                 x, y = click.points[0]
                 colour = theme.CACHED if click.kind == "click" else theme.ERROR
-                draw_dot(painter, self.view.map(QPointF(x, self._format()[1] - y)), colour)
+                draw_dot(painter, self.transform.map(QPointF(x, self._format()[1] - y)), colour)
 
-    def _draw_wipe(self, painter: QPainter) -> None:
-        seen, x = self._frame().intersected(QRectF(self.rect())), self._wipe_x()
-        painter.setPen(QColor(255, 255, 255, 200))
-        painter.drawLine(QPointF(x, seen.top()), QPointF(x, seen.bottom()))
-        for name, on_left in ((self._viewing.a, True), (self._viewing.b, False)):
-            width = painter.fontMetrics().horizontalAdvance(name) + 12
-            tag = QRectF(x - width - 4 if on_left else x + 4, seen.top() + 4, width, 18)
-            painter.fillRect(tag, QColor(0, 0, 0, 150))
-            painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, name)
-
-    def _write(self, painter: QPainter, where: QRectF, text: str) -> None:
-        painter.setPen(QColor(theme.DIM))
+    def _draw_text(self, painter: QPainter, where: QRectF, text: str) -> None:
+        painter.setPen(theme.DIM)
         flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
         painter.drawText(where.adjusted(20, 0, -20, 0), flags, text)
 
     def _overlay(self, handles: Handles) -> Overlay:
-        return Overlay(handles, self.view, QRectF(self.rect()))
+        return Overlay(handles, self.transform, QRectF(self.rect()))
 
     def _format(self) -> tuple[int, int, float]:
-        if (scene := self._viewing.scene) is None:
+        if (content := self._viewer.content) is None:
             return 16, 9, 1
-        header = scene.job.plate_header
+        header = content.job.plate_header
         return header.width, header.height, header.pixel_aspect
 
     def _frame(self) -> QRectF:
-        return self.view.mapRect(QRectF(0, 0, *self._format()[:2]))
+        return self.transform.mapRect(QRectF(0, 0, *self._format()[:2]))
 
     def _wipe_x(self) -> float:
         return self._frame().left() + self.wipe_share * self._frame().width()
 
     def _on_plate(self, point: QPointF) -> Point:
-        mapped = self.view.inverted()[0].map(point)
+        mapped = self.transform.inverted()[0].map(point)
         return mapped.x(), mapped.y()
-
-
-def _holds(box: tuple[float, float, float, float], x: float, y: float) -> bool:
-    return box[0] <= x <= box[2] and box[1] <= y <= box[3]

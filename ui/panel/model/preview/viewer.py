@@ -1,6 +1,5 @@
-"""What the viewer is asked to show: the frame, the sources, and how."""
+"""The viewer's state: the frame, the A and B sources, the display settings and playback."""
 
-from collections.abc import Callable
 from typing import Any
 
 from mvoc.bridge.base.cores import Post
@@ -8,89 +7,100 @@ from mvoc.bridge.base.frames import FrameRange
 from mvoc.bridge.base.limits import MAX_FRAMES
 from mvoc.bridge.work.preview import ElementGuide
 from mvoc.ui.panel.model.editing.edits import key_frames
+from mvoc.ui.panel.model.preview.content import (
+    COMP,
+    KEY,
+    PASTE,
+    PLATE,
+    RESULT,
+    ViewerContent,
+    ViewerSource,
+)
 from mvoc.ui.panel.model.preview.display import Display
 from mvoc.ui.panel.model.preview.loader import Picture, PreviewLoader, ViewRequest
-from mvoc.ui.panel.model.preview.scene import COMP, KEY, PASTE, PLATE, RESULT, Scene, ViewerSource
+from mvoc.ui.panel.model.runner import Callback
 
 
-class Viewing:
-    def __init__(self, post: Post, changed: Callable[[], None]) -> None:
+class ViewerState:
+    def __init__(self, post: Post, changed: Callback) -> None:
         self.loader = PreviewLoader(post, changed)
-        self.scene: Scene | None = None
+        self.content: ViewerContent | None = None
         self.frame = 0
         # `a` is on the left of a wipe.
         self.a, self.b, self.is_wiping = RESULT, PASTE, False
+        # `solo` is the pass to show, or the comp.
         self.solo, self.display = COMP, Display()
-        # 1 or -1 while it plays.
+        # `playing` is 1 forwards, -1 backwards, and 0 when stopped.
         self.playing = 0
 
     @property
     def frames(self) -> FrameRange | None:
-        return self.scene.job.shot.frames if self.scene else None
+        return self.content.job.shot.frames if self.content else None
 
     @property
     def sources(self) -> list[str]:
-        return [RESULT, PASTE, KEY, PLATE, *(self.scene.versions if self.scene else ())]
+        return [RESULT, PASTE, KEY, PLATE, *(self.content.versions if self.content else ())]
 
     @property
     def passes(self) -> list[str]:
-        elements = self.scene.job.shot.element_names if self.scene else []
+        elements = self.content.job.shot.element_names if self.content else []
         return [COMP, "shadow", "light", "effect", *(f"element/{name}" for name in elements)]
 
     @property
     def pictures(self) -> list[Picture | None]:
-        """One, or two for a wipe."""
-        return [self.loader.shown.get(source) for source in self._wanted()]
+        """Return A's picture, and B's too during a wipe."""
+        return [self.loader.shown.get(source) for source in self._shown_sources()]
 
     @property
     def guides(self) -> dict[str, ElementGuide]:
-        """Those of the shot as it is now, whatever is shown."""
-        picture = self.loader.shown.get(self._live)
+        """Return each element's position and look in the result, whichever source is shown."""
+        picture = self.loader.shown.get(self._result_source)
         return picture.guides if picture else {}
 
     @property
     def shows_result(self) -> bool:
-        return self._live in self._wanted()
+        return self._result_source in self._shown_sources()
 
     @property
-    def _live(self) -> ViewerSource:
+    def _result_source(self) -> ViewerSource:
         return ViewerSource(RESULT, self.solo)
 
     @property
     def is_up_to_date(self) -> bool:
-        """Whether the pictures are those that are asked for, and not earlier ones."""
-        return self.loader.is_ready(self.frame) and self.loader.shown == self.loader.held()
+        """Return whether the pictures on screen match the current shot and frame."""
+        loader = self.loader
+        return loader.is_ready(self.frame) and loader.shown == loader.current_pictures()
 
-    def stage(self, scene: Scene | None) -> None:
-        self.scene = scene
+    def set_content(self, content: ViewerContent | None) -> None:
+        self.content = content
         self.a = self.a if self.a in self.sources else RESULT
         self.b = self.b if self.b in self.sources else PASTE
         self.solo = self.solo if self.solo in self.passes else COMP
-        if scene and self.display.view not in (None, *scene.job.colours.views()):
+        if content and self.display.view not in (None, *content.job.colours.views()):
             self.display = self.display._replace(view=None)
         self.go_to(self.frame)
 
     def go_to(self, frame: int) -> None:
         frames = self.frames
         self.frame = min(max(frame, frames.first), frames.last) if frames else frame
-        self._ask()
+        self._request_pictures()
 
     def show(self, a: str | None = None, b: str | None = None, solo: str | None = None) -> None:
         self.a, self.b, self.solo = a or self.a, b or self.b, solo or self.solo
         self.is_wiping |= b is not None
-        self._ask()
+        self._request_pictures()
 
-    def wipe(self, is_on: bool) -> None:
-        self.is_wiping = is_on
-        self._ask()
+    def toggle_wipe(self) -> None:
+        self.is_wiping = not self.is_wiping
+        self._request_pictures()
 
-    def see_as(self, **display: Any) -> None:
+    def set_display(self, **display: Any) -> None:
         self.display = self.display._replace(**display)
-        self._ask()
+        self._request_pictures()
 
     def play(self, direction: int) -> None:
         self.playing = direction
-        self._ask()
+        self._request_pictures()
 
     def toggle_play(self, direction: int) -> None:
         self.play(0 if self.playing == direction else direction)
@@ -100,7 +110,7 @@ class Viewing:
         self.go_to(self.frame + by)
 
     def step_to_key(self, way: int) -> None:
-        keyed = key_frames(self.scene.job.shot) if self.scene else []
+        keyed = key_frames(self.content.job.shot) if self.content else []
         beyond = (frame - self.frame for frame in keyed[::way] if (frame - self.frame) * way > 0)
         self.step(next(beyond, 0))
 
@@ -110,31 +120,24 @@ class Viewing:
     def step_source(self, by: int) -> None:
         self.show(a=self.sources[(self.sources.index(self.a) + by) % len(self.sources)])
 
-    def absence(self, source: str) -> str:
-        """Why it has no picture."""
+    def placeholder_text(self, source: str) -> str:
+        """Return the text to draw when a source has no picture."""
         if self.loader.error or not self.loader.is_ready(self.frame):
             return str(self.loader.error or "")
         return "There is no key yet." if source == KEY else f"{source} has no frame {self.frame}."
 
     def advance(self) -> None:
-        """For each beat of the frame rate. It waits for a frame sooner than skip it."""
+        """Play one frame on. If the current frame has not arrived, wait rather than skip it."""
         if (frames := self.frames) and self.playing and self.loader.is_ready(self.frame):
             self.go_to(frames.first + (self.frame + self.playing - frames.first) % frames.count)
 
-    def _wanted(self) -> tuple[ViewerSource, ...]:
+    def _shown_sources(self) -> tuple[ViewerSource, ...]:
         names = (self.a, self.b) if self.is_wiping else (self.a,)
-        return tuple(
-            ViewerSource(x, COMP if x in (PASTE, KEY, PLATE) else self.solo) for x in names
-        )
+        passes = {PASTE: COMP, KEY: COMP, PLATE: COMP}
+        return tuple(ViewerSource(name, passes.get(name, self.solo)) for name in names)
 
-    def _ask(self) -> None:
-        if self.scene is None:
-            self.loader.want(None)
-            return
-        # The handles and sliders follow the result even while something else is looked at.
-        unseen = () if self.shows_result or self.playing else (self._live,)
-        self.loader.want(
-            ViewRequest(
-                self.scene, self.frame, self._wanted(), self.display, self.playing or 1, unseen
-            )
-        )
+    def _request_pictures(self) -> None:
+        # The handles and sliders need the result even while another source is shown.
+        hidden = () if self.shows_result or self.playing else (self._result_source,)
+        view = self.frame, self._shown_sources(), self.display, self.playing or 1, hidden
+        self.loader.set_request(ViewRequest(self.content, *view) if self.content else None)

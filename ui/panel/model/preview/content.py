@@ -1,0 +1,92 @@
+"""Identifies each picture that the viewer can show, and builds the engine request for it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+from mvoc.bridge.job.job import Job
+from mvoc.bridge.work.preview import FrameFile, PreviewRequest
+from mvoc.ui.panel.model.editing.edits import nearest_key
+from mvoc.ui.panel.model.versions import Version
+
+# Every shot has these four sources. Any other source is a rendered version.
+RESULT, PASTE, KEY, PLATE = "result", "paste", "key", "plate"
+COMP = "comp"
+PROXY_SIDE = 960
+
+
+class ViewerSource(NamedTuple):
+    name: str
+    # The result and the versions can show the comp, or a pass named by its folder.
+    shown: str = COMP
+
+
+class PictureId(NamedTuple):
+    """A cache key: two pictures with equal IDs have the same pixels."""
+
+    input_hash: int
+    show: str | FrameFile
+    frame: int
+
+
+@dataclass(frozen=True, eq=False)
+class ViewerContent:
+    """A snapshot of all that the viewer can show. Most fields come from `PreviewState`."""
+
+    job: Job
+    fitted_job: Job | None
+    # The longest side that a preview may have, in pixels.
+    side: int
+    revision: int
+    versions: dict[str, Version]
+
+    @cached_property
+    def hashes(self) -> dict[str, int]:
+        """Return, for each source, a hash of everything that its pictures depend on."""
+        job, shot, fitted = self.job, self.job.shot, self.fitted_job
+        plate = hash((shot.plate, job.settings.ocio, job.working_space, self.side, self.revision))
+        paste = hash((plate, shot.model_dump_json(include={"elements", "holdouts"})))
+        looks = fitted and fitted.model_dump_json(include={"shot", "settings", "out"})
+        key, result = hash((paste, shot.keys)), hash((paste, looks))
+        return {PLATE: plate, PASTE: paste, KEY: key, RESULT: result}
+
+    @cached_property
+    def proxy(self) -> "ViewerContent | None":
+        """Return a copy that is small enough to keep up with a drag, or None if this already is."""
+        is_larger = min(self.side, max(self.job.plate_header.size)) > PROXY_SIDE
+        return replace(self, side=PROXY_SIDE) if is_larger else None
+
+    def picture_id(self, source: ViewerSource, frame: int) -> PictureId | None:
+        """Return the ID of a source's picture, or None if it has none on this frame."""
+        if source.name == KEY:
+            return self._nearest_key(frame)
+        if source.name in (PLATE, PASTE):
+            return PictureId(self.hashes[source.name], source.name, frame)
+        if source.name == RESULT:
+            if self.fitted_job or source.shown != COMP:
+                return PictureId(self.hashes[RESULT], source.shown, frame)
+            return PictureId(self.hashes[PASTE], PASTE, frame)
+        version = self.versions.get(source.name)
+        stored = version and version.stored(source.shown, frame)
+        return PictureId(self.hashes[PLATE], stored, frame) if stored else None
+
+    def request(self, picture_id: PictureId, is_current: bool) -> PreviewRequest:
+        job = self.job
+        if picture_id.input_hash == self.hashes[RESULT]:
+            job = self.fitted_job or job.replace(settings=job.settings.replace(method="paste"))
+        return PreviewRequest(
+            job=job,
+            frame=picture_id.frame,
+            show=picture_id.show,
+            side=self.side,
+            revision=self.revision,
+            is_current=is_current,
+        )
+
+    def _nearest_key(self, frame: int) -> PictureId | None:
+        """Return the nearest key's picture. For a dialled key, that is the result on its frame."""
+        if (nearest := nearest_key(self.job.shot, frame)) is None:
+            return None
+        if nearest in self.job.shot.key_frames:
+            return PictureId(self.hashes[KEY], KEY, nearest)
+        return self.picture_id(ViewerSource(RESULT), nearest)
