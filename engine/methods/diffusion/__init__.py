@@ -1,1 +1,1 @@
-"""MVOC (arXiv 2406.15829): invert the layers, inject their features, sample from a key."""
+"""The `diffusion` method, MVOC (arXiv 2406.15829): invert the layers, then sample from a key."""

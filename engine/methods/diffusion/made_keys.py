@@ -1,4 +1,4 @@
-"""Keys for the model where the artist painted none: frames that `fit` paints from a look."""
+"""Supplies the model with keys that `fit` paints from a look, where the artist painted none."""
 
 from collections.abc import Callable
 
@@ -8,6 +8,8 @@ from mvoc.engine.pixels.passes import Passes
 
 
 class WithMadeKeys:
+    """A `LayerSource` that paints the key for any frame that is not in `given`."""
+
     def __init__(
         self, footage: LayerSource, paint: Callable[[Layers], Passes], given: list[int]
     ) -> None:

@@ -1,4 +1,4 @@
-"""The `diffusion` method: frame the shot, generate its windows, and finish each frame."""
+"""The `diffusion` method: crop the shot, generate its windows, and finish each frame."""
 
 import math
 from functools import partial
@@ -10,7 +10,7 @@ from mvoc.bridge.protocol.progress import OnProgress
 from mvoc.bridge.shot.look import Lookbook
 from mvoc.engine.methods.diffusion.made_keys import WithMadeKeys
 from mvoc.engine.methods.diffusion.windows.clips import WindowRequest, model_pixels
-from mvoc.engine.methods.diffusion.windows.crop import ModelCrop, frame_shot
+from mvoc.engine.methods.diffusion.windows.crop import ModelCrop, choose_crop
 from mvoc.engine.methods.diffusion.windows.plan import Window, plan_windows, window_weights
 from mvoc.engine.methods.fit.looks import CHECK, Looks
 from mvoc.engine.methods.method import Analysis, AnalysisTask, Method, Results, Workspace
@@ -21,7 +21,7 @@ from mvoc.engine.pixels.passes import Passes
 if TYPE_CHECKING:
     from mvoc.engine.methods.diffusion.windows.generate import Generator
 
-FRAMING = "framing"
+CROP_TASK = "framing"
 
 
 class Diffusion(Method):
@@ -44,7 +44,7 @@ class Diffusion(Method):
             AnalysisTask(
                 each.name,
                 partial(self._generate, each),
-                needs=[FRAMING, *filter(None, [each.after])],
+                needs=[CROP_TASK, *filter(None, [each.after])],
                 uses_model=True,
             )
             for each in self._windows
@@ -52,25 +52,24 @@ class Diffusion(Method):
         # Unless a key is made from it, the look is only for `look.json`.
         is_made = set(self.workspace.job.key_frames) - set(self._shot.key_frames)
         needs = [task.name for task in self._look_tasks if is_made or task.name == CHECK]
-        framing = AnalysisTask(FRAMING, self._frame, needs, 0.01 * len(windows))
-        return [*(x._replace(cost=0.01 * x.cost) for x in self._look_tasks), framing, *windows]
+        crop = AnalysisTask(CROP_TASK, self._choose_crop, needs, 0.01 * len(windows))
+        return [*(x._replace(cost=0.01 * x.cost) for x in self._look_tasks), crop, *windows]
 
     def needs(self, frame: int) -> list[str]:
-        return [*(task.name for task in self._look_tasks), FRAMING, *self._weights[frame]]
+        return [*(task.name for task in self._look_tasks), CROP_TASK, *self._weights[frame]]
 
     def apply(self, layers: Layers, results: Results) -> Passes:
-        framing = ModelCrop.from_analysis(results(FRAMING))
+        model_crop = ModelCrop.from_analysis(results(CROP_TASK))
         shares = self._weights[layers.frame].items()
         changes = [
             results(name).arrays[str(layers.frame)] * np.float32(share) for name, share in shares
         ]
-        crop, mode = framing.crop_at(size_of(layers.plate)), self._settings.finish
-        keep = framing.inside(crop.size)
+        crop, mode = model_crop.crop_at(size_of(layers.plate)), self._settings.finish
+        keep = model_crop.inside(crop.size)
         if mode in ("light", "pixels"):
-            keep *= framing.near(layers.frame - self._shot.frames.first, crop.size)
-        return finish(
-            layers, crop, np.sum(changes, axis=0), keep, self.workspace.footage.view, mode
-        )
+            keep *= model_crop.near(layers.frame - self._shot.frames.first, crop.size)
+        change = np.sum(changes, axis=0)
+        return finish(layers, crop, change, keep, self.workspace.footage.view, mode)
 
     def look(self, results: Results) -> Lookbook | None:
         return self._looks.book(results) if self._looks else None
@@ -89,28 +88,20 @@ class Diffusion(Method):
         self._generator = self._generator or Generator(workspace)
         return self._generator
 
-    def _frame(self, results: Results, on_progress: OnProgress) -> Analysis:
+    def _choose_crop(self, results: Results, on_progress: OnProgress) -> Analysis:
         settings = self._settings
         # The authors do not crop; a layer's inversion must not depend on where elements are put.
         uncropped = (
             settings.preset == "paper" or settings.sources == "layers" or settings.finish == "frame"
         )
         least_pixels = math.inf if uncropped else model_pixels(self.workspace.job)
-        return frame_shot(
-            self.workspace.job, self._footage(results), least_pixels, on_progress
-        ).to_analysis()
+        crop = choose_crop(self.workspace.job, self._footage(results), least_pixels, on_progress)
+        return crop.to_analysis()
 
     def _generate(self, window: Window, results: Results, on_progress: OnProgress) -> Analysis:
         missing = self._model.padded(len(window.frames), self._settings) - len(window.frames)
-        return self._generator_for(results).generate(
-            WindowRequest(
-                key=window.key,
-                frames=window.frames,
-                padded=np.pad(window.frames, (0, missing), mode="reflect").tolist(),
-                crop=ModelCrop.from_analysis(results(FRAMING)).crop,
-                carried=results(window.after).arrays[str(window.frames[0])]
-                if window.after
-                else None,
-            ),
-            on_progress,
-        )
+        padded = np.pad(window.frames, (0, missing), mode="reflect").tolist()
+        crop = ModelCrop.from_analysis(results(CROP_TASK)).crop
+        carried = results(window.after).arrays[str(window.frames[0])] if window.after else None
+        request = WindowRequest(window.key, window.frames, padded, crop, carried)
+        return self._generator_for(results).generate(request, on_progress)

@@ -1,4 +1,4 @@
-"""What inversion, injection and sampling ask of a video model.
+"""The interface through which inversion, injection and sampling use a video model.
 
 Pictures are display-encoded floats from 0 to 1, as (frame, height, width, channel). Latents and
 injected features are grids, (channel, frame, height, width). Masks are (frame, height, width).
@@ -19,21 +19,21 @@ from mvoc.engine.methods.diffusion.backbones.resize import Resize, in_floats
 
 T = TypeVar("T")
 
-# How noisy a latent is, in the model's own unit. Higher is noisier.
+# A noise level says how noisy a latent is, in the model's own unit. Higher is noisier.
 NoiseLevel = int
 CLEAN: NoiseLevel = -1
 
-# All that a model is told besides the latent and its level. Only its backbone looks inside.
+# A condition holds a model's inputs besides the latent and its level. Only the backbone reads it.
 Condition = dict[str, Tensor]
 
 AttentionKind = Literal["spatial", "temporal"]
 
-# The authors' threshold, 10 of 255, placed between code values so that floats agree with it.
+# The authors' threshold is 10 of 255. It lies between code values here, so that floats agree.
 _HARD_MASK_FROM = 10.5 / 255
 
 
 class Take(NamedTuple):
-    """What a backbone is told about the clips to come."""
+    """The length, frame rate and resize function of the clips that a backbone will process."""
 
     frames: int
     fps: int
@@ -53,14 +53,14 @@ class Masks(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class InjectionSite:
-    """A module whose output, queries or keys, is injected."""
+    """A module that outputs attention queries or keys, which injection may overwrite."""
 
     module: Any
     kinds: tuple[AttentionKind, ...]
     mask: Literal["soft", "hard"]
-    # Where its block lies among those with sites, between 0 and 1.
+    # The depth is the block's position among the blocks that have sites, from 0 to 1.
     depth: float
-    # A view of one pass's output as a grid, given the latent that went into the model.
+    # `as_grid(output, latent)` views one pass's output as a grid. `latent` is the model's input.
     as_grid: Callable[[Tensor, Tensor], Tensor]
 
 
@@ -68,57 +68,56 @@ class Backbone(Protocol):
     hardware: Hardware
     device: torch.device
     sites: list[InjectionSite]
-    # A picture's sides must be multiples of this.
+    # A picture's width and height must be multiples of `cell`.
     cell: int
-    # Predictions made so far.
+    # `passes` counts the predictions made so far.
     passes: int
 
     def levels(self, steps: int) -> list[NoiseLevel]:
-        """The level that each sampling step starts from, and then CLEAN."""
+        """Return the level that each sampling step starts from, followed by CLEAN."""
 
     def move(self, x: Tensor, prediction: Tensor, start: NoiseLevel, end: NoiseLevel) -> Tensor:
-        """One solver step, in either direction."""
+        """Take one solver step, towards either more noise or less."""
 
     def signal(self, level: NoiseLevel) -> float:
-        """The factor on the clean latent within a latent of this level."""
+        """Return the factor by which the clean latent is scaled in a latent of this level."""
 
     def encode(self, pictures: Pixels) -> Tensor: ...
 
     def decode(self, latent: Tensor) -> Pixels: ...
 
     def pool(self, mattes: Pixels, size: tuple[int, int]) -> Masks:
-        """Mattes of any size, as masks for pictures of `size`."""
+        """Reduce mattes of any size to latent masks for pictures of `size`."""
 
     def condition(self, text: str, first: Pixels, scene: Pixels | None) -> Condition:
-        """For a clip that starts on `first` and is about `scene`; None leaves the scene open."""
+        """Build the condition for a clip that starts on `first`, with any `scene` as a prompt."""
 
     def inversion_condition(self, text: str, first: Pixels) -> Condition: ...
 
     def predict(self, x: Tensor, level: NoiseLevel, conditions: Sequence[Condition]) -> Tensor:
-        """For a batch of latents, each with its condition."""
+        """Run the model on a batch of latents, each with its own condition."""
 
 
 def digest(*things: object) -> str:
-    """Of arrays by their content, and of anything else by its `repr`."""
+    """Hash arrays by their content, and anything else by its `repr`."""
     hashed = hashlib.sha256()
     for each in things:
         if isinstance(each, np.ndarray):
             hashed.update(np.ascontiguousarray(each).data)
-        hashed.update(
-            repr((each.shape, each.dtype) if isinstance(each, np.ndarray) else each).encode()
-        )
+            hashed.update(repr((each.shape, each.dtype)).encode())
+        else:
+            hashed.update(repr(each).encode())
     return hashed.hexdigest()
 
 
 def joined(conditions: Sequence[Condition], dtype: torch.dtype) -> Condition:
-    """As one batch."""
-    return {
-        name: torch.cat([each[name] for each in conditions]).to(dtype) for name in conditions[0]
-    }
+    """Concatenate conditions into one batch."""
+    names = conditions[0].keys()
+    return {name: torch.cat([each[name] for each in conditions]).to(dtype) for name in names}
 
 
 class Once:
-    """Equal arguments get the very same result, so that its users can tell that they are equal."""
+    """A cache of calls. Equal arguments return the same object, which callers compare with `is`."""
 
     def __init__(self) -> None:
         self._results: dict[str, Any] = {}

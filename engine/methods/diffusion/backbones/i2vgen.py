@@ -69,7 +69,7 @@ class I2VGen:
         given = joined(conditions, self._dtype)
         prediction: Tensor = self._parts.network(
             x.to(self._dtype),
-            # Filled on the device: to copy a number there would wait for all work before it.
+            # Fill these tensors on the device: copying a number there would wait for queued work.
             torch.full((len(x),), level, device=self.device),
             fps=torch.full((len(x),), self._fps, device=self.device),
             image_latents=with_ramp(given["first"], x.shape[2]),
@@ -80,7 +80,7 @@ class I2VGen:
 
     def _encode(self, picture: Pixels) -> Tensor:
         vae = self._parts.vae
-        # The posterior's mean: sampling it would make equal sources unequal.
+        # Use the posterior's mean, because sampling would give equal clips different latents.
         mean: Tensor = vae.encode(self._batch(picture) * 2 - 1).latent_dist.mean
         return mean.transpose(0, 1) * float(vae.config.scaling_factor)
 
@@ -126,6 +126,6 @@ class I2VGen:
 
 
 def with_ramp(first: Tensor, frames: int) -> Tensor:
-    """The first frame's latent, then one flat frame for each later one, rising to 1."""
+    """Append one constant frame for each later frame to `first`, with values that rise to 1."""
     later = [torch.full_like(first, frame / (frames - 1)) for frame in range(1, frames)]
     return torch.cat([first, *later], dim=-3)

@@ -1,4 +1,4 @@
-"""I2VGen-XL's networks, read one by one since its diffusers pipeline is no longer kept working."""
+"""Loads I2VGen-XL's networks one by one, since diffusers no longer maintains its pipeline."""
 
 import json
 import math
@@ -19,7 +19,7 @@ from mvoc.engine.methods.diffusion.backbones.backbone import InjectionSite
 from mvoc.engine.methods.diffusion.backbones.i2vgen import I2VGen
 from mvoc.engine.methods.diffusion.backbones.parts import Family, Parts, put, read_network
 
-# At full size, as measured on a card.
+# This working memory for each pixel was measured on a GPU, with the full-size model.
 _BYTES_A_PIXEL = 700
 
 
@@ -52,7 +52,7 @@ def _place(parts: Parts) -> None:
 
 
 def _slice_by_frame(unet: Any) -> None:
-    """diffusers' own switch slices all blocks along one axis, which for half of them is pixels."""
+    """Chunk feed-forward layers by frame. diffusers' own switch would chunk half by pixel."""
     for name, block in unet.named_modules():
         if hasattr(block, "set_chunk_feed_forward"):
             in_time = "temp_attentions" in name or "transformer_in" in name
@@ -60,7 +60,7 @@ def _slice_by_frame(unet: Any) -> None:
 
 
 def attention_sites(unet: Any) -> list[InjectionSite]:
-    """Queries and keys of every self-attention in the decoder but its first."""
+    """Return the queries and keys of every self-attention in the decoder except the first."""
     positions = [
         (len(unet.up_blocks) - 1 - stage, spatial, temporal)
         for stage, block in enumerate(unet.up_blocks)
@@ -70,29 +70,26 @@ def attention_sites(unet: Any) -> list[InjectionSite]:
     sites = []
     for index, (halvings, spatial, temporal) in enumerate(positions):
         depth = (index + 0.5) / len(positions)
+        spatial_grid = partial(_spatial_grid, halvings)
+        temporal_grid = partial(_temporal_grid, halvings)
         for name in ("to_q", "to_k"):
             in_space = getattr(spatial.transformer_blocks[0].attn1, name)
             in_time = getattr(temporal.transformer_blocks[0].attn1, name)
             sites += [
-                InjectionSite(
-                    in_space, ("spatial",), "hard", depth, partial(_spatial_grid, halvings)
-                ),
-                InjectionSite(
-                    in_time, ("temporal",), "soft", depth, partial(_temporal_grid, halvings)
-                ),
+                InjectionSite(in_space, ("spatial",), "hard", depth, spatial_grid),
+                InjectionSite(in_time, ("temporal",), "soft", depth, temporal_grid),
             ]
     return sites
 
 
 def _spatial_grid(halvings: int, tokens: Tensor, latent: Tensor) -> Tensor:
-    """From (frame, pixel, channel)."""
-    return torch.unflatten(
-        tokens.permute(2, 0, 1), 2, (math.ceil(latent.shape[2] / 2**halvings), -1)
-    )
+    """View (frame, pixel, channel) tokens as a grid."""
+    height = math.ceil(latent.shape[2] / 2**halvings)
+    return torch.unflatten(tokens.permute(2, 0, 1), 2, (height, -1))
 
 
 def _temporal_grid(halvings: int, tokens: Tensor, latent: Tensor) -> Tensor:
-    """From (pixel, frame, channel)."""
+    """View (pixel, frame, channel) tokens as a grid."""
     return _spatial_grid(halvings, tokens.transpose(0, 1), latent)
 
 

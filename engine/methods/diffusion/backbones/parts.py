@@ -1,4 +1,4 @@
-"""Loads a model's networks one by one, and puts each where there is room for it."""
+"""Loads a model's networks, and puts each on the device or offloads it to main memory."""
 
 import gc
 import math
@@ -35,32 +35,31 @@ class Parts:
 
 @dataclass(frozen=True)
 class Family:
-    """Models that one backbone runs."""
+    """How to load and run the models that share one backbone."""
 
     read: Callable[[Path, Hardware], Parts]
-    # Puts the VAE and the main network on the device, as far as the hardware's thrift allows.
+    # `place` puts the VAE and the main network on the device, as far as the offload level allows.
     place: Callable[[Parts], None]
     backbone: Callable[[Parts, Take], Backbone]
-    # The main network's folder, the kinds of block that it repeats, and its half precision.
+    # These are the main network's folder name, its repeated block types and its 16-bit type.
     network: str
     blocks: tuple[type[torch.nn.Module], ...]
     half: torch.dtype
-    # For a model's folder: working memory for each pixel of each frame, with recorded features.
+    # `bytes_a_pixel(folder)` is the working memory per pixel per frame, with recorded features.
     bytes_a_pixel: Callable[[Path], int]
 
     def footprint(self, folder: Path, pixels: int) -> Footprint:
         encoders = sum(_count(folder / name) for name in ("text_encoder", "image_encoder"))
         network, vae = _count(folder / self.network), _count(folder / "vae")
-        return Footprint(
-            2 * network + 4 * vae, 2 * encoders, pixels * self.bytes_a_pixel(folder), pixels
-        )
+        work = pixels * self.bytes_a_pixel(folder)
+        return Footprint(2 * network + 4 * vae, 2 * encoders, work, pixels)
 
 
 _loaded: dict[object, Parts] = {}
 
 
 def load_parts(family: Family, folder: Path, hardware: Hardware, digest: str = "") -> Parts:
-    """The model stays loaded for the next job, unless `digest` says that its files have changed."""
+    """Load a model, or reuse the loaded model if its folder, hardware and `digest` are the same."""
     if (key := (folder, hardware, digest)) not in _loaded:
         unload()
         try:
@@ -89,10 +88,10 @@ def _readied(family: Family, parts: Parts) -> Parts:
 
 
 def compile_blocks(family: Family, network: Any, backend: Any = "inductor") -> None:
-    """Block by block, since blocks of one shape then share one compilation."""
+    """Compile each block separately, so that blocks of the same shape share one compilation."""
     config = torch._dynamo.config
     config.recompile_limit = config.accumulated_recompile_limit = _MOST_COMPILATIONS
-    # Else a block with taps would take over the code of a like one that has none.
+    # Guard on hooks, or a block with taps would reuse the code of a similar block without taps.
     config.skip_nnmodule_hook_guards = False
     for block in network.modules():
         if isinstance(block, family.blocks):
@@ -122,7 +121,7 @@ def _full_precision(folder: Path) -> list[Path]:
 
 
 def _count(folder: Path) -> int:
-    """Its weights, from the files' headers."""
+    """Count a network's weights from the headers of its files."""
     count = 0
     for path in _full_precision(folder) or folder.glob("*.safetensors"):
         try:

@@ -13,14 +13,9 @@ Resize = Callable[[Pixels, tuple[int, int], Resampling], Pixels]
 
 def in_floats(picture: Pixels, size: tuple[int, int], kernel: Resampling) -> Pixels:
     planes = np.moveaxis(np.atleast_3d(picture), 2, 0)
-    resized = [
-        Image.fromarray(np.ascontiguousarray(plane)).resize(size, kernel) for plane in planes
-    ]
-    return (
-        np.dstack([np.asarray(plane) for plane in resized])
-        .reshape(size[::-1] + picture.shape[2:])
-        .clip(0, 1)
-    )
+    images = [Image.fromarray(np.ascontiguousarray(plane)) for plane in planes]
+    resized = np.dstack([np.asarray(image.resize(size, kernel)) for image in images])
+    return resized.reshape(size[::-1] + picture.shape[2:]).clip(0, 1)
 
 
 def in_eight_bits(picture: Pixels, size: tuple[int, int], kernel: Resampling) -> Pixels:

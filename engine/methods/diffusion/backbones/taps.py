@@ -1,4 +1,4 @@
-"""Lets a pass read and overwrite queries and keys on their way into the model's own attention."""
+"""Forward hooks ("taps") that let a pass read and overwrite attention queries and keys."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -17,7 +17,7 @@ _edits: dict[int, Callable[[Tensor], None]] = {}
 
 def tap(sites: Sequence[InjectionSite]) -> None:
     for site in sites:
-        # A plain number would be compiled in, and no two blocks could share their code.
+        # Use a tensor: an int would be compiled in as a constant, so blocks could not share code.
         site.module.tap_number = torch.tensor(next(_numbers), device="cpu")
         site.module.register_forward_hook(_hook)
 
@@ -26,7 +26,7 @@ def tap(sites: Sequence[InjectionSite]) -> None:
 def edited(
     sites: Sequence[InjectionSite], edit: Callable[[InjectionSite, Tensor], None]
 ) -> Iterator[None]:
-    """Meanwhile `edit` gets each site's output, and may change it in place."""
+    """Within this context, pass each site's output to `edit`, which may change it in place."""
     _edits.update({int(site.module.tap_number): partial(edit, site) for site in sites})
     try:
         yield
@@ -39,8 +39,8 @@ def _edit(features: Tensor, number: Tensor) -> None:
         edit(features)
 
 
-# To the compiler this is one opaque operation. So there is no break in its graph, and every pass
-# runs the same kernels whatever it injects, which lets their rounding cancel.
+# The compiler treats a custom op as opaque, so the graph does not break. Every pass then runs the
+# same kernels whatever it injects, so the rounding errors of two passes cancel.
 _opaque_edit = torch.library.custom_op("mvoc::edit", _edit, mutates_args=("features",))
 
 

@@ -20,10 +20,10 @@ from mvoc.engine.methods.diffusion.backbones.backbone import (
 )
 from mvoc.engine.methods.diffusion.backbones.parts import Parts
 
-# A level is the share of noise, in these parts: as fine as a float32 near 1.
+# A level is the share of noise times _FULL_NOISE, which is as precise as a float32 near 1.
 _FULL_NOISE = 2**24
 _TEXT_TOKENS = 512
-# Frames in a latent frame, except in the first, which holds one.
+# Each latent frame holds _FOLD video frames, except the first, which holds one.
 _FOLD = 4
 
 
@@ -35,7 +35,7 @@ class Wan:
         self.sites, self.passes = parts.sites, 0
         self._patch: int = config.patch_size[1]
         self.cell: int = parts.vae.config.scale_factor_spatial * self._patch
-        # Else the first frame stands in the latent itself, with no noise.
+        # The first frame is either given in extra channels, or put in the latent without noise.
         self._first_goes_beside: bool = config.in_channels > config.out_channels
         self._mean, self._deviation = (
             torch.tensor(parts.vae.config[name], device=self.device).view(-1, 1, 1, 1)
@@ -64,7 +64,7 @@ class Wan:
         return np.asarray((video / 2 + 0.5).permute(1, 2, 3, 0).contiguous().cpu().numpy())
 
     def pool(self, mattes: Pixels, size: tuple[int, int]) -> Masks:
-        """The most over each token's frames and pixels, so that nothing fast or thin is lost."""
+        """Max-pool over each token's frames and pixels, so that nothing fast or thin is lost."""
         # The first frame fills its latent frame alone.
         frames = torch.tensor(np.concatenate([*[mattes[:1]] * (_FOLD - 1), mattes]))
         tokens = len(frames) // _FOLD, size[1] // self.cell, size[0] // self.cell
@@ -88,10 +88,9 @@ class Wan:
         times = times[:, None].repeat(1, tokens.numel())
         times[:, : tokens[0].numel()] = 0
         flow = self._flow(torch.cat([given["first"], x[:, :, 1:].to(self._dtype)], 2), times, given)
-        # The model says nothing about the frame that it is given, which heads straight there.
-        flow[:, :, :1] = (x[:, :, :1] - torch.cat([each["first"] for each in conditions])) / _sigma(
-            level
-        )
+        # The model does not predict the given frame, so set a flow that leads straight to it.
+        first = torch.cat([each["first"] for each in conditions])
+        flow[:, :, :1] = (x[:, :, :1] - first) / _sigma(level)
         return flow
 
     def _flow(self, x: Tensor, times: Tensor, given: Condition) -> Tensor:
@@ -109,7 +108,7 @@ class Wan:
             condition["image"] = self._once(self._embed_picture, first)
         if not self._first_goes_beside:
             return condition | {"first": self.encode(first[None])[None]}
-        # A clip that is grey after its first frame, under channels that say which frames are given.
+        # Encode a clip that is grey after its first frame. Extra channels mark the given frames.
         clip = self.encode(np.stack([first, *[np.full_like(first, 0.5)] * (self._take.frames - 1)]))
         given = clip.new_zeros(_FOLD, *clip.shape[1:])
         given[:, 0] = 1

@@ -1,4 +1,4 @@
-"""Wan's networks. Their pipelines are not used, as they would keep the sampling to themselves."""
+"""Loads Wan's networks one by one, since diffusers' pipelines do not expose the sampling loop."""
 
 import json
 from pathlib import Path
@@ -45,7 +45,7 @@ def _read(folder: Path, hardware: Hardware) -> Parts:
 
 
 def _scheduler(path: Path) -> Any:
-    """It gives the noise levels alone."""
+    """Load the scheduler, which is used only for its noise levels."""
     config = json.loads(path.read_bytes())
     kinds = {kind.__name__: kind for kind in _SCHEDULERS}
     if config.get("_class_name") not in kinds or config.get("use_dynamic_shifting"):
@@ -54,7 +54,7 @@ def _scheduler(path: Path) -> Any:
 
 
 def _place(parts: Parts) -> None:
-    # Offloading would copy the lists in which this VAE hands one frame's features to the next.
+    # Never offload this VAE: offloading copies the lists that pass features from frame to frame.
     parts.vae.to(parts.hardware.device)
     if parts.hardware.offload >= OffloadLevel.OFFLOAD:
         parts.vae.enable_tiling()
@@ -62,7 +62,7 @@ def _place(parts: Parts) -> None:
 
 
 def _bytes_a_pixel(folder: Path) -> int:
-    """Every block's queries and keys, of two passes and in two bytes; and a guess for the rest."""
+    """Count every block's 16-bit queries and keys for two passes, plus a guess for the rest."""
     config, vae = (
         json.loads((folder / x / "config.json").read_bytes()) for x in ("transformer", "vae")
     )
@@ -72,7 +72,7 @@ def _bytes_a_pixel(folder: Path) -> int:
 
 
 def attention_sites(transformer: Any) -> list[InjectionSite]:
-    """Queries and keys before their rotation, so that an element's can be moved elsewhere."""
+    """Return queries and keys before the rotary embedding, so that an element's can be moved."""
     blocks, (_, patch, _) = transformer.blocks, transformer.config.patch_size
 
     def as_grid(tokens: Tensor, latent: Tensor) -> Tensor:

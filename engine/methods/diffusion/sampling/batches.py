@@ -1,4 +1,4 @@
-"""Runs passes through the model, several at once, and hands features from one to the next."""
+"""Runs the model in batches, and passes recorded features from one run to later runs."""
 
 from collections.abc import Callable, Sequence
 from itertools import groupby
@@ -14,12 +14,12 @@ from mvoc.engine.methods.diffusion.backbones.backbone import (
 )
 from mvoc.engine.methods.diffusion.backbones.taps import edited
 
-# Changes a site's grid in place.
+# A feature hook changes a site's grid in place.
 FeatureHook = Callable[[InjectionSite, Tensor], None]
 
 
 class Pass:
-    """One latent's way through the model. Its features are kept until their last use."""
+    """One run of the model on one latent. Its features are kept until their last use."""
 
     prediction: Tensor
 
@@ -29,12 +29,12 @@ class Pass:
         self._kept: dict[InjectionSite, list[Tensor]] = {}
 
     def lender(self) -> Callable[[InjectionSite], Tensor]:
-        """For one later pass: this one's grid at each site."""
+        """Return a function that gives one later pass this pass's grid at each site."""
         self._users += 1
         return lambda site: self._kept[site].pop()
 
     def reader(self) -> FeatureHook:
-        """For one later pass, which takes this one's grids in place of its own."""
+        """Return a hook that overwrites one later pass's grids with this pass's grids."""
         lend = self.lender()
 
         def take(site: InjectionSite, own: Tensor) -> None:
@@ -59,7 +59,7 @@ def run_passes(
     sites: Sequence[InjectionSite],
     batch: int,
 ) -> None:
-    """A pass may use the features of any before it, in its own batch too."""
+    """Set each pass's prediction. A pass may read any earlier pass, even in the same batch."""
     for _, alike in groupby(passes, key=lambda each: each.x.shape):
         waiting = list(alike)
         for start in range(0, len(waiting), batch):
@@ -73,7 +73,7 @@ def _run(
     sites: Sequence[InjectionSite],
     batch: int,
 ) -> None:
-    # A batch of another size would round differently, and the rounding of passes has to cancel.
+    # Pad the batch: another size would round differently, and rounding must cancel between passes.
     rows = passes + passes[-1:] * (batch - len(passes))
 
     def reach(site: InjectionSite, features: Tensor) -> None:

@@ -1,4 +1,4 @@
-"""One step's predictions, with the layers' features, queries and keys injected."""
+"""Makes one sampling step's predictions, with the layers' features, queries and keys injected."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -22,7 +22,7 @@ from mvoc.engine.methods.diffusion.sampling.layers import (
     lay_over,
 )
 
-# A prediction, once the passes that it rests on have run.
+# A term returns a prediction. Call it only after the queued passes have run.
 Term = Callable[[], Tensor]
 
 
@@ -51,7 +51,7 @@ class Injection:
         self._queue: list[Pass] = []
 
     def predict(self, asked: Sequence[tuple[Tensor, Guidance]], batch: int = 1) -> list[Tensor]:
-        """For each latent, the dependence chain Σ (wᵢ − wᵢ₊₁)·ε(i)."""
+        """Return the paper's dependence chain, Σ (wᵢ − wᵢ₊₁)·ε(i), for each latent."""
         # With nothing to inject every ε(i) is the same, and the weights add up to 1.
         injecting = self._injects_features or self._sites
         weights = self._stack.chain_weights() if injecting else {0: 1.0}
@@ -65,7 +65,7 @@ class Injection:
         return [sum(terms[1:], start=terms[0]) for terms in sums]
 
     def _layered(self, x: Tensor, guidance: Guidance, depth: int) -> Term:
-        """ε(depth): the guided prediction with the lowest `depth` layers injected."""
+        """Queue ε(depth), the guided prediction with the lowest `depth` layers injected."""
         inserts = self._stack.inserts[: max(depth - 1, 0)]
         if depth and self._injects_features:
             plate, traces = self._trace(self._stack.plate, self._level), self._traces_of(inserts)
@@ -80,7 +80,7 @@ class Injection:
 
     def _towards(self, x: Tensor, condition: Condition, inserts: Sequence[Insert] | None) -> Pass:
         plate, level = self._stack.plate, self._level
-        # A source that is injected into itself stays as it was, so its own pass will do.
+        # Injecting a source into itself changes nothing, so reuse the source's own pass.
         is_source = x is plate.latents[level] and condition is plate.condition
         if is_source and self._stack.is_flat and set(self._insert_levels) <= {level}:
             return self._trace(plate, level)

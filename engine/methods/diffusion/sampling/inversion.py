@@ -1,4 +1,4 @@
-"""Inversion: the path of latents from a clip up to the noise that the model would make it from."""
+"""Inversion: runs the solver backwards, from a clip to the noise that would generate that clip."""
 
 from collections.abc import Callable
 from itertools import pairwise
@@ -10,7 +10,7 @@ from mvoc.engine.methods.diffusion.backbones.backbone import CLEAN, Backbone, Co
 
 
 def inversion_path(backbone: Backbone, settings: Settings) -> list[NoiseLevel]:
-    """From CLEAN upwards. It stops at every sampling level, and goes no higher than the last."""
+    """Return rising levels from CLEAN to the highest sampling level, with every sampling level."""
     wanted = backbone.levels(settings.steps)
     grid = backbone.levels(settings.inversion_steps or settings.steps)
     return sorted(level for level in {*wanted, *grid} if level <= wanted[0])
@@ -23,13 +23,12 @@ def invert(
     settings: Settings,
     tick: Callable[[], None] = lambda: None,
 ) -> dict[NoiseLevel, Tensor]:
-    """The latent at each sampling level."""
+    """Return the clip's latent at each sampling level."""
     wanted = backbone.levels(settings.steps)
     latents, x = {CLEAN: clean}, clean
     for start, end in pairwise(inversion_path(backbone, settings)):
-        x = backbone.move(
-            x, backbone.predict(x[None], end, [condition])[0], start, end
-        ).contiguous()
+        prediction = backbone.predict(x[None], end, [condition])[0]
+        x = backbone.move(x, prediction, start, end).contiguous()
         if end in wanted:
             latents[end] = x
         tick()

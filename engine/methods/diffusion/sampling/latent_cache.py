@@ -1,4 +1,4 @@
-"""Keeps a model's costly results in the cache, each under a digest of all that it rests on."""
+"""Caches a model's latents and decoded pictures, each under a digest of all of its inputs."""
 
 from collections.abc import Callable
 from importlib.metadata import version
@@ -13,14 +13,14 @@ from mvoc.engine.methods.method import Cache
 
 
 class LatentCache:
-    """`circumstances` are all else that can change a result's bits, such as the model."""
+    """A cache for one setup. `circumstances` is whatever else affects results, like the model."""
 
     def __init__(self, cache: Cache, device: torch.device, circumstances: object) -> None:
         libraries = [version(name) for name in ("mvoc", "torch", "diffusers", "transformers")]
         self._cache, self._device, self._salt = cache, device, digest(circumstances, libraries)
 
     def latents(self, key: str) -> dict[NoiseLevel, Tensor]:
-        """Empty if none are kept."""
+        """Return the latents that are stored under `key`, or an empty dict."""
         stored = self._cache.get(digest(self._salt, key)) or {}
         return {int(level): torch.tensor(x, device=self._device) for level, x in stored.items()}
 

@@ -1,4 +1,4 @@
-"""The layers as the sampler sees them, and the paper's blend of them."""
+"""The inverted plate and elements that the sampler works on, and the paper's blend of them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ Mask = Literal["soft", "hard"]
 
 @dataclass(frozen=True, eq=False)
 class InvertedSource:
-    """An inverted clip. Layers that share one also share its passes through the model."""
+    """An inverted clip. Layers with the same source share its passes through the model."""
 
     latents: dict[NoiseLevel, Tensor]
     condition: Condition
@@ -22,18 +22,18 @@ class InvertedSource:
 
 @dataclass(frozen=True)
 class Insert:
-    """An element: where it lies in the comp, and how firmly it guides."""
+    """An element's source, its place in the comp, and how strongly it guides the sampling."""
 
     source: InvertedSource
     masks: Masks
     strength: float = 1
     fusion_offset: int = 0
-    # The paper's T (Eq. 13). For each frame, the 2×3 map from a point of the comp to the point of
-    # the source that lands there, both from -1 to 1. None if the source is in place already.
+    # `affine` is the paper's T (Eq. 13): for each frame, a 2×3 map from comp to source coordinates,
+    # both from -1 to 1. It is None if the source is already in place.
     affine: Tensor | None = None
 
     def placed(self, grid: Tensor, like: Tensor) -> Tensor:
-        """A grid of the source's, warped onto the comp's grid `like`."""
+        """Warp one of the source's grids onto the comp's grid `like`."""
         grid = grid.to(like.device)
         if self.affine is None:
             return grid
@@ -55,11 +55,11 @@ class Stack:
 
     @property
     def is_flat(self) -> bool:
-        """Whether every layer is a part of one source, as it lies."""
+        """Return whether every element uses the plate's source, without a transform."""
         return all(each.source is self.plate and each.affine is None for each in self.inserts)
 
     def chain_weights(self) -> dict[int, float]:
-        """Eq. 12 and 15: the weight of the prediction with this many layers injected, if not 0."""
+        """Return the non-zero weights of Eq. 12 and 15, by the number of layers injected."""
         strengths = [1, self.plate_strength, *(insert.strength for insert in self.inserts), 0]
         weights = (strengths[depth] - strengths[depth + 1] for depth in range(len(strengths) - 1))
         return {depth: weight for depth, weight in enumerate(weights) if weight}
@@ -68,7 +68,7 @@ class Stack:
 def lay_over(
     base: Tensor, inserts: Sequence[Insert], grids: Sequence[Tensor], mask: Mask
 ) -> Tensor:
-    """Each element's grid over `base`, in order and in place. Where they agree, no bit changes."""
+    """Lay each element's grid over `base`, in place. Equal values stay bit for bit the same."""
     for insert, grid in zip(inserts, grids, strict=True):
         cover = getattr(insert.masks, mask)[None]
         cover = functional.interpolate(cover, base.shape[2:], mode="nearest").to(base.dtype)

@@ -13,17 +13,17 @@ from mvoc.engine.methods.diffusion.sampling.layers import Stack, blend
 
 
 class Reference(NamedTuple):
-    """The unedited comp: its latent at each level, and its guidance, whose key is the paste."""
+    """The unedited comp: its latent at each level, and guidance that uses the paste as the key."""
 
     latents: dict[NoiseLevel, Tensor]
     guidance: Guidance
-    # Where each step takes it, by the level that it ends on. No key changes that, so the sampler
-    # fills in what is missing and uses what is there.
+    # `moved` holds the result of each step on this comp, by the step's end level. It does not
+    # depend on the key, so the sampler reuses existing entries and adds missing entries.
     moved: dict[NoiseLevel, Tensor]
 
 
 def seeded_noise(like: Tensor, seed: int) -> Tensor:
-    """Drawn on the CPU, so that a seed means the same on every device."""
+    """Draw noise on the CPU, so that a seed gives the same noise on every device."""
     return torch.randn(like.shape, generator=torch.Generator().manual_seed(seed)).to(like.device)
 
 
@@ -36,10 +36,10 @@ def sample(
     reference: Reference | None = None,
     batch: int = 1,
 ) -> Iterator[Tensor]:
-    """The latent after each step.
+    """Yield the latent after each step.
 
-    Without a reference this is the paper's sampler. With one, each step moves the reference's own
-    path by what the edit changes in that step, so the model's errors cancel.
+    Without a reference this is the paper's sampler. With a reference, each step adds the difference
+    between the edited and unedited steps to the reference's latent, so the model's errors cancel.
     """
     levels = backbone.levels(settings.steps)
     x = unedited = noise
@@ -56,9 +56,8 @@ def sample(
         asked = [(x, guidance)]
         if reference and next_level not in reference.moved:
             asked.append((unedited, reference.guidance))
-        predictions = Injection(backbone, stack, settings, step, insert_levels).predict(
-            asked, batch
-        )
+        injection = Injection(backbone, stack, settings, step, insert_levels)
+        predictions = injection.predict(asked, batch)
         x, *rest = (
             backbone.move(start, prediction, level, next_level).contiguous()
             for (start, _), prediction in zip(asked, predictions, strict=True)
@@ -71,7 +70,7 @@ def sample(
 
 
 def reference_path(backbone: Backbone, stack: Stack, paste: Tensor) -> dict[NoiseLevel, Tensor]:
-    """The layers' inversions laid over each other, and bent so that they end at `paste`."""
+    """Lay the layers' inversions over each other, and offset the result to end at `paste`."""
     stacked = {
         level: blend(
             plate, stack.inserts, [each.source.latents[level] for each in stack.inserts], "hard"

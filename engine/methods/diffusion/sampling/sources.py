@@ -1,4 +1,4 @@
-"""Inverts a window's clips: each distinct one once, and none that the cache holds."""
+"""Inverts each distinct clip of a window once, or reads its inversion from the latent cache."""
 
 from collections.abc import Callable
 

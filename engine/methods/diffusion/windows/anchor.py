@@ -1,6 +1,6 @@
-"""Keeps a long shot from drifting, by holding what one window hands to the next to the key.
+"""Stops a long shot from drifting, by correcting each window's first frame towards the key.
 
-Each window starts from the last one's result, so without this a small loss or cast would compound.
+Each window starts from the previous window's result, so a small fade or cast would accumulate.
 """
 
 from typing import NamedTuple
@@ -12,11 +12,11 @@ from mvoc.bridge.colour.spaces import Pixels
 from mvoc.engine.pixels.geometry import shift, warped
 from mvoc.engine.pixels.layers import size_of
 
-# How far the change around an element is drawn back to the key's, at each join.
+# At each join, the change around an element moves this share of the way to the key's change.
 _PULL = 0.5
-# "Around" fades out between these distances from an element, in its size, √area.
+# The pull fades out between these distances from an element, in units of its size, √area.
 _AROUND = (1.5, 2.5)
-# An element that fills fewer of the model's pixels says nothing about its colour or its place.
+# An element that covers fewer model pixels than this has no reliable colour or position.
 _LEAST_PIXELS = 1.0
 
 
@@ -28,7 +28,7 @@ class KeyChange(NamedTuple):
 
 
 def anchored(carried: KeyChange, key: KeyChange) -> Pixels:
-    """The carried change: the key's colour on each layer, and drawn to the key's around them."""
+    """Match the carried change to the key's colour, and pull it towards the key near elements."""
     (ground, *elements), (key_ground, *key_elements) = _shares(carried), _shares(key)
     level, key_level = _median(carried.change, ground), _median(key.change, key_ground)
     local = _pulled(
@@ -45,7 +45,7 @@ def anchored(carried: KeyChange, key: KeyChange) -> Pixels:
 
 
 def _pulled(carried: KeyChange, key: KeyChange) -> Pixels:
-    """Towards the key's change, each part of which moves with the element nearest to it."""
+    """Blend towards the key's change, after moving each part of it with the nearest element."""
     pairs = [
         (now, then)
         for now, then in zip(carried.mattes, key.mattes, strict=True)
@@ -68,9 +68,8 @@ def _distance(matte: Pixels) -> Pixels:
 
 
 def _around(matte: Pixels) -> Pixels:
-    return np.asarray(
-        np.interp(_distance(matte) / np.sqrt(matte.sum()), _AROUND, (1, 0)), np.float32
-    )
+    distance = _distance(matte) / np.sqrt(matte.sum())
+    return np.asarray(np.interp(distance, _AROUND, (1, 0)), np.float32)
 
 
 def _centre(matte: Pixels) -> np.ndarray:
@@ -78,7 +77,7 @@ def _centre(matte: Pixels) -> np.ndarray:
 
 
 def _shares(edit: KeyChange) -> list[Pixels]:
-    """How much of each pixel is the plate, and how much each element."""
+    """Return the plate's share of each pixel, followed by each element's share."""
     clear, shares = np.ones_like(edit.change[..., :1]), []
     for matte in reversed(edit.mattes):
         shares.append(clear * matte[..., None])

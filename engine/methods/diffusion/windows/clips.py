@@ -15,7 +15,7 @@ from mvoc.engine.pixels.geometry import shift, stretch
 from mvoc.engine.pixels.layers import Layers, LayerSource, Matrix, over, resized, size_of
 from mvoc.engine.pixels.threads import map_ahead
 
-# What an element with alpha stands on when it is inverted alone.
+# An element with alpha is laid over this grey when it is inverted alone.
 _BACKING = np.full(3, 0.18, np.float32)
 
 
@@ -30,17 +30,17 @@ class WindowRequest:
 
     key: int
     frames: range
-    # What the model is given: the frames, padded to a length that it knows.
+    # `padded` is `frames`, extended to a length that the model accepts.
     padded: list[int]
     crop: Box
-    # The change on the first frame, as the window before found it. None where a key lies there.
+    # `carried` is the previous window's change to the first frame, or None if that frame is a key.
     carried: Pixels | None
 
 
 @dataclass
 class ElementClip:
     mattes: list[Pixels] = field(default_factory=list)
-    # Only when each layer is inverted on its own: the element where it was shot, and its T.
+    # These are set only with `--sources layers`: the element as shot, and its `Insert.affine`.
     pictures: list[Pixels] = field(default_factory=list)
     affines: list[Matrix] = field(default_factory=list)
 
@@ -76,9 +76,8 @@ class ClipMaker:
 
     def clips(self, frames: Sequence[int]) -> Clips:
         distinct = list(dict.fromkeys(frames))
-        made = dict(
-            zip(distinct, map_ahead(self._one_frame, distinct, self._footage.size), strict=True)
-        )
+        clips = map_ahead(self._one_frame, distinct, self._footage.size)
+        made = dict(zip(distinct, clips, strict=True))
         return Clips.joined([made[frame] for frame in frames])
 
     def _one_frame(self, frame: int) -> Clips:
@@ -111,7 +110,7 @@ class ClipMaker:
         return self._footage.view.encode(resized(linear, size))
 
     def _model_size(self, size: Size) -> Size:
-        """The same shape, unsqueezed, with the model's pixel count. The authors never enlarge."""
+        """Scale to the model's pixel count, with square pixels. The paper preset never enlarges."""
         width, height = size[0] * self._job.plate_header.pixel_aspect, size[1]
         scale = math.sqrt(model_pixels(self._job) / (width * height))
         scale = min(scale, 1) if self._as_authors else scale
@@ -120,5 +119,5 @@ class ClipMaker:
 
 
 def _to_unit(box: Box) -> Matrix:
-    """From pixels to a box's own coordinates, which run from -1 to 1."""
+    """Return the map from pixels to coordinates that run from -1 to 1 across the box."""
     return shift(-1, -1) @ stretch(2 / box.size[0], 2 / box.size[1]) @ shift(-box.left, -box.top)

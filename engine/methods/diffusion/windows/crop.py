@@ -1,4 +1,4 @@
-"""Decides what the model sees, one steady crop, and what counts as near each element."""
+"""Chooses one fixed crop of the shot for the model, and the region that is near each element."""
 
 import math
 from collections.abc import Mapping
@@ -17,20 +17,20 @@ from mvoc.engine.pixels.boxes import Box, Size
 from mvoc.engine.pixels.layers import Layers, LayerSource, Matrix, blurred
 from mvoc.engine.pixels.threads import map_ahead
 
-# Lengths are in an element's size, √area.
+# These lengths are in units of an element's size, √area.
 _FEATHER = 0.4
 _LEAST_MARGIN = 0.25
 _UNKNOWN_MARGIN = 1.0
-# A change belongs to an element if it comes this close, and is not a large part of the frame.
+# A change belongs to an element if it comes this close and covers little of the frame.
 _ATTACHED_WITHIN = 1.5
 _LARGEST_SHARE = 0.3
-# The model is shown at least this much, since it cannot light an element with no surroundings.
+# The crop spans at least this many element sizes, since the model needs to see the surroundings.
 _LEAST_CONTEXT = 3.5
-# On a display. Below it lies the noise that a codec or a painting model leaves everywhere.
+# Display differences below this are the noise that a codec or an image model leaves everywhere.
 _NOTICEABLE = 2.5 / 255
-# An element's size and ground are taken over this many frames, as it may jump or leave the frame.
+# An element may jump or leave the frame, so its size and ground are maxima over this many frames.
 _STEADY_FRAMES = 25
-# Crops come in steps, so that a small change of key finds its inversion in the cache.
+# Crop sizes are quantised, so that a slightly changed key still finds its inversion in the cache.
 _CROP_STEP = 2**0.25
 
 
@@ -38,7 +38,7 @@ _CROP_STEP = 2**0.25
 class ModelCrop:
     plate_size: Size
     crop: Box
-    # By element, a row for each frame: left, top, right, bottom and feather of what is near it.
+    # Each element's region has a row for each frame: left, top, right, bottom and feather.
     regions: Mapping[str, np.ndarray]
 
     def to_analysis(self) -> Analysis:
@@ -46,17 +46,16 @@ class ModelCrop:
 
     @classmethod
     def from_analysis(cls, analysis: Analysis) -> "ModelCrop":
-        return cls(
-            tuple(analysis.facts["plate_size"]), Box(*analysis.facts["crop"]), analysis.arrays
-        )
+        facts = analysis.facts
+        return cls(tuple(facts["plate_size"]), Box(*facts["crop"]), analysis.arrays)
 
     def crop_at(self, size: Size) -> Box:
-        """The crop, on a copy of the plate of any size."""
+        """Return the crop, scaled for a plate of `size`."""
         scale = np.divide(size, self.plate_size)
         return Box.covering(*(self.crop * np.tile(scale, 2)))
 
     def near(self, index: int, size: Size) -> Pixels:
-        """A picture of the crop: 1 near the elements on the shot's index-th frame, fading to 0."""
+        """Return a mask of the crop: 1 near the elements on the index-th frame, fading to 0."""
         x, y = self._points(size)
         near = np.zeros(size[::-1], np.float32)
         for region in self.regions.values():
@@ -68,15 +67,11 @@ class ModelCrop:
         return near[..., None]
 
     def inside(self, size: Size) -> Pixels:
-        """1 within the crop, fading to 0 at those edges beyond which the plate goes on."""
+        """Return a mask of the crop that fades to 0 at each edge that is not the plate's edge."""
         x, y = self._points(size)
         left, top, right, bottom = self.crop
-        edges = zip(
-            self.crop,
-            (0, 0, *self.plate_size),
-            (x - left, y - top, right - x, bottom - y),
-            strict=True,
-        )
+        distances = x - left, y - top, right - x, bottom - y
+        edges = zip(self.crop, (0, 0, *self.plate_size), distances, strict=True)
         inside = np.ones(size[::-1], np.float32)
         for edge, plate_edge, distance in edges:
             if edge != plate_edge:
@@ -91,10 +86,10 @@ class ModelCrop:
         return x, y[:, None]
 
 
-def frame_shot(
+def choose_crop(
     job: Job, footage: LayerSource, least_pixels: float, on_progress: OnProgress
 ) -> ModelCrop:
-    """The crop has the plate's shape, and at least `least_pixels` unless the plate has fewer."""
+    """Choose a crop with the plate's shape and, if the plate allows, `least_pixels` or more."""
     shot = job.shot
     tracks = _track_elements(shot, footage, on_progress)
     margins: dict[str, list[Matrix]] = {name: [] for name in tracks}
@@ -119,7 +114,7 @@ def _fade(share: Matrix) -> Pixels:
 
 
 def _track_elements(shot: Shot, footage: LayerSource, on_progress: OnProgress) -> dict[str, Matrix]:
-    """A row for each frame: the element's box and its size. All 0 where it does not show."""
+    """Return each element's box and size on each frame, with zeros where it does not show."""
     tracks = {name: np.zeros((shot.frames.count, 5)) for name in shot.element_names}
     rows = map_ahead(lambda frame: _rows(footage.layers(frame)), shot.frames.numbers, footage.size)
     for index, found in enumerate(rows):
@@ -145,7 +140,7 @@ def _display_edit(footage: LayerSource, layers: Layers) -> Pixels:
 
 
 def _local_patches(edit: Pixels) -> list[Box]:
-    """The separate places that a key changes, over and above any change to the whole frame."""
+    """Return a box for each area that a key changes, ignoring any change to the whole frame."""
     local = abs(edit - np.median(edit[::4, ::4], axis=(0, 1))).max(axis=2) > _NOTICEABLE
     _, _, patches, _ = cv2.connectedComponentsWithStats(local.astype(np.uint8))
     return [
@@ -156,7 +151,7 @@ def _local_patches(edit: Pixels) -> list[Box]:
 
 
 def _margins(row: Matrix, patches: list[Box]) -> list[Matrix]:
-    """How far a key's change reaches beyond each side of an element, if that shows on the key."""
+    """Return how far a key's change reaches past each side of an element, or [] if it is absent."""
     own, size = Box.covering(*row[:4]), row[4]
     if not size:
         return []
@@ -176,7 +171,7 @@ def _regions(track: Matrix, margins: list[Matrix]) -> Matrix:
 
 
 def _crop(plate: Size, tracks: dict[str, Matrix], wanted: list[Box], least_pixels: float) -> Box:
-    """Centred on the elements alone, so that a key can change only its size."""
+    """Return the smallest crop that holds `wanted`. Only the elements decide its centre."""
     whole = Box(0, 0, *plate)
     rows = np.vstack([track[track[:, 4] > 0] for track in tracks.values()])
     if not len(rows):

@@ -1,4 +1,4 @@
-"""Fits each window to the card, and has the model's family run it."""
+"""Loads the model at an offload level that fits the device, and runs each window on it."""
 
 import math
 
@@ -18,16 +18,13 @@ FAMILIES = {"i2vgen": i2vgen_parts.FAMILY, "wan": wan_parts.FAMILY}
 
 
 class Generator:
-    """Out of memory, it tries again with more thrift, and keeps that for later windows."""
+    """Runs windows. Out of memory, it retries at a higher offload level and keeps that level."""
 
     def __init__(self, workspace: Workspace) -> None:
         job = workspace.job
         assert job.model
-        self._workspace, self._model, self._family = (
-            workspace,
-            job.model,
-            FAMILIES[job.model.family],
-        )
+        self._workspace, self._model = workspace, job.model
+        self._family = FAMILIES[job.model.family]
         hardware = choose_hardware(job.settings.device, self._family.half)
         self._hardware, self._batch = hardware._replace(compiles=job.settings.compile), 1
         if card := Card.of(hardware.device):

@@ -10,11 +10,11 @@ from mvoc.bridge.shot.placement import blend_weights
 
 
 class Window(NamedTuple):
-    """Its frames are in the order in which the model sees them, so they may run backwards."""
+    """Frames that the model generates together, in the model's order, which may be backwards."""
 
     key: int
     frames: range
-    # The window whose result is this one's first frame. None if that is the key itself.
+    # `after` names the window that supplies the first frame. It is None if that frame is the key.
     after: str | None
 
     @property
@@ -23,7 +23,7 @@ class Window(NamedTuple):
 
 
 def plan_windows(shot: FrameRange, keys: list[int], length: int) -> list[Window]:
-    """Each key reaches up to its neighbours. A window comes after the one that it starts from."""
+    """Cover the frames from each key up to its neighbours. List each window after its `after`."""
     windows: list[Window] = []
     bounds = [shot.first - 1, *sorted(keys), shot.last + 1]
     for before, key, after in zip(bounds, bounds[1:], bounds[2:], strict=False):
@@ -34,7 +34,7 @@ def plan_windows(shot: FrameRange, keys: list[int], length: int) -> list[Window]
 
 
 def window_weights(windows: list[Window]) -> dict[int, dict[str, float]]:
-    """For each frame, each window's share. They dissolve across a join, and from key to key."""
+    """Return each frame's weight for each window, dissolving across joins and between keys."""
     tents: dict[int, dict[Window, float]] = defaultdict(dict)
     for window in windows:
         for index, frame in enumerate(window.frames):
@@ -51,7 +51,7 @@ def _shares(frame: int, tents: dict[Window, float]) -> dict[str, float]:
 
 
 def _chain(key: int, run: range, length: int) -> Iterator[Window]:
-    """Spread evenly, so that the last is as long as the others."""
+    """Yield overlapping windows along `run`, spread evenly so that all have the same length."""
     longest_stride = length - math.ceil(length / 4)
     spare = max(len(run) - length, 0)
     joins = math.ceil(spare / longest_stride)

@@ -27,7 +27,8 @@ from mvoc.engine.methods.diffusion.windows.anchor import KeyChange, anchored
 from mvoc.engine.methods.diffusion.windows.clips import ClipMaker, ElementClip, WindowRequest
 from mvoc.engine.methods.method import Analysis, Workspace
 
-# These reach the model through its pictures, or not at all; and `change` reaches only the edit.
+# The scene digest leaves out these settings. `change` affects only the edit, and the rest affect
+# the model through its input pictures or not at all.
 _NOT_OF_THE_SCENE = {*GENERAL, "model", "device", "finish", "change"}
 
 
@@ -36,7 +37,7 @@ class WindowRun:
         self, workspace: Workspace, request: WindowRequest, backbone: Backbone, batch: int
     ) -> None:
         job = workspace.job
-        self._settings, self._order, self._has_keys = job.settings, request, bool(job.key_frames)
+        self._settings, self._request, self._has_keys = job.settings, request, bool(job.key_frames)
         self._backbone, self._batch, hardware = backbone, batch, backbone.hardware
         self._maker = ClipMaker(job, workspace.footage, request.crop, backbone.cell)
         circumstances = workspace.model_digest, hardware, batch, workspace.threads, job.shot.rate
@@ -57,17 +58,15 @@ class WindowRun:
             )
         hardware = self._backbone.hardware
         facts = {"size": self._maker.size, "inversion_passes": self._inversion_passes}
-        facts |= {
-            "device": hardware.device,
-            "precision": str(hardware.dtype).removeprefix("torch."),
-        }
+        precision = str(hardware.dtype).removeprefix("torch.")
+        facts |= {"device": hardware.device, "precision": precision}
         facts |= {"thrift": hardware.offload.name.lower(), "batch": self._batch}
-        frames = zip(self._order.frames, torch.from_numpy(change).half().numpy(), strict=False)
+        frames = zip(self._request.frames, torch.from_numpy(change).half().numpy(), strict=False)
         arrays = {str(frame): pixels for frame, pixels in frames}
         return Analysis(facts, arrays, model_passes=self._backbone.passes)
 
     def _scene_digest(self) -> str:
-        """Of all that the model is given, but for the edit."""
+        """Hash all of the model's inputs except the first frame and the `change` text."""
         elements = self._clips.elements
         own = (
             x for each in elements.values() for x in (*each.mattes, *each.pictures, *each.affines)
@@ -76,7 +75,7 @@ class WindowRun:
         return digest(self._paste_digest, chosen, list(elements), *self._clips.plate, *own)
 
     def _unedited(self) -> Pixels:
-        """Taking the decoded paste away, not the paste itself, cancels the VAE's error."""
+        """Return the baseline to subtract. A paste that went through the VAE cancels its error."""
         backbone, paste = self._backbone, self._paste
         if self._settings.finish == "raw":
             return paste
@@ -91,7 +90,7 @@ class WindowRun:
         return self._backbone.decode(x)
 
     def _inversion_share(self) -> float:
-        """A rough share of the passes, for the time left."""
+        """Estimate inversion's share of the model passes, for progress reports."""
         settings = self._settings
         sources = 1 + len(self._clips.elements) * (settings.sources == "layers")
         predictions = (1 + (settings.guidance != 1)) * (1 + (settings.sampler == "difference"))
@@ -125,13 +124,12 @@ class WindowRun:
         backbone, settings = self._backbone, self._settings
         reference = self._reference(stack, scene) if settings.sampler == "difference" else None
         is_new = reference is not None and not reference.moved
-        guidance = self._guidance(
-            ", ".join(filter(None, (settings.prompt, settings.change))), first
-        )
+        text = ", ".join(filter(None, (settings.prompt, settings.change)))
+        guidance = self._guidance(text, first)
         x = noise = seeded_noise(stack.plate.latents[CLEAN], settings.seed)
         steps = sample(backbone, stack, guidance, settings, noise, reference, self._batch)
         shares = np.linspace(0, 1, settings.steps - settings.skip_steps + 1)[1:]
-        # Run to its end, the sampler lets go of its features before the VAE needs the room.
+        # Exhaust the sampler, so that it frees its features before the VAE needs the memory.
         for stepped, done in zip(steps, shares, strict=True):
             x = stepped
             on_progress(done)
@@ -147,10 +145,10 @@ class WindowRun:
         return Reference(path, guidance, self._cache.latents(scene))
 
     def _first_frame(self) -> Pixels:
-        request, paste = self._order, self._clips.paste[0]
+        request, paste = self._request, self._clips.paste[0]
         if request.carried is None:
             return self._maker.key(request.key) if self._has_keys else paste
-        # What text changes is not in the key, and holding to the key would undo it.
+        # The key does not show what the `change` text does, so anchoring to the key would undo it.
         if self._settings.change:
             return (paste + request.carried).clip(0, 1)
         keyed = self._maker.clips([request.key])
