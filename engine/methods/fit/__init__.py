@@ -1,1 +1,1 @@
-"""Fits a grade and a cast shadow to each key, and drives them from the mattes."""
+"""The `fit` method: fits a grade, shadows and reflections to keys, and drives them from mattes."""

@@ -1,4 +1,4 @@
-"""An element's matte, blown up into a rounded body, so that it can be lit and can cast shadows."""
+"""Inflates an element's matte into a rounded body that can be lit and can cast shadows."""
 
 import math
 from dataclasses import dataclass
@@ -14,30 +14,30 @@ from mvoc.bridge.colour.spaces import Pixels
 from mvoc.engine.pixels.boxes import Box, Size, reframed
 from mvoc.engine.pixels.layers import Layers, frame_of, resized
 
-# Less than this, in pixels, is a speck.
+# A matte that covers fewer pixels than this has no body.
 _SMALLEST_AREA = 4
 _FAINT = 0.01
 # A separate part is dirt on the matte if it is smaller than this share of the largest.
 _SMALLEST_PART = 0.02
-# The share of an element's area that may hang below its foot, so that a stray pixel is no foot.
+# This share of an element's area may lie below its foot, so that stray pixels are ignored.
 _BELOW_FOOT = 0.004
-# Its thickness is worked out where it is this many cells in size.
+# Thickness is solved on a grid where the body's size is at most this many cells.
 _SOLVED_SIZE = 56
 
 
 @dataclass(frozen=True)
 class Body:
-    """In the frame's pixels."""
+    """An element's shape on one frame. Positions and lengths are in the frame's pixels."""
 
-    # Its shape: solid within, however much of the plate shows through it.
+    # The matte fills `box`, and is solid inside even if the element is translucent.
     matte: Pixels
     box: Box
     frame: Size
-    # The square root of its area.
+    # The size is the square root of the matte's area.
     size: float
     foot: tuple[float, float]
     opacity: float
-    # Without the margin that `box` has.
+    # `tight` is `box` without its margin.
     tight: Box
 
     @classmethod
@@ -50,7 +50,7 @@ class Body:
         area, tight = float(shape.sum(dtype=np.float64)), Box.around(shape > 0)
         if tight is None or area < _SMALLEST_AREA:
             return None
-        # Where the frame cuts it there is no margin, and so no edge.
+        # The margin stops at the frame's border, so the border does not count as the body's edge.
         tight = tight.moved(*everything[:2])
         box = tight.grown(2 + math.ceil(0.3 * math.sqrt(area)))
         box = box.within(frame) or frame
@@ -63,18 +63,18 @@ class Body:
         )
 
     def grid(self, cells: float) -> Size:
-        """The box's size on a grid where the body is at most this many cells in size."""
+        """Return the box's size on a grid where the body's size is at most `cells`."""
         zoom = min(cells / self.size, 1)
         return math.ceil(self.box.size[0] * zoom), math.ceil(self.box.size[1] * zoom)
 
     @cached_property
     def thickness(self) -> Pixels:
-        """From its middle to its front, in pixels, on a small grid. A limb comes out round."""
+        """Return the depth from mid-plane to surface, in pixels, on a small grid."""
         matte = resized(self.matte, self.grid(_SOLVED_SIZE))
         return _inflated(matte) * np.float32(self.box.size[0] / matte.shape[1])
 
     def waterline(self, x: np.ndarray) -> np.ndarray:
-        """The row of its lower outline at these columns, as if it lay in water."""
+        """Return the row of the body's smoothed lower outline at the columns `x`."""
         return np.asarray(np.interp(x, *self._lower_outline))
 
     @cached_property
@@ -87,12 +87,12 @@ class Body:
         return self.box.left + (np.arange(len(rows)) + 0.5) * cell, self.box.top + rows
 
     def stance(self) -> float:
-        """The slope of the line that it stands on, as when a car's far wheel is higher in frame."""
+        """Return the slope of the line that the body stands on, such as through a car's wheels."""
         matte = resized(self.matte, self.grid(_SOLVED_SIZE))
         lowest = _lowest(matte)
         weight = matte.sum(axis=0)
         x = np.arange(len(lowest)) - np.average(np.arange(len(lowest)), weights=weight)
-        # The line that rests on it from below, and leaves the least room under its weight.
+        # Prefer the line that touches the body from below and is highest under its centroid.
         slopes = np.linspace(-1, 1, 81)[:, None]
         room = np.where(weight > 0.5, lowest - slopes * x, -np.inf).max(axis=1, initial=0)
         likely = np.exp((room.min() - room) / (0.01 * math.sqrt(weight.sum())))
@@ -106,7 +106,7 @@ def body_of(layers: Layers, name: str) -> Body | None:
 
 
 def _shape(alpha: Pixels) -> tuple[Pixels, float]:
-    """A clean matte with a solid core, and the opacity that the core had."""
+    """Return the matte without dirt and with a solid core, and the core's original opacity."""
     _, parts = cv2.connectedComponents((alpha > _FAINT).astype(np.uint8))
     areas = np.bincount(parts.ravel(), alpha.ravel())
     areas[0] = 0
@@ -116,19 +116,19 @@ def _shape(alpha: Pixels) -> tuple[Pixels, float]:
 
 
 def _lowest(matte: Pixels) -> Pixels:
-    """How far down each column it reaches; 0 where there is none of it."""
+    """Return the lowest row that the matte reaches in each column, or 0 in an empty column."""
     return np.asarray(np.maximum.accumulate(matte[::-1], axis=0).sum(axis=0))
 
 
 def _inflated(matte: Pixels) -> Pixels:
-    """Solves ∇²h = −1 inside it; √2h is then a circle across any strip."""
+    """Solve ∇²h = −1 inside the matte and return √(2h), which gives a limb a round section."""
     inside = matte > 0.01
     index = np.full(matte.shape, -1)
     index[inside] = np.arange(inside.sum())
     neighbours = np.full(matte.shape, 4.0)
     neighbours[[0, -1]] -= 1
     neighbours[:, [0, -1]] -= 1
-    # A soft edge holds it down in proportion, so that nothing pops as the matte moves.
+    # Partial alpha lowers the height in proportion, so that nothing pops as the matte moves.
     held = neighbours[inside] + 4 * (1 - matte[inside]) / matte[inside] + 1 / matte.size
     pairs = np.hstack(
         [[index[:, 1:].ravel(), index[:, :-1].ravel()], [index[1:].ravel(), index[:-1].ravel()]]

@@ -1,4 +1,4 @@
-"""Follows the plate's slide, turn and zoom from frame to frame."""
+"""Tracks the plate's translation, rotation and zoom from frame to frame."""
 
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ _WIDTH = 480
 
 
 class Glimpse(NamedTuple):
-    """A frame as the camera is followed in it: small and grey, with the points worth following."""
+    """A small grey copy of a frame, with the feature points to track in it."""
 
     grey: np.ndarray
     points: np.ndarray | None
@@ -27,14 +27,14 @@ class Glimpse(NamedTuple):
         small = max(round(width * zoom), 1), max(round(height * zoom), 1)
         light = cv2.transform(resized(plate, small), np.full((1, 3), 1 / 3)).reshape(small[::-1])
         grey = np.rint(light.clip(0, 1) ** (1 / GAMMA) * 255).astype(np.uint8)
-        # The plate of a flattened comp holds the elements too.
+        # Track only points away from the elements, since a flattened comp's plate shows them too.
         clear = cv2.erode((resized(ground, small) > 0.99).astype(np.uint8), np.ones((9, 9)))
         return cls(grey, cv2.goodFeaturesToTrack(grey, 200, 0.02, 6, mask=clear), (width, height))
 
 
 class Camera:
     def __init__(self) -> None:
-        # From this frame's pixels to the first frame's.
+        # `to_first` maps the latest frame's pixels to the first frame's.
         self.to_first: Matrix = np.eye(3)
         self.slides: list[Matrix] = []
         self._before: Glimpse | None = None
@@ -51,7 +51,7 @@ class Camera:
 
 
 def _motion(one: np.ndarray, other: np.ndarray, points: np.ndarray | None) -> Matrix:
-    """None is assumed where the plate has too little detail to tell."""
+    """Return the map from `one` to `other`, or the identity if there is too little to track."""
     if points is None or len(points) < 12:
         return np.eye(3)
     moved, found, _ = cv2.calcOpticalFlowPyrLK(one, other, points, points.copy())

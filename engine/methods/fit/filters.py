@@ -8,14 +8,14 @@ import numpy as np
 from mvoc.bridge.colour.spaces import Pixels
 from mvoc.engine.pixels.layers import resized, size_of
 
-# Errors are judged as they look, which is about this power of light.
+# Errors are measured in display values, which are about linear light to the power of 1 / GAMMA.
 GAMMA = 2.2
-# Added to both sides of a ratio, so that noise in the blacks counts for little.
+# BLACK is added to both sides of a ratio, so that noise in the blacks counts for little.
 BLACK = 0.005
 
 
 def soft(pixels: Pixels, sigma: float, border: int = cv2.BORDER_REPLICATE) -> Pixels:
-    """A Gaussian blur. A wide one is made on a coarse grid, where it costs little."""
+    """Apply a Gaussian blur. A wide blur runs on a coarse grid, for speed."""
     if sigma < 0.2:
         return pixels
     size, step = size_of(pixels), max(sigma / 4, 1)
@@ -25,10 +25,10 @@ def soft(pixels: Pixels, sigma: float, border: int = cv2.BORDER_REPLICATE) -> Pi
 
 
 def visibility_of_error(level: np.ndarray) -> np.ndarray:
-    """How far a small change in light at this level moves a display's value."""
+    """Return the change in display value per unit of linear light, at this level."""
     return np.asarray((np.maximum(level, 0) + BLACK) ** np.float32(1 / GAMMA - 1) / GAMMA)
 
 
 def ramp(values: np.ndarray, start: float, end: float) -> np.ndarray:
-    """0 at `start` and 1 at `end`."""
+    """Map `start` to 0 and `end` to 1, and clamp the result."""
     return np.asarray(((values - start) / (end - start)).clip(0, 1))

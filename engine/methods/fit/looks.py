@@ -1,4 +1,4 @@
-"""Where a shot's looks come from: its keys, an earlier render, or the plate alone."""
+"""Gets a shot's looks from its keys, an earlier render or a guess, and paints frames with them."""
 
 from functools import partial
 
@@ -10,13 +10,8 @@ from mvoc.bridge.shot.placement import blend_weights
 from mvoc.engine.methods.fit.body import body_of
 from mvoc.engine.methods.fit.draw.floor import Mix
 from mvoc.engine.methods.fit.draw.paint import paint
+from mvoc.engine.methods.fit.estimate import key_checks
 from mvoc.engine.methods.fit.estimate.guess import guess_look
-from mvoc.engine.methods.fit.estimate.key_checks import (
-    has_other_pose,
-    has_other_view,
-    overall_gain,
-    stray_share,
-)
 from mvoc.engine.methods.fit.estimate.learn import learn_looks, visible_bodies
 from mvoc.engine.methods.fit.track import Stance, clearest_index, stance_on, track_shot
 from mvoc.engine.methods.method import Analysis, AnalysisTask, Results, Workspace
@@ -34,8 +29,8 @@ class Looks:
         self._frames = self._job.shot.frames
         self._keys = {frame: f"key_{frame}" for frame in self._job.shot.key_frames}
         self._guesses = not self._keys and not self._job.look
-        # What the keys hold beyond a look is lost on `fit` alone.
-        self._is_all = self._job.settings.method == "fit"
+        # Only `fit` drops the parts of a key that a look cannot describe, so only `fit` warns.
+        self._warns = self._job.settings.method == "fit"
 
     def tasks(self) -> list[AnalysisTask]:
         keys = [
@@ -45,12 +40,12 @@ class Looks:
             for frame, name in self._keys.items()
         ]
         track = AnalysisTask(TRACK, self._track, cost=self._frames.count / 24)
-        # A key that cannot be used is found before the whole shot is read.
+        # The check comes first, so that a bad key is refused before the whole shot is read.
         check = AnalysisTask(CHECK, self._check, cost=0.1 * len(keys) + 0.01)
         return [check, track, *keys, *([AnalysisTask(GUESS, self._guess, [TRACK])] * self._guesses)]
 
     def book(self, results: Results) -> Lookbook:
-        """With the artist's adjustments."""
+        """Return the shot's looks, with the artist's adjustments applied."""
         if self._job.look:
             keys = self._job.look.keys
         else:
@@ -63,7 +58,7 @@ class Looks:
             }
         if look_keys := self._job.shot.look_keys:
             book = Lookbook(working_space=self._job.working_space, keys=keys)
-            # A guess is only what dialled keys start from, and no key itself.
+            # Keys that are set with controls start from the guessed look, and then replace it.
             keys = ({} if self._guesses else keys) | book.dialled(look_keys)
         adjust = self._job.settings.adjust
         adjusted = {
@@ -76,7 +71,7 @@ class Looks:
         keys = self.book(results).keys
         mixes: dict[str, Mix] = {}
         for name in layers.elements:
-            # The nearest keys may not show an element, so a farther one may count.
+            # Blend only the keys that show this element, even if other keys are nearer.
             weights = blend_weights([frame for frame in keys if name in keys[frame]], layers.frame)
             mix: Mix = [
                 (keys[frame][name], weight, self._stance(results, name, layers.frame, frame))
@@ -86,7 +81,7 @@ class Looks:
         return paint(layers, mixes)
 
     def _stance(self, results: Results, name: str, frame: int, key: int) -> Stance:
-        """With the camera's move since the key, or since the shot's nearer end."""
+        """Return the stance, with the camera's move since `key`, which is clamped to the shot."""
         last = self._frames.count - 1
         now, then = (
             stance_on(results(TRACK), name, min(max(each - self._frames.first, 0), last))
@@ -107,7 +102,7 @@ class Looks:
 
     def _check_key(self, frame: int) -> None:
         layers, key, _gain = self._key(frame)
-        if has_other_view(layers, key):
+        if key_checks.has_other_view(layers, key):
             raise InputError(
                 f"the key on frame {frame} shows the plate in another place, as another frame "
                 "would.",
@@ -116,7 +111,8 @@ class Looks:
                 "key_mismatch",
             )
         bodies = visible_bodies(layers).items()
-        if moved := [name for name, body in bodies if has_other_pose(layers, key, name, body)]:
+        moved = [name for name, x in bodies if key_checks.has_other_pose(layers, key, name, x)]
+        if moved:
             raise InputError(
                 f"the key on frame {frame} shows {' and '.join(moved)} in another pose or place.",
                 "If it was painted on an earlier version, render with --look and that version's "
@@ -125,10 +121,10 @@ class Looks:
             )
 
     def _key(self, frame: int) -> tuple[Layers, Pixels, Pixels]:
-        """The key without its grade of the whole frame, and that grade."""
+        """Return the layers, the key with its whole-frame gain divided out, and that gain."""
         layers = self._footage.layers(frame)
         key = self._footage.key(layers)
-        gain = overall_gain(layers, key)
+        gain = key_checks.overall_gain(layers, key)
         return layers, key / gain, gain
 
     def _learn(self, frame: int, results: Results, on_progress: OnProgress) -> Analysis:
@@ -136,7 +132,7 @@ class Looks:
         stances = {name: self._stance(results, name, frame, frame) for name in layers.elements}
         looks = learn_looks(layers, key, stances, on_progress)
         facts = {name: look.model_dump(mode="json") for name, look in looks.items()}
-        if not self._is_all:
+        if not self._warns:
             return Analysis(facts)
         passes = paint(layers, {name: [(look, 1, stances[name])] for name, look in looks.items()})
         notices = [
@@ -149,7 +145,7 @@ class Looks:
                 f"the key on frame {frame} also grades the whole plate, by "
                 f"{', '.join(f'{each:.2f}' for each in gain)}; fit leaves that out."
             )
-        if (strays := stray_share(key, layers.plate, passes.effect)) > _NOTABLE_STRAYS:
+        if (strays := key_checks.stray_share(key, layers.plate, passes.effect)) > _NOTABLE_STRAYS:
             notices.append(
                 f"the key on frame {frame} also differs from the plate away from the elements, "
                 f"over {strays:.1%} of the frame; fit ignores that."

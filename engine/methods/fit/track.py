@@ -1,4 +1,4 @@
-"""Follows the camera and each element through the shot, to tell where the ground is under it."""
+"""Tracks the camera and each element through the shot, to find the ground under each element."""
 
 from functools import partial
 from itertools import pairwise
@@ -19,9 +19,9 @@ from mvoc.engine.pixels.threads import map_ahead
 _LONGEST_DROPOUT = 3
 _STRIDE_FRAMES, _MOST_SWAY = 11, 0.1
 _CAMERA = ".camera"
-# In the element's size. A path on the ground bends less from frame to frame than a fall does.
+# A fall accelerates by at least this many element sizes per frame². A path on the ground does not.
 _LEAST_PULL = 0.0025
-# In its height. Less is a stride.
+# Over this range of rise, in element heights, a stride turns into a jump.
 _LOWEST_JUMP = 0.12, 0.2
 # The camera stands at most about this many of the element's heights above the ground.
 _HIGHEST_CAMERA = 4
@@ -30,10 +30,10 @@ _HIGHEST_CAMERA = 4
 class Stance(NamedTuple):
     """How an element stands on one frame."""
 
-    # From its foot down to the ground, in its size.
+    # The lift is the distance from the foot down to the ground, in element sizes.
     lift: float = 0
     slope: float = 0
-    # How far the picture has slid right and down since the first frame, in frame widths.
+    # Pan and tilt are the picture's move right and down since the first frame, in frame widths.
     pan: float = 0
     tilt: float = 0
 
@@ -58,13 +58,13 @@ def track_shot(footage: LayerSource, frames: FrameRange, on_progress: OnProgress
 
 
 def stance_on(track: Analysis, element: str, index: int) -> Stance:
-    """`index` counts frames from the shot's first."""
+    """Return an element's stance on a frame. `index` counts from the shot's first frame."""
     lift, slope, *_ = track.arrays[element][index].tolist()
     return Stance(lift, slope, *track.arrays[_CAMERA][index].tolist())
 
 
 def clearest_index(track: Analysis, element: str) -> int:
-    """The frame on which the element is largest."""
+    """Return the index of the frame on which the element is largest."""
     return int(np.argmax(track.arrays[element][:, 2]))
 
 
@@ -81,7 +81,7 @@ class _Sighting(NamedTuple):
         return cls(body.foot, body.size, float(height), body.stance())
 
     def as_on_first(self, to_first: Matrix) -> tuple[float, float, float, float]:
-        """Its foot's row, size and height as the first frame would show them, and its slope."""
+        """Return the foot's row, size and height in the first frame's pixels, and the slope."""
         zoom = np.sqrt(abs(np.linalg.det(to_first)))
         return (to_first @ (*self.foot, 1))[1], self.size * zoom, self.height * zoom, self.slope
 
@@ -94,7 +94,7 @@ def _see(footage: LayerSource, frame: int) -> tuple[Glimpse, dict[str, _Sighting
 
 
 def _stances(measured: Matrix) -> Matrix:
-    """For each frame: lift, slope, size, and whether it is in the air."""
+    """Return a row for each frame: lift, slope, size, and whether the element is in the air."""
     rows, sizes, heights, slopes = _bridged(measured).T
     lifts, jumps = np.zeros((2, len(rows)))
     for run in frame_runs(np.flatnonzero(~np.isnan(rows)).tolist()):
@@ -102,13 +102,13 @@ def _stances(measured: Matrix) -> Matrix:
         jumps[part] = _lifts(rows[part], sizes[part], heights[part])
         sway = _sway(rows[part] + jumps[part]) / sizes[part]
         lifts[part] = jumps[part] / sizes[part] - sway.clip(-_MOST_SWAY, _MOST_SWAY)
-    # A steep line is a chin and an ear, not two wheels.
+    # Fade out steep slopes, which come from the outline's shape and not from the ground.
     slopes = gaussian_filter1d(np.nan_to_num(slopes * ramp(abs(slopes), 0.6, 0.4)), 1)
     return np.column_stack([lifts, slopes, np.nan_to_num(measured[:, 1]), jumps > 0])
 
 
 def _bridged(measured: Matrix) -> Matrix:
-    """A matte that drops out for a moment does not end a jump."""
+    """Interpolate over short dropouts of the matte, so that a dropout does not end a jump."""
     missing, bridged = np.isnan(measured[:, 0]), measured.copy()
     for gap in frame_runs(np.flatnonzero(missing).tolist()):
         if gap.first > 0 and gap.last + 1 < len(missing) and gap.count <= _LONGEST_DROPOUT:
@@ -118,26 +118,25 @@ def _bridged(measured: Matrix) -> Matrix:
 
 
 def _sway(ground: Matrix) -> Matrix:
-    """A walker's lowest point is now the near foot and now the far one; its path is smooth."""
+    """Return each row's offset from a smooth path, as a walker's lowest foot keeps changing."""
     window = min(_STRIDE_FRAMES, len(ground) - 1 | 1)
     if window <= 3:
         return 0 * ground
-    # Each frame on the parabola through those around it. scipy's filter takes a second to import.
+    # This is a Savitzky-Golay filter, written out because scipy's takes a second to import.
     powers, frames = np.vander(np.arange(window), 3), np.arange(len(ground))
     starts = (frames - window // 2).clip(0, len(ground) - window)
     weights = (powers @ np.linalg.pinv(powers))[frames - starts]
-    return np.asarray(
-        ground - np.sum(weights * ground[starts[:, None] + np.arange(window)], axis=1)
-    )
+    smooth = np.sum(weights * ground[starts[:, None] + np.arange(window)], axis=1)
+    return np.asarray(ground - smooth)
 
 
 def _lifts(rows: Matrix, sizes: Matrix, heights: Matrix) -> Matrix:
-    """An element that rises has jumped if it falls back as things do, and did not shrink."""
+    """Return each frame's jump height. A rise is a jump if it is an arc without shrinking."""
     size, time = float(np.median(sizes)), np.arange(len(rows))
     lifts = np.zeros(len(rows))
     for start, end in pairwise(_upper_hull(rows - _LEAST_PULL * size * time**2 / 2)):
         part = slice(start, end + 1)
-        # At a steady pace it crosses more of the picture when it is nearer, and so taller.
+        # At a steady pace, an element crosses more of the picture while it is nearer and taller.
         steady = np.linspace(0, 1, end + 1 - start)
         share = steady / (steady + (1 - steady) * heights[end] / heights[start])
         ground = np.interp(share, (0, 1), _ends_on_ground(rows, heights, start, end))
@@ -150,7 +149,7 @@ def _lifts(rows: Matrix, sizes: Matrix, heights: Matrix) -> Matrix:
 
 
 def _is_arc(gap: Matrix) -> bool:
-    """One stray low frame also leaves a gap on each side of it, but a ramp and no arc."""
+    """Return whether the gap is a parabola. A single stray low frame leaves ramps instead."""
     if len(gap) < 4:
         return False
     time = np.arange(len(gap))
@@ -159,7 +158,7 @@ def _is_arc(gap: Matrix) -> bool:
 
 
 def _ends_on_ground(rows: Matrix, heights: Matrix, start: int, end: int) -> tuple[float, float]:
-    """The shot may begin or end in mid-air."""
+    """Return the ground's row at `start` and `end`. The shot may begin or end in mid-air."""
 
     def ground(own: int, other: int) -> float:
         receded = max(heights[other] - heights[own], 0) * _HIGHEST_CAMERA
@@ -175,9 +174,8 @@ def _upper_hull(values: Matrix) -> list[int]:
     for now, value in enumerate(values):
         while len(hull) > 1:
             first, middle = hull[-2:]
-            if (values[middle] - values[first]) * (now - first) >= (value - values[first]) * (
-                middle - first
-            ):
+            rise = values[middle] - values[first]
+            if rise * (now - first) >= (value - values[first]) * (middle - first):
                 break
             hull.pop()
         hull.append(now)

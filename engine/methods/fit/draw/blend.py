@@ -1,4 +1,4 @@
-"""What seats an element in the picture at small scale: light wrap, and the plate's grain."""
+"""Fits and draws light wrap and grain on an element."""
 
 import zlib
 
@@ -12,13 +12,13 @@ from mvoc.engine.methods.fit.filters import soft, visibility_of_error
 
 _WRAP_WIDTHS = (0.02, 0.04, 0.08, 0.15)
 _LEAST_WRAP, _LEAST_WRAP_SHARE = 0.06, 0.25
-# On a display. Less is rounding, or a renderer's own noise.
+# Grain below this display value is only rounding or render noise.
 _LEAST_GRAIN = 0.005
 _LEAST_SAMPLES = 200
 
 
 def blended(rgba: Pixels, plate: Pixels, body: Body, blend: Blend, seed: tuple[int, str]) -> Pixels:
-    """Both pictures fill the body's box. `seed` is the frame and the element's name."""
+    """Add wrap and grain to pictures of the body's box. `seed` is the frame and element name."""
     if not blend.wrap and not blend.grain:
         return rgba
     rgb, alpha = rgba[..., :3], rgba[..., 3:]
@@ -36,15 +36,14 @@ def wrap_of(plate: Pixels, body: Body, width: float) -> Pixels:
 
 
 def fit_wrap(miss: Pixels, key: Pixels, plate: Pixels, body: Body, cover: Pixels) -> Blend:
-    """`miss` is what a plain grade leaves, and `cover` how much of the element shows."""
+    """Fit a light wrap to `miss`, the error after a plain grade. `cover` is the visible alpha."""
     weight = visibility_of_error(key) * cover**2
     best, most = Blend(), _LEAST_WRAP_SHARE
     for width in _WRAP_WIDTHS:
         term = wrap_of(plate, body, width) * cover * weight
-        # The grade took the wrap's mean for itself.
-        term -= weight * (
-            np.sum(term * weight, axis=(0, 1)) / (np.sum(weight**2, axis=(0, 1)) + 1e-9)
-        )
+        # Remove the wrap's mean, which the grade has already absorbed.
+        mean = np.sum(term * weight, axis=(0, 1)) / (np.sum(weight**2, axis=(0, 1)) + 1e-9)
+        term -= weight * mean
         match, energy = float(np.sum(term * miss * weight)), float(np.sum(term**2)) + 1e-9
         share = match**2 / energy / (float(np.sum((miss * weight) ** 2)) + 1e-9)
         if match / energy > _LEAST_WRAP and share > most:
@@ -53,37 +52,30 @@ def fit_wrap(miss: Pixels, key: Pixels, plate: Pixels, body: Body, cover: Pixels
 
 
 def fit_grain(blend: Blend, result: Pixels, key: Pixels, cover: Pixels) -> Blend:
-    """The fine noise that the key's element has beyond ours, judged where ours is plain."""
+    """Add to `blend` the grain that the key has and `result` lacks, measured in flat areas."""
     inside = cv2.erode((cover[..., 0] > 0.99).astype(np.uint8), np.ones((5, 5))) > 0
     if inside.sum() < _LEAST_SAMPLES:
         return blend
     scale = visibility_of_error(soft(key, 2))
-    ours, theirs = ((each - soft(each, 2)) * scale for each in (result, key))
-    busy = soft(abs(ours).mean(axis=2), 2)
+    in_result, in_key = ((each - soft(each, 2)) * scale for each in (result, key))
+    busy = soft(abs(in_result).mean(axis=2), 2)
     plain = inside & (busy <= np.median(busy[inside]))
-    added = np.sqrt(max(_spread(theirs[plain]) ** 2 - _spread(ours[plain]) ** 2, 0))
-    noise = theirs - ours
+    added = np.sqrt(max(_spread(in_key[plain]) ** 2 - _spread(in_result[plain]) ** 2, 0))
+    noise = in_key - in_result
     alike = _correlation(noise[plain], np.roll(noise, 1, axis=1)[plain])
     alike = max(alike, _correlation(noise[plain], np.roll(noise, 1, axis=0)[plain]))
-    # Grain is as strong in one place as in another, and no streak; shading that we lack is not.
+    # Grain is evenly strong and has no streaks, unlike shading that the result lacks.
     even = np.std(noise[plain]) < 1.3 * _spread(noise[plain])
-    # Nor does it follow the element's own detail, as a change of contrast would.
-    follows = abs(
-        _correlation(
-            abs(noise[inside]) - abs(noise[inside]).mean(),
-            abs(ours[inside]) - abs(ours[inside]).mean(),
-        )
-    )
+    # Grain does not follow the element's own detail, as a change of contrast would.
+    noise_level, detail = abs(noise[inside]), abs(in_result[inside])
+    follows = abs(_correlation(noise_level - noise_level.mean(), detail - detail.mean()))
     if added < _LEAST_GRAIN or alike > 0.7 or not even or follows > 0.15:
         return blend
     size = 0.5 / np.sqrt(-np.log(alike + 0.1)) if alike > 0.1 else 0
     colour = 1 - max(_correlation(noise[plain][:, 0], noise[plain][:, 1]), 0)
-    # The blur that found it took some of it away.
-    found = {
-        "grain": min(added * (1.03 + 0.2 * size), 1),
-        "grain_size": size,
-        "grain_colour": colour,
-    }
+    # The high-pass filter above removed some of the grain, so scale the amount back up.
+    grain = min(added * (1.03 + 0.2 * size), 1)
+    found = {"grain": grain, "grain_size": size, "grain_colour": colour}
     return blend.replace(**{name: round(float(value), 4) for name, value in found.items()})
 
 
@@ -97,7 +89,7 @@ def _grain(shape: tuple[int, ...], blend: Blend, seed: tuple[int, str]) -> Pixel
 
 
 def _spread(values: Pixels) -> float:
-    """A standard deviation that a few edges do not sway."""
+    """Estimate the standard deviation from the median, so that a few edges do not affect it."""
     return 1.4826 * float(np.median(abs(values)))
 
 

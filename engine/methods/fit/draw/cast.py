@@ -1,6 +1,6 @@
-"""Casts a body's shadow on the ground: seen from the light, blurred by distance, and laid down.
+"""Casts a body's shadow: projects it from the light, blurs it and warps it onto the ground.
 
-The ground's x runs right and its z away, from the foot, in pixels at the foot's distance.
+Ground coordinates start at the foot: x runs right and z away, in pixels at the foot's distance.
 """
 
 import math
@@ -20,16 +20,16 @@ from mvoc.engine.pixels.geometry import shift, stretch
 from mvoc.engine.pixels.layers import Matrix, resized
 
 _BANDS = 5
-# Where two bands of unlike blur meet, their sum dips to this, which must still be full shadow.
+# Where bands of different blur meet, their sum dips to _SEAM, which must count as full shadow.
 _SEAM = 0.94
-# The faint end of a blur is cut off, so that the plate beyond it is left exactly as it is.
+# Shadow below _TAIL is cut off, so that the plate beyond the shadow stays exactly as it is.
 _TAIL = 0.004
 _WIDEST_BLUR_CELLS = 7
 _POINTS_A_CELL, _FEWEST_CELLS = 1.2, 48
 _NEAREST = 0.15
 _SKY = Shadow(length=0, softness=0.03, spread=0.55)
 _TOUCH = Shadow(length=0, softness=0.025, spread=0.6)
-# Only this much of a body, in its size, is close enough to the ground to touch it.
+# The contact shadow comes from the parts of a body below this height, in body sizes.
 _TOUCHING = 0.14
 
 
@@ -41,7 +41,7 @@ class PixelPatch(NamedTuple):
 
 
 class Canvas(NamedTuple):
-    """A picture of part of the frame: the map from the frame's pixels to its own, and its box."""
+    """A drawing area: `view` maps the frame's pixels to the canvas's, and `box` is its extent."""
 
     view: Matrix
     box: Box
@@ -49,14 +49,14 @@ class Canvas(NamedTuple):
 
 @dataclass(frozen=True)
 class Cloud:
-    """A body as points: their place in the frame, and their depth behind its middle."""
+    """A body as points, each with a position in the frame and a depth behind the mid-plane."""
 
     body: Body
     x: Pixels
     y: Pixels
     depth: Pixels
     weight: Pixels
-    # The pixels between points.
+    # The step is the distance between neighbouring points, in pixels.
     step: float
 
     @classmethod
@@ -76,7 +76,7 @@ class Cloud:
 
 
 class StandingCloud:
-    """A cloud stood on the ground, under a level camera."""
+    """A cloud placed on the ground in 3D, under a level camera."""
 
     def __init__(self, cloud: Cloud, ground: Ground, stance: Stance) -> None:
         body, (width, height) = cloud.body, cloud.body.frame
@@ -124,13 +124,12 @@ class StandingCloud:
         to_ground = np.array([[-sin, cos * slant, 0], [cos, sin * slant, 0], [0, 0, 1]])
         matrix = canvas.view @ self._to_frame @ to_ground @ to_light
         cover = np.minimum(cover / _SEAM, 1) * self._cloud.body.opacity
-        return _laid_down(
-            cover, matrix, canvas.box, to_light[0, 0] * canvas.view[1, 1] * self._squash
-        )
+        rows_a_cell = to_light[0, 0] * canvas.view[1, 1] * self._squash
+        return _laid_down(cover, matrix, canvas.box, rows_a_cell)
 
 
 def cells_for(shadow: Shadow) -> float:
-    """How many points across a body are worth casting: a blur hides any finer detail."""
+    """Return how many points across a body to cast. The blur would hide any finer detail."""
     blur = shadow.softness + shadow.spread * math.hypot(1, shadow.length)
     return max(_POINTS_A_CELL * _WIDEST_BLUR_CELLS / (blur + 1e-6), _FEWEST_CELLS)
 
@@ -138,7 +137,7 @@ def cells_for(shadow: Shadow) -> float:
 def _seen_from_light(
     across: Pixels, along: Pixels, blur: Pixels, weight: Pixels, step: float
 ) -> tuple[Pixels, Matrix]:
-    """The cover, and the map from its pixels to `across` and `along`."""
+    """Return the blurred silhouette, and the map from its pixels to `across` and `along`."""
     least, most = float(blur.min()), float(blur.max())
     cell = max(step, most / _WIDEST_BLUR_CELLS)
     margin = 3 * most + 2 * cell
@@ -146,16 +145,15 @@ def _seen_from_light(
     x, y = (across - left) / cell - 0.5, (along - top) / cell - 0.5
     shape = math.ceil(y.max() + margin / cell + 1), math.ceil(x.max() + margin / cell + 1)
     # Bands are narrow near the ground, where the blur changes most in proportion.
-    band = np.minimum(np.sqrt((blur - least) / (most - least + 1e-6)) * _BANDS, _BANDS - 1).astype(
-        int
-    )
+    position = np.sqrt((blur - least) / (most - least + 1e-6))
+    band = np.minimum(position * _BANDS, _BANDS - 1).astype(int)
     counts = _splat(x, y, band, weight * (step / cell) ** 2, shape).cumsum(axis=0)
     cover, below = np.zeros(shape, np.float32), np.float32(0)
     for index, count in enumerate(counts):
-        # An outline lies where a body is half as thick as it is just within.
+        # Put the outline where the point count falls to half of the neighbouring maximum.
         solid = np.minimum(count / np.maximum(cv2.dilate(count, np.ones((3, 3))) / 2, 1), 1)
         sigma = least + (most - least) * ((index + 0.5) / _BANDS) ** 2
-        # Of all that hides a spot, the lowest part sets its sharpness.
+        # The lowest part of the body that shades a spot sets the sharpness there.
         cover += soft(np.maximum(solid - below, 0), sigma / cell, cv2.BORDER_CONSTANT)
         below = np.maximum(below, solid)
     return cover, shift(left, top) @ stretch(cell, cell)
@@ -190,6 +188,6 @@ def _laid_down(cover: Pixels, matrix: Matrix, within: Box, rows_a_cell: float) -
     to_box = stretch(1, rows_a_pixel) @ shift(-box.left, -box.top) @ matrix
     by_index = shift(-0.5, -0.5) @ to_box @ shift(0.5, 0.5)
     tall = cv2.warpPerspective(cover, by_index, (box.size[0], box.size[1] * rows_a_pixel))
-    # No lens draws an edge within a single pixel.
+    # Blur slightly, since no real lens gives an edge that is sharper than one pixel.
     laid = soft(resized(np.asarray(tall, np.float32), box.size), 0.4)
     return PixelPatch(box, ((laid - _TAIL) / np.float32(1 - _TAIL)).clip(0, 1)[..., None])

@@ -1,4 +1,4 @@
-"""What elements do to the plate around them, and how that adds up to `shadow` and `light`."""
+"""Draws shadows and reflections, and combines them into the `shadow` and `light` passes."""
 
 from collections.abc import Iterator
 from copy import deepcopy
@@ -22,13 +22,13 @@ from mvoc.engine.pixels.geometry import shift, stretch
 from mvoc.engine.pixels.layers import resized, size_of, three_channels
 from mvoc.engine.pixels.memo import Memo
 
-# The body's size in points: enough for a sharp shadow of a limb, and for a soft one.
+# A body is this many points across when it casts a sharp shadow, or a soft shadow.
 SHARP_CELLS, SOFT_CELLS = 110, 20
 _DEPTHS = {"sun": 3, "sky": 3, "hidden": 3, "mirror": 1, "light": 3}
 
-# An element's looks on one frame, each with its weight and the stance that it is taken in.
+# A mix lists an element's looks on one frame, each with its weight and stance.
 Mix = list[tuple[Look, float, Stance]]
-# A part of a `Floor`, a picture, and how much of that goes into it.
+# A stroke is the name of a `Floor` field, a patch to add to that field, and the patch's gain.
 Stroke = tuple[str, PixelPatch | None, float | tuple[float, ...]]
 
 
@@ -42,7 +42,7 @@ class Figure(NamedTuple):
 
 @dataclass(frozen=True)
 class Backdrop:
-    """The plate, seen through a canvas of this size that covers this box of it."""
+    """The part `box` of the plate `whole`, resampled to a canvas of `size`."""
 
     whole: Pixels
     box: Box
@@ -66,7 +66,7 @@ class Backdrop:
         return floor_tones(self.whole)
 
     def sheen(self, box: Box) -> tuple[Pixels, Pixels]:
-        """Within a box of the canvas."""
+        """Return the floor's even sheen and its highlights, within a box of the canvas."""
 
         def seen(small: Pixels) -> Pixels:
             to_frame = stretch(*np.divide(size_of(self.whole), size_of(small)))
@@ -81,12 +81,12 @@ class Backdrop:
 
 @dataclass(frozen=True)
 class Floor:
-    """Within a box: shares of the plate that are taken away, and the light that is added."""
+    """Effects on the plate within a box: the shares that are darkened, and the added light."""
 
     box: Box
     sun: Pixels
     sky: Pixels
-    # A reflection hides what the floor reflected before, and the reflections behind it.
+    # A reflection covers the floor's own sheen (`hidden`) and reflections behind it (`mirror`).
     hidden: Pixels
     mirror: Pixels
     light: Pixels
@@ -106,7 +106,7 @@ class Floor:
         return Floor(box, *(reframed(getattr(self, part), self.box, box) for part in _DEPTHS))
 
     def under(self, other: "Floor") -> "Floor":
-        """Where two shadows cross, the darker wins: they hide the same light."""
+        """Put `other` over this floor. Where sun shadows cross, the darker shadow is kept."""
         box = self.box.joined(other.box)
         both = self.within(box) if box != self.box else deepcopy(self)
         sun, sky, hidden, mirror, light = (
@@ -121,7 +121,7 @@ class Floor:
 
 
 def together(floors: list[Floor]) -> Iterator[Floor]:
-    """Parts to lay down in turn: each floor alone, then all of them wherever two meet."""
+    """Yield floors to write in order: each floor alone, then all combined where any overlap."""
     yield from floors
     meetings = [box for a, b in combinations(floors, 2) if (box := a.box.within(b.box))]
     if meetings:
@@ -132,7 +132,7 @@ def together(floors: list[Floor]) -> Iterator[Floor]:
 def draw_floor(
     body: Body, rgba: Pixels, mix: Mix, backdrop: Backdrop, memo: Memo | None = None
 ) -> Floor | None:
-    """One element's, dissolved between its looks. With a memo, `rgba` must follow from those."""
+    """Draw one element's blend of looks. With a memo, `rgba` may vary only with `mix`."""
     strokes = [
         (part, patch, np.multiply(amount, weight))
         for index, (look, weight, stance) in enumerate(mix)
@@ -154,12 +154,12 @@ def draw_floor(
 
 
 def colours_of(mix: Mix) -> object:
-    """All that an element's own pixels rest on."""
+    """Return the values in a mix that affect the element's own pixels, for use as a memo key."""
     return [(look.grade, look.light, look.blend, weight) for look, weight, _ in mix]
 
 
 def _scaled(pixels: Pixels, amounts: np.ndarray) -> Pixels:
-    """numpy is several times slower over an axis as short as three."""
+    """Multiply by a gain per channel. OpenCV is several times faster at this than numpy."""
     amounts = amounts.astype(np.float32)
     if pixels.shape[2] == 1:
         scaled = cv2.merge([pixels * each for each in amounts])
@@ -169,7 +169,7 @@ def _scaled(pixels: Pixels, amounts: np.ndarray) -> Pixels:
 
 
 class _Brush:
-    """Each picture is kept for as long as the values that shape it stay the same."""
+    """Draws one look's strokes, and reuses each patch until the values that shape it change."""
 
     def __init__(self, figure: Figure, look: Look, backdrop: Backdrop, memo: Memo) -> None:
         self._figure, self._look, self._backdrop, self._memo = figure, look, backdrop, memo
@@ -178,11 +178,8 @@ class _Brush:
     def strokes(self, colours: object) -> Iterator[Stroke]:
         look, kept = self._look, self._memo.get
         if any(look.shadow.density):
-            yield (
-                "sun",
-                kept("sunlit", (look.shadow, self._footing), self._sun),
-                look.shadow.density,
-            )
+            sun = kept("sunlit", (look.shadow, self._footing), self._sun)
+            yield "sun", sun, look.shadow.density
         if any(look.contact.ambient):
             sky = kept("sky", self._footing, lambda: self._standing(SOFT_CELLS).sky(self._canvas))
             yield "sky", sky, look.contact.ambient
@@ -214,11 +211,10 @@ class _Brush:
         return cover and _sunlit_part(cover, self._look, self._backdrop.plate)
 
     def _mirror(self) -> tuple[PixelPatch, PixelPatch] | None:
-        """Its colour, and its alpha."""
+        """Return the reflection's colour and its alpha."""
         (body, stance, rgba), look = self._figure, self._look
-        if (
-            patch := mirrored(rgba, body, look.reflection, look.ground, stance, self._canvas)
-        ) is None:
+        patch = mirrored(rgba, body, look.reflection, look.ground, stance, self._canvas)
+        if patch is None:
             return None
         rgb, alpha = map(np.ascontiguousarray, np.split(patch.pixels, [3], axis=2))
         return PixelPatch(patch.box, rgb), PixelPatch(patch.box, alpha)

@@ -1,4 +1,4 @@
-"""An element's reflection: turned over about the line that it stands on, blurred and faded."""
+"""Draws an element's reflection: flipped about the line that it stands on, blurred and faded."""
 
 import math
 
@@ -19,9 +19,9 @@ from mvoc.engine.pixels.layers import Matrix, resized, size_of
 _TAIL = 0.002
 _MOST_HUG = 0.5
 _TONE_WIDTH = 48
-# Times the floor's usual tone.
+# A highlight is more than this many times as bright as the floor's usual tone.
 _HIGHLIGHT = 1.5
-# A rough floor smears what is one size away this many times more than what touches it.
+# A reflection is this many times blurrier at one body size from the foot than at the foot.
 _SMEAR = 3
 _CELLS_A_BLUR = 1.5
 
@@ -29,9 +29,9 @@ _CELLS_A_BLUR = 1.5
 def mirrored(
     rgba: Pixels, body: Body, look: Reflection, ground: Ground, stance: Stance, canvas: Canvas
 ) -> PixelPatch | None:
-    """Premultiplied RGBA. `rgba` fills the body's box, at any resolution.
+    """Return the reflection as premultiplied RGBA. `rgba` fills the body's box, at any resolution.
 
-    A blur hides any finer detail, so a soft one is drawn small and enlarged.
+    A blurry reflection is drawn small and then enlarged, since the blur hides fine detail.
     """
     unit = body.size * canvas.view[0, 0]
     if (step := int(_least_blur(look, unit) / _CELLS_A_BLUR)) < 2:
@@ -44,7 +44,7 @@ def mirrored(
 
 
 def _enlarged(small: PixelPatch, coarse: Canvas, canvas: Canvas) -> PixelPatch:
-    # It fades to a black edge, except where the canvas cuts it.
+    # Add a black border for the patch to fade into, except at the canvas's edge.
     edged = small.box.grown(1).within(coarse.box) or coarse.box
     grow = canvas.view @ np.linalg.inv(coarse.view)
     box = mapped(edged, grow).within(canvas.box) or canvas.box
@@ -78,7 +78,7 @@ def _drawn(
     distance = np.maximum(below / body.size, 0).astype(np.float32)
     far, sigma = ramp(distance, 0, 1), _least_blur(look, unit)
     faded = np.exp(-look.fade * distance)
-    # numpy is several times slower when it has to spread one channel by itself.
+    # Repeat the weights for all four channels, since numpy's broadcasting is several times slower.
     near_share, far_share = (cv2.merge([each * faded] * 4) for each in (1 - far, far))
     picture = soft(sharp, sigma) * near_share + soft(sharp, sigma * _SMEAR) * far_share
     if (seen := Box.around(picture[..., 3] > _TAIL)) is None:
@@ -88,7 +88,7 @@ def _drawn(
 
 
 def _box(body: Body, look: Reflection, lift: float, unit: float, canvas: Canvas) -> Box | None:
-    """Generous, since the line that it is turned about may slope and bend."""
+    """Return a box for the reflection, with room for a mirror line that slopes or bends."""
     left, top, right, _ = body.box
     line, slack = body.foot[1] + lift + look.offset * body.size, 0.6 * (right - left)
     bottom = line + (body.foot[1] + lift - top) * look.stretch + slack
@@ -98,7 +98,7 @@ def _box(body: Body, look: Reflection, lift: float, unit: float, canvas: Canvas)
 
 
 def _sampled(rgba: Pixels, box: Box, x: Matrix, y: Matrix, squash: float) -> Pixels:
-    """At these places in the frame. What is squashed is averaged first."""
+    """Sample `rgba` at the frame positions `x` and `y`. Shrink it first if `squash` is below 1."""
     width, height = size_of(rgba)
     rgba = resized(rgba, (width, max(round(height * min(squash, 1)), 1)))
     columns = np.broadcast_to((x - box.left) * width / box.size[0] - 0.5, y.shape)
@@ -108,7 +108,7 @@ def _sampled(rgba: Pixels, box: Box, x: Matrix, y: Matrix, squash: float) -> Pix
 
 
 def _swept_up(alpha: Pixels, rows: float) -> Pixels:
-    """The floor sees an element's dark underside, between its picture and its foot."""
+    """Extend a reflection's alpha up by `rows`, to stand in for the element's dark underside."""
     whole = math.floor(rows)
     shorter, longer = (
         cv2.dilate(alpha, np.ones((count + 1, 1), np.uint8), anchor=(0, 0))
@@ -118,7 +118,7 @@ def _swept_up(alpha: Pixels, rows: float) -> Pixels:
 
 
 def floor_tones(plate: Pixels) -> tuple[Pixels, Pixels]:
-    """On a small grid: the plate without pattern or highlights; and what stands above the floor."""
+    """Return a small plate without pattern or highlights, and the column means of its top third."""
     width, height = size_of(plate)
     small = resized(plate, (_TONE_WIDTH, max(round(_TONE_WIDTH * height / width), 1)))
     tone = soft(median_filter(np.maximum(small, 0), (5, 15, 1), mode="nearest"), 1.5)
@@ -126,9 +126,9 @@ def floor_tones(plate: Pixels) -> tuple[Pixels, Pixels]:
 
 
 def sheen(plate: Pixels, tone: Pixels, above: Pixels) -> tuple[Pixels, Pixels]:
-    """What a polished floor reflects, as shares of the plate: an even sheen, and highlights.
+    """Return what a polished floor reflects, as shares of the plate: an even sheen, and highlights.
 
-    The sheen lies on dark and light tiles alike. A reflection hides some of it, and all highlights.
+    Dark and light tiles have the same sheen. A reflection hides some sheen, and all highlights.
     """
     level = np.maximum(plate, 0) + BLACK
     glare = np.maximum(1 - _HIGHLIGHT * (tone + BLACK) / level, 0)

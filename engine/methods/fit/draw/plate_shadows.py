@@ -1,4 +1,4 @@
-"""Finds where the plate is in shadow already, so that an element does not hide the sun twice."""
+"""Finds where the plate is already in shadow, so that an element's shadow is not added on top."""
 
 import cv2
 import numpy as np
@@ -15,14 +15,14 @@ _CELLS = 96
 
 
 def already_shaded(plate: Pixels, cover: PixelPatch, density: Pixels) -> Pixels:
-    """From 0 to 1 over its box: ground that is darker than the rest by this shadow's own colour."""
+    """Return a mask over `cover`'s box of ground that is darkened by this shadow's colour."""
     shade = np.log2(np.maximum(1 - density, 0.02))
     if -shade.mean() < _FAINTEST_STOPS:
         return np.zeros_like(cover.pixels)
     levels = cv2.medianBlur(_stops(plate[cover.box.slices]), 3)
     tint, reach = shade - shade.mean(), max(cover.box.size)
     along_shade, along_tint = (cv2.transform(levels, axis[None]) for axis in (shade, tint))
-    # A dark tile is not also of the shadow's colour. Its hue is judged over a few pixels.
+    # Hue tells a shadow from a dark tile. Average the hue over a few pixels.
     hues = soft(np.asarray(along_tint, np.float32), 1 + reach / 120)
 
     def shaded_within(share: float) -> Pixels:
@@ -32,7 +32,7 @@ def already_shaded(plate: Pixels, cover: PixelPatch, density: Pixels) -> Pixels:
         return np.asarray(ramp(depth, 0.35, 0.85) * ramp(hue, 0.25, 0.6), np.float32)
 
     shaded = shaded_within(0.15)
-    # A wide shadow has no lit ground near it. Only its colour tells it from a darker floor.
+    # A wide shadow has no lit ground nearby, so look farther if the shadow has a clear tint.
     if coloured := float(ramp(np.sqrt(tint @ tint), 0.15, 0.3)):
         shaded = np.maximum(shaded, shaded_within(1.5) * coloured)
     return shaded[..., None]
@@ -43,14 +43,14 @@ def _stops(pixels: Pixels) -> Pixels:
 
 
 def _lit(plate: Pixels, cover: PixelPatch, reach: float) -> Pixels:
-    """The colour of the brighter ground within about this many pixels of the shadow."""
+    """Return the colour, in stops, of the brighter ground within about `reach` of the shadow."""
     around = cover.box.grown(round(2 * reach)).within(Box(0, 0, *size_of(plate))) or cover.box
     zoom = min(_CELLS / max(around.size), 1)
     size = max(round(around.size[0] * zoom), 1), max(round(around.size[1] * zoom), 1)
     near = resized(reframed(cover.pixels, cover.box, around), size)
-    # The ground lies to the sides; above it come walls and sky.
+    # Look mostly sideways, since walls and sky may lie above the shadow.
     near = blurred(near, reach * zoom, reach * zoom / 3).ravel() + 1e-9
-    # A few samples in each cell say as much as all of them.
+    # A few samples in each cell are enough.
     stride = max(int(1 / (4 * zoom)), 1)
     colours = _stops(resized(plate[around.slices][::stride, ::stride], size)).reshape(-1, 3)
     brightness = colours.mean(axis=1)

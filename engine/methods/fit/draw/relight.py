@@ -1,4 +1,4 @@
-"""An element's new colour: a grade, times a light that varies with the shape of its body."""
+"""Fits and applies an element's new colour: a grade, times a light that follows its shape."""
 
 import cv2
 import numpy as np
@@ -11,11 +11,11 @@ from mvoc.engine.pixels.layers import Matrix, resized
 
 _MOST_SAMPLES = 20_000
 _ROUNDS = 6
-# These keep what the key does not show near a plain gain per channel.
+# These penalties keep the fit near a plain gain per channel where the key gives no evidence.
 _CROSSTALK_RESTRAINT, _LIGHT_RESTRAINT = 0.03, 0.02
-# Errors beyond this many times the usual one are highlights or misfits, and pull less.
+# Errors beyond this many times the median are highlights or misfits, and get less weight.
 _OUTLIER = 2.5
-# In stops. A light that changes less than this anywhere is left out.
+# A light whose values are all below this many stops is left out.
 _FAINTEST = 0.02
 _MOST_STOPS = 3
 _HUE_BINS = 48
@@ -24,7 +24,7 @@ _TINTS = np.array([_WARM if name.endswith("warmth") else _GREY for name in Light
 
 
 def relit(rgba: Pixels, shapes: Pixels | None, grade: Grade, light: Light) -> Pixels:
-    """`shapes` are those of `light_shapes`, and may be None if there is no light."""
+    """Apply a grade and a light. `shapes` is from `light_shapes`, or None to skip the light."""
     if grade == Grade() and light == Light():
         return rgba
     # A matrix can push a pure colour below zero. Negatives that were there already are kept.
@@ -37,7 +37,7 @@ def relit(rgba: Pixels, shapes: Pixels | None, grade: Grade, light: Light) -> Pi
 
 
 def light_shapes(rgba: Pixels, body: Body) -> Pixels:
-    """What each value of a `Light` acts on, from about −1 to 1, over the body's box."""
+    """Return a map for each field of `Light` to scale, from about −1 to 1, over the body's box."""
     cell = body.box.size[0] / body.thickness.shape[1]
     down, right = _slopes(soft(body.thickness, 0.6) / cell)
     facing = 1 / np.sqrt(1 + down**2 + right**2)
@@ -58,30 +58,29 @@ def light_shapes(rgba: Pixels, body: Body) -> Pixels:
 def fit_light(
     rgba: Pixels, shapes: Pixels, unhidden: Pixels, miss: Pixels, key: Pixels
 ) -> tuple[Grade, Light]:
-    """Those that remove `miss`: the key, less the comp with this element as it came."""
+    """Fit a grade and a light to `miss`, the key minus the comp with this element unchanged."""
     cover = (rgba[..., 3:] * unhidden)[..., 0]
     chosen = np.flatnonzero(cover > 0.25 * cover.max())
     chosen = chosen[:: len(chosen) // _MOST_SAMPLES + 1]
-    seen, shapes_seen, missed, level = (
+    seen, sampled, missed, level = (
         each.reshape(cover.size, -1)[chosen].astype(np.float64)
         for each in (rgba * unhidden, shapes, miss, key)
     )
     if not missed.any():
         return Grade(), Light()
     fit = _Fit(seen, seen[:, :3] + missed, level)
-    matrix, stops = fit.solve(shapes_seen)
-    # A painted highlight is not to be had from a matrix, but a plain grade is, exactly.
-    plain, none = fit.solve(shapes_seen * 0)
-    if abs(stops).max() < _FAINTEST or fit.error(plain, none, shapes_seen) < 1.1 * fit.error(
-        matrix, stops, shapes_seen
-    ):
+    matrix, stops = fit.solve(sampled)
+    # Prefer a plain grade, unless the light explains the key clearly better.
+    plain, none = fit.solve(sampled * 0)
+    is_faint = abs(stops).max() < _FAINTEST
+    if is_faint or fit.error(plain, none, sampled) < 1.1 * fit.error(matrix, stops, sampled):
         matrix, stops = plain, none
     light = dict(zip(Light.model_fields, stops.clip(-8, 8).round(4).tolist(), strict=True))
     return _grade(matrix.round(5)), Light(**light)
 
 
 class _Fit:
-    """Gauss-Newton steps, reweighted so that errors count as they would on a display."""
+    """A Gauss-Newton fit of a grade and a light, with errors weighted as a display shows them."""
 
     def __init__(self, rgba: Matrix, wanted: Matrix, key: Matrix) -> None:
         self._rgba, self._wanted, self._key = rgba, wanted, key
@@ -99,9 +98,8 @@ class _Fit:
             weight = self._weight(miss)
             errors = abs(miss * weight)
             if done:
-                weight = weight / np.sqrt(
-                    np.maximum(errors / (_OUTLIER * np.median(errors) + 1e-4), 1)
-                )
+                excess = errors / (_OUTLIER * np.median(errors) + 1e-4)
+                weight = weight / np.sqrt(np.maximum(excess, 1))
             slopes = self._slopes(gain * weight, result * weight, shapes)
             restraint = self._restraint(weight, errors) * len(miss)
             pull = restraint * np.concatenate([(matrix - np.eye(3, 4)).ravel(), stops])
@@ -112,7 +110,7 @@ class _Fit:
         return matrix, stops
 
     def _slopes(self, gain: Matrix, result: Matrix, shapes: Matrix) -> Matrix:
-        """How each sample, channel after channel, moves with the matrix and with the light."""
+        """Return the Jacobian of the samples, channel by channel, for the matrix and the light."""
         slopes = np.zeros((3, len(shapes), 12 + shapes.shape[1]))
         for c in range(3):
             slopes[c, :, 4 * c : 4 * c + 4] = self._rgba * gain[:, c, None]
@@ -125,7 +123,7 @@ class _Fit:
     def _restraint(self, weight: Matrix, errors: Matrix) -> Matrix:
         given = np.mean((self._rgba[:, :3].mean(axis=1, keepdims=True) * weight) ** 2)
         wanted = np.mean((self._wanted * weight) ** 2)
-        # A key that a grade explains exactly needs no holding back.
+        # Relax the crosstalk penalty when a grade explains the key almost exactly.
         doubt = min(np.mean(errors**2) / (0.002 * wanted + 1e-12) + 0.01, 1)
         crosstalk = (
             (1 - 0.999 * np.eye(3, 4)) * [1, 1, 1, 0.1] * given * _CROSSTALK_RESTRAINT * doubt
@@ -139,7 +137,7 @@ def _gain(shapes: Matrix, stops: Matrix) -> Matrix:
 
 
 def _matrix(grade: Grade) -> Matrix:
-    """Its rows give red, green and blue from premultiplied RGBA."""
+    """Return the 3×4 matrix that maps premultiplied RGBA to graded RGB."""
     mixes = np.roll(np.diag(grade.from_next), 1, 1) + np.roll(np.diag(grade.from_previous), -1, 1)
     return np.column_stack([np.diag(grade.gain) + mixes, grade.offset]).astype(np.float64)
 
@@ -150,7 +148,7 @@ def _grade(matrix: Matrix) -> Grade:
 
 
 def _slopes(plane: Pixels) -> tuple[Pixels, Pixels]:
-    """Downwards, and to the right."""
+    """Return the gradients downwards and to the right."""
     down, right = (cv2.Sobel(plane, cv2.CV_32F, dx, 1 - dx, ksize=1, scale=0.5) for dx in (0, 1))
     return np.asarray(down, np.float32), np.asarray(right, np.float32)
 
@@ -163,7 +161,7 @@ def _height(body: Body) -> Pixels:
 
 
 def _tones(rgba: Pixels) -> tuple[Pixels, Pixels]:
-    """Its brightness against the whole element's; and against that of the parts of like hue."""
+    """Return log brightness relative to the element's mean, and to the mean of similar hues."""
     alpha = rgba[..., 3].clip(0, 1)
     rgb = np.maximum(rgba[..., :3], 0) / np.maximum(alpha, 1e-3)[..., None] + np.float32(0.01)
     level = np.log(np.maximum(np.maximum(rgb[..., 0], rgb[..., 1]), rgb[..., 2]) + np.float32(0.01))

@@ -12,24 +12,15 @@ from mvoc.bridge.shot.look import Contact, Look
 from mvoc.engine.methods.fit.draw.cast import Cloud, PixelPatch, StandingCloud
 from mvoc.engine.methods.fit.draw.floor import SOFT_CELLS, Backdrop, Figure, Floor, draw_floor
 from mvoc.engine.methods.fit.draw.mirror import mirrored
-from mvoc.engine.methods.fit.estimate import shapes
-from mvoc.engine.methods.fit.estimate.solve import (
-    FAINTEST,
-    REFLECTION,
-    SHADOWS,
-    amounts_of,
-    best_shape,
-    coloured,
-    left_over,
-    supported,
-)
+from mvoc.engine.methods.fit.estimate import shapes, solve
+from mvoc.engine.methods.fit.estimate.solve import best_shape, left_over
 from mvoc.engine.methods.fit.filters import ramp, soft, visibility_of_error
 from mvoc.engine.pixels.boxes import Box, reframed
 from mvoc.engine.pixels.layers import Matrix, resized
 
 # The search runs on a copy in which the element is about this many pixels in size.
 _SEARCH_SIZE = 26
-# How far it looks, in the element's longest side: across, up and down.
+# The search reaches this far across, up and down, in units of the element's longest side.
 _REACH = 3.5, 1.5, 2
 _WEAKEST_REFLECTION = 0.06
 
@@ -44,7 +35,7 @@ class Evidence(NamedTuple):
 
 
 class FloorSearch:
-    """A *term* is what one effect at full strength does to a display, by pixel and channel."""
+    """One element's search. A *term* is one effect's change to display values at full strength."""
 
     def __init__(self, figure: Figure, evidence: Evidence) -> None:
         body = figure.body
@@ -65,7 +56,7 @@ class FloorSearch:
         self._figure = figure._replace(rgba=resized(figure.rgba, body.grid(_SEARCH_SIZE)))
         self._clouds = Cloud.of(body, _SEARCH_SIZE), Cloud.of(body, SOFT_CELLS * 0.7)
         foot, (rows, columns, _) = self.canvas.view @ (x, y, 1), np.ogrid[: size[1], : size[0], :1]
-        # In the element's size.
+        # The distance from the foot is in element sizes.
         self._from_foot = np.hypot(columns - foot[0], rows - foot[1]) / (body.size * zoom)
         self._broad = 0.12 * body.size * zoom
         self._shown_nearby = np.maximum(soft(self._shows, self._broad), 0.05)
@@ -79,12 +70,12 @@ class FloorSearch:
         return reduce(Floor.under, filter(None, drawn), Floor.bare(self.canvas.box))
 
     def find(self, others: Floor, trust: Pixels | float, hints: Sequence[Look] = ()) -> Look:
-        """With hints, only their neighbourhoods are searched for a shadow."""
+        """Return the look that best fits the key. `hints` replace the usual starting shadows."""
         self._weigh(others, trust)
-        if abs(self._wanted).max() < FAINTEST:
+        if abs(self._wanted).max() < solve.FAINTEST:
             return self._blank
         starts = [shapes.sun_values(hint) for hint in hints] or shapes.sun_guesses()
-        # A shadow can pass for a reflection, so they are fitted in turn, each beside the other.
+        # A shadow can resemble a reflection, so fit each in turn while the other's shape is fixed.
         polished = self._find_mirror(self._blank, self._shadow_terms(self._blank)[1:])
         polished = self._find_sun(polished, starts, self._mirror_terms(polished))
         polished = self._find_mirror(polished, self._shadow_terms(polished))
@@ -99,7 +90,7 @@ class FloorSearch:
     def _weigh(self, others: Floor, trust: Pixels | float) -> None:
         before = self._before * others.shadow + others.light
         self._weight = visibility_of_error((before + self._key) / 2) * np.sqrt(self._shows) * trust
-        # A lamp's reflection must not decide the fit.
+        # Give highlights little weight, so that a lamp's reflection does not decide the fit.
         self._weight *= 1 - 0.9 * ramp(self._sheen[1].mean(axis=2, keepdims=True), 0, 0.4)
         self._wanted = (self._key - before) * self._weight
         self._darkening = -self._before * self._weight
@@ -131,12 +122,12 @@ class FloorSearch:
         return [*(alpha * each * self._darkening for each in (1, *self._sheen)), rgb * self._weight]
 
     def _detail(self, term: Pixels) -> Pixels:
-        """A broad darkening could be anything; the element's own detail is a reflection."""
+        """Remove most low frequencies, since only fine detail identifies a reflection."""
         broad = soft(term.astype(np.float32), self._broad) / self._shown_nearby
         return np.asarray(term - 0.8 * broad * self._shows, np.float32)
 
     def _find_sun(self, look: Look, starts: list[Matrix], mirror: list[Pixels]) -> Look:
-        """In grey, which is quicker, and at first with the contact held still."""
+        """Fit the sun's shadow in grey, for speed, and at first with a fixed contact shadow."""
         wanted, darkening, *fixed = (
             each.mean(axis=2, keepdims=True) for each in (self._wanted, self._darkening, *mirror)
         )
@@ -159,12 +150,11 @@ class FloorSearch:
             return left_over([*fixed, *map(self._detail, terms)], wanted)
 
         starts, without = shapes.mirror_guesses(), left_over(fixed, wanted)
-        return shapes.with_mirror(
-            look, best_shape(miss, shapes.MIRROR, starts, without, 2, rounds=6)
-        )
+        best = best_shape(miss, shapes.MIRROR, starts, without, 2, rounds=6)
+        return shapes.with_mirror(look, best)
 
     def _shows_reflection(self, look: Look, matt: Look) -> bool:
-        """`matt` is the best that a shadow can do alone."""
+        """Return whether `look` fits clearly better than `matt`, the best shadow-only look."""
         shadows, alone = ([*map(self._detail, self._shadow_terms(each))] for each in (look, matt))
         *dark, light = map(self._detail, self._mirror_terms(look))
         wanted, there = self._detail(self._wanted), self._mirror(look)[..., 3].ravel() > 0.05
@@ -172,33 +162,34 @@ class FloorSearch:
             float(np.sum(left_over(terms, wanted).reshape(-1, 3)[there] ** 2))
             for terms in (alone, shadows + dark, [*shadows, *dark, light])
         )
-        # Of all that can be explained: a model's key differs a little everywhere.
+        # Compare with the error that can be explained, as a generated key differs everywhere.
         whole = float(np.sum(wanted**2) - np.sum(left_over([*shadows, *dark, light], wanted) ** 2))
-        # One that is blurred to a blob is light bounced off the element, too faint to be sure of.
+        # A very blurry reflection is only bounced light, which is too faint to be sure of.
         is_sharp = look.reflection.softness < shapes.SOFTEST_MIRROR
         has_picture = is_sharp and min(none, outline) - picture > max(0.15 * outline, 0.01 * whole)
-        # A dark element shows as an outline only, which must do far better than any shadow.
+        # A dark element reflects only as an outline, which must fit far better than any shadow.
         return has_picture or none - picture > max(0.2 * none, 0.03 * whole)
 
     def _starts_at_foot(self, terms: dict[str, Pixels]) -> bool:
-        """A long shadow can reach for another's, or a stain. Then its near part is missing."""
+        """Return whether the key shows the shadow's near part. If not, the fit is a false match."""
         distance, energy = self._from_foot, terms["sun"] ** 2
         is_near = distance * energy.sum() < 0.6 * np.sum(distance * energy)
         if np.sum(energy * is_near) <= 0.01 * energy.sum():
             return True
-        others = [term for name, term in terms.items() if name in REFLECTION]
-        near, far = amounts_of(
-            [terms["sun"] * is_near, terms["sun"] * ~is_near, *others], self._wanted
-        )[:2]
-        # A painted shadow may be uneven. Beside a reflection, an uneven one is that, mistaken.
+        others = [term for name, term in terms.items() if name in solve.REFLECTION]
+        parts = [terms["sun"] * is_near, terms["sun"] * ~is_near, *others]
+        near, far = solve.amounts_of(parts, self._wanted)[:2]
+        # A painted shadow may be uneven. Be stricter beside a reflection, which can mimic a shadow.
         return bool(near > (0.55 if others else 0.4) * far)
 
     def _with_densities(self, look: Look, mirror: list[Pixels]) -> Look:
-        names = SHADOWS + REFLECTION
+        names = solve.SHADOWS + solve.REFLECTION
         terms = dict(zip(names, self._shadow_terms(look) + mirror, strict=False))
         if not self._starts_at_foot(terms):
             del terms["sun"]
-        amounts = coloured(supported(terms, self._wanted), self._wanted, self._darkening)
+        amounts = solve.coloured(
+            solve.supported(terms, self._wanted), self._wanted, self._darkening
+        )
         sun, sky, touch, hidden, sheen, glare, light = (
             amounts.get(name, (0, 0, 0)) for name in names
         )

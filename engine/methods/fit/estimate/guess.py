@@ -1,4 +1,4 @@
-"""A look with no key: the plate's own light on the element, and a soft shadow under it."""
+"""Guesses a look without a key: a grade towards the plate's light, and a soft contact shadow."""
 
 import numpy as np
 
@@ -7,17 +7,18 @@ from mvoc.bridge.shot.look import Contact, Grade, Ground, Look, Shadow
 from mvoc.engine.methods.fit.body import Body
 from mvoc.engine.pixels.layers import Layers
 
-# An element's colour is partly its own, so it goes only this share of the way to the plate's.
+# An element's colour is partly its own, so the grade goes only this share of the way to the plate.
 _TRUST = 0.55
 _MOST_STOPS = 2
 _WARM = np.array([1, 0, -1])
-# It has no density until one is dialled. A grey one cannot be told from the ground's dark patches.
+# The shadow is invisible until the artist sets a density. Merging is off, because a grey shadow
+# cannot be told from dark patches of ground.
 _SHADOW = Shadow(merge=0)
 _CONTACT = Contact(density=(0.3, 0.3, 0.3), ambient=(0.45, 0.45, 0.45))
 
 
 def guess_look(layers: Layers, name: str, body: Body) -> Look:
-    """Only exposure and warmth are matched: lights are seldom green, though grass is."""
+    """Match only the plate's exposure and warmth. Green usually comes from grass, not light."""
     rgba = layers.elements[name][body.box.slices]
     own = _usual_stops(rgba[..., :3] / np.maximum(rgba[..., 3:], 1e-3), rgba[..., 3:] ** 4)
     gap = _usual_stops(layers.plate[::4, ::4], layers.ground()[::4, ::4]) - own

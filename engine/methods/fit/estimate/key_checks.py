@@ -1,4 +1,4 @@
-"""What a key holds besides light: a grade of the whole plate, an older pose, stray differences."""
+"""Detects what a look cannot take from a key: a plate grade, another pose or view, stray marks."""
 
 import cv2
 import numpy as np
@@ -12,23 +12,23 @@ from mvoc.engine.pixels.layers import Layers, resized, size_of, visibility
 
 # Poses are compared where the element is about this many pixels in size.
 _POSE_SIZE = 96
-# On a display: colours that are plainly different, and a difference that can just be seen.
+# These display differences are plainly visible and barely visible.
 _DISTINCT, _VISIBLE = 0.1, 0.012
-# In frame widths. An image model may move a picture a little.
+# A key may be shifted by this many frame widths, since an image model can move a picture a little.
 _MOST_SLIDE = 0.005
-# The shares of an element that may be missing from a key, without and with a double beside it.
+# A key may lack these shares of an element: in any case, and when a copy appears beside it.
 _MOST_MISSING, _MOST_MOVED = 0.3, 0.04
 
 
 def overall_gain(layers: Layers, key: Pixels) -> Pixels:
-    """The key's grade of the whole frame, which belongs to no element. 1 if there is none."""
+    """Return the gain that the key applies to the whole plate, which is 1 if there is none."""
     samples = np.flatnonzero(layers.ground() == 1)[::7]
     before, after = (np.maximum(x.reshape(-1, 3)[samples], 0) + BLACK for x in (layers.plate, key))
     return np.asarray(np.median(after / before, axis=0) if len(before) else np.ones(3), np.float32)
 
 
 def has_other_pose(layers: Layers, key: Pixels, name: str, body: Body) -> bool:
-    """Light changes an element's colours, but does not move its outline or its detail."""
+    """Return whether the key moves the element's outline or detail, which light cannot do."""
     box = body.box.grown(round(body.size / 2)).within(Box(0, 0, *body.frame)) or body.box
     zoom = min(_POSE_SIZE / body.size, 1)
     size = max(round(box.size[0] * zoom), 1), max(round(box.size[1] * zoom), 1)
@@ -47,20 +47,19 @@ def has_other_pose(layers: Layers, key: Pixels, name: str, body: Body) -> bool:
 
 
 def has_other_view(layers: Layers, key: Pixels) -> bool:
-    """Whether the camera stood elsewhere, as it did on another frame."""
+    """Return whether the key shows the plate shifted, as if it were painted on another frame."""
     camera, ground = Camera(), layers.ground()
     for picture in (layers.plate, key):
         camera.follow(Glimpse.of(picture, ground))
-    return bool(
-        np.hypot(*camera.slides[-1]) * size_of(key)[0] > max(_MOST_SLIDE * size_of(key)[0], 2)
-    )
+    width = size_of(key)[0]
+    return bool(np.hypot(*camera.slides[-1]) * width > max(_MOST_SLIDE * width, 2))
 
 
-def stray_share(painted: Pixels, ours: Pixels, near: np.ndarray) -> float:
-    """The share of the frame that the key changes outside `near`, where we change nothing."""
+def stray_share(painted: Pixels, plate: Pixels, near: np.ndarray) -> float:
+    """Return the share of the frame where the pictures visibly differ outside the mask `near`."""
     step = max(len(near) // 540, 1)
     sample = slice(None, None, step), slice(None, None, step)
-    difference = abs(soft(_on_display(painted[sample]) - _on_display(ours[sample]), 1)).max(axis=2)
+    difference = abs(soft(_on_display(painted[sample]) - _on_display(plate[sample]), 1)).max(axis=2)
     return float(np.mean((difference > _VISIBLE) & ~near[sample]))
 
 
@@ -71,7 +70,7 @@ def _on_display(linear: Pixels) -> Pixels:
 def _is_missing(
     plate: Pixels, paste: Pixels, key: Pixels, solid: np.ndarray, clear: np.ndarray
 ) -> bool:
-    """The key shows the bare plate, grain for grain, where the element now stands out from it."""
+    """Return whether the key shows the bare plate over too much of the element."""
     stands_out, change = (abs(each - plate).max(axis=2) for each in (paste, key))
     bare = cv2.boxFilter((change < _VISIBLE).astype(np.float32), -1, (3, 3)) > 0.5
     gone = solid & bare & (change < _VISIBLE) & (stands_out > _DISTINCT)
@@ -87,21 +86,21 @@ def _is_missing(
 
 
 def _waterline(gone: np.ndarray, solid: np.ndarray) -> int:
-    """The row below which an element is all painted out, as in water; at most half of it is."""
+    """Return the row below which the key paints the element out, as in water, up to half of it."""
     widths = solid.sum(axis=1)
     shows = (gone.sum(axis=1) < 0.6 * widths) | (np.cumsum(widths) < widths.sum() / 2)
     return int(np.flatnonzero(shows).max(initial=0)) + 1
 
 
 def _has_slipped(paste: Pixels, key: Pixels, own: Pixels, reach: int) -> bool:
-    """The element's edges match much better somewhere else. This needs no clean plate."""
-    ours, theirs = (_edges(each) for each in (paste, key))
+    """Return whether the element's edges match the key much better at another position."""
+    pasted, painted = (_edges(each) for each in (paste, key))
     near = cv2.dilate((own > 0.1).astype(np.uint8), np.ones((3, 3)))
     box = Box.around(near)
     assert box
-    around = reframed(theirs, Box(0, 0, *size_of(own)), box.grown(reach))
+    around = reframed(painted, Box(0, 0, *size_of(own)), box.grown(reach))
     matches = cv2.matchTemplate(
-        around, ours[box.slices], cv2.TM_CCOEFF_NORMED, mask=near[box.slices]
+        around, pasted[box.slices], cv2.TM_CCOEFF_NORMED, mask=near[box.slices]
     )
     matches = np.nan_to_num(matches, nan=0, posinf=0, neginf=0)
     here = matches[reach - 1 : reach + 2, reach - 1 : reach + 2].max()

@@ -16,9 +16,9 @@ from mvoc.engine.methods.fit.track import Stance
 from mvoc.engine.pixels.boxes import Box, reframed
 from mvoc.engine.pixels.layers import Layers, over, visibility
 
-# An element needs this many visible pixels on a key for the key to say anything about it.
+# An element needs this many visible pixels on a key to get a look from that key.
 _LEAST_VISIBLE = 4
-# Each element trusts what lies nearer to another this much.
+# In an element's search, pixels that are nearer to another element get this weight.
 _OTHERS_TRUST = 0.4
 
 
@@ -35,7 +35,9 @@ def visible_bodies(layers: Layers) -> dict[str, Body]:
 def learn_looks(
     layers: Layers, key: Pixels, stances: dict[str, Stance], on_progress: OnProgress
 ) -> dict[str, Look]:
-    """For each element that shows. Its reflection needs its colour, and its edges the floor's."""
+    """Return each visible element's look. Colour and floor depend on each other, so colour is
+    fitted both before and after the floor.
+    """
     bodies = visible_bodies(layers)
     floors = _with_floors(layers, key, bodies, stances, on_progress)
     mixes = {name: [(floors[name], 1.0, stances[name])] for name in bodies}
@@ -56,7 +58,7 @@ def _with_floors(
         name: Figure(body, stances[name], relit_parts[name]) for name, body in bodies.items()
     }
     shows = np.broadcast_to(layers.ground(), (*key.shape[:2], 1))
-    # The floor shows through soft edges, where the element's grade must not pass for an effect.
+    # Compare with the relit elements, so that a grade on soft edges is not mistaken for a shadow.
     before = layers.paste().copy()
     for box in (body.box for body in bodies.values()):
         elements = _as_learned(layers, bodies, relit_parts, box)
@@ -69,7 +71,7 @@ def _with_floors(
 def _learn_colours(
     layers: Layers, key: Pixels, ground: Pixels, bodies: dict[str, Body], floors: dict[str, Look]
 ) -> tuple[dict[str, Look], dict[str, Pixels]]:
-    """Each look, and its element relit. Front to back, as each is seen through those above."""
+    """Return the looks and relit elements, fitted front to back since upper layers cover lower."""
     _, unhidden = visibility(layers.elements)
     looks: dict[str, Look] = {}
     parts: dict[str, Pixels] = {}
@@ -88,7 +90,7 @@ def _learn_colours(
 def _as_learned(
     layers: Layers, bodies: dict[str, Body], parts: dict[str, Pixels], box: Box
 ) -> dict[str, Pixels]:
-    """Every element within the box, relit if that is known yet."""
+    """Return every element within the box, relit if `parts` has it already."""
     return {
         name: reframed(parts[name], bodies[name].box, box) if name in parts else rgba[box.slices]
         for name, rgba in layers.elements.items()
@@ -114,7 +116,7 @@ def _learn_colour(
     plain = relit(rgba, None, fit_light(rgba, shapes * 0, shows, miss, key)[0], Light())
     wrap = fit_wrap(left(plain), key, plate, body, cover)
     choices = [fitted(blend) for blend in {Blend(): None, wrap: None}]
-    # A rim light can pass for a wrap, so a wrap must do clearly better.
+    # A rim light can resemble a wrap, so keep a wrap only if it fits clearly better.
     _, colour, result = choices[-1] if choices[-1][0] < 0.9 * choices[0][0] else choices[0]
     return colour, result
 
@@ -122,7 +124,7 @@ def _learn_colour(
 def _learn_floors(
     figures: dict[str, Figure], evidence: Evidence, on_progress: OnProgress
 ) -> dict[str, Look]:
-    """Each first explains what lies nearest to it, and then whatever the others leave."""
+    """Fit each element's floor, largest first. Then refit each with all other floors in place."""
     searches = {name: FloorSearch(figure, evidence) for name, figure in figures.items()}
     trust = {name: _trust(name, figures, search) for name, search in searches.items()}
     looks: dict[str, Look] = {}
@@ -135,19 +137,18 @@ def _learn_floors(
         looks[name] = searches[name].find(others(name), trust[name])
         on_progress(0.7 * len(looks) / len(figures))
     for name in largest_first if len(figures) > 1 else ():
-        # They stand in one light, so another's may suit it better than its own first guess.
+        # The elements share one light, so another element's shadow may be a better starting point.
         hints = [looks[name], *(look for each, look in looks.items() if each != name)]
         looks[name] = searches[name].find(others(name), trust[name], hints[:4])
     return looks
 
 
 def _with_merge(look: Look, figure: Figure, evidence: Evidence) -> Look:
-    """If the key darkens what looks like the plate's own shadow, that is only a pattern."""
+    """Turn off `merge` if the key also darkens the areas that look like shadows in the plate."""
     doubled = look.replace(shadow=look.shadow.replace(merge=0))
+    backdrop = Backdrop.of(evidence.plate)
     merged_floor, doubled_floor = (
-        draw_floor(
-            figure.body, figure.rgba, [(each, 1, figure.stance)], Backdrop.of(evidence.plate)
-        )
+        draw_floor(figure.body, figure.rgba, [(each, 1, figure.stance)], backdrop)
         for each in (look, doubled)
     )
     if merged_floor is None or doubled_floor is None:
@@ -155,14 +156,9 @@ def _with_merge(look: Look, figure: Figure, evidence: Evidence) -> Look:
     box = merged_floor.box.slices
     differ = (doubled_floor.sun - merged_floor.sun > 0.05) & (evidence.open[box] > 0.99)
     key, before = evidence.key[box][differ], evidence.before[box][differ]
+    weight = visibility_of_error(before)
     merged_miss, doubled_miss = (
-        np.sum(
-            (
-                (key - before * each.shadow[differ] - each.light[differ])
-                * visibility_of_error(before)
-            )
-            ** 2
-        )
+        np.sum(((key - before * each.shadow[differ] - each.light[differ]) * weight) ** 2)
         for each in (merged_floor, doubled_floor)
     )
     return doubled if doubled_miss < 0.95 * merged_miss else look

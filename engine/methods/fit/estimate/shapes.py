@@ -1,4 +1,4 @@
-"""A shadow's and a reflection's shape as the numbers that are searched, and where to start."""
+"""Converts shadow and reflection shapes to and from search vectors, and lists starting points."""
 
 import math
 from itertools import product
@@ -11,15 +11,15 @@ from mvoc.engine.pixels.layers import Matrix
 
 SOFTEST_MIRROR = 0.11
 
-# The shadow's reach along x and z; the logs of spread, softness, depth, tilt and lens; the
-# offsets; and the stance.
+# A sun vector holds the shadow's reach along x and z; the logs of spread, softness, depth, tilt
+# and lens; the two offsets; and the stance.
 SUN = Guess(
     usual=(0, 0, -3, -4, 0.1, -1.2, 0.1, 0, 0, 0.85),
     spread=(4, 3, 2.5, 0.7, 0.6, 0.5, 0.6, 0.12, 0.12, 0.5),
     step=(0.06, 0.1, 0.2, 0.25, 0.12, 0.06, 0.3, 0.025, 0.02, 0.1),
     caution=5,
 )
-# The offset, the logs of stretch and softness, the root of the fade, the underside and the hug.
+# A mirror vector holds offset, log stretch, log softness, the root of fade, underside and hug.
 MIRROR = Guess(
     usual=(0, -0.03, -3.3, 0.4, 0.1, 0),
     spread=(0.1, 0.25, 1, 1, 0.4, 0.8),
@@ -32,7 +32,7 @@ def blank_look(row: float) -> Look:
 
 
 def sun_guesses() -> list[Matrix]:
-    """A sun from all round at several heights, hard and soft; and plain drop shadows."""
+    """Return hard and soft suns from all directions at several heights, and plain drop shadows."""
     guesses = []
     for turn in np.linspace(0, math.tau, 20, endpoint=False):
         x, z = math.cos(turn), math.sin(turn)
@@ -89,7 +89,7 @@ def with_mirror(look: Look, values: Matrix) -> Look:
 
 
 def _within(value: float, least: float, most: float) -> float:
-    """Rounded, as an artist will read it."""
+    """Clamp a value, and round it so that it is easy to read in `look.json`."""
     return round(min(max(value, least), most), 4)
 
 

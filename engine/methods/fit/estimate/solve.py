@@ -1,4 +1,4 @@
-"""Least squares for effects on the floor: shapes by search, and amounts that follow from them."""
+"""Least squares for shadows and reflections: searches for shapes, and solves for their amounts."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -12,8 +12,8 @@ from mvoc.bridge.shot.look import Rgb
 from mvoc.engine.pixels.layers import Matrix
 
 _MOST_DENSITY = 0.95
-# An effect is left out if it changes a display by less than this at its strongest, or explains
-# less than this share of what is left to explain where it lies.
+# An effect is left out if it never changes a display value by FAINTEST, or if it explains less
+# than its entry in _LEAST_SHARES of the remaining error in its area.
 FAINTEST = 0.008
 SHADOWS = "sun", "sky", "touch"
 REFLECTION = "hidden", "sheen", "glare", "mirror"
@@ -26,17 +26,17 @@ _STRANGENESS_COST = 0.02
 
 
 class Guess(NamedTuple):
-    """Searched values: where each is expected, how far off it may well be, and a fair step."""
+    """The prior for a search vector: each value's expectation, likely deviation and step size."""
 
     usual: Sequence[float]
     spread: Sequence[float]
     step: Sequence[float]
-    # How many times its strangeness a shape's gain must outweigh, in a noisy key.
+    # A higher caution penalises unlikely shapes more when the key is noisy.
     caution: float = 1
 
 
 def _amounts(columns: np.ndarray, wanted: np.ndarray) -> Matrix:
-    """The amounts of each, from 0 up to the most, that add up closest to what is wanted."""
+    """Return the amount of each column, up to _MOST_DENSITY, whose sum is closest to `wanted`."""
     gram = (columns @ columns.T).astype(np.float64)
     root = np.linalg.cholesky(gram + np.eye(len(gram)) * (1e-4 * gram.max() + 1e-12)).T
     target = np.linalg.solve(root.T, columns @ wanted)
@@ -51,7 +51,7 @@ def amounts_of(terms: list[Pixels], wanted: Pixels) -> Matrix:
 
 
 def left_over(terms: list[Pixels], wanted: Pixels) -> Pixels:
-    """Flat: what is wanted, less the best amounts of the terms."""
+    """Return `wanted` minus the best amounts of the terms, flattened."""
     columns, wanted = np.array(terms).reshape(len(terms), -1), wanted.ravel()
     return np.asarray(wanted - _amounts(columns, wanted).astype(np.float32) @ columns)
 
@@ -64,14 +64,14 @@ def best_shape(
     kept: int,
     rounds: int,
 ) -> Matrix:
-    """Refines the best few starts. `without` is the misfit with no such effect at all."""
+    """Refine the `kept` best starts and return the best. `without` is the misfit with no effect."""
 
     def residuals(values: Matrix) -> Matrix:
         miss, off = misfit(values), (values - guess.usual) / guess.spread
-        # A close fit may be strange. So may one in a key that differs a little everywhere.
+        # Weaken the prior when the fit is close, or when the effect explains little of the error.
         left = float(miss @ miss)
         doubt = min(left, guess.caution * max(float(without @ without) - left, 0) + 1e-3 * left)
-        # Painted shadows can be very strange, so the cost levels off.
+        # Painted shadows can be far from physical, so the penalty levels off.
         strangeness = np.sign(off) * np.sqrt(4 * np.log1p(off**2 / 4))
         return np.concatenate([miss, math.sqrt(_STRANGENESS_COST * doubt) * strangeness])
 
@@ -85,7 +85,7 @@ def best_shape(
                 [(residuals(trial + d) - here) / d.sum() for d in np.diag(guess.step)]
             )
 
-        # From zero, its first stride is eight fair steps, whatever the values are.
+        # Solve for a move from zero, so that the first stride is eight steps whatever the values.
         found = least_squares(
             lambda move: residuals(values + move * 8),
             np.zeros(len(values)),
@@ -101,7 +101,7 @@ def best_shape(
 
 
 def supported(terms: dict[str, Pixels], wanted: Pixels) -> dict[str, Pixels]:
-    """Drops the effects that the key does not bear out, the weakest first."""
+    """Drop the effects that the key gives too little evidence for, weakest first."""
     kept = {name: term.ravel() for name, term in terms.items()}
 
     def fitted(names: list[str]) -> tuple[Matrix, np.ndarray]:
@@ -116,15 +116,13 @@ def supported(terms: dict[str, Pixels], wanted: Pixels) -> dict[str, Pixels]:
             for name, amount in zip(kept, amounts, strict=True)
             if name in effect
         ]
-        strength, without = (
-            abs(np.sum(own, axis=0)),
-            fitted([n for n in kept if n not in effect])[1],
-        )
+        strength = abs(np.sum(own, axis=0))
+        without = fitted([n for n in kept if n not in effect])[1]
         there = np.sum(without[strength > 0.15 * strength.max()] ** 2) + 1e-12
         return float((without @ without - miss @ miss) / there * (strength.max() > FAINTEST))
 
     while effects := [effect for effect in _LEAST_SHARES if set(effect) <= set(kept)]:
-        # What stands alone has nothing to lean on.
+        # An effect that is the only one left must meet the strictest threshold.
         needed = (
             _LEAST_SHARES if len(kept) > 1 else dict.fromkeys(effects, max(_LEAST_SHARES.values()))
         )
@@ -141,7 +139,7 @@ def supported(terms: dict[str, Pixels], wanted: Pixels) -> dict[str, Pixels]:
 
 
 def coloured(terms: dict[str, Pixels], wanted: Pixels, darkening: Pixels) -> dict[str, Rgb]:
-    """Each term's amount by channel. The layers of `_LAYERS` multiply, which takes a few rounds.
+    """Return each term's amount per channel. The groups in `_LAYERS` multiply, so this iterates.
 
     `darkening` is the term of an effect that takes all of the plate's light away.
     """
@@ -165,7 +163,7 @@ def coloured(terms: dict[str, Pixels], wanted: Pixels, darkening: Pixels) -> dic
 
 
 def _tinted(terms: dict[str, Pixels], wanted: np.ndarray) -> dict[str, Matrix]:
-    """They lean to grey where the terms are hard to tell apart."""
+    """Solve for RGB amounts, which stay near grey where the terms are hard to tell apart."""
     columns = np.array([term.reshape(-1, 3) for term in terms.values()])
     grey = _amounts(columns.reshape(len(terms), -1), wanted.ravel())
     stiffness = [_TINT_STIFFNESS.get(name, 0.5) for name in terms]
@@ -174,7 +172,7 @@ def _tinted(terms: dict[str, Pixels], wanted: np.ndarray) -> dict[str, Matrix]:
         own = columns[..., channel]
         gram, miss = own @ own.T, wanted[..., channel].ravel() - grey @ own
         tints.append(np.linalg.solve(gram + np.diag(np.diag(gram) * stiffness + 1e-9), own @ miss))
-    # What a shadow lets through is no more colourful than a low sun makes it.
+    # Limit the tint of the light in a shadow to what a low sun would cause.
     room = (1 - grey) * np.array([[1 - 2**_MOST_TINT_STOPS], [1 - 2**-_MOST_TINT_STOPS]])
     amounts = (grey + np.clip(tints, *room)).clip(0, _MOST_DENSITY)
     return dict(zip(terms, amounts.T, strict=True))
