@@ -36,9 +36,9 @@ def engine(private_caches):
 
 @pytest.fixture
 def render(engine):
-    """Render through a real engine, and return the output folder. News gathers in `.news`.
+    """Render through a real engine and return the output folder. Updates collect in `.news`.
 
-    The cache is emptied after each, or two renders would be equal for no better reason.
+    The latent cache is emptied after each render, so that two renders cannot match by sharing it.
     """
 
     def run(shot, out="out", frames=None, options=None, **flags):
@@ -63,7 +63,7 @@ def tiny_model(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def tiny_wans(tmp_path_factory):
-    """Folders by the names of the published models that they are like."""
+    """Return folders of tiny random Wan models, by the name of the published model each mimics."""
     import torch
 
     from scripts.training.wan_models import TINY
@@ -72,7 +72,7 @@ def tiny_wans(tmp_path_factory):
     folders = {name: tmp_path_factory.mktemp(name) for name in TINY}
     for name, folder in folders.items():
         networks = TINY[name].networks()
-        # torch's own initial weights damp a signal at every layer, until no edit gets through.
+        # torch's default weights damp the signal at every layer, so no edit would reach the output.
         for weights in (*networks["transformer"].parameters(), *networks["vae"].parameters()):
             if 1 < len(weights) < weights.numel():
                 torch.nn.init.kaiming_normal_(weights, nonlinearity="linear")
@@ -105,14 +105,14 @@ def start_box(tmp_path):
 
 @pytest.fixture
 def openjd(monkeypatch):
-    """The real command. It is installed beside ours, and `mvoc submit` looks for it on the PATH."""
+    """Return the real `openjd`, and put its folder on the PATH, where `mvoc submit` looks."""
     monkeypatch.setenv("PATH", str(Path(MVOC).parent), prepend=os.pathsep)
     return shutil.which("openjd") or unavailable("needs openjd, from openjd-cli")
 
 
 @pytest.fixture
 def deadline(tmp_path, monkeypatch):
-    """A stand-in for `deadlinecommand`. It runs nothing, and keeps each job in this folder."""
+    """Install a fake `deadlinecommand` that only saves each job, and return its folder."""
     program = tmp_path / "deadline" / "deadlinecommand"
     program.parent.mkdir()
     program.write_text(

@@ -1,4 +1,4 @@
-"""A GPU box: a real `mvoc engine` under an account of its own, and artists who each have theirs."""
+"""A remote engine for tests: a real `mvoc engine` and its artists, each with separate settings."""
 
 import os
 import subprocess
@@ -22,7 +22,7 @@ class Box:
         self.start()
 
     def start(self):
-        """Again on the same port, if it has run before."""
+        """Start the engine. A restart uses the same port."""
         command = [MVOC, "engine", "--listen", self.address, *self._flags]
         with (self.folder / "log").open("w") as log:
             self.process = subprocess.Popen(command, stdout=log, stderr=log, env=self.env)
@@ -43,7 +43,7 @@ class Box:
         return self.broker.children()
 
     def secret(self, name):
-        """That of an artist, who is admitted on the way."""
+        """Return an artist's secret key, and admit the artist on first use."""
         if name not in self._secrets:
             self._secrets[name] = keys.new_secret()
             keys.AdmittedArtists(self.config).admit(name, keys.public_key(self._secrets[name]))
@@ -56,7 +56,7 @@ class Box:
             yield RemoteClient(connection, SavedEngine(public_key=self.key, **options))
 
     def account(self, name="anna", **options):
-        """The environment of an artist who has run `mvoc connect`."""
+        """Return the environment of an artist who has run `mvoc connect`."""
         config, address = self.folder / name, parse_address(self.address)
         config.mkdir(exist_ok=True)
         (config / keys.ARTIST_KEY).write_text(self.secret(name))

@@ -15,7 +15,7 @@ def gap(count):
 
 
 def clip(stage, name, skip, count, *effects, rate=24, title=None):
-    """Some of a stage's sequence, whose first file has the timecode of one hour."""
+    """Return a clip of a `Stage` sequence, whose first file has the timecode 01:00:00:00."""
     reference = otio.schema.ImageSequenceReference(
         (stage.folder / name).as_uri(), f"{name}.", ".exr", 1001, 1, rate, 4
     )
@@ -39,7 +39,7 @@ def transition(before, after, kind="SMPTE_Dissolve"):
 
 
 def inspector(name, **values):
-    """One of Resolve's effects. A dict of values by frame makes keys."""
+    """Return a Resolve effect. A value that is a dict by frame becomes keyframes."""
     parameters = [
         {"Parameter ID": key.replace("_", " "), "Default Parameter Value": -9.0}
         | (
@@ -54,7 +54,7 @@ def inspector(name, **values):
 
 
 def tracks(*named):
-    """Each is a name and its items, lowest first."""
+    """Build tracks, lowest first, from tuples of a track's name and its items."""
     return [otio.schema.Track(name, list(items)) for name, *items in named]
 
 
@@ -71,7 +71,7 @@ def comp_track(path):
 
 
 def files_shown(track):
-    """The file number that an editor shows on each timeline frame that the track covers."""
+    """Return the file number that an editor shows on each timeline frame of the track."""
     shown = {}
     for item in track.find_clips():
         reference, start = item.media_reference, round(item.range_in_parent().start_time.value)

@@ -41,7 +41,7 @@ seeded = settings(derandomize=True, deadline=None, max_examples=60, database=Non
 
 
 def unavailable(reason, **options):
-    """CI provides everything, so there a skip is a failure."""
+    """Skip the test, or fail it in CI, where everything should be available."""
     pytest.fail(reason) if os.environ.get("CI") else pytest.skip(reason, **options)
 
 
@@ -50,12 +50,12 @@ def provided(variable, what):
 
 
 def run(*args, **options):
-    """The installed command, in a process of its own."""
+    """Run the installed `mvoc` command in a new process."""
     return subprocess.run([MVOC, *map(str, args)], capture_output=True, text=True, **options)
 
 
 def cli(*args):
-    """The command line in this process, which is quicker and lets its errors be caught."""
+    """Run the command line in this process, which is quicker and lets a test catch its errors."""
     mvoc.main([str(arg) for arg in args], standalone_mode=False)
 
 
@@ -83,7 +83,7 @@ def wait_for(condition, timeout_s=60, every_s=0.01):
 
 
 def results(out):
-    """A digest of each file; for the report, which holds timings, what it says of the picture."""
+    """Return a digest of each file, but only the fields of render.json that hold no timings."""
     files = (path for path in out.rglob("*") if path.is_file())
     digests = {
         path.relative_to(out).as_posix(): sha256(path.read_bytes()).digest() for path in files
@@ -97,7 +97,7 @@ def results(out):
 
 
 def put_aside(out):
-    """The results of a render, whose folder is then free for the same render by another road."""
+    """Return a render's `results` and delete its folder, so that it can be rendered again."""
     found = results(out)
     shutil.rmtree(out)
     return found
@@ -134,7 +134,7 @@ def write(path, pixels, depth=None, origin=None, display=None, channels=None, **
 
 
 def read(path):
-    """The display window, and any overscan."""
+    """Return an image's pixels over its display window and any overscan."""
     image = oiio.ImageBuf(str(path))
     roi = oiio.union(image.roi, image.roi_full)
     pixels = image.get_pixels(oiio.FLOAT, roi)
@@ -195,7 +195,7 @@ def over(element, ground):
 
 
 def assert_passes_rebuild(out, frame, plate, atol=1e-4, plate_atol=0):
-    """The two promises of every render."""
+    """Assert that the passes rebuild the comp, and that the plate is unchanged outside `effect`."""
     rebuilt = plate * read_pass(out, "shadow", frame) + read_pass(out, "light", frame)
     for name in report(out)["elements"]:
         rebuilt = over(read_pass(out, f"element/{name}", frame), rebuilt)
@@ -225,7 +225,7 @@ class Stage:
         return np.add(grain, [0.35, 0.4, 0.3]).astype(np.float16).astype(np.float32)
 
     def box(self, name, frame):
-        """Left, top, right, bottom."""
+        """Return an element's left, top, right and bottom."""
         index, (width, height) = self.names.index(name), self.size
         left = width // 10 + index * width // 5 + 2 * abs((frame - self.frames[0] + 10) % 20 - 10)
         return left, height // 3, left + width // 12, height // 3 + height // 5
@@ -258,7 +258,10 @@ class Stage:
         return comp
 
     def shot(self, *flags, keys=None, name="shot"):
-        """Keys are files or linear pictures, by frame. The default is the first frame's truth."""
+        """Write a shot. `keys` maps frames to files or linear pictures.
+
+        The default key is the truth on the first frame.
+        """
         args = ["--plate", self.folder / "plate"]
         for element in self.names:
             args += ["--element", self.folder / element]
@@ -276,7 +279,7 @@ class Stage:
 
 
 def write_lut_config(folder, name, lut=None):
-    """A colour config whose view is the LUT `name`, which is written at `lut`."""
+    """Write an OCIO config whose view uses the LUT `name`, and write that LUT at `lut` if given."""
     config = ocio.Config.CreateFromFile("ocio://cg-config-latest")
     shown = ocio.ColorSpace(name="graded", fromReference=ocio.FileTransform(str(name)))
     config.addColorSpace(shown)

@@ -55,7 +55,7 @@ class ModelScene:
         )
 
     def predict(self, step, stack, **settings):
-        """The prediction, and the model passes that it cost."""
+        """Return the prediction, and the number of model passes that it took."""
         levels = [self.backbone.levels(2)[step]] * len(stack.inserts)
         before, chosen = self.backbone.passes, SETTINGS.replace(**settings)
         injection = Injection(self.backbone, stack, chosen, step, levels)

@@ -110,7 +110,7 @@ def test_on_a_gpu_the_loop_never_waits_for_it(folder, scene):
 
 
 def test_compiled_blocks_are_whole_graphs_that_still_inject(folder, scene):
-    """The graphs are run as they are traced: to generate code for a CPU takes minutes."""
+    """Run the traced graphs directly, since generating code for a CPU takes minutes."""
     unload()
     compiled, graphs = ModelScene(folder, CPU), []
     unload()
@@ -132,6 +132,6 @@ def test_compiled_blocks_are_whole_graphs_that_still_inject(folder, scene):
         (10, 15e6, OffloadLevel.SLICE, 1),
     ],
 )
-def test_thrift_and_batches_are_sized_to_the_card(memory, pixels, offload, batch):
+def test_offload_and_batches_are_sized_to_the_card(memory, pixels, offload, batch):
     card, asked = Card(memory * GB, 132), Footprint(11 * GB, 11 * GB, pixels * 600, pixels)
     assert (card.offload(asked), card.batch(asked)) == (offload, batch)

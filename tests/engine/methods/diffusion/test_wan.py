@@ -12,7 +12,7 @@ from model_scene import CPU, ModelScene
 from PIL import Image
 from support import Stage, read_pass, report, run
 
-# They run here as they do there, with this file's `tiny_model`.
+# pytest runs these imported tests again, with this file's `tiny_model` fixture.
 from test_diffusion import (  # noqa: F401
     test_a_few_frames_cost_only_their_windows,
     test_a_wedge_renders_each_value_and_a_contact_sheet,
@@ -44,7 +44,7 @@ from mvoc.engine.methods.diffusion.sampling.sampler import Reference, sample
 from scripts.training.wan_models import PUBLISHED, TINY
 
 NOTHING_ON = {f"{kind}_ratio": 0 for kind in ("fusion", "feature", "spatial", "temporal")}
-# diffusers' two ways to take an Euler step.
+# Either of these diffusers schedulers can take an Euler step.
 SCHEDULERS = {
     "UniPC": lambda own: type(own).from_config(
         own.config, solver_order=1, disable_corrector=[0, 1, 2]
@@ -64,7 +64,7 @@ def tiny_model(name, tiny_wans):
 
 
 def text_as_the_pipeline_has_it(pipeline, text, monkeypatch):
-    """Its clean-up of broken text needs a library that we do not, and changes none of ours."""
+    """Embed text as the pipeline does, without its text clean-up, which needs another library."""
     monkeypatch.setattr("diffusers.pipelines.wan.pipeline_wan_i2v.prompt_clean", str)
     return pipeline.encode_prompt(text, do_classifier_free_guidance=False, max_sequence_length=512)[
         0
@@ -131,7 +131,7 @@ def test_any_count_and_size_come_back_exactly(frames, window, tmp_path, render, 
 @pytest.mark.parametrize("device", ["meta", "cuda"])
 @torch.no_grad()
 def test_the_full_size_networks_take_a_step(device, name, tiny_wans):
-    """Nothing can be read back from the meta device, so the loop waits for no result either."""
+    """Meta tensors cannot be read, so this also shows that the loop never waits for the GPU."""
     unload()
     if device == "cuda" and not (torch.cuda.is_available() and torch.cuda.mem_get_info()[0] > 6e10):
         pytest.skip("needs a GPU (cuda) with 60 GB free")

@@ -1,4 +1,4 @@
-"""Each thing that `fit` learns, from keys that are drawn here without its own renderer."""
+"""Each effect that `fit` learns, from keys that are drawn without `fit`'s own renderer."""
 
 from dataclasses import dataclass
 
@@ -14,7 +14,7 @@ Y, X = np.mgrid[:HEIGHT, :WIDTH] + 0.5
 
 
 def ball(x, y):
-    """Striped, so that it has detail to reflect."""
+    """Return a ball with stripes, so that its reflection has detail."""
     alpha = (RADIUS - np.hypot(X - x, Y - y)).clip(0, 1)
     stripe = 0.5 + 0.3 * np.tanh(4 * np.sin((X - x) / 3))
     return (
@@ -66,7 +66,7 @@ def shadowed(plate, x, rgba):
 def test_a_shadow_stays_on_the_ground_under_a_jump(scene):
     heights = [0, 17, 28, 32, 28, 17, 0]
     balls = [ball(50 + 8 * n, GROUND - RADIUS - height) for n, height in enumerate(heights)]
-    # Its matte drops out for a frame.
+    # The ball's matte drops out for a frame.
     balls[4] *= 0
     scene.fit([cobbles()] * 7, shadowed(cobbles(), 50, balls[0]), ball=balls)
     assert report(scene.out)["analysis"]["track"]["jumps"] == {"ball": ["1002-1006"]}
