@@ -1,4 +1,4 @@
-"""What the parts of `benchmark.py` share."""
+"""Helpers that the benchmarks share: rendering a shot, timing it and printing Markdown tables."""
 
 import json
 import os
@@ -30,13 +30,13 @@ class Rendered(NamedTuple):
 
     @property
     def window(self) -> dict[str, Any]:
-        """The facts of its one window."""
+        """Return the report's facts for the render's only diffusion window."""
         (facts,) = (each for each in self.report["analysis"].values() if "thrift" in each)
         return facts
 
 
 def in_a_worker(measure: Callable[[Path], None]) -> None:
-    """In a new process that is set up as the engine's is, with an empty folder and cache."""
+    """Call `measure` in a new process that is set up like a worker, with an empty cache folder."""
     with TemporaryDirectory() as folder, ProcessPoolExecutor(1, get_context("spawn")) as pool:
         os.environ |= CHILD_ENVIRONMENT | {"MVOC_CACHE": folder}
         pool.submit(measure, Path(folder)).result()
@@ -49,7 +49,7 @@ def saved(shot: ShotSpec, folder: Path) -> Path:
 
 
 def rendered(shot: Path, flags: SettingOverrides) -> Rendered:
-    """In this process, from checking the shot to the last file."""
+    """Render in this process, and time everything from checking the shot to the last file."""
     out, start = shot.parent / f"v{next(_numbers)}", time.perf_counter()
     timeline = mvoc.read_timeline(shot)
     render(Render(job=prepare_job(timeline, timeline.cut(), out, flags)), Reporter(None))

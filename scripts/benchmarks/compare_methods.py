@@ -1,5 +1,7 @@
 """Print the manual's comparison of the methods that need no model, as Markdown; or score a model.
 
+    python -m scripts.benchmarks.compare_methods [--rows NAME ...] [--no-paper] [--model NAME]
+
 The shots with ground truth are judged by ../shared/data/truth/score.py, and the paper's seven clips
 by `mvoc score`.
 """
@@ -24,14 +26,14 @@ from mvoc.bridge.work.score import WARPING_ERRORS
 from scripts.benchmarks.common import saved
 
 DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
-# Each row's label and settings. Of these, only plain `fit` is given the key.
+# Each method has a row label and settings. Only plain `fit` is given the key.
 METHODS: dict[str, tuple[str, SettingOverrides]] = {
     "paste": ("`paste`", {"method": "paste"}),
     "poisson": ("`poisson`", {"method": "poisson"}),
     "fit": ("`fit`", {"method": "fit"}),
     "auto-key": ("`fit --auto-key`", {"method": "fit", "auto_key": True}),
 }
-# Their objects, back to front.
+# Each of the paper's clips has these objects, back to front.
 PAPER_CLIPS = {
     "boat_surf": ("boat", "surf"),
     "crane_seal": ("crane", "seal"),
@@ -103,7 +105,7 @@ def judge(shot: Path, comp: Path) -> Figures:
 
 
 def judge_part(shot: Path, comp: Path, frames: FrameRange, scratch: Path) -> Figures:
-    """The judge takes whole shots and skips their first frame, so it gets one more in front."""
+    """Judge part of a shot. The judge skips a shot's first frame, so add a frame in front."""
     sources = {name: shot / name for name in ("plate", "truth", *describe(shot)[0])}
     for name, source in (sources | {"judged comp": comp}).items():
         (scratch / name).mkdir()
@@ -132,7 +134,7 @@ def row(label: str, figures: Figures) -> str:
 
 
 def method_rows(bench: Bench, method: str, shots: list[Path], with_paper: bool) -> Iterator[str]:
-    """What is no method's name is a model's."""
+    """Yield the table rows for a method, or for a model if `method` is not in METHODS."""
     label, settings = METHODS.get(method, (f"`--model {method}`", {"model": method}))
     keyed = method == "fit" or "model" in settings
     judged = [

@@ -1,6 +1,6 @@
-"""Does diffusion carry an edit? Scores a miniature model on procedural shots that it has not seen.
+"""Score how well a miniature model carries a key's edit, on procedural shots it has not seen.
 
-    python scripts/benchmark_diffusion.py [--shots 30] [--only REGEX] [--model FOLDER] [--tuning]
+    python -m scripts.benchmarks.diffusion_scores [--shots 30] [--only REGEX] [--model FOLDER]
 
 A figure is the share of cut-and-paste's mean squared error that a result removes, in clipped sRGB
 values and without the key's frame: on the elements, around them, and in the error's change from
@@ -73,13 +73,13 @@ def read_comp(out: Path) -> Pixels:
 
 
 def frozen_key(shot: TruthShot) -> Pixels:
-    """The key's change, held still."""
+    """Return the paste with the key's change added to every frame, unmoved."""
     return shot.paste + (shot.truth[0] - shot.paste[0])
 
 
 class Row(NamedTuple):
     title: str
-    # None stands for the frozen key.
+    # A row without flags scores `frozen_key` instead of a render.
     flags: SettingOverrides | None
     windows: int = 1
 
@@ -121,7 +121,7 @@ ROWS = [
 
 
 def score(rows: list[Row], model: str, folder: Path, seeds: range) -> list[list[np.ndarray]]:
-    """For each seed, each row's figures."""
+    """Return each row's figures for each seed."""
     figures: list[list[np.ndarray]] = []
     lengths = [row.frames(locate_model(model).profile.window) for row in rows]
     with private_engine() as engine:

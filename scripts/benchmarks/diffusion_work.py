@@ -1,7 +1,7 @@
-"""The work that diffusion does on `duck_crane`, against that of the authors' code.
+"""The `diffusion` part of speed.py: counts operations on `duck_crane`, against the authors' code.
 
-These are whole renders, in which each of I2VGen-XL's full-size networks runs on the meta device,
-where its operations are counted, and hands back zeros. A multiply-add counts as two.
+In these renders, each of I2VGen-XL's full-size networks runs on torch's meta device,
+which counts operations without computing them, and returns zeros. A multiply-add counts as two.
 """
 
 import time
@@ -30,7 +30,7 @@ from scripts.benchmarks.compare_methods import paper_shot
 from scripts.benchmarks.diffusion_scores import TruthShot
 from scripts.training import i2vgen_models
 
-# Their 750 passes at 1280×720, without the VAE.
+# The authors' code takes this many operations for its 750 passes at 1280×720, without the VAE.
 AUTHORS_OPERATIONS = 68e15
 
 
@@ -77,7 +77,7 @@ def counted_parts(tally: Tally) -> Parts:
 
 
 def with_another_key(shot: ShotSpec, folder: Path) -> ShotSpec:
-    key = np.asarray(Image.open(shot.keys[0].spelling).convert("RGB"))
+    key = np.asarray(Image.open(shot.keys[0].path).convert("RGB"))
     Image.fromarray(np.rint(key * [0.99, 0.99, 0.98]).astype(np.uint8)).save(folder / "key.png")
     return replace(shot, keys=[KeySpec(str(folder / "key.png"))])
 
@@ -85,7 +85,7 @@ def with_another_key(shot: ShotSpec, folder: Path) -> ShotSpec:
 def count_operations(folder: Path) -> None:
     tally, shot = Tally(), paper_shot("duck_crane", keyed=True)
     parts, rekeyed = counted_parts(tally), with_another_key(shot, folder)
-    # The small model lends its folder, and runs with the published one's settings.
+    # Use the small model's folder with the published model's settings.
     flags = {"model": str(i2vgen_models.SMALL_MODEL), "device": "cpu"} | PROFILES[
         "i2vgen-xl"
     ].settings
@@ -111,7 +111,7 @@ def count_operations(folder: Path) -> None:
 
 
 def time_window(shot: Path, flags: SettingOverrides) -> tuple[int, float]:
-    """Its passes, and the seconds of its one window."""
+    """Render with `mini`, and return the model passes and the seconds spent on the window."""
     generate, seconds = Generator.generate, []
 
     def timed(*args: Any) -> Any:
@@ -125,9 +125,9 @@ def time_window(shot: Path, flags: SettingOverrides) -> tuple[int, float]:
 
 def time_mini(folder: Path) -> None:
     shot = TruthShot(0, 6, folder / "shapes").path
-    # It loads the model.
+    # This first render only loads the model.
     time_window(shot, {"steps": 1})
-    # mvoc's defaults, in place of mini's own.
+    # Use mvoc's default settings instead of those in mini's profile.
     defaults = Settings().model_dump(include={"steps", "guidance", "feature_ratio"})
     ours, paper = time_window(shot, defaults), time_window(shot, {"preset": "paper"})
     heading("A window on `mini`", "Passes", "Seconds")

@@ -1,4 +1,4 @@
-"""`fit` against the least that any program must do with the same files, and the commands' start."""
+"""The `fit` and `commands` parts of speed.py: `fit` against bare file I/O, and start-up times."""
 
 import shutil
 import subprocess
@@ -34,7 +34,7 @@ def shot_of(folder: Path, frames: int, keyed: bool) -> Path:
 
 
 def copy_frame(folder: Path, frame: int) -> None:
-    """Reads the three inputs and writes the plate back, compressed as a comp is."""
+    """Read a frame's three inputs, and write the plate back with a comp's compression."""
     files = (
         oiio.ImageInput.open(str(folder / x / f"{x}.{frame}.exr")) for x in ("plate", "a", "b")
     )
@@ -48,7 +48,7 @@ def copy_frame(folder: Path, frame: int) -> None:
 
 
 def floor_s(folder: Path) -> float:
-    """For each frame: by the library's own threads, or a frame on each core if that is quicker."""
+    """Return the seconds of bare I/O per frame, copying serially or in parallel if quicker."""
 
     def copy_all(threads: int) -> None:
         with ThreadPoolExecutor(threads) as pool:
@@ -76,7 +76,7 @@ def render_s(folder: Path, frames: int, look: Path | None) -> float:
 
 
 def one_round(folder: Path, look: Path) -> list[float]:
-    """The floor; an added frame without the review and with it; and fitting the key."""
+    """Time bare I/O, an added frame without and with the review movie, and fitting the key."""
     added = []
     for review in (no_review, nullcontext):
         with review():

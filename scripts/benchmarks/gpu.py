@@ -1,6 +1,6 @@
 """Time and memory of one uncropped 16-frame 720p window on a CUDA card, with a model at full size.
 
-    python scripts/benchmark_gpu.py [--model wan2.2-5b] [--caps 15] [--no-compile]
+    python -m scripts.benchmarks.gpu [--model wan2.2-5b] [--caps 15] [--no-compile]
 
 The weights are random, so nothing is downloaded and the picture means nothing. The yardstick is
 diffusers' own I2VGen-XL, timed for a few passes and scaled to the 750 that the authors' code takes.
@@ -38,7 +38,7 @@ TIMED += product((AutoencoderKL, AutoencoderKLWan), ("encode", "decode"))
 
 
 def save_random_model(name: str, folder: Path) -> float | None:
-    """Returns the seconds that one pass of the authors' network takes, if it is theirs."""
+    """Save a random model. For I2VGen-XL, return the seconds of one pass of the stock network."""
     with torch.device("cuda"):
         if name in PUBLISHED:
             PUBLISHED[name].save(folder, PUBLISHED[name].networks(torch.bfloat16))
@@ -66,7 +66,7 @@ def time_stock_pass(unet: nn.Module, passes: int = 5) -> float:
 
 @contextmanager
 def model_clock() -> Iterator[list[torch.cuda.Event]]:
-    """The card's own times of entering and leaving the model and the VAE, in turn."""
+    """Record a CUDA event at the start and at the end of each call to the model or the VAE."""
     marks: list[torch.cuda.Event] = []
 
     def timed(forward: Callable[..., object]) -> Callable[..., object]:
@@ -116,7 +116,7 @@ def measure(
     shot = TruthShot(0, FRAMES, folder / "shot", SIZE).path
     # This finish generates the whole frame, with no crop.
     flags = {"model": str(folder / "model"), "finish": "frame", "resolution": SIZE[0]}
-    heading(torch.cuda.get_device_name(), "Passes", "Time", "Not in the model", "Peak", "Thrift")
+    heading(torch.cuda.get_device_name(), "Passes", "Time", "Not in the model", "Peak", "Offload")
     if stock:
         row("The stock network", AUTHORS_PASSES, f"{stock * AUTHORS_PASSES:.0f} s", "", "", "")
     for cap in caps:

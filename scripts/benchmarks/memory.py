@@ -1,6 +1,6 @@
 """Time and peak memory of `mvoc render`, as a shot grows longer.
 
-    python scripts/benchmark_size.py [--size 3840x2160] [--frames 24 240] [FLAGS FOR mvoc render]
+    python -m scripts.benchmarks.memory [--size 3840x2160] [--frames 24 240] [RENDER FLAGS]
 
 The shot is a grainy half-float plate with two moving elements and one key. Memory is the highest
 sum of the resident sizes of the client, the broker and the worker.
@@ -22,9 +22,9 @@ import psutil
 from scripts.footage.shapes import Scene, write_exr
 
 MVOC = Path(sys.executable).with_name("mvoc")
-# A scene with two shapes.
+# This seed gives a scene with two shapes at 16:9. Other aspect ratios may give one, and then fail.
 SEED = 501
-# The rest are links to these, which saves making them and changes nothing for the reader.
+# Later frames are hard links to these frames, which are quicker to make and as slow to decode.
 DISTINCT_FRAMES = 4
 SAMPLE_INTERVAL_S = 0.02
 
@@ -47,7 +47,7 @@ def make_footage(folder: Path, size: tuple[int, int], length: int) -> None:
 
 
 def measure(command: list[str | Path], folder: Path) -> tuple[float, float]:
-    """Seconds and gigabytes."""
+    """Run a command, and return its seconds and its peak memory in gigabytes."""
     start, peak = time.monotonic(), 0
     with psutil.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as client:
         while client.poll() is None:

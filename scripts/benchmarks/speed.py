@@ -1,6 +1,6 @@
-"""Print the figures of docs/performance.md: each a ratio or a count from this one run.
+"""Print the figures of docs/performance.md. Every ratio and count comes from this one run.
 
-    python scripts/benchmark.py [--only diffusion|fit|commands|gpu]
+    python -m scripts.benchmarks.speed [--only diffusion|fit|commands|gpu]
 
 The diffusion part needs ../shared/data for `duck_crane`. Run it on an idle machine.
 """

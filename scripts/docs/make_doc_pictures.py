@@ -1,6 +1,6 @@
 """Make the manual's pictures from the folder that `mvoc demo` leaves.
 
-python scripts/make_doc_pictures.py mvoc-demo docs/images
+python -m scripts.docs.make_doc_pictures mvoc-demo docs/images
 """
 
 import sys

@@ -1,6 +1,6 @@
-"""Write the demo shot for the `mini` model: a procedural scene that it was not trained on.
+"""Write the demo shot for the `mini` model: a procedural scene that is not in its training set.
 
-python scripts/make_shapes_footage.py ui/demo_footage/shapes
+python -m scripts.footage.make_shapes_footage ui/demo_footage/shapes
 """
 
 import sys

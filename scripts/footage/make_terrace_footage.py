@@ -2,7 +2,7 @@
 
 Needs `pip install bpy==4.5.18` in an environment of its own. Usage:
 
-    python scripts/make_terrace_footage.py ui/demo_footage/terrace
+    python -m scripts.footage.make_terrace_footage ui/demo_footage/terrace
 
 The plate is an empty terrace. The robot and the ball are rendered alone under a cold light, as
 mismatched CG would arrive. The key is the first frame with both really in the scene.
@@ -48,7 +48,7 @@ def textured(kind: str, inputs: dict[str, object], roughness: float) -> bpy.type
 
 
 def dress(material: bpy.types.Material, parent: bpy.types.Object | None) -> bpy.types.Object:
-    """Finish the object that was just added."""
+    """Give the object that was just added its material and parent, and smooth it."""
     part = bpy.context.object
     bpy.ops.object.transform_apply(location=False, rotation=False, scale=True)
     bpy.ops.object.shade_smooth_by_angle()

@@ -2,10 +2,10 @@
 
 Needs `pip install bpy==4.5.18` in an environment of its own. Usage:
 
-    python scripts/make_truth_shots.py FOLDER FIRST_SEED COUNT
+    python -m scripts.footage.make_truth_shots FOLDER FIRST_SEED COUNT
 
 Each seed picks a light, a floor, one or two elements, their paths and a camera. `plate/` is the
-scene without them, each element is rendered alone under other light, and `truth/` has them in it.
+empty scene, each element is rendered alone under other light, and `truth/` is the whole scene.
 """
 
 import json
@@ -69,7 +69,7 @@ def pawn() -> Cast:
 
 
 def travelling(make: Callable[[], Cast], move: str, lane: float) -> Cast:
-    """The figure keeps its own gait and height, and is carried along a path."""
+    """Make a figure that moves along a random path while keeping its own gait and height."""
     figure, gait = make()
     carrier, way = joint((0, 0, 0)), random.choice((-1, 1))
     figure.parent = carrier
@@ -107,7 +107,7 @@ def build_set(glossy: bool) -> None:
 
 
 def lighting(kind: str) -> Callable[[], None]:
-    """Returns a function that switches it on."""
+    """Choose random lighting of this kind, and return a function that applies it."""
     low, high = {"low sun": (15, 28)}.get(kind, (30, 60))
     tilt, turn = math.radians(90 - random.uniform(low, high)), random.uniform(0, math.tau)
     warm, sky = tint(random.uniform(-0.3, 1)), tint(random.uniform(-0.8, 0.2))

@@ -1,6 +1,6 @@
 """Procedural shots with ground truth: shapes that move over a floor and cast shadows on it.
 
-`train_mini.py` learns from these and `benchmark_diffusion.py` scores on them, with different seeds.
+training/train_mini.py trains on these shots, and benchmarks/diffusion_scores.py scores on others.
 Positions are in frame heights from the top left, so a scene renders at any size. Light is linear.
 """
 
@@ -20,7 +20,7 @@ TRAINING_SEEDS = range(1_000_000, 2**31)
 
 @dataclass(frozen=True)
 class Sun:
-    """Maps a point of a shape, relative to its foot and in radii, to its place in the shadow."""
+    """The light: a map from a shape's points, in radii from its foot, to its shadow's points."""
 
     projection: NDArray[np.float64]
     offset: NDArray[np.float64]
@@ -40,7 +40,7 @@ class Shape:
     phase: NDArray[np.float64]
 
     def foot(self, frame: int) -> NDArray[np.float64]:
-        """It goes to and fro at an even speed, so that a shot may be of any length."""
+        """Return the foot's position, which moves to and fro so that a shot can be any length."""
         return self.centre + self.swing * (2 * abs((self.phase + self.pace * frame) % 2 - 1) - 1)
 
 

@@ -13,7 +13,7 @@ from transformers import (
     CLIPVisionModelWithProjection,
 )
 
-# For its tokenizer and scheduler.
+# The parity model supplies the tokenizer and the scheduler.
 SMALL_MODEL = Path(__file__).parents[2] / "tests" / "parity" / "model"
 
 

@@ -1,7 +1,7 @@
-"""Train a miniature video model on the procedural shots of `shapes.py`.
+"""Train a miniature video model on the procedural shots of scripts/footage/shapes.py.
 
-    python scripts/train_mini.py bridge/mini
-    python scripts/train_mini.py FOLDER --family wan
+    python -m scripts.training.train_mini bridge/models/mini
+    python -m scripts.training.train_mini FOLDER --family wan
 
 On one CPU core, the first takes about an hour and the second half of that. A model learns to
 continue a clip from its first frame; it is never shown a paste beside its finished version.

@@ -27,12 +27,12 @@ class Design(NamedTuple):
     transformer: Config
     vae: Config
     text: Config
-    # A model that has none takes its first frame as a clean latent.
+    # A model without an image encoder takes its first frame as a clean latent.
     vision: Config | None
     shift: float
 
     def networks(self, dtype: torch.dtype = torch.float32) -> dict[str, nn.Module]:
-        """The VAE is in float32 whatever the others are in."""
+        """Build the networks in `dtype`, except for the VAE, which is always float32."""
         vae = AutoencoderKLWan(**self.vae)
         torch.set_default_dtype(dtype)
         try:

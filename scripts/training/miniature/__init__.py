@@ -1,1 +1,1 @@
-"""The parts of `train_mini.py`: one way of training, and a small model of each family."""
+"""The training loop that train_mini.py uses, and a small model of each family."""

@@ -1,4 +1,4 @@
-"""`mini`: a miniature I2VGen-XL."""
+"""Builds and trains `mini`, a miniature I2VGen-XL."""
 
 import json
 import string
@@ -51,7 +51,7 @@ def train_codec(folder: Path, steps: int) -> AutoencoderKL:
     def loss() -> Tensor:
         pictures = clips(12, 1, any_size())
         latent = vae.encode(pictures).latent_dist.mean
-        # A latent that is simply a smaller picture, plus a channel of detail, is quick to learn on.
+        # Push the latent towards a smaller picture plus a detail channel, which is quick to learn.
         smaller = torch.einsum("kc,bchw->bkhw", OPPONENTS, functional.avg_pool2d(pictures, 2))
         plain = functional.l1_loss(latent[:, :3], smaller)
         decoded = vae.decode(latent + 0.005 * torch.randn_like(latent)).sample
@@ -63,7 +63,7 @@ def train_codec(folder: Path, steps: int) -> AutoencoderKL:
 
 
 def save_encoders(folder: Path) -> CLIPTextModel:
-    """Untrained stand-ins of the real classes. `mini` takes all it knows from the first frame."""
+    """Save untrained text and image encoders. `mini` uses only the first frame."""
     letters = [*string.ascii_lowercase, *(f"{letter}</w>" for letter in string.ascii_lowercase)]
     vocabulary = {
         token: i for i, token in enumerate([*letters, "<|startoftext|>", "<|endoftext|>"])
@@ -97,7 +97,7 @@ def train_unet(folder: Path, vae: AutoencoderKL, text: CLIPTextModel, steps: int
         rescale_betas_zero_snr=True,
     )
     scheduler.save_pretrained(folder / "scheduler")
-    # In eval mode, since dropout only slows learning from endless data.
+    # Train in eval mode, since dropout only slows learning when the data never repeats.
     unet = I2VGenXLUNet(
         down_block_types=("DownBlock3D", "CrossAttnDownBlock3D"),
         up_block_types=("CrossAttnUpBlock3D", "UpBlock3D"),

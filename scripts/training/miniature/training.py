@@ -11,8 +11,8 @@ from torch.nn import functional
 from mvoc.bridge.colour.spaces import LINEAR_REC709, Colours
 from scripts.footage.shapes import TRAINING_SEEDS, Scene
 
-# A codec's channels of colour: faint brightness and strong colour. Shapes then stand out of the
-# noise before their shadows do, so the model learns to place a shadow, not to spot one.
+# The VAEs learn these colour channels: weak brightness and strong colour. Shapes then emerge from
+# the noise before their shadows do, so the model learns to place a shadow and not just to copy it.
 OPPONENTS = torch.tensor([[1 / 6, 1 / 6, 1 / 6], [1.4, -1.4, 0], [0.8, 0.8, -1.6]])
 VIEW = Colours().display(LINEAR_REC709, LINEAR_REC709, None)
 
@@ -21,7 +21,10 @@ seeds = iter(TRAINING_SEEDS)
 
 
 def clips(count: int, frames: int, size: tuple[int, int]) -> Tensor:
-    """(clip × frame, channel, height, width), from -1 to 1. A third have no shadow, as pasted."""
+    """Return new clips as (clip × frame, channel, height, width), from -1 to 1.
+
+    A third of the clips have no shadow, like a paste.
+    """
     width, height = size
     scenes = [
         Scene(next(seeds), (width * 2, height * 2), rng.random() > 1 / 3) for _ in range(count)
@@ -32,7 +35,7 @@ def clips(count: int, frames: int, size: tuple[int, int]) -> Tensor:
 
 
 def orthogonal(gradient: Tensor) -> Tensor:
-    """Muon's update (Jordan et al., 2024): every direction of the gradient at about equal size."""
+    """Return Muon's update (Jordan et al., 2024): the gradient with near-equal singular values."""
     matrix = gradient.flatten(1)
     tall = matrix.shape[0] > matrix.shape[1]
     matrix = (matrix.T if tall else matrix) / (matrix.norm() + 1e-9)
@@ -43,7 +46,7 @@ def orthogonal(gradient: Tensor) -> Tensor:
 
 
 def train(network: nn.Module, loss: Callable[[], Tensor], steps: int, rate: float) -> Iterator[int]:
-    """Muon for matrices and Adam for the rest. Yields at each tenth of the way."""
+    """Train with Muon for matrices and Adam for the rest. Yield after each tenth of the steps."""
     matrices = {p: torch.zeros_like(p) for p in network.parameters() if 1 < len(p) < p.numel()}
     adam = torch.optim.Adam(
         [p for p in network.parameters() if p not in matrices], betas=(0.9, 0.98)

@@ -1,4 +1,4 @@
-"""A miniature Wan that takes its first frame as Wan 2.2's TI2V-5B does."""
+"""Builds and trains a miniature Wan, which takes its first frame as Wan 2.2's TI2V-5B does."""
 
 import json
 from pathlib import Path
@@ -16,7 +16,7 @@ BATCH = 12
 # Encoding costs more than a step does, so this many clips are encoded once and used again.
 POOL = 5000
 LATENT_SCALE = 2.5
-# Brightness and two colours, for each of a latent's four frames.
+# The loss weights brightness and two colours, for each of the four frames in a latent frame.
 CHANNEL_WEIGHTS = torch.tensor([6, 0.5, 0.5] * 4).view(12, 1, 1, 1)
 
 DESIGN = Design(
@@ -39,7 +39,7 @@ PROFILE = {
 
 def make(folder: Path, codec_steps: int = 1000, steps: int = 4500) -> None:
     networks = DESIGN.networks()
-    # Every text is then the same blank: it takes all that it knows from the first frame.
+    # Zero every text embedding, so that the model uses only the first frame.
     nn.init.zeros_(networks["text_encoder"].encoder.final_layer_norm.weight)
     DESIGN.save(folder, networks)
     (folder / "mvoc.json").write_text(json.dumps(PROFILE, indent=2) + "\n")
@@ -48,12 +48,12 @@ def make(folder: Path, codec_steps: int = 1000, steps: int = 4500) -> None:
 
 
 def videos(count: int, frames: int) -> Tensor:
-    """(clip, channel, frame, height, width)."""
+    """Return new clips as (clip, channel, frame, height, width)."""
     return clips(count, frames, SIZE).unflatten(0, (count, frames)).transpose(1, 2)
 
 
 def plain_latent(video: Tensor) -> Tensor:
-    """Simply smaller pictures, four to a latent frame. The first picture has one to itself."""
+    """Return the VAE's target: small pictures, four to a latent frame, with the first alone."""
     small = functional.avg_pool3d(video, (1, SHRINK, SHRINK))
     tones = torch.einsum("kc,bcfhw->bkfhw", OPPONENTS, small)
     fours = torch.cat([tones[:, :, :1].expand(-1, -1, 3, -1, -1), tones], 2).unflatten(2, (-1, 4))
@@ -62,7 +62,7 @@ def plain_latent(video: Tensor) -> Tensor:
 
 def train_codec(folder: Path, vae: AutoencoderKLWan, steps: int) -> None:
     def loss() -> Tensor:
-        # Parts of the picture will do, since it sees only what is near.
+        # Train on crops, since the VAE looks only at nearby pixels.
         left, top = rng.integers(SIZE[0] - 32), rng.integers(8, SIZE[1] - 24)
         video = videos(3, FRAMES)[..., top : top + 24, left : left + 32]
         latent = vae.encode(video).latent_dist.mean

@@ -1,0 +1,1 @@
+"""Measurements of speed, memory and quality, which print the tables in docs/."""

@@ -1,0 +1,1 @@
+"""Scripts that make the generated pages and pictures in docs/."""

@@ -1,0 +1,1 @@
+"""Training for the miniature models, and untrained models for tests and benchmarks."""
