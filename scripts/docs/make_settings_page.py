@@ -1,4 +1,4 @@
-"""Print `docs/settings.md` from the declaration in `bridge/settings.py`."""
+"""Print `docs/settings.md` from the settings that `bridge/shot/settings.py` declares."""
 
 from mvoc.bridge.models.catalogue import PROFILES, WAN_SETTINGS
 from mvoc.bridge.models.locate import MINI, locate_model
@@ -8,11 +8,15 @@ from mvoc.ui.cli.flags.fields import metavar
 INTRODUCTION = """\
 # Settings
 
-<!-- Made by: python scripts/make_settings_page.py > docs/settings.md -->
+<!-- Made by: python -m scripts.docs.make_settings_page > docs/settings.md -->
 
-`mvoc new` stores these in the shot, and `mvoc render` overrides them for one render. What neither
-gives comes from the preset if there is one, else from the model's defaults, else from this page.
-All from `--model` on belong to [diffusion](diffusion.md).
+Settings control how a shot is rendered. `mvoc new` stores them in the shot, and `mvoc render`
+overrides them for one render. A setting that neither command gives comes from the preset or, with
+no preset, from the model's defaults. Failing that, it has the default on this page.
+
+The settings from `--model` on belong to [diffusion](diffusion.md). Other packages can
+[add methods](extending.md#a-method) to those listed here. Flags that are not settings, such as
+`--frames`, `--engine`, `--wedge`, `--patch` and `--handles`, are listed by each command's `--help`.
 """
 
 
@@ -26,7 +30,7 @@ def table(names: list[str]) -> str:
     return "\n".join(lines)
 
 
-def listed(title: str, choices: dict[str, object]) -> str:
+def bullet_list(title: str, choices: dict[str, object]) -> str:
     return "\n".join(
         [f"## {title}\n", *(f"- `{flag(n)}`: {value}" for n, value in choices.items())]
     )
@@ -37,10 +41,10 @@ def page() -> str:
     sections = [
         f"{INTRODUCTION}\n{table(list(EVERYDAY))}",
         f"## Advanced\n\n{table(advanced)}",
-        listed("What `--preset paper` sets", PRESETS["paper"]),
-        listed("What a Wan model sets", WAN_SETTINGS),
-        listed("What `--model i2vgen-xl` sets", PROFILES["i2vgen-xl"].settings),
-        listed("What `--model mini` sets", locate_model(MINI).profile.settings),
+        bullet_list("What `--preset paper` sets", PRESETS["paper"]),
+        bullet_list("What a Wan model sets", WAN_SETTINGS),
+        bullet_list("What `--model i2vgen-xl` sets", PROFILES["i2vgen-xl"].settings),
+        bullet_list("What `--model mini` sets", locate_model(MINI).profile.settings),
     ]
     return "\n\n".join(sections)
 
