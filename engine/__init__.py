@@ -1,1 +1,1 @@
-"""Pixels: read, place, run a method, write passes; and the server around that."""
+"""The engine: it a server that reads footage, runs a method on it, and writes the passes."""

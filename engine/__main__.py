@@ -1,4 +1,4 @@
-"""An engine. Its parent sends the setup, and is told where it listens, then what it does."""
+"""Starts an engine. The parent process sends the setup, and receives the address, then a log."""
 
 import os
 import threading
@@ -12,17 +12,17 @@ from mvoc.engine.service.broker import Broker
 
 
 def main() -> None:
-    serving, abandoned = threading.Event(), threading.Event()
+    serving, parent_gone = threading.Event(), threading.Event()
 
-    def leave() -> None:
-        abandoned.set()
+    def on_parent_gone() -> None:
+        parent_gone.set()
         if not serving.is_set():
             os._exit(0)
 
-    parent = ParentPipe(on_leave=leave)
+    parent = ParentPipe(on_leave=on_parent_gone)
 
     def log(text: str) -> None:
-        # Titles are the artists' own text, and must not steer the operator's terminal.
+        # Job titles come from clients, so strip control characters for the operator's terminal.
         parent.send("".join(filter(str.isprintable, text)).encode())
 
     try:
@@ -33,7 +33,7 @@ def main() -> None:
     with closing(broker):
         serving.set()
         parent.send(Listening(address=broker.address).model_dump_json().encode())
-        broker.serve(until=abandoned)
+        broker.serve(until=parent_gone)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Where a model runs, and how it makes do with less memory."""
+"""Chooses the device on which a model runs, and how much to offload to fit the GPU's memory."""
 
 from enum import IntEnum
 from typing import NamedTuple
@@ -7,20 +7,20 @@ import torch
 
 from mvoc.bridge.base.errors import MvocError
 
-# With fewer pixels than this for each of its multiprocessors, a card waits for Python.
+# With fewer pixels than this per multiprocessor, the GPU sits idle waiting for Python.
 _BUSY_PIXELS = 12_000
 _BATCHES = (4, 2, 1)
-# CUDA itself and the gaps between tensors take the rest.
+# This share of GPU memory is usable. CUDA itself and fragmentation take the rest.
 _USABLE_SHARE = 0.9
 
 
 class OffloadLevel(IntEnum):
     NONE = 0
-    # The text and image encoders wait in main memory. They run a few times, so this costs little.
+    # The text and image encoders stay in main memory. They run rarely, so this costs little.
     ENCODERS = 1
-    # So do recorded features, which cross the bus on every step. The VAE is offloaded or tiled.
+    # Recorded features also stay there, and are copied each step. The VAE is offloaded or tiled.
     OFFLOAD = 2
-    # So do the main network's layers; it works in slices, and the VAE in tiles.
+    # The main network's layers are offloaded too. The network runs in slices, the VAE in tiles.
     SLICE = 3
 
 
@@ -31,14 +31,13 @@ class Hardware(NamedTuple):
     compiles: bool = False
 
     def park(self, features: torch.Tensor) -> torch.Tensor:
-        """A copy of features that will be needed later, where there is room for it."""
-        return features.to(
-            "cpu" if self.offload >= OffloadLevel.OFFLOAD else self.device, copy=True
-        )
+        """Copy features that are needed later, to main memory if features are being offloaded."""
+        device = "cpu" if self.offload >= OffloadLevel.OFFLOAD else self.device
+        return features.to(device, copy=True)
 
 
 class Footprint(NamedTuple):
-    """What one window asks of a card, in bytes; and its pixels, over all its frames."""
+    """The GPU memory that one window of frames needs, in bytes, and its total pixel count."""
 
     model: int
     encoders: int
@@ -54,37 +53,36 @@ class Card(NamedTuple):
     def of(cls, device: str) -> "Card | None":
         if device != "cuda":
             return None
-        card, share = (
-            torch.cuda.get_device_properties(),
-            torch.cuda.get_per_process_memory_fraction(),
-        )
-        return cls(card.total_memory * min(share, _USABLE_SHARE), card.multi_processor_count)
+        card = torch.cuda.get_device_properties()
+        share = min(torch.cuda.get_per_process_memory_fraction(), _USABLE_SHARE)
+        return cls(card.total_memory * share, card.multi_processor_count)
 
-    def offload(self, asked: Footprint) -> OffloadLevel:
+    def offload(self, footprint: Footprint) -> OffloadLevel:
         needs = {
-            OffloadLevel.NONE: asked.model + asked.encoders + asked.work,
-            OffloadLevel.ENCODERS: asked.model + asked.work,
-            OffloadLevel.OFFLOAD: asked.model + asked.work / 2,
+            OffloadLevel.NONE: footprint.model + footprint.encoders + footprint.work,
+            OffloadLevel.ENCODERS: footprint.model + footprint.work,
+            OffloadLevel.OFFLOAD: footprint.model + footprint.work / 2,
         }
-        return next(
-            (each for each, need in needs.items() if need <= self.memory), OffloadLevel.SLICE
-        )
+        fitting = (level for level, need in needs.items() if need <= self.memory)
+        return next(fitting, OffloadLevel.SLICE)
 
-    def batch(self, asked: Footprint) -> int:
-        """As many passes at once as keep it busy, and as fit."""
-        room = (self.memory - asked.model - asked.encoders) / asked.work
-        most = max(min(room, _BUSY_PIXELS * self.multiprocessors / asked.pixels), 1)
+    def batch(self, footprint: Footprint) -> int:
+        """Return how many model passes to batch: enough to keep the GPU busy, if they fit."""
+        room = (self.memory - footprint.model - footprint.encoders) / footprint.work
+        most = max(min(room, _BUSY_PIXELS * self.multiprocessors / footprint.pixels), 1)
         return next(size for size in _BATCHES if size <= most)
 
 
-def choose_hardware(asked: str, half: torch.dtype = torch.float16) -> Hardware:
-    present = {
+def choose_hardware(requested: str, half: torch.dtype = torch.float16) -> Hardware:
+    available = {
         "cuda": torch.cuda.is_available(),
         "mps": torch.backends.mps.is_available(),
         "cpu": True,
     }
-    device = next(name for name in present if present[name]) if asked == "auto" else asked
-    if not present[device]:
+    device = (
+        next(name for name in available if available[name]) if requested == "auto" else requested
+    )
+    if not available[device]:
         raise MvocError(
             f"--device {device}: torch {torch.__version__} finds no such device. "
             "Install a build of torch for it, or use --device cpu."
@@ -93,6 +91,6 @@ def choose_hardware(asked: str, half: torch.dtype = torch.float16) -> Hardware:
 
 
 def is_out_of_memory(error: RuntimeError) -> bool:
-    """Only CUDA has an exception of its own for this."""
+    # Only CUDA has an exception class for this, so check the message too.
     signs = ("out of memory", "can't allocate memory")
     return isinstance(error, torch.OutOfMemoryError) or any(sign in str(error) for sign in signs)

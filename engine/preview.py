@@ -1,9 +1,9 @@
-"""One frame at preview size, for a viewer. It keeps what the next small change will need again."""
+"""Renders one frame at preview size for the viewer, and caches it for the next small change."""
 
 import numpy as np
 
 from mvoc.bridge.base.errors import InputError
-from mvoc.bridge.colour.spaces import Pixels
+from mvoc.bridge.colour.spaces import Colours, Pixels
 from mvoc.bridge.job.job import Job
 from mvoc.bridge.protocol.messages import Done
 from mvoc.bridge.protocol.progress import Reporter
@@ -23,72 +23,67 @@ from mvoc.engine.pixels.passes import Passes
 from mvoc.engine.pixels.threads import disable_ipp
 
 
-class _Footage:
-    """A shot's open files and decoded frames. Placements and settings may change meanwhile."""
+class _OpenFootage:
+    """A shot's open files and decoded frames, which outlast changes to placements and settings."""
 
     def __init__(self, job: Job) -> None:
         self.colours, self.decoder = job.colours, Decoder(job, lambda *_: None)
         self.current, self.latest = Memo(), Memo()
 
 
-_open: dict[object, _Footage] = {}
+_cache: dict[object, _OpenFootage] = {}
 
 
 def preview(work: ShowFrame, _reporter: Reporter) -> Done:
     disable_ipp()
     request = work.request
-    job, footage = request.job, _footage(request)
-    size = _size(job, request.side)
+    job, footage = request.job, _open_footage(request)
+    size = _preview_size(job, request.side)
     if isinstance(request.show, FrameFile):
-        return _whole(resized(_stored(request.show, job, footage), size))
-    # Frames that are read ahead must not push out the one that is being worked on.
+        return _whole_frame(resized(_read_file(request.show, job, footage.colours), size))
+    # Frames that are read ahead use their own memo, so they do not evict the current frame.
     memo = footage.current if request.is_current else footage.latest
     reader = ShotReader(job, lambda *_: None, size, footage.decoder, memo)
     if request.show == "plate":
-        return _whole(reader.plate(request.frame))
+        return _whole_frame(reader.plate(request.frame))
     poses = request.frame, job.shot.elements
     layers = memo.get(size, poses, lambda: reader.layers(request.frame))
     if request.show == "key":
-        return _whole(reader.painted(layers))
-    passes, book = (
-        (Passes.pasted(layers), None) if request.show == "paste" else _run(job, reader, layers)
-    )
+        return _whole_frame(reader.painted(layers))
+    passes, book = Passes.pasted(layers), None
+    if request.show != "paste":
+        method, results = choose_method(Workspace(job, reader, DiskCache())), Analyses(job).result
+        passes, book = method.apply(layers, results).behind(layers.holdout), method.look(results)
     guides = _guides(layers, book, job.plate_header.width / size[0])
     if request.show in ("paste", "comp"):
-        return _changed_part(layers, passes, guides)
-    return _whole(_pass(request.show, passes), guides)
+        shown = Preview(size=size_of(layers.plate), box=passes.bounds, channels=3, guides=guides)
+        return _answer(shown, passes.changed_part(layers.plate))
+    return _whole_frame(_named_pass(request.show, passes), guides)
 
 
-def _footage(request: PreviewRequest) -> _Footage:
+def _open_footage(request: PreviewRequest) -> _OpenFootage:
     job = request.job
     clips = tuple(layer.clip for layer in job.shot.layers())
     key = clips, job.settings.ocio, request.revision
-    if key not in _open:
-        while _open:
-            _open.popitem()[1].decoder.close()
-        _open[key] = _Footage(job)
-    return _open[key]
+    if key not in _cache:
+        while _cache:
+            _cache.popitem()[1].decoder.close()
+        _cache[key] = _OpenFootage(job)
+    return _cache[key]
 
 
-def _size(job: Job, side: int) -> Size:
+def _preview_size(job: Job, side: int) -> Size:
     width, height = job.plate_header.size
     zoom = min(side / max(width, height), 1)
     return max(round(width * zoom), 1), max(round(height * zoom), 1)
 
 
-def _stored(stored: FrameFile, job: Job, footage: _Footage) -> Pixels:
-    values = np.nan_to_num(read_image(stored.path).displayed(), posinf=0, neginf=0)
+def _read_file(file: FrameFile, job: Job, colours: Colours) -> Pixels:
+    values = np.nan_to_num(read_image(file.path).displayed(), posinf=0, neginf=0)
     if values.shape[2] < 3:
         return np.repeat(values[..., :1], 3, axis=2)
-    values[..., :3] = footage.colours.convert(
-        values[..., :3], stored.colour_space, job.working_space
-    )
+    values[..., :3] = colours.convert(values[..., :3], file.colour_space, job.working_space)
     return values
-
-
-def _run(job: Job, reader: ShotReader, layers: Layers) -> tuple[Passes, Lookbook | None]:
-    method, results = choose_method(Workspace(job, reader, DiskCache())), Analyses(job).result
-    return method.apply(layers, results).behind(layers.holdout), method.look(results)
 
 
 def _guides(layers: Layers, book: Lookbook | None, zoom: float) -> dict[str, ElementGuide]:
@@ -103,7 +98,7 @@ def _guides(layers: Layers, book: Lookbook | None, zoom: float) -> dict[str, Ele
     return guides
 
 
-def _pass(name: str, passes: Passes) -> Pixels:
+def _named_pass(name: str, passes: Passes) -> Pixels:
     if name == "effect":
         return np.repeat(passes.effect[..., None].astype(np.float32), 3, axis=2)
     named = {f"element/{element}": rgba for element, rgba in passes.elements.items()}
@@ -113,12 +108,7 @@ def _pass(name: str, passes: Passes) -> Pixels:
     return named[name]
 
 
-def _changed_part(layers: Layers, passes: Passes, guides: dict[str, ElementGuide]) -> Done:
-    shown = Preview(size=size_of(layers.plate), box=passes.bounds, channels=3, guides=guides)
-    return _answer(shown, passes.changed_part(layers.plate))
-
-
-def _whole(pixels: Pixels, guides: dict[str, ElementGuide] | None = None) -> Done:
+def _whole_frame(pixels: Pixels, guides: dict[str, ElementGuide] | None = None) -> Done:
     return _answer(Preview.of(pixels).replace(guides=guides or {}), pixels)
 
 

@@ -1,7 +1,6 @@
-"""The paper's warping error: how far a frame is from a later one that is warped back onto it."""
+"""Computes the paper's warping error: a frame's difference from a later frame warped onto it."""
 
 from collections import deque
-from collections.abc import Iterator
 from contextlib import closing
 from statistics import fmean
 
@@ -10,28 +9,29 @@ import numpy as np
 
 from mvoc.bridge.base.errors import InputError
 from mvoc.bridge.colour.spaces import Pixels
-from mvoc.bridge.media.probed import ProbedShot
 from mvoc.bridge.protocol.messages import Done
 from mvoc.bridge.protocol.progress import Reporter
 from mvoc.bridge.work.score import WARPING_ERRORS, Score
 from mvoc.engine.files.decoder import Decoder
 from mvoc.engine.pixels.threads import disable_ipp
 
-# The usual test for occlusion: a pixel that the flow takes there and back must return to within
-# this share of the squared motion, plus this many squared pixels.
+# A pixel is occluded unless the forward and backward flows cancel, to within this share of the
+# squared motion plus this many squared pixels. This is the usual test.
 _MOTION_SLACK = 0.01
 _PIXEL_SLACK = 0.5
-# The flow's pyramid needs pictures of this many pixels a side.
+# The optical flow's pyramid needs pictures of at least this many pixels a side.
 _SMALLEST_SIDE = 64
 
 
 def score(work: Score, reporter: Reporter) -> Done:
     disable_ipp()
-    clip = work.source.shot.plate
+    source, clip = work.source, work.source.shot.plate
     earlier: deque[Pixels] = deque(maxlen=max(WARPING_ERRORS))
     errors: dict[int, list[float]] = {gap: [] for gap in WARPING_ERRORS}
-    with reporter.stage("following motion") as on_progress:
-        for count, shown in enumerate(_shown(work.source, reporter), 1):
+    decoder = Decoder(source, reporter.notice)
+    with reporter.stage("following motion") as on_progress, closing(decoder):
+        for count, frame in enumerate(source.shot.frames.numbers, 1):
+            shown = source.display.encode(decoder.rgb(clip, frame))
             for gap in (gap for gap in errors if gap <= len(earlier)):
                 if (error := warping_error(earlier[-gap], shown)) is not None:
                     errors[gap].append(error)
@@ -46,18 +46,18 @@ def score(work: Score, reporter: Reporter) -> Done:
 
 
 def warping_error(frame: Pixels, later: Pixels) -> float | None:
-    """The mean squared difference over the pixels that show in both. None if there are none."""
+    """Return the mean squared difference over pixels visible in both frames, or None if none is."""
     height, width = frame.shape[:2]
     forward, backward = _flow(frame, later), _flow(later, frame)
-    places = forward + np.indices((width, height), np.float32).T
-    back = _sampled(backward, places)
+    positions = forward + np.indices((width, height), np.float32).T
+    back = _sampled(backward, positions)
     slack = _MOTION_SLACK * (_squared(forward) + _squared(back)) + _PIXEL_SLACK
-    in_frame = ((places > -0.5) & (places < (width - 0.5, height - 0.5))).all(axis=2)
-    shows = in_frame & (_squared(forward + back) <= slack)
-    if not shows.any():
+    in_frame = ((positions > -0.5) & (positions < (width - 0.5, height - 0.5))).all(axis=2)
+    visible = in_frame & (_squared(forward + back) <= slack)
+    if not visible.any():
         return None
-    # The channels add up, which is the scale of the paper's figures.
-    squares = np.square(frame - _sampled(later, places))[shows]
+    # Sum the channels instead of averaging them, to match the scale of the paper's figures.
+    squares = np.square(frame - _sampled(later, positions))[visible]
     return float(squares.sum(dtype=np.float64) / len(squares))
 
 
@@ -72,18 +72,11 @@ def _grey(shown: Pixels) -> np.ndarray:
     return np.pad(codes, [(0, max(_SMALLEST_SIDE - side, 0)) for side in codes.shape], "edge")
 
 
-def _sampled(pixels: Pixels, places: Pixels) -> Pixels:
-    x, y = places[..., 0], places[..., 1]
+def _sampled(pixels: Pixels, positions: Pixels) -> Pixels:
+    x, y = positions[..., 0], positions[..., 1]
     taken = cv2.remap(pixels, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     return np.asarray(taken, np.float32)
 
 
 def _squared(vectors: Pixels) -> Pixels:
     return np.square(vectors[..., 0]) + np.square(vectors[..., 1])
-
-
-def _shown(source: ProbedShot, reporter: Reporter) -> Iterator[Pixels]:
-    """Yield each frame as a review movie shows it, with values from 0 to 1."""
-    with closing(Decoder(source, reporter.notice)) as decoder:
-        for frame in source.shot.frames.numbers:
-            yield source.display.encode(decoder.rgb(source.shot.plate, frame))

@@ -1,1 +1,1 @@
-"""All that the engine reads from disk and writes to it."""
+"""Reads footage and keys from disk, and writes passes, movies and reports."""

@@ -1,4 +1,4 @@
-"""The results of a method's tasks, which a render keeps in its folder."""
+"""Stores the results of a method's tasks in the render's folder, and loads them again."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -16,7 +16,7 @@ from mvoc.engine.methods.method import Analysis
 
 
 class _StoredArrays(Mapping[str, np.ndarray]):
-    """Each is read when it is asked for, so a long shot's results need not fit in memory."""
+    """Reads each array on demand, so that a long shot's results need not fit in memory."""
 
     def __init__(self, path: Path, names: list[str]) -> None:
         self._path, self._names = path, names
@@ -42,10 +42,9 @@ class Analyses:
 
     def store(self, task: str, analysis: Analysis) -> None:
         rest = {name: value for name, value in vars(analysis).items() if name != "arrays"}
+        data = safetensors.numpy.save(dict(analysis.arrays), {"analysis": json.dumps(rest)})
         with self._folder.atomic_path(self._file(task)) as draft:
-            draft.write_bytes(
-                safetensors.numpy.save(dict(analysis.arrays), {"analysis": json.dumps(rest)})
-            )
+            draft.write_bytes(data)
 
     def _load(self, task: str) -> Analysis:
         path = self._job.at(self._file(task))
@@ -54,9 +53,8 @@ class Analyses:
                 arrays = _StoredArrays(path, file.offset_keys())
                 return Analysis(arrays=arrays, **json.loads(file.metadata()["analysis"]))
         except safetensors.SafetensorError:
-            raise MvocError(
-                f"{path}: is damaged. Delete it and run the same command again."
-            ) from None
+            remedy = "Delete it and run the same command again."
+            raise MvocError(f"{path}: is damaged. {remedy}") from None
 
     def _file(self, task: str) -> Path:
         return self._folder.state / "tasks" / f"{task}.safetensors"

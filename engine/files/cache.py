@@ -1,4 +1,4 @@
-"""Costly arrays that are kept between runs. When it is full, the least recently used go."""
+"""Keeps costly arrays on disk between runs, and evicts the least recently used when full."""
 
 import math
 import os
@@ -16,12 +16,12 @@ DEFAULT_GIGABYTES = 20
 
 
 class DiskCache:
-    """Trouble with it never stops a render, which can always compute the arrays again."""
+    """A cache that ignores disk errors, since a render can always compute the arrays again."""
 
     def __init__(self) -> None:
         root = Path(os.environ.get("MVOC_CACHE") or user_cache_path("mvoc"))
         self._folder = root / "inversions"
-        self._most_bytes = _gigabytes() * 1e9
+        self._max_bytes = _gigabytes() * 1e9
 
     def get(self, key: str) -> dict[str, np.ndarray] | None:
         with suppress(OSError, safetensors.SafetensorError):
@@ -33,10 +33,10 @@ class DiskCache:
     def put(self, key: str, arrays: dict[str, np.ndarray]) -> None:
         size = sum(each.nbytes for each in arrays.values())
         with suppress(OSError):
-            # An inversion can be decoded back into the footage, so it is for its owner alone.
+            # An inversion can be decoded back into the footage, so only its owner may read it.
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            fits = size <= self._most_bytes
-            self._shrink_to(self._most_bytes - size * fits)
+            fits = size <= self._max_bytes
+            self._shrink_to(self._max_bytes - size * fits)
             if fits:
                 with atomic_path(self._file(key)) as draft:
                     draft.write_bytes(safetensors.numpy.save(arrays))
@@ -57,6 +57,5 @@ def _gigabytes() -> float:
     with suppress(ValueError):
         if 0 <= float(text) < math.inf:
             return float(text)
-    raise InputError(
-        f"MVOC_CACHE_GB is '{text}'. Set it to a number of gigabytes, or 0 for no cache."
-    )
+    remedy = "Set it to a number of gigabytes, or 0 for no cache."
+    raise InputError(f"MVOC_CACHE_GB is '{text}'. {remedy}")

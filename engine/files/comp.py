@@ -1,4 +1,4 @@
-"""Makes a frame's comp: the plate's stored values and header, changed only inside the effect."""
+"""Builds the comp's image: the plate's stored pixels and header, changed only in the effect."""
 
 from typing import Any
 
@@ -10,14 +10,17 @@ from mvoc.bridge.base import timecode
 from mvoc.bridge.colour.spaces import Colours, Pixels
 from mvoc.bridge.job.job import Job
 from mvoc.bridge.media.image_header import CHROMATICITIES, image_timecode
+from mvoc.bridge.media.probed import ProbedShot
 from mvoc.engine.files.images import Image, to_float, to_stored
 from mvoc.engine.pixels.boxes import reframed
 from mvoc.engine.pixels.layers import visibility
 from mvoc.engine.pixels.passes import Passes
 
+_COLOUR_TAGS = "chromaticities|colorInteropID|oiio:ColorSpace|oiio:Gamma|CICP|ICCProfile.*"
+
 
 def comp_image(job: Job, frame: int, plate: Image, linear_plate: Pixels, passes: Passes) -> Image:
-    stored = _plate_as_delivered(job, plate)
+    stored = _plate_in_output_format(job, plate)
     shown = stored[plate.display_window.relative_to(plate.whole_window).slices]
     bounds, linear = passes.bounds.slices, passes.changed_part(linear_plate)
     target = shown[bounds]
@@ -30,21 +33,21 @@ def comp_image(job: Job, frame: int, plate: Image, linear_plate: Pixels, passes:
         cv2.copyTo(to_stored(values, stored.dtype), mask, target)
     spec = _header(job, frame, plate)
     if job.output_format.suffix != ".exr":
-        # Only EXR has windows.
+        # Only EXR has data and display windows, so crop other formats to the display window.
         spec.x, spec.y, spec.roi_full = 0, 0, oiio.ROI(0, shown.shape[1], 0, shown.shape[0])
         return Image(shown, spec)
     return Image(stored, spec)
 
 
 def clip_to_format(job: Job, passes: Passes, plate: Pixels) -> Passes:
-    """An integer file holds only codes from 0 to 1, and the passes must rebuild what it holds."""
+    """Clip the passes to an integer format's range, so that they still rebuild the saved comp."""
     space = job.plate_header.space
     if job.output_format.suffix == ".exr" or job.output_format.colour_space != space:
         return passes
     codes, bounds = job.colours.encoding(job.working_space, space), passes.bounds.slices
     comp = passes.changed_part(plate)
     encoded = codes.encode(comp)
-    # Rounding alone is no reason to touch a pass.
+    # Ignore values that are out of range only through rounding.
     outside = (abs(encoded - encoded.clip(0, 1)) > 1e-5).any(axis=2) & passes.effect[bounds]
     if not outside.any():
         return passes
@@ -53,24 +56,31 @@ def clip_to_format(job: Job, passes: Passes, plate: Pixels) -> Passes:
     return passes.plus(excess)
 
 
-def tag_colour(spec: Any, colours: Colours, space: str) -> None:
-    spec.erase_attribute(
-        "chromaticities|colorInteropID|oiio:ColorSpace|oiio:Gamma|CICP|ICCProfile.*"
-    )
+def new_spec(job: ProbedShot, like: Image, space: str | None) -> Any:
+    """Return a header with the display window of `like`, the pixel aspect and a colour tag."""
+    spec = oiio.ImageSpec(like.spec.roi_full, "half")
+    spec.attribute("PixelAspectRatio", job.plate_header.pixel_aspect)
+    if space:
+        _tag_colour(spec, job.colours, space)
+    return spec
+
+
+def _tag_colour(spec: Any, colours: Colours, space: str) -> None:
+    spec.erase_attribute(_COLOUR_TAGS)
     if name := colours.interop_id(space):
         spec.attribute("oiio:ColorSpace", name)
-        # OpenImageIO writes this by itself for the common gamuts, but not for a camera's.
+        # OpenImageIO writes this tag by itself for common gamuts, but not for camera gamuts.
         spec.attribute("colorInteropID", name)
         if name in CHROMATICITIES:
             spec.attribute("chromaticities", "float[8]", CHROMATICITIES[name])
 
 
-def _plate_as_delivered(job: Job, plate: Image) -> np.ndarray:
+def _plate_in_output_format(job: Job, plate: Image) -> np.ndarray:
     output_format, header = job.output_format, job.plate_header
     stored = reframed(plate.pixels, plate.data_window, plate.whole_window)
     if output_format.like_plate:
         return stored.copy()
-    # Without its alpha, which is often empty and would make a PNG see-through.
+    # Drop the plate's alpha, which is often empty and would make a PNG transparent.
     values = np.nan_to_num(to_float(stored[..., :3]), copy=False)
     values = job.colours.convert(values, header.space, output_format.colour_space)
     return to_stored(values, np.dtype(np.float16 if output_format.suffix == ".exr" else np.uint16))
@@ -86,18 +96,17 @@ def _header(job: Job, frame: int, plate: Image) -> Any:
         spec.attribute("FramesPerSecond", oiio.TypeRational, job.shot.rate.as_integer_ratio())
         if job.output_format.suffix == ".dpx":
             spec.attribute("dpx:FrameRate", float(job.shot.rate))
-    # A tag that the artist overruled must not live on in the comp.
+    # If the artist overruled the plate's colour tag, do not copy that tag to the comp.
     overruled = job.plate_header.colour_from in ("declared", "file rule")
     if not job.output_format.like_plate or (overruled and spec.getattribute("colorInteropID")):
-        tag_colour(spec, job.colours, job.output_format.colour_space)
+        _tag_colour(spec, job.colours, job.output_format.colour_space)
     clip = job.shot.plate
-    own = clip.source_frames.count > 1 and not clip.retime and image_timecode(plate.spec)
-    stamp = own or job.timecode(frame)
-    if stamp and job.output_format.suffix == ".png":
-        spec.attribute("TimeCode", stamp)
-    elif stamp and (stamp != image_timecode(spec) or spec.getattribute("smpte:TimeCode") is None):
+    embedded = clip.source_frames.count > 1 and not clip.retime and image_timecode(plate.spec)
+    code = embedded or job.timecode(frame)
+    if code and job.output_format.suffix == ".png":
+        spec.attribute("TimeCode", code)
+    elif code and (code != image_timecode(spec) or spec.getattribute("smpte:TimeCode") is None):
         spec.erase_attribute("dpx:TimeCode")
-        spec.attribute(
-            "smpte:TimeCode", oiio.TypeTimeCode, (timecode.pack(stamp, job.shot.rate), 0)
-        )
+        packed = timecode.pack(code, job.shot.rate)
+        spec.attribute("smpte:TimeCode", oiio.TypeTimeCode, (packed, 0))
     return spec

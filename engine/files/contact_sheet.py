@@ -1,4 +1,4 @@
-"""A wedge's contact sheet: a row for each variant, from its first frame to its last."""
+"""Writes a wedge's contact sheet: a row of evenly spaced frames for each variant."""
 
 import math
 
@@ -25,9 +25,8 @@ def write_contact_sheet(work: ContactSheet, _reporter: Reporter) -> Done:
 
 def _row(label: str, job: Job) -> np.ndarray:
     review, panels = review_files(job), []
-    for frame in np.unique(np.linspace(job.frames.first, job.frames.last, COLUMNS).round()).astype(
-        int
-    ):
+    frames = np.linspace(job.frames.first, job.frames.last, COLUMNS).round().astype(int)
+    for frame in np.unique(frames):
         _, comp = np.split(read_image(review.file(frame)).displayed(), 2, axis=1)
         scale = min(PANEL_SIDE / max(size_of(comp)), 1)
         small = resized(comp, (math.ceil(comp.shape[1] * scale), math.ceil(comp.shape[0] * scale)))

@@ -19,106 +19,98 @@ from mvoc.engine.pixels.boxes import Box, reframed
 
 
 class Decoder:
-    """Windows are counted from the corner of the display window, which is the default one."""
+    """Reads frames of clips. A `window` is relative to the display window, and defaults to it."""
 
     def __init__(self, job: ProbedShot, notice: OnNotice) -> None:
         self._job, self._notice = job, notice
         self._movies: dict[Path, MovieReader] = {}
         self._spool: Spool | None = None
-        self._own, self._opening = threading.local(), threading.Lock()
-        self._matte_is_alpha = cache(self._alpha_varies)
+        self._local, self._opening = threading.local(), threading.Lock()
+        self._matte_is_alpha = cache(self._is_alpha_matte)
 
     def close(self) -> None:
-        self._own = threading.local()
+        self._local = threading.local()
         if self._spool:
             self._spool.close()
         for movie in self._movies.values():
             movie.close()
 
     def start_spool(self) -> None:
-        """For when the frames that are read from now on will be read again."""
+        """Keep the frames decoded from now on in a temporary file, as they will be read again."""
         self._spool = self._spool or Spool()
 
     def image(self, clip: Clip, frame: int) -> Image:
-        """A thread keeps one frame's worth, for stills and for elements cut from the plate."""
-        if not hasattr(self._own, "images"):
+        """Return a frame as stored. Threads cache it, for stills and for cut-outs of the plate."""
+        if not hasattr(self._local, "images"):
             clips = len({layer.clip for layer in self._job.shot.layers() if layer.role != "key"})
-            self._own.images = lru_cache(clips)(self._spooled)
-        image: Image = self._own.images(clip, clip.source_frame(frame))
+            self._local.images = lru_cache(clips)(self._load)
+        image: Image = self._local.images(clip, clip.source_frame(frame))
         return image
 
     def window(self, clip: Clip, frame: int) -> Box:
-        """The display window and any overscan."""
+        """Return the display window together with any overscan."""
         image = self.image(clip, frame)
         return image.whole_window.relative_to(image.display_window)
 
     def values(self, clip: Clip, frame: int, window: Box | None = None) -> Pixels:
-        """Code values as floats: RGB, then alpha unless there is none or it is to be ignored."""
+        """Return code values as floats: RGB, then alpha unless it is absent or ignored."""
         image = self.image(clip, frame)
-        own, shown = (
-            box.relative_to(image.display_window)
-            for box in (image.data_window, image.display_window)
-        )
+        stored = image.data_window.relative_to(image.display_window)
+        window = window or Box(0, 0, *image.display_window.size)
         channels = 3 if self._job.header(clip).alpha == "none" else 4
-        values = to_float(reframed(image.pixels[..., :channels], own, window or shown))
-        if image.pixels.dtype.kind == "f" and (
-            bad := values.size - np.count_nonzero(np.isfinite(values))
-        ):
+        values = to_float(reframed(image.pixels[..., :channels], stored, window))
+        is_float = image.pixels.dtype.kind == "f"
+        if is_float and (bad := values.size - np.count_nonzero(np.isfinite(values))):
             path = clip.footage.file(clip.source_frame(frame))
-            self._notice(
-                f"{path}: {bad} values are NaN or infinite, and were read as 0.",
-                self._job.shot.layer_of(clip),
-            )
+            text = f"{path}: {bad} values are NaN or infinite, and were read as 0."
+            self._notice(text, self._job.shot.layer_of(clip))
             np.nan_to_num(values, copy=False, posinf=0, neginf=0)
         return values
 
     def rgb(self, clip: Clip, frame: int) -> Pixels:
-        """The picture as it is stored, whatever its alpha."""
+        """Return linear RGB, ignoring any alpha."""
         return self._linear(clip, np.ascontiguousarray(self.values(clip, frame)[..., :3]))
 
     def rgba(self, clip: Clip, frame: int, window: Box | None = None) -> Pixels:
-        """Premultiplied."""
+        """Return linear, premultiplied RGBA."""
         header, values = self._job.header(clip), self.values(clip, frame, window)
-        rgb = values[..., :3]
-        alpha = (
-            np.ones_like(values[..., :1]) if header.alpha == "none" else values[..., 3:].clip(0, 1)
-        )
+        rgb, has_alpha = values[..., :3], header.alpha != "none"
+        alpha = values[..., 3:].clip(0, 1) if has_alpha else np.ones_like(values[..., :1])
         if header.alpha == "premultiplied":
-            # A curve acts on the colour itself. Where there is no alpha, it is a glow and is kept.
+            # Unpremultiply for the colour transform. Colour with zero alpha is a glow: keep it.
             cover: Pixels = np.where(alpha > 0, alpha, np.float32(1))
             converts = header.space != self._job.working_space
             return np.dstack([self._linear(clip, rgb / cover) * cover if converts else rgb, alpha])
         return np.dstack([self._linear(clip, rgb) * alpha, alpha])
 
     def matte(self, clip: Clip, frame: int, window: Box | None = None) -> Pixels:
-        """Its code values are coverage, so they go through no colour transform."""
+        """Return one channel of coverage, taken from the code values with no colour transform."""
         values = self.values(clip, frame, window)
         if self._matte_is_alpha(clip):
             return values[..., 3:].clip(0, 1)
-        return np.asarray(
-            np.maximum(np.maximum(values[..., :1], values[..., 1:2]), values[..., 2:3]).clip(0, 1)
-        )
+        brightest = np.maximum(np.maximum(values[..., :1], values[..., 1:2]), values[..., 2:3])
+        return np.asarray(brightest.clip(0, 1))
 
     def _linear(self, clip: Clip, rgb: Pixels) -> Pixels:
         return self._job.colours.convert(rgb, self._job.header(clip).space, self._job.working_space)
 
-    def _alpha_varies(self, clip: Clip) -> bool:
-        """A grey matte may have a solid or an empty alpha, or that of the card that it is on."""
+    def _is_alpha_matte(self, clip: Clip) -> bool:
+        """Return whether a matte is in the alpha channel, and not in RGB as a grey picture."""
         if self._job.header(clip).alpha == "none":
             return False
         frames = {clip.source_frame(frame): frame for frame in clip.frames.numbers}.values()
-        # One frame alone cannot tell.
+        # A uniform alpha proves nothing, so look for the first frame whose alpha varies.
         for rgba in (self.values(clip, frame, self.window(clip, frame)) for frame in frames):
             if rgba[..., 3].min() < rgba[..., 3].max():
-                return not _is_grey_card(rgba)
+                return not _is_baked_grey_matte(rgba)
         return False
 
-    def _spooled(self, clip: Clip, source_frame: int) -> Image:
+    def _load(self, clip: Clip, source_frame: int) -> Image:
         if image := self._spool and self._spool.get((clip, source_frame)):
             return image
         with about_layer(self._job.shot.layer_of(clip)):
             image = self._decode(clip, source_frame)
-        # An element is mostly empty. The plate's window is the comp's too.
+        # Crop elements, which are mostly empty. The plate keeps its window, as the comp uses it.
         if clip != self._job.shot.plate and self._job.header(clip).alpha != "none":
             image = image.tight()
         if self._spool:
@@ -136,8 +128,8 @@ class Decoder:
         return Image.plain(image.pixels[..., ["RGBA".index(channel)] * 3]) if channel else image
 
 
-def _is_grey_card(rgba: Pixels) -> bool:
-    """Solid black and solid white, and no colour: a host's bake of a grey matte that was moved."""
+def _is_baked_grey_matte(rgba: Pixels) -> bool:
+    """Detect a grey matte that a host moved and baked: opaque black and white, with no colour."""
     solid = rgba[rgba[..., 3] == 1, :3]
     is_grey = len(solid) > 0 and np.ptp(solid, axis=1).max() < 0.01
     return bool(is_grey and solid.min() < 0.001 and solid.max() > 0.999)

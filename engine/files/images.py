@@ -1,4 +1,4 @@
-"""Image files to arrays and back, with values exactly as they are stored."""
+"""Reads and writes image files, with values exactly as they are stored."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -20,16 +20,17 @@ from mvoc.engine.pixels.boxes import NOWHERE, Box, reframed
 from mvoc.engine.pixels.layers import frame_of
 
 _DEPTHS = ("uint8", "uint16", "half", "float")
+_OIIO_TYPES = {"float16": "half", "float32": "float"}
 _FLOATS = {"float16": cv2.CV_16F, "float32": cv2.CV_32F}
 _DPX_NAME_OFFSET, _DPX_NAME_BYTES = 36, 100
 
-# Gives a draft to write, which then becomes the file.
-Drafted = Callable[[Path], AbstractContextManager[Path]]
+# Yields a temporary path to write, and renames it to the given path on success.
+AtomicPath = Callable[[Path], AbstractContextManager[Path]]
 
 
 @dataclass(frozen=True)
 class Image:
-    """RGB or RGBA of the stored type. `spec` holds the windows and the other attributes."""
+    """RGB or RGBA pixels in the file's data type, and their OpenImageIO `ImageSpec`."""
 
     pixels: np.ndarray
     spec: Any
@@ -41,37 +42,34 @@ class Image:
 
     @property
     def data_window(self) -> Box:
-        spec = self.spec
-        return Box(spec.x, spec.y, spec.x + spec.width, spec.y + spec.height)
+        return Box(0, 0, self.spec.width, self.spec.height).moved(self.spec.x, self.spec.y)
 
     @property
     def display_window(self) -> Box:
         spec = self.spec
-        return Box(
-            spec.full_x, spec.full_y, spec.full_x + spec.full_width, spec.full_y + spec.full_height
-        )
+        return Box(0, 0, spec.full_width, spec.full_height).moved(spec.full_x, spec.full_y)
 
     @property
     def whole_window(self) -> Box:
-        """The display window and any overscan."""
+        """The display window together with any overscan."""
         return self.data_window.joined(self.display_window)
 
     def occupied(self, alpha: Alpha) -> Box | None:
-        """The box that holds all of an element, counted from the corner of the display window."""
+        """Return the box of an element's visible pixels, relative to the display window."""
         # Premultiplied colour shows even where there is no alpha.
         box = Box.around(self.pixels[..., 3:] if alpha == "straight" else self.pixels)
         return box and box.moved(*self.data_window[:2]).relative_to(self.display_window)
 
     def tight(self) -> "Image":
-        """With the least data window. It keeps a black edge, which Nuke repeats outside it."""
-        own = frame_of(self.pixels)
-        box = (Box.around(self.pixels) or NOWHERE).grown(1).within(own) or own
+        """Crop the data window to the content, plus a black edge for Nuke to repeat outside it."""
+        frame = frame_of(self.pixels)
+        box = (Box.around(self.pixels) or NOWHERE).grown(1).within(frame) or frame
         spec = oiio.ImageSpec(self.spec)
         spec.x, spec.y, (spec.width, spec.height) = spec.x + box.left, spec.y + box.top, box.size
         return Image(self.pixels[box.slices].copy(), spec)
 
     def displayed(self) -> Pixels:
-        """The display window as floats, with an integer's highest code as 1."""
+        """Return the display window as floats, with integer codes scaled to the range 0 to 1."""
         return to_float(reframed(self.pixels, self.data_window, self.display_window))
 
 
@@ -89,13 +87,13 @@ def to_stored(floats: Pixels, dtype: np.dtype) -> np.ndarray:
 
 
 def recast(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
-    """numpy takes ten times as long over half floats. OpenCV takes a tiny array for a colour."""
+    """Convert to `dtype`, using OpenCV between half and float, where numpy is ten times slower."""
+    # OpenCV would mistake an array of up to four values for a scalar.
     if {values.dtype.name, dtype.name} != _FLOATS.keys() or values.size <= 4:
         return values.astype(dtype)
     flat = np.ascontiguousarray(values).reshape(1, -1)
-    return np.asarray(cv2.multiply(flat, np.ones(1), dtype=_FLOATS[dtype.name])).reshape(
-        values.shape
-    )
+    converted = cv2.multiply(flat, np.ones(1), dtype=_FLOATS[dtype.name])
+    return np.asarray(converted).reshape(values.shape)
 
 
 def read_image(path: Path, channel: str | None = None) -> Image:
@@ -104,27 +102,21 @@ def read_image(path: Path, channel: str | None = None) -> Image:
         spec = file.spec(part, 0)
         wanted = colours if alpha is None else [*colours, alpha]
         depth, first = str(spec.channelformat(colours[0])), min(wanted)
-        pixels = file.read_image(
-            part, 0, first, max(wanted) + 1, depth if depth in _DEPTHS else "float"
-        )
+        depth = depth if depth in _DEPTHS else "float"
+        pixels = file.read_image(part, 0, first, max(wanted) + 1, depth)
         if pixels is None:
             raise damaged_file(path, file.geterror())
     order = [index - first for index in wanted]
     return Image(pixels if order == list(range(pixels.shape[2])) else pixels[..., order], spec)
 
 
-def write_image(path: Path, image: Image, drafted: Drafted = atomic_path) -> None:
-    """With the origin, display window and attributes of the image's spec.
-
-    It says nothing of when or where it was written, so that equal pictures are equal files.
-    """
-    spec = _spec(path, image)
-    with drafted(path) as draft:
+def write_image(path: Path, image: Image, atomic: AtomicPath = atomic_path) -> None:
+    """Write an image atomically, with no date or path added, so equal images give equal files."""
+    spec, pixels = _spec(path, image), np.ascontiguousarray(image.pixels)
+    with atomic(path) as draft:
         file = oiio.ImageOutput.create(str(draft))
         assert file
-        written = file.open(str(draft), spec) and file.write_image(
-            np.ascontiguousarray(image.pixels)
-        )
+        written = file.open(str(draft), spec) and file.write_image(pixels)
         if not (file.close() and written):
             reason = file.geterror().replace(str(draft), path.name).strip().partition("\n")[0]
             raise MvocError(
@@ -137,14 +129,15 @@ def write_image(path: Path, image: Image, drafted: Drafted = atomic_path) -> Non
 
 def _spec(path: Path, image: Image) -> Any:
     height, width, channels = image.pixels.shape
-    spec = oiio.ImageSpec(width, height, channels, _depth(image.pixels.dtype))
+    dtype = image.pixels.dtype.name
+    spec = oiio.ImageSpec(width, height, channels, _OIIO_TYPES.get(dtype, dtype))
     spec.x, spec.y, spec.roi_full = image.spec.x, image.spec.y, image.spec.roi_full
     spec.extra_attribs = image.spec.extra_attribs
     spec.erase_attribute("(openexr|tiff|jpeg):.*|oiio:subimage.*|name|compression")
     if path.suffix != ".dpx":
         spec.erase_attribute("oiio:BitsPerSample")
     spec.attribute("compression", "jpeg:95" if path.suffix == ".jpg" else "zip:4")
-    # With none at all, the library puts in the time of day.
+    # Without a DateTime attribute, even an empty one, OpenImageIO writes the current time.
     if path.suffix.lower() in (".exr", ".tif", ".tiff"):
         spec.attribute("DateTime", spec.get_string_attribute("DateTime"))
     if channels == 1:
@@ -153,11 +146,7 @@ def _spec(path: Path, image: Image) -> Any:
 
 
 def _name_dpx(draft: Path, name: str) -> None:
-    """The library has put the draft's path in the header."""
+    """Replace the temporary path that OpenImageIO wrote in the DPX header with the real name."""
     with draft.open("r+b") as file:
         file.seek(_DPX_NAME_OFFSET)
         file.write(name.encode()[: _DPX_NAME_BYTES - 1].ljust(_DPX_NAME_BYTES, b"\0"))
-
-
-def _depth(dtype: np.dtype) -> str:
-    return {"float16": "half", "float32": "float"}.get(dtype.name, dtype.name)

@@ -1,4 +1,4 @@
-"""Reads a key back: which view it was painted through, and which of its pixels are an edit."""
+"""Reads a key: detects the view that it was exported through, and which pixels were edited."""
 
 import numpy as np
 
@@ -11,13 +11,13 @@ from mvoc.engine.pixels.layers import resized, size_of
 
 _HALF_PRECISION = 2**-10
 _SMALLEST_HALF = 2**-14
-# An export must explain a key this many times better than its file's own colour space does.
+# A detected view must fit the key this many times better than the file's colour space does.
 _CLEARLY_BETTER = 3
 _SAMPLES_A_SIDE = 96
 
 
 class Key:
-    """`values` are the file's code values, which may be at proxy size."""
+    """A key and its frame's paste. `values` are the file's code values, maybe at proxy size."""
 
     def __init__(
         self, job: Job, clip: Clip, values: Pixels, paste: Pixels, notice: OnNotice
@@ -25,7 +25,7 @@ class Key:
         with about_layer(layer := job.shot.layer_of(clip)):
             _refuse_paint_layer(clip, values)
         self._header, self._codes, self._paste = job.header(clip), values[..., :3], paste
-        # Compared at the key's own size, so that a proxy's softness is not taken for an edit.
+        # Compare at the key's size, so that a proxy's softness is not mistaken for an edit.
         self._before = resized(paste, size_of(values))
         self._encoding = job.colours.encoding(job.working_space, self._header.space)
         if clip.read_options.view:
@@ -40,7 +40,7 @@ class Key:
         return resized(self._encoding.decode(self._codes), size_of(self._paste))
 
     def cleaned(self) -> Pixels:
-        """Equal to the paste wherever the two differ only by the file's rounding or clipping."""
+        """Return the key, with the paste's values where only rounding or clipping differs."""
         before, painted = self._before, self._encoding.decode(self._codes)
         same = abs(painted - before) <= np.maximum(abs(before), _SMALLEST_HALF) * _HALF_PRECISION
         edit = painted - before
@@ -53,7 +53,7 @@ class Key:
         return self._paste + resized(edit, size_of(self._paste))
 
     def _best_export(self, exports: dict[str, Encoding]) -> str | None:
-        """Most of a key is unedited, so the way in which it was exported shows in it."""
+        """Name the encoding that best fits the key's unedited majority, if one clearly does."""
         stride = max(max(size_of(self._codes)) // _SAMPLES_A_SIDE, 1)
         before, codes = self._before[::stride, ::stride], self._codes[::stride, ::stride]
 
@@ -67,16 +67,15 @@ class Key:
 
 
 def _exports(job: Job) -> dict[str, Encoding]:
-    """The ways in which a frame of the comp may have become an integer file."""
+    """Return the encodings through which the comp may have been saved as an integer file."""
     colours, plate = job.colours, job.plate_header.space
     views = [] if colours.is_video(plate) else colours.views()
-    return {f"the plate's colour space, {plate}": colours.encoding(job.working_space, plate)} | {
-        f"the view '{name}'": colours.view(job.working_space, name) for name in views
-    }
+    exports = {f"the plate's colour space, {plate}": colours.encoding(job.working_space, plate)}
+    return exports | {f"the view '{name}'": colours.view(job.working_space, name) for name in views}
 
 
 def _refuse_paint_layer(clip: Clip, values: Pixels) -> None:
-    """Compositors often save a whole comp with its elements' alpha, so alpha alone says nothing."""
+    # Alpha alone is no guide, as compositors often save a whole comp with its elements' alpha.
     clear = values[values[..., 3] == 0] if values.shape[2] == 4 else values[:0, 0]
     if 2 * len(clear) > values[..., 0].size and (clear == clear[0]).all():
         raise InputError(

@@ -15,15 +15,11 @@ from mvoc.bridge.media import movie_header
 from mvoc.bridge.media.image_header import damaged_file
 from mvoc.engine.files.images import Image, to_stored
 
-# Decoding this many frames in passing is cheaper than a seek, which restarts from a keyframe.
+# Decoding up to this many unwanted frames is cheaper than a seek, which restarts at a keyframe.
 _NEAR_FRAMES = 24
 LIMITED_WHITE = 255 << 8
-_EXACTLY = (
-    Interpolation.BICUBIC
-    | Interpolation.FULL_CHR_H_INT
-    | Interpolation.ACCURATE_RND
-    | Interpolation.BITEXACT
-)
+_EXACT_ROUNDING = Interpolation.ACCURATE_RND | Interpolation.BITEXACT
+_INTERPOLATION = Interpolation.BICUBIC | Interpolation.FULL_CHR_H_INT | _EXACT_ROUNDING
 
 
 class MovieReader:
@@ -33,21 +29,21 @@ class MovieReader:
         self._open = ExitStack()
         self._frames: Iterator[av.VideoFrame] = iter(())
         self._next: int | None = None
-        # Threads ask a little out of order, and to go back would start again from a keyframe.
-        self._passed: deque[av.VideoFrame] = deque(maxlen=usable_cores())
-        self._turn = threading.Lock()
+        # Keep skipped frames: threads ask slightly out of order, and seeking back is slow.
+        self._skipped: deque[av.VideoFrame] = deque(maxlen=usable_cores())
+        self._lock = threading.Lock()
 
     def close(self) -> None:
-        """After a cancel, a thread that reads ahead may still be here."""
-        with self._turn:
+        """Close the movie once any thread that is still reading ahead has finished."""
+        with self._lock:
             self._open.close()
             self._frames, self._next = iter(()), None
 
     def read(self, index: int) -> Image:
         try:
-            with self._turn:
-                passed = (each for each in self._passed if _time(each) == self._times[index])
-                frame = next(passed, None) or self._find(index)
+            with self._lock:
+                skipped = (each for each in self._skipped if _time(each) == self._times[index])
+                frame = next(skipped, None) or self._find(index)
         except av.FFmpegError:
             frame = None
         if frame is None or frame.is_corrupt:
@@ -80,9 +76,9 @@ class MovieReader:
                 return frame
             if time is not None and time > self._times[index]:
                 break
-            # Those before a keyframe that was sought may rest on others that were never decoded.
+            # Keep no frames just after a seek: they may depend on frames that were not decoded.
             if self._next is not None:
-                self._passed.append(frame)
+                self._skipped.append(frame)
         self._next = None
         return None
 
@@ -99,7 +95,7 @@ def _rgb(frame: av.VideoFrame) -> np.ndarray:
         format=layout,
         src_colorspace=movie_header.assumed_matrix(frame),
         src_color_range=frame.color_range,
-        interpolation=_EXACTLY,
+        interpolation=_INTERPOLATION,
     )
     pixels = converted.to_ndarray()
     if deep and not frame.format.is_rgb:
@@ -108,7 +104,7 @@ def _rgb(frame: av.VideoFrame) -> np.ndarray:
 
 
 def _to_full_scale(pixels: np.ndarray, frame: av.VideoFrame) -> np.ndarray:
-    """FFmpeg widens deep YUV by shifting bits, which leaves white short and a solid matte leaky."""
+    """Rescale white and solid alpha to 65535. FFmpeg's bit shift from deep YUV leaves them low."""
     top_code = 2**16 - 2 ** (16 - frame.format.components[0].bits)
     white = top_code if frame.color_range == ColorRange.JPEG else LIMITED_WHITE
     tops = np.array([white, white, white, top_code], np.float32)[: pixels.shape[2]]

@@ -14,17 +14,16 @@ from mvoc.engine.files.decoder import Decoder
 from mvoc.engine.files.images import Image
 from mvoc.engine.files.keys import Key
 from mvoc.engine.pixels.boxes import NOWHERE, Box, Size
-from mvoc.engine.pixels.geometry import placement_matrix, stretch
+from mvoc.engine.pixels.geometry import placed, placement_matrix, stretch
 from mvoc.engine.pixels.layers import Layers, Matrix, resized
 from mvoc.engine.pixels.memo import Memo
-from mvoc.engine.pixels.placing import placed
 from mvoc.engine.pixels.transform import faded, framed
 
 T = TypeVar("T")
 
 
 class ShotReader:
-    """A preview reads at a smaller `size`, with a decoder and a memo that outlast the job."""
+    """The `LayerSource` for a job. A preview passes a smaller size, a decoder and a memo."""
 
     def __init__(
         self,
@@ -35,7 +34,7 @@ class ShotReader:
         memo: Memo | None = None,
     ) -> None:
         self._job, self._notice, self._memo = job, notice, memo
-        self._decoder = decoder or Decoder(job, notice)
+        self.decoder = decoder or Decoder(job, notice)
         self._elements = {element.name: element for element in job.shot.elements}
         self._keys = {key.frames.first: key for key in job.shot.keys}
         self.size = size or job.plate_header.size
@@ -46,24 +45,21 @@ class ShotReader:
         return self._job.display
 
     def close(self) -> None:
-        self._decoder.close()
-
-    def expect_rereading(self) -> None:
-        self._decoder.start_spool()
+        self.decoder.close()
 
     def plate_image(self, frame: int) -> Image:
-        return self._decoder.image(self._job.shot.plate, frame)
+        return self.decoder.image(self._job.shot.plate, frame)
 
     def plate(self, frame: int) -> Pixels:
         clip = self._job.shot.plate
-        return self._kept(clip, frame, lambda: resized(self._decoder.rgb(clip, frame), self.size))
+        return self._cached(clip, frame, lambda: resized(self.decoder.rgb(clip, frame), self.size))
 
     def layers(self, frame: int) -> Layers:
         elements, boxes = {}, {}
         for name, element in self._elements.items():
             elements[name], boxes[name] = self._placed(element, frame)
         holdouts = (clip for clip in self._job.shot.holdouts if frame in clip.frames)
-        mattes = [resized(self._decoder.matte(clip, frame), self.size) for clip in holdouts]
+        mattes = [resized(self.decoder.matte(clip, frame), self.size) for clip in holdouts]
         layers = Layers(frame, self.plate(frame), elements, boxes)
         return layers.held_out(reduce(np.maximum, mattes)) if mattes else layers
 
@@ -77,33 +73,29 @@ class ShotReader:
         clip = self._elements[element].clip
         if frame not in clip.frames:
             return np.zeros((*self._job.header(clip).size[::-1], 4), np.float32)
-        return self._decoder.rgba(clip, frame)
+        return self.decoder.rgba(clip, frame)
 
     def placement(self, element: str, frame: float) -> Matrix:
-        own, plate = self._elements[element], self._job.plate_header
-        header = self._job.header(own.clip)
-        matrix = placement_matrix(
-            own.placement, frame, header.height, plate.height, plate.pixel_aspect
-        )
-        if not own.transforms and not self._job.shot.transforms:
+        layer, plate = self._elements[element], self._job.plate_header
+        header, aspect = self._job.header(layer.clip), plate.pixel_aspect
+        matrix = placement_matrix(layer.placement, frame, header.height, plate.height, aspect)
+        if not layer.transforms and not self._job.shot.transforms:
             return matrix
-        to_frame = framed(self._job.shot.transforms, frame, plate, plate, np.eye(3))
-        # Rounded, so that an element that is framed as the plate is need not be resampled.
-        return (
-            np.linalg.pinv(to_frame) @ framed(own.transforms, frame, header, plate, matrix)
-        ).round(9)
+        plate_to_frame = framed(self._job.shot.transforms, frame, plate, plate, np.eye(3))
+        element_to_frame = framed(layer.transforms, frame, header, plate, matrix)
+        # Round, so that an element with the same transforms as the plate is not resampled.
+        return (np.linalg.pinv(plate_to_frame) @ element_to_frame).round(9)
 
-    def _kept(self, layer: Hashable, frame: int, read: Callable[[], T]) -> T:
+    def _cached(self, layer: Hashable, frame: int, read: Callable[[], T]) -> T:
         return self._memo.get((layer, self.size), frame, read) if self._memo else read()
 
     def _key(self, layers: Layers) -> Key:
         clip = self._keys[layers.frame]
-        return Key(
-            self._job, clip, self._decoder.values(clip, layers.frame), layers.paste(), self._notice
-        )
+        values = self.decoder.values(clip, layers.frame)
+        return Key(self._job, clip, values, layers.paste(), self._notice)
 
     def _placed(self, element: Element, frame: int) -> tuple[Pixels, Box]:
-        cut = self._kept(element.name, frame, lambda: self._cut_out(element, frame))
+        cut = self._cached(element.name, frame, lambda: self._cut_out(element, frame))
         if cut is None:
             return np.zeros((*self.size[::-1], 4), np.float32), NOWHERE
 
@@ -115,26 +107,26 @@ class ShotReader:
         return placed(rgba, box, matrix_at, element.placement.shutter, self.size)
 
     def _cut_out(self, element: Element, frame: int) -> tuple[Pixels, Box] | None:
-        """Only the part of its footage in which there is something, overscan included."""
+        """Return an element's matted pixels, cropped to their box with overscan, and that box."""
         clip, header = element.clip, self._job.header(element.clip)
         if frame not in clip.frames:
             return None
         if element.matte is None:
-            box = self._decoder.image(clip, frame).occupied(header.alpha)
-            return (self._decoder.rgba(clip, frame, box), box) if box else None
+            box = self.decoder.image(clip, frame).occupied(header.alpha)
+            return (self.decoder.rgba(clip, frame, box), box) if box else None
         matte, window = self._matte(element.matte, frame, header.size)
         if (solid := Box.around(matte[..., 0] > 0)) is None:
             return None
         box = solid.moved(*window[:2])
-        rgba, matte = self._decoder.rgba(clip, frame, box), matte[solid.slices]
+        rgba, matte = self.decoder.rgba(clip, frame, box), matte[solid.slices]
         alpha = rgba[..., 3:]
-        # The lower of the two, not their product: a matte is often a copy of the alpha.
-        kept = np.divide(np.minimum(matte, alpha), alpha, out=matte.copy(), where=alpha > 0)
-        return rgba * kept, box
+        # Take the lower of matte and alpha, not their product: a matte often copies the alpha.
+        keep = np.divide(np.minimum(matte, alpha), alpha, out=matte.copy(), where=alpha > 0)
+        return rgba * keep, box
 
     def _matte(self, clip: Clip, frame: int, size: Size) -> tuple[Pixels, Box]:
-        """With its overscan, unless it is a proxy; and the window that it fills."""
+        """Return a matte and the window that it fills. A proxy is resized, and loses overscan."""
         if self._job.header(clip).size != size:
-            return resized(self._decoder.matte(clip, frame), size), Box(0, 0, *size)
-        window = self._decoder.window(clip, frame)
-        return self._decoder.matte(clip, frame, window), window
+            return resized(self.decoder.matte(clip, frame), size), Box(0, 0, *size)
+        window = self.decoder.window(clip, frame)
+        return self.decoder.matte(clip, frame, window), window

@@ -1,4 +1,4 @@
-"""`render.json`: what ran."""
+"""Writes `render.json`, the record of what a render ran."""
 
 from importlib.metadata import PackageNotFoundError, version
 
@@ -11,24 +11,15 @@ from mvoc.bridge.shot.methods import METHODS
 from mvoc.bridge.shot.settings import GENERAL
 from mvoc.engine.methods.method import Analysis
 
-_LIBRARIES = (
-    "mvoc",
-    "numpy",
-    "scipy",
-    "opencv-python-headless",
-    "OpenImageIO",
-    "opencolorio",
-    "av",
-)
-_MODEL_LIBRARIES = ("torch", "diffusers", "transformers", "pillow")
+_PACKAGES = ("mvoc", "numpy", "scipy", "opencv-python-headless", "OpenImageIO", "opencolorio", "av")
+_MODEL_PACKAGES = ("torch", "diffusers", "transformers", "pillow")
 
 
 def library_versions(job: Job) -> dict[str, str]:
-    names = _LIBRARIES + _MODEL_LIBRARIES * bool(job.model)
+    names = _PACKAGES + _MODEL_PACKAGES * bool(job.model)
     try:
-        return {name: version(name) for name in names} | METHODS.outside_versions(
-            job.settings.method
-        )
+        versions = {name: version(name) for name in names}
+        return versions | METHODS.outside_versions(job.settings.method)
     except PackageNotFoundError as error:
         raise MvocError(f"this machine lacks {error.name}. Install mvoc on it again.") from None
 

@@ -1,4 +1,4 @@
-"""Holds decoded frames between a shot's analysis and its render, which both read them all."""
+"""Keeps decoded frames on disk between a shot's analysis and its render, which both read them."""
 
 import shutil
 import tempfile
@@ -11,7 +11,7 @@ import numpy as np
 
 from mvoc.engine.files.images import Image
 
-_MOST_BYTES = 8e9
+_MAX_BYTES = 8e9
 _SHARE_OF_FREE_SPACE = 0.25
 
 
@@ -23,14 +23,14 @@ class _Entry(NamedTuple):
 
 
 class Spool:
-    """A file with no name, which goes when the process does. What does not fit is left out."""
+    """An unnamed temporary file of images. Images that do not fit are not kept."""
 
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         free = shutil.disk_usage(tempfile.gettempdir()).free
-        self._room, self._end = min(_MOST_BYTES, free * _SHARE_OF_FREE_SPACE), 0
+        self._capacity, self._end = min(_MAX_BYTES, free * _SHARE_OF_FREE_SPACE), 0
         self._entries: dict[Hashable, _Entry] = {}
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
 
     def close(self) -> None:
         with suppress(OSError):
@@ -38,8 +38,8 @@ class Spool:
 
     def put(self, name: Hashable, image: Image) -> None:
         pixels = np.ascontiguousarray(image.pixels)
-        with self._turn, suppress(OSError):
-            if self._end + pixels.nbytes <= self._room:
+        with self._lock, suppress(OSError):
+            if self._end + pixels.nbytes <= self._capacity:
                 start, self._end = self._end, self._end + pixels.nbytes
                 self._file.seek(start)
                 self._file.write(pixels.data)
@@ -50,7 +50,7 @@ class Spool:
         if (entry := self._entries.get(name)) is None:
             return None
         pixels = np.empty(entry.shape, entry.dtype)
-        with self._turn, suppress(OSError):
+        with self._lock, suppress(OSError):
             self._file.seek(entry.offset)
             if self._file.readinto(pixels.reshape(-1).view(np.uint8).data) == pixels.nbytes:
                 return Image(pixels, entry.spec)

@@ -1,4 +1,4 @@
-"""Small labelled 8-bit pictures, for review movies and contact sheets."""
+"""Makes small labelled 8-bit pictures, for review movies and contact sheets."""
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -16,7 +16,7 @@ _LONGEST_SIDE = 960
 
 
 def before_and_after(job: Job, layers: Layers, passes: Passes) -> np.ndarray:
-    """The paste beside the comp, through the view. Pixels are square and sides even, for H.264."""
+    """Return the paste beside the comp as displayed, with square pixels and even sides (H.264)."""
     plate = job.plate_header
     width, height = plate.width * plate.pixel_aspect, plate.height
     scale = np.clip(max(width, height), _SMALLEST_SIDE, _LONGEST_SIDE) / max(width, height)
@@ -31,7 +31,7 @@ def before_and_after(job: Job, layers: Layers, passes: Passes) -> np.ndarray:
 
 
 def _change(plate: Pixels, passes: Passes, size: Size) -> tuple[Box, Pixels]:
-    """What the passes add to the plate, within a box of the small picture."""
+    """Return the box of the small picture that the passes affect, and what they add within it."""
     zoom = np.tile(np.divide(size, size_of(plate)), 2)
     box = Box.covering(*(passes.bounds * zoom)).grown(1).within(Box(0, 0, *size))
     assert box

@@ -1,18 +1,21 @@
-"""Writes a frame's passes, its comp and its picture for the review."""
+"""Writes a frame's passes, comp and review picture, or reuses earlier ones for `--patch`."""
 
 import re
+import shutil
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import OpenImageIO as oiio
 
+from mvoc.bridge.colour.spaces import Pixels
 from mvoc.bridge.job.folder import RenderFolder
 from mvoc.bridge.job.job import Job
-from mvoc.bridge.job.passes import comp_clip, comp_files, pass_files, review_files
+from mvoc.bridge.job.passes import comp_clip, comp_files, in_earlier, pass_files, review_files
 from mvoc.bridge.shot.footage import Sequence
 from mvoc.bridge.shot.shot import Clip
-from mvoc.engine.files.comp import clip_to_format, comp_image, tag_colour
-from mvoc.engine.files.images import Image, to_stored, write_image
+from mvoc.engine.files.comp import clip_to_format, comp_image, new_spec
+from mvoc.engine.files.images import Image, read_image, to_stored, write_image
 from mvoc.engine.files.thumbnails import before_and_after
 from mvoc.engine.pixels.boxes import Box
 from mvoc.engine.pixels.layers import Layers, frame_of
@@ -26,12 +29,12 @@ class PassWriter:
         self.passes, self.review, self.comp = pass_files(job), review_files(job), comp_files(job)
 
     def comp_movie(self) -> Clip:
-        """A movie has no gaps, so it holds the finished stretch that this job's frames are in."""
+        """Return the comp movie's clip: the unbroken run of finished frames around this job's."""
         frames = next(run for run in self.folder.finished() if run.covers(self._job.frames))
         return comp_clip(self._job, frames)
 
     def clips(self) -> dict[str, list[Clip]]:
-        """What there is of each pass, for the timeline."""
+        """Return the finished frames of each pass as clips for the result timeline."""
         finished = self.folder.finished()
         clips = {
             name: [Clip(footage=sequence, frames=run, source_start=run.first) for run in finished]
@@ -40,39 +43,28 @@ class PassWriter:
         return clips | ({"comp": [self.comp_movie()]} if self._job.output_format.movie else {})
 
     def write(self, layers: Layers, passes: Passes, plate: Image) -> None:
-        passes = clip_to_format(self._job, passes, layers.plate)
-        depth, spec = pass_depth(plate), self._spec(plate)
+        def save(sequence: Sequence, image: Image) -> None:
+            write_image(sequence.file(layers.frame), image, self.folder.atomic_path)
+
+        job = self._job
+        passes = clip_to_format(job, passes, layers.plate)
+        depth, spec = pass_depth(plate), new_spec(job, plate, job.working_space)
         for name, (pixels, box) in self._parts(layers, passes).items():
-            self._save(self.passes[name], layers.frame, _pass_image(name, pixels, box, depth, spec))
-        self._save(
-            self.review, layers.frame, Image.plain(before_and_after(self._job, layers, passes))
-        )
-        self._save(
-            self.comp,
-            layers.frame,
-            comp_image(self._job, layers.frame, plate, layers.plate, passes),
-        )
+            save(self.passes[name], _pass_image(name, pixels, box, depth, spec))
+        save(self.review, Image.plain(before_and_after(job, layers, passes)))
+        save(self.comp, comp_image(job, layers.frame, plate, layers.plate, passes))
 
     def _parts(self, layers: Layers, passes: Passes) -> dict[str, tuple[np.ndarray, Box]]:
-        """Each pass, and the box outside which it does nothing."""
+        """Return each pass by its name, with the box outside which the pass has no effect."""
         floor = passes.box(FLOOR)
         parts = {"shadow": (passes.shadow, floor), "light": (passes.light, floor)}
         parts |= {f"element/{name}": (x, passes.box(name)) for name, x in passes.elements.items()}
         if self._job.settings.split:
-            for element, own in split(layers, passes).items():
-                parts[f"split/{element}/shadow"] = own.shadow, floor
-                parts[f"split/{element}/light"] = own.light, floor
-                parts[f"split/{element}/ungraded"] = own.ungraded, layers.box(element)
+            for element, share in split(layers, passes).items():
+                parts[f"split/{element}/shadow"] = share.shadow, floor
+                parts[f"split/{element}/light"] = share.light, floor
+                parts[f"split/{element}/ungraded"] = share.ungraded, layers.box(element)
         return parts | {"effect": (passes.effect[..., None], passes.bounds)}
-
-    def _save(self, sequence: Sequence, frame: int, image: Image) -> None:
-        write_image(sequence.file(frame), image, self.folder.atomic_path)
-
-    def _spec(self, plate: Image) -> Any:
-        spec = oiio.ImageSpec(plate.spec.roi_full, "half")
-        spec.attribute("PixelAspectRatio", self._job.plate_header.pixel_aspect)
-        tag_colour(spec, self._job.colours, self._job.working_space)
-        return spec
 
 
 def pass_depth(plate: Image) -> np.dtype:
@@ -80,10 +72,10 @@ def pass_depth(plate: Image) -> np.dtype:
 
 
 def _pass_image(name: str, pixels: np.ndarray, box: Box, depth: np.dtype, spec: Any) -> Image:
-    """A shadow covers the frame, since a host would take what it lacks for black."""
+    """Crop a pass to its content, except a shadow: a host would read missing pixels as black."""
     frame = frame_of(pixels)
     box = box.grown(1).within(frame) or frame
-    # Adding 0 does away with negative zeros, which would widen the window.
+    # Adding 0 removes negative zeros, which would widen the data window.
     part = to_stored(pixels[box.slices] + np.float32(0), depth)
     if re.fullmatch("(split/.+/)?shadow", name):
         whole = np.ones(pixels.shape, depth)
@@ -92,3 +84,28 @@ def _pass_image(name: str, pixels: np.ndarray, box: Box, depth: np.dtype, spec: 
     placed = oiio.ImageSpec(spec)
     placed.x, placed.y = spec.x + box.left, spec.y + box.top
     return Image(part, placed).tight()
+
+
+class PatchSource:
+    """The earlier render that `--patch` starts from, whose frames are copied or blended in."""
+
+    def __init__(self, job: Job, writer: PassWriter) -> None:
+        self._job, self._writer = job, writer
+
+    def copy(self, frame: int) -> None:
+        """Copy a frame's files. Links would let a change to one version alter the other."""
+        for path in self._writer.folder.files(frame):
+            with self._writer.folder.atomic_path(path) as draft:
+                shutil.copyfile(self._old(path), draft)
+
+    def blended(self, frame: int, new: Passes, share: float) -> Passes:
+        def mixed(name: str, values: Pixels) -> Pixels:
+            old = read_image(self._old(self._writer.passes[name].file(frame))).displayed()
+            return np.asarray(old + (values - old) * np.float32(share))
+
+        elements = {name: mixed(f"element/{name}", rgba) for name, rgba in new.elements.items()}
+        shadow, light = mixed("shadow", new.shadow), mixed("light", new.light)
+        return Passes(shadow, light, elements, claims=new.claims)
+
+    def _old(self, path: Path) -> Path:
+        return self._job.at(in_earlier(self._job, path))

@@ -1,1 +1,1 @@
-"""Makes the picture that an artist starts a key from."""
+"""Makes the picture from which an artist starts painting a key, for `mvoc key`."""

@@ -1,4 +1,4 @@
-"""A diffusers inpainting pipeline, on display values from 0 to 1."""
+"""Wraps a diffusers inpainting pipeline. Its pictures are display values from 0 to 1."""
 
 import math
 from collections.abc import Iterator
@@ -21,31 +21,31 @@ from mvoc.engine.devices import choose_hardware, is_out_of_memory
 class InpaintingModel:
     def __init__(self, inpainter: Inpainter) -> None:
         self._inpainter, self._hardware = inpainter, choose_hardware(inpainter.device)
-        with _explaining_memory():
+        with _explain_out_of_memory():
             self._pipeline = _load(inpainter, self._hardware.dtype).to(self._hardware.device)
         self._pipeline.set_progress_bar_config(disable=True)
-        # Of the square pictures that it was trained on.
+        # `side` is the size of the square pictures that the model was trained on.
         self.side = int(self._pipeline.unet.config.sample_size * self._pipeline.vae_scale_factor)
 
     def paint(self, shown: Pixels, mask: NDArray[np.bool_], on_progress: OnProgress) -> Pixels:
-        def stepped(pipeline: Any, step: int, _time: Any, tensors: Any) -> Any:
+        def on_step(pipeline: Any, step: int, _time: Any, tensors: Any) -> Any:
             on_progress((step + 1) / pipeline.num_timesteps)
             return tensors
 
-        chosen = self._inpainter
-        with _explaining_memory():
+        settings = self._inpainter
+        with _explain_out_of_memory():
             output = self._pipeline(
-                chosen.prompt,
+                settings.prompt,
                 image=_tensor(shown),
                 mask_image=torch.from_numpy(mask).float()[None, None],
                 height=shown.shape[0],
                 width=shown.shape[1],
-                strength=chosen.denoise,
-                # At least one step must fall within the share that runs.
-                num_inference_steps=max(chosen.steps, math.floor(1 / chosen.denoise) + 1),
-                # On the CPU, so that a seed is the same noise on every device.
-                generator=torch.Generator().manual_seed(chosen.seed),
-                callback_on_step_end=stepped,
+                strength=settings.denoise,
+                # Only the `denoise` share of the steps runs, and that must be at least one step.
+                num_inference_steps=max(settings.steps, math.floor(1 / settings.denoise) + 1),
+                # Generate noise on the CPU, so that a seed gives the same noise on every device.
+                generator=torch.Generator().manual_seed(settings.seed),
+                callback_on_step_end=on_step,
                 output_type="np",
             )
         if any(output.get("nsfw_content_detected") or ()):
@@ -55,12 +55,12 @@ class InpaintingModel:
         return np.asarray(output.images[0], np.float32)
 
     def round_trip(self, shown: Pixels) -> Pixels:
-        """What the VAE alone makes of a picture. In full precision, as SDXL's overflows in half."""
-        with torch.inference_mode(), _explaining_memory():
+        """Encode and decode with the VAE, in full precision since SDXL's overflows in half."""
+        with torch.inference_mode(), _explain_out_of_memory():
             vae = self._pipeline.vae.to(torch.float32)
-            returned = vae(_tensor(shown).to(self._hardware.device) * 2 - 1).sample
+            decoded = vae(_tensor(shown).to(self._hardware.device) * 2 - 1).sample
             vae.to(self._hardware.dtype)
-        return np.asarray((returned[0] / 2 + 0.5).clamp(0, 1).permute(1, 2, 0).cpu().numpy())
+        return np.asarray((decoded[0] / 2 + 0.5).clamp(0, 1).permute(1, 2, 0).cpu().numpy())
 
 
 def _load(inpainter: Inpainter, dtype: torch.dtype) -> Any:
@@ -76,7 +76,7 @@ def _load(inpainter: Inpainter, dtype: torch.dtype) -> Any:
         )
     except MemoryError:
         raise
-    # Each part's loader meets a damaged file with an exception of its own.
+    # Each component's loader raises a different exception for a damaged file.
     except Exception as error:
         reason = " ".join(str(error).split())[:300].rstrip(".")
         raise InputError(f"{folder}: does not load ({reason}). Download it again.") from error
@@ -87,12 +87,11 @@ def _tensor(shown: Pixels) -> torch.Tensor:
 
 
 @contextmanager
-def _explaining_memory() -> Iterator[None]:
+def _explain_out_of_memory() -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:
         if not is_out_of_memory(error):
             raise
-        raise MvocError(
-            "the inpainting model ran out of memory. Use a smaller one, or another --device."
-        ) from None
+        remedy = "Use a smaller one, or another --device."
+        raise MvocError(f"the inpainting model ran out of memory. {remedy}") from None

@@ -1,21 +1,21 @@
 """Makes a picture to start a key from: the paste, a render of it, or a model's inpainting of it."""
 
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 
 from mvoc.bridge.base.errors import InputError
-from mvoc.bridge.colour.spaces import Pixels
+from mvoc.bridge.colour.spaces import LINEAR_REC709, SRGB, Pixels
 from mvoc.bridge.job.job import Job
 from mvoc.bridge.protocol.messages import Done
 from mvoc.bridge.protocol.progress import Reporter, part_of
 from mvoc.bridge.work.inpaint import Inpaint, InpaintRequest
 from mvoc.engine.files.cache import DiskCache
-from mvoc.engine.files.comp import clip_to_format
-from mvoc.engine.files.images import to_float, to_stored
+from mvoc.engine.files.comp import clip_to_format, new_spec
+from mvoc.engine.files.images import Image, to_float, to_stored, write_image
 from mvoc.engine.files.reader import ShotReader
 from mvoc.engine.files.writer import pass_depth
-from mvoc.engine.key.export import export_key
 from mvoc.engine.methods.method import Analysis, Workspace, choose_method
 from mvoc.engine.pixels.layers import Layers
 from mvoc.engine.pixels.passes import Passes
@@ -27,7 +27,8 @@ def make_key_picture(work: Inpaint, reporter: Reporter) -> Done:
     request, job = work.request, work.request.job
     with closing(ShotReader(job, reporter.notice)) as reader:
         layers = reader.layers(job.frames.first)
-        export_key(job, request.path, _passes(request, reader, layers, reporter).comp(layers.plate))
+        comp = _passes(request, reader, layers, reporter).comp(layers.plate)
+        _export_key(job, request.path, comp)
     return Done(rendered=1)
 
 
@@ -41,15 +42,14 @@ def _passes(
         raise InputError(f"no element shows on frame {layers.frame}. Choose another --frame.")
     if request.inpainter is None:
         return _rendered(job, reader, layers, reporter)
-    # torch takes seconds to load.
+    # Import these late, because torch takes seconds to load.
     from mvoc.engine.key.inpaint_model import InpaintingModel
     from mvoc.engine.key.inpaint_surround import inpaint_surround
 
     with reporter.stage("loading the model"):
         model = InpaintingModel(request.inpainter)
     with reporter.stage("inpainting") as on_progress:
-        aspect = job.plate_header.pixel_aspect
-        return inpaint_surround(layers, job.display, aspect, model, on_progress)
+        return inpaint_surround(job, layers, model, on_progress)
 
 
 def _rendered(job: Job, reader: ShotReader, layers: Layers, reporter: Reporter) -> Passes:
@@ -60,13 +60,38 @@ def _rendered(job: Job, reader: ShotReader, layers: Layers, reporter: Reporter) 
             share = part_of(on_progress, count, len(tasks))
             results[task.name] = task.run(results.__getitem__, share)
     passes = method.apply(layers, results.__getitem__).behind(layers.holdout)
-    passes, depth = (
-        clip_to_format(job, passes, layers.plate),
-        pass_depth(reader.plate_image(layers.frame)),
-    )
+    passes = clip_to_format(job, passes, layers.plate)
+    depth = pass_depth(reader.plate_image(layers.frame))
 
     def rounded(pixels: Pixels) -> Pixels:
         return to_float(to_stored(pixels, depth))
 
     elements = {name: rounded(rgba) for name, rgba in passes.elements.items()}
     return Passes(rounded(passes.shadow), rounded(passes.light), elements)
+
+
+def _export_key(job: Job, path: Path, picture: Pixels) -> None:
+    """Save a picture so that it is read back unchanged when it is added as a key."""
+    # Use a colour space and not a view, which may be undetectable after heavy painting.
+    plate, space = job.plate_header, _key_space(job, path)
+    is_exr = path.suffix.lower() == ".exr"
+    holds_floats = is_exr or (_is_like_plate(job, path) and not plate.code_value)
+    values = job.colours.convert(picture, job.working_space, space)
+    pixels = to_stored(values, np.dtype(np.float32 if holds_floats else np.uint16))
+    write_image(path, Image(pixels, new_spec(job, Image.plain(pixels), space if is_exr else None)))
+
+
+def _key_space(job: Job, path: Path) -> str:
+    """Return the colour space that a key at this path is read in."""
+    colours, is_exr = job.colours, path.suffix.lower() == ".exr"
+    if ruled := colours.by_rule(path):
+        return ruled
+    if is_exr and colours.interop_id(job.working_space):
+        return job.working_space
+    if _is_like_plate(job, path):
+        return job.plate_header.space
+    return colours.named(LINEAR_REC709 if is_exr else SRGB)
+
+
+def _is_like_plate(job: Job, path: Path) -> bool:
+    return path.suffix.lower() == job.shot.plate.footage.path.suffix.lower()

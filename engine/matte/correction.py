@@ -1,7 +1,7 @@
-"""Corrects a tracked mask: clicks add the part under them, and exclusions take theirs away.
+"""Corrects a tracked mask: a click adds the part under it, and an exclusion removes its part.
 
-Given such a click together with its memory of the object, SAM trusts the memory. Given the click
-alone, it loses what was right. So it is asked only for the part, which is then added or removed.
+Given a click and its memory of the object, SAM follows the memory. Given only the click, it loses
+the rest of the mask. So SAM segments just the clicked part, which is then added or removed here.
 """
 
 from collections.abc import Callable
@@ -10,41 +10,41 @@ import cv2
 import numpy as np
 
 from mvoc.bridge.colour.spaces import Pixels
-from mvoc.engine.matte.points import Label, Points, PromptPoint, cell, ignored
+from mvoc.engine.matte.points import Label, Points, PromptPoint, grid_index, unmet_clicks
 
-_CELL = np.ones((3, 3), np.uint8)
+_KERNEL = np.ones((3, 3), np.uint8)
 
 
 def corrected(logits: Pixels, points: Points, segment: Callable[[Points], Pixels]) -> Pixels:
-    """`segment` gives the logits of what some points pick out on this frame."""
-    clicks = _those(points, Label.CLICK)
-    exclusions = _those(points, Label.EXCLUDE)
-    if wrong := ignored(exclusions, logits):
-        kept = clicks or _far_side(logits, wrong)
-        part = segment(_as(wrong, Label.CLICK) + _as(kept, Label.EXCLUDE))
-        logits = _without(logits, _under(wrong, part))
-    if wrong := ignored(clicks, logits):
-        logits = np.maximum(logits, _under(wrong, segment(wrong + exclusions)))
+    """Apply the points to a mask. `segment` returns the logits that points select on this frame."""
+    clicks = _with_label(points, Label.CLICK)
+    exclusions = _with_label(points, Label.EXCLUDE)
+    if wrong := unmet_clicks(exclusions, logits):
+        kept = clicks or _farthest_point(logits, wrong)
+        part = segment(_relabelled(wrong, Label.CLICK) + _relabelled(kept, Label.EXCLUDE))
+        logits = _without(logits, _islands_under(wrong, part))
+    if wrong := unmet_clicks(clicks, logits):
+        logits = np.maximum(logits, _islands_under(wrong, segment(wrong + exclusions)))
     return logits
 
 
-def _those(points: Points, label: Label) -> Points:
+def _with_label(points: Points, label: Label) -> Points:
     return [point for point in points if point.label == label]
 
 
-def _as(points: Points, label: Label) -> Points:
+def _relabelled(points: Points, label: Label) -> Points:
     return [point._replace(label=label) for point in points]
 
 
-def _under(points: Points, part: Pixels) -> Pixels:
-    """Drops the islands that no point is on: look-alikes elsewhere in the frame."""
+def _islands_under(points: Points, part: Pixels) -> Pixels:
+    """Keep only the islands that contain a point, dropping look-alikes elsewhere in the frame."""
     _, islands = cv2.connectedComponents((part > 0).astype(np.uint8))
-    chosen = np.isin(islands, [islands[cell(point, part)] for point in points])
+    chosen = np.isin(islands, [islands[grid_index(point, part)] for point in points])
     return np.where(chosen, part, -abs(part))
 
 
-def _far_side(logits: Pixels, points: Points) -> Points:
-    """A point deep in the mask and far from the exclusions, so that they never pick all of it."""
+def _farthest_point(logits: Pixels, points: Points) -> Points:
+    """Return a point deep in the mask and far from `points`, so that the whole is not removed."""
     inside = np.pad(logits > 0, 1).astype(np.uint8)
     depth = cv2.distanceTransform(inside, cv2.DIST_L2, 3)[1:-1, 1:-1]
     rows, columns = np.indices(logits.shape)
@@ -55,8 +55,8 @@ def _far_side(logits: Pixels, points: Points) -> Points:
 
 
 def _without(logits: Pixels, part: Pixels) -> Pixels:
-    """The two outlines never quite agree, so the slivers between them go too."""
+    """Remove a part from the mask, and the slivers left where the two outlines disagree."""
     rest = np.minimum(logits, -part)
-    body = cv2.morphologyEx((rest > 0).astype(np.uint8), cv2.MORPH_OPEN, _CELL)
-    beside = cv2.dilate((part > 0).astype(np.uint8), _CELL, iterations=2)
-    return np.where(beside > cv2.dilate(body, _CELL), -abs(rest), rest)
+    body = cv2.morphologyEx((rest > 0).astype(np.uint8), cv2.MORPH_OPEN, _KERNEL)
+    beside = cv2.dilate((part > 0).astype(np.uint8), _KERNEL, iterations=2)
+    return np.where(beside > cv2.dilate(body, _KERNEL), -abs(rest), rest)

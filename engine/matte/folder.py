@@ -1,4 +1,4 @@
-"""A matte's folder. A new track replaces the last one, and nothing that anyone else put there."""
+"""Replaces the files in a matte's folder, and refuses to overwrite anything mvoc did not write."""
 
 import shutil
 import tempfile
@@ -22,16 +22,16 @@ class MatteRecord(Value):
     format: int = 1
     footage: Path
     prompts: list[str]
-    # The digests by which each file is known as ours: two while one replaces another.
+    # Each file that mvoc wrote has its digest here, or two digests while it is being replaced.
     files: dict[str, list[str]]
 
 
 @contextmanager
 def replacing(request: MatteRequest) -> Iterator[Path]:
-    """Yields a hidden folder to fill. Its files take their places once all have been made."""
-    _ours(request)
+    """Yield a hidden folder to fill, then move its files into place once all are written."""
+    _previous_files(request)
     request.out.mkdir(parents=True, exist_ok=True)
-    # A cancelled engine ends without unwinding.
+    # A cancelled worker may exit without cleaning up, so remove its drafts.
     for abandoned in request.out.glob(f"{_DRAFTS}*"):
         shutil.rmtree(abandoned, ignore_errors=True)
     with tempfile.TemporaryDirectory(prefix=_DRAFTS, dir=request.out) as drafts:
@@ -40,31 +40,30 @@ def replacing(request: MatteRequest) -> Iterator[Path]:
 
 
 def _swap(request: MatteRequest, drafts: Path) -> None:
-    # Checked again, as tracking takes long enough for someone to have painted on a frame.
-    old, new = _ours(request), _digests(drafts)
-    _record(request, old, new)
+    # Check again, because someone may have painted on a frame during tracking.
+    old, new = _previous_files(request), _digests(drafts)
+    _write_record(request, old, new)
     for name in old:
         (request.out / name).unlink()
     for name in new:
         (request.out / name).parent.mkdir(parents=True, exist_ok=True)
         (drafts / name).replace(request.out / name)
-    _record(request, new)
+    _write_record(request, new)
 
 
-def _record(request: MatteRequest, *versions: dict[str, str]) -> None:
+def _write_record(request: MatteRequest, *versions: dict[str, str]) -> None:
     files: dict[str, list[str]] = {}
     for version in versions:
         for name, digest in version.items():
             files.setdefault(name, []).append(digest)
     prompts = [str(prompt) for prompt in request.prompts]
-    record = MatteRecord(
-        footage=request.source.shot.plate.footage.path, prompts=prompts, files=files
-    )
+    footage = request.source.shot.plate.footage.path
+    record = MatteRecord(footage=footage, prompts=prompts, files=files)
     atomic.write_text(request.out / RECORD, record.model_dump_json(indent=1))
 
 
-def _ours(request: MatteRequest) -> dict[str, str]:
-    """The digests of the last track's files. Refuses a folder that holds anything else."""
+def _previous_files(request: MatteRequest) -> dict[str, str]:
+    """Return the digests of the last track's files. Refuse a folder that holds anything else."""
     out, footage = request.out, request.source.shot.plate.footage.path
     if not (names := user_entries(out)):
         return {}

@@ -1,4 +1,4 @@
-"""Takes the old background's colour out of a soft edge."""
+"""Removes the old background's colour from an element's soft edge."""
 
 import cv2
 import numpy as np
@@ -7,12 +7,12 @@ from mvoc.bridge.colour.spaces import Pixels
 from mvoc.engine.pixels.boxes import Box
 from mvoc.engine.pixels.layers import frame_of, resized, size_of
 
-# Pixels of background to take its colour from.
+# The background's colour is sampled from this many pixels around the element.
 _SURROUND = 8
 
 
 def cut_out(picture: Pixels, matte: Pixels) -> Pixels:
-    """Premultiplied RGBA, from linear light. Where the matte is solid it is the picture itself."""
+    """Return premultiplied RGBA from a linear picture, which is unchanged where the matte is 1."""
     element = np.zeros((*matte.shape, 4), np.float32)
     if box := Box.around(matte > 0):
         crop = (box.grown(_SURROUND).within(frame_of(picture)) or box).slices
@@ -22,27 +22,27 @@ def cut_out(picture: Pixels, matte: Pixels) -> Pixels:
 
 def _cleaned(picture: Pixels, matte: Pixels) -> Pixels:
     alpha = matte[..., None]
-    # A speck of an object may have no solid pixel.
+    # Use the matte's maximum, because a tiny object may have no solid pixel.
     front, back = _spread(picture, matte == matte.max()), _spread(picture, matte == 0)
-    # What the two neighbouring colours fail to explain is the object's as far as it covers.
+    # Add to the foreground, weighted by alpha, whatever the two estimates do not explain.
     colour = front + alpha * (picture - alpha * front - (1 - alpha) * back)
     colour = np.maximum(colour, np.minimum(picture, 0))
     return np.dstack([np.where(alpha == 1, picture, colour * alpha), alpha])
 
 
 def _spread(picture: Pixels, known: np.ndarray) -> Pixels:
-    """The colours of the known pixels, carried over the rest from the nearest of them."""
+    """Extend the colours of the known pixels over the rest of the picture."""
     weight = known.astype(np.float32)[..., None]
     return _filled(np.dstack([picture * weight, weight]))
 
 
 def _filled(weighted: Pixels) -> Pixels:
-    """Each gap takes its colour from a picture of half the size, where it is narrower."""
+    """Fill the gaps in weighted colour recursively, from a half-size copy with narrower gaps."""
     colour, weight = weighted[..., :3], weighted[..., 3:]
-    own = colour / np.maximum(weight, np.float32(1e-12))
+    unweighted = colour / np.maximum(weight, np.float32(1e-12))
     if weight.size == 1:
-        return np.asarray(own)
+        return np.asarray(unweighted)
     smaller = np.asarray(cv2.pyrDown(weighted), np.float32)
     wider = resized(_filled(smaller), size_of(weighted))
-    trust = np.minimum(4 * weight, 1)
-    return np.asarray(trust * own + (1 - trust) * wider)
+    confidence = np.minimum(4 * weight, 1)
+    return np.asarray(confidence * unweighted + (1 - confidence) * wider)

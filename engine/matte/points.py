@@ -1,4 +1,4 @@
-"""Prompts as the tracker takes them, and whether a mask obeys them."""
+"""Converts the artist's prompts to SAM's points, and checks whether a mask satisfies them."""
 
 from enum import IntEnum
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from mvoc.engine.pixels.boxes import Size
 
 
 class Label(IntEnum):
-    """SAM's numbers."""
+    """The kinds of point, numbered as SAM numbers them."""
 
     EXCLUDE = 0
     CLICK = 1
@@ -18,7 +18,7 @@ class Label(IntEnum):
 
 
 class PromptPoint(NamedTuple):
-    """From the top left, as shares of the picture's sides."""
+    """A point measured from the top left, as fractions of the picture's width and height."""
 
     x: float
     y: float
@@ -47,16 +47,12 @@ def has_box(points: Points) -> bool:
     return any(point.label == Label.TOP_LEFT for point in points)
 
 
-def ignored(points: Points, mask: Pixels) -> Points:
-    """The clicks that lie on the wrong side of a mask, which is above 0 on the object."""
-    return [
-        point
-        for point in points
-        if point.label in (Label.CLICK, Label.EXCLUDE)
-        and (mask[cell(point, mask)] > 0) != (point.label == Label.CLICK)
-    ]
+def unmet_clicks(points: Points, mask: Pixels) -> Points:
+    """Return the clicks and exclusions on the wrong side of a mask, which is above 0 inside."""
+    clicks = (point for point in points if point.label in (Label.CLICK, Label.EXCLUDE))
+    return [x for x in clicks if (mask[grid_index(x, mask)] > 0) != (x.label == Label.CLICK)]
 
 
-def cell(point: PromptPoint, mask: Pixels) -> tuple[int, int]:
+def grid_index(point: PromptPoint, mask: Pixels) -> tuple[int, int]:
     height, width = mask.shape
     return min(int(point.y * height), height - 1), min(int(point.x * width), width - 1)

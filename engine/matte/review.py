@@ -1,4 +1,4 @@
-"""The picture on which a matte is judged, and from which a correction's place is read."""
+"""Draws the picture on which the artist judges a matte, and finds where to correct it."""
 
 import cv2
 import numpy as np
@@ -13,22 +13,20 @@ _MARKS = {"click": (60, 255, 60), "exclude": (255, 50, 50), "box": (255, 220, 0)
 
 
 def review_picture(request: MatteRequest, frame: int, shown: Pixels, matte: Pixels) -> np.ndarray:
-    """The footage at its own size, tinted outside the matte, with the frame's prompts."""
+    """Return the frame at full size, tinted outside the matte, with its prompts drawn on."""
     veil = 0.6 * (1 - matte[..., None])
     picture = to_stored(shown + veil * (_TINT - shown), np.dtype(np.uint8))
     for prompt in request.prompts_on(frame):
-        _mark(picture, prompt)
+        _draw_prompt(picture, prompt)
     return labelled(picture, f"{frame} | {request.source.shot.name}")
 
 
-def _mark(picture: np.ndarray, prompt: Prompt) -> None:
+def _draw_prompt(picture: np.ndarray, prompt: Prompt) -> None:
     height, width = picture.shape[:2]
     pen, colour = max(width // 640, 1), _MARKS[prompt.kind]
-    places = [
-        (round(np.clip(x, 0, width)), round(np.clip(height - y, 0, height)))
-        for x, y in prompt.points
-    ]
+    flipped = ((np.clip(x, 0, width), np.clip(height - y, 0, height)) for x, y in prompt.points)
+    points = [(round(x), round(y)) for x, y in flipped]
     if prompt.kind == "box":
-        cv2.rectangle(picture, places[0], places[1], colour, pen)
+        cv2.rectangle(picture, points[0], points[1], colour, pen)
     else:
-        cv2.circle(picture, places[0], 3 * pen, colour, cv2.FILLED, cv2.LINE_AA)
+        cv2.circle(picture, points[0], 3 * pen, colour, cv2.FILLED, cv2.LINE_AA)

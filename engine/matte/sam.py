@@ -1,4 +1,4 @@
-"""SAM 2.1, shown one frame after another. Backwards is the same with the frames reversed."""
+"""Tracks an object with SAM 2.1, frame by frame. To track backwards, reverse the frames."""
 
 import hashlib
 from importlib.metadata import version
@@ -18,9 +18,9 @@ from mvoc.engine.files.cache import DiskCache
 from mvoc.engine.matte.correction import corrected
 from mvoc.engine.matte.points import Points, has_box
 
-# ImageNet's, which the model was trained with.
+# The model was trained with ImageNet's mean and standard deviation.
 _MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
-# All that later frames need of this one, and its mask.
+# These outputs are kept for each frame: its mask, and what later frames need.
 _KEPT = ("pred_masks", "object_pointer", "maskmem_features", "maskmem_pos_enc")
 _OBJECT = 0
 _PROMPTED, _TRACKED = "cond_frame_outputs", "non_cond_frame_outputs"
@@ -30,7 +30,7 @@ TrackerState = dict[str, np.ndarray]
 
 class Sam(NamedTuple):
     network: Any
-    # Of all but the pictures and the prompts that can change a mask.
+    # The identity covers everything that can change a mask, except the pictures and prompts.
     identity: str
 
 
@@ -53,16 +53,16 @@ def load_sam(folder: Path, device: str) -> Sam:
 
 
 class TrackedMask(NamedTuple):
-    # A small square grid over the whole picture: above 0 on the object.
+    # The logits are a small square grid over the whole picture, above 0 on the object.
     logits: Pixels
     was_cached: bool
 
 
-class Track:
-    """One run away from the first prompt.
+class MaskTracker:
+    """Tracks in one direction from the first prompt.
 
-    A frame is cached under a digest of all that led up to it, so a cancelled run resumes, and a
-    correction costs only the frames from there on.
+    Each frame is cached under a digest of all the frames and prompts up to it. So a cancelled run
+    resumes, and a correction recomputes only the frames from there on.
     """
 
     def __init__(self, sam: Sam, cache: DiskCache) -> None:
@@ -76,8 +76,8 @@ class Track:
         self._memory = self._session.output_dict_per_obj[_OBJECT]
         self._step = 0
 
-    def see(self, shown: Pixels, points: Points) -> TrackedMask:
-        """The next frame, through the view, and what the artist marked on it."""
+    def advance(self, shown: Pixels, points: Points) -> TrackedMask:
+        """Track into the next frame, given its display values and the artist's points on it."""
         self._history.update(f"{shown.shape} {points}".encode())
         self._history.update(np.ascontiguousarray(shown).data)
         key = self._history.hexdigest()
@@ -95,29 +95,27 @@ class Track:
             return self._run(frame, _TRACKED)
         if not self._step or has_box(points):
             return self._from_points(frame, points)
-        logits = corrected(
-            _logits(self._run(frame, _TRACKED)),
-            points,
-            lambda picking: _logits(self._from_points(frame, picking)),
-        )
+        tracked = _logits(self._run(frame, _TRACKED))
+        logits = corrected(tracked, points, lambda some: _logits(self._from_points(frame, some)))
         return self._from_mask(frame, logits)
 
     def _from_points(self, frame: torch.Tensor, points: Points) -> TrackerState:
-        places = torch.tensor([[[(point.x, point.y) for point in points]]], dtype=torch.float32)
-        inputs = {
-            "point_coords": places * self._network.config.image_size,
-            "point_labels": torch.tensor([[[int(point.label) for point in points]]]),
-        }
+        coordinates = torch.tensor(
+            [[[(point.x, point.y) for point in points]]], dtype=torch.float32
+        )
+        labels = torch.tensor([[[int(point.label) for point in points]]])
+        side = self._network.config.image_size
+        inputs = {"point_coords": coordinates * side, "point_labels": labels}
         self._session.add_point_inputs(_OBJECT, self._step, inputs)
         return self._run(frame, _PROMPTED)
 
     def _from_mask(self, frame: torch.Tensor, logits: Pixels) -> TrackerState:
         coarse = torch.from_numpy(logits)[None, None]
-        self._session.add_mask_inputs(_OBJECT, self._step, self._squared(coarse) > 0)
+        self._session.add_mask_inputs(_OBJECT, self._step, self._to_model_size(coarse) > 0)
         return self._run(frame, _PROMPTED) | {"pred_masks": logits[None, None]}
 
     def _run(self, frame: torch.Tensor, kind: str) -> TrackerState:
-        """Leaves no trace in the session, so that a frame may be run in several ways."""
+        """Run the model and restore the session, so that the same frame can be run again."""
         session, step = self._session, self._step
         session.obj_with_new_inputs = [_OBJECT] if kind == _PROMPTED else []
         self._network(session, frame_idx=step, frame=frame)
@@ -130,7 +128,7 @@ class Track:
 
     def _remember(self, state: TrackerState, prompted: bool) -> None:
         device, config = self._network.device, self._network.config
-        # The memory of the frames before a correction would bring the fault straight back.
+        # Forget the frames before a correction, or they would bring the fault straight back.
         restarts = prompted and (not self._step or _logits(state).max() > 0)
         if restarts:
             self._memory[_PROMPTED].clear()
@@ -138,16 +136,17 @@ class Track:
         self._memory[_PROMPTED if restarts else _TRACKED][self._step] = {
             name: torch.tensor(values, device=device) for name, values in state.items()
         }
-        # The model looks no further back, but its session would keep every frame.
+        # Drop frames that the model no longer looks at, which the session would otherwise keep.
         reach = max(config.num_maskmem, config.max_object_pointers_in_encoder)
         self._memory[_TRACKED].pop(self._step - reach, None)
         self._step += 1
 
     def _as_input(self, shown: Pixels) -> torch.Tensor:
         mean, deviation = (torch.tensor(each)[:, None, None] for each in (_MEAN, _DEVIATION))
-        return (self._squared(torch.from_numpy(shown).permute(2, 0, 1)[None]) - mean) / deviation
+        planes = torch.from_numpy(shown).permute(2, 0, 1)[None]
+        return (self._to_model_size(planes) - mean) / deviation
 
-    def _squared(self, planes: torch.Tensor) -> torch.Tensor:
+    def _to_model_size(self, planes: torch.Tensor) -> torch.Tensor:
         side = self._network.config.image_size
         return torch.nn.functional.interpolate(planes, side, mode="bilinear", antialias=True)
 

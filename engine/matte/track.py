@@ -1,12 +1,12 @@
-"""Runs an order for a matte: tracks both ways, refines each frame, and writes it."""
+"""Runs `mvoc matte`: tracks in both directions, refines each frame's edge, and writes it."""
 
 from collections.abc import Iterator
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import OpenImageIO as oiio
 
 from mvoc.bridge.base.errors import InputError
 from mvoc.bridge.base.frames import describe_frames
@@ -16,15 +16,15 @@ from mvoc.bridge.protocol.progress import Reporter
 from mvoc.bridge.work.matte import MatteRequest, TrackMatte
 from mvoc.engine.devices import choose_hardware
 from mvoc.engine.files.cache import DiskCache
-from mvoc.engine.files.comp import tag_colour
+from mvoc.engine.files.comp import new_spec
 from mvoc.engine.files.decoder import Decoder
 from mvoc.engine.files.images import Image, to_stored, write_image
 from mvoc.engine.matte.edge import soft_matte
 from mvoc.engine.matte.folder import replacing
 from mvoc.engine.matte.fringe import cut_out
-from mvoc.engine.matte.points import ignored, to_points
+from mvoc.engine.matte.points import to_points, unmet_clicks
 from mvoc.engine.matte.review import review_picture
-from mvoc.engine.matte.sam import Sam, Track, TrackedMask, load_sam
+from mvoc.engine.matte.sam import MaskTracker, Sam, TrackedMask, load_sam
 from mvoc.engine.pixels.threads import disable_ipp
 
 
@@ -33,7 +33,7 @@ class _Tracked(NamedTuple):
     source: Image
     linear: Pixels
     shown: Pixels
-    sighting: TrackedMask
+    mask: TrackedMask
 
 
 def track_matte(work: TrackMatte, reporter: Reporter) -> Done:
@@ -45,38 +45,35 @@ def track_matte(work: TrackMatte, reporter: Reporter) -> Done:
             sam = load_sam(request.model, choose_hardware(request.source.settings.device).device)
         with reporter.stage("tracking") as on_progress:
             for count, tracked in enumerate(_both_ways(request, sam, decoder), 1):
-                matte = soft_matte(tracked.linear, tracked.sighting.logits, request.edge)
+                matte = soft_matte(tracked.linear, tracked.mask.logits, request.edge)
                 _check_prompts(request, tracked.frame, matte, reporter)
                 _write(request.replace(out=drafts), tracked, matte)
-                reused += tracked.sighting.was_cached
+                reused += tracked.mask.was_cached
                 empty += [] if matte.any() else [tracked.frame]
                 on_progress(count / total)
     if empty:
-        reporter.notice(
-            f"the matte is empty on {describe_frames(empty)}. If the object shows, add a --box."
-        )
+        frames = describe_frames(empty)
+        reporter.notice(f"the matte is empty on {frames}. If the object shows, add a --box.")
     return Done(rendered=total - reused, reused=reused)
 
 
 def _both_ways(request: MatteRequest, sam: Sam, decoder: Decoder) -> Iterator[_Tracked]:
-    """Each way starts afresh on the first prompt, so a correction on one side spares the other."""
-    first, last = request.source.shot.frames.first, request.source.shot.frames.last
-    yield from _one_way(request, sam, decoder, range(request.start, last + 1))
-    if request.start > first:
-        backwards = _one_way(request, sam, decoder, range(request.start, first - 1, -1))
-        next(backwards)
-        yield from backwards
+    """Track forwards, then backwards, from the first prompt. The directions are independent."""
+    source, start = request.source, request.start
+    clip, frames = source.shot.plate, source.shot.frames
 
+    def one_way(numbers: range) -> Iterator[_Tracked]:
+        tracker = MaskTracker(sam, DiskCache())
+        for frame in numbers:
+            linear = decoder.rgb(clip, frame)
+            shown = source.display.encode(linear)
+            points = to_points(request.prompts_on(frame), source.plate_header.size)
+            mask = tracker.advance(shown, points)
+            yield _Tracked(frame, decoder.image(clip, frame), linear, shown, mask)
 
-def _one_way(
-    request: MatteRequest, sam: Sam, decoder: Decoder, frames: range
-) -> Iterator[_Tracked]:
-    track, clip = Track(sam, DiskCache()), request.source.shot.plate
-    for frame in frames:
-        linear = decoder.rgb(clip, frame)
-        shown = request.source.display.encode(linear)
-        points = to_points(request.prompts_on(frame), request.source.plate_header.size)
-        yield _Tracked(frame, decoder.image(clip, frame), linear, shown, track.see(shown, points))
+    yield from one_way(range(start, frames.last + 1))
+    if start > frames.first:
+        yield from islice(one_way(range(start, frames.first - 1, -1)), 1, None)
 
 
 def _check_prompts(request: MatteRequest, frame: int, matte: Pixels, reporter: Reporter) -> None:
@@ -86,16 +83,13 @@ def _check_prompts(request: MatteRequest, frame: int, matte: Pixels, reporter: R
             "from the bottom."
         )
     for prompt in request.prompts_on(frame):
-        if ignored(to_points([prompt], request.source.plate_header.size), matte - 0.5):
+        if unmet_clicks(to_points([prompt], request.source.plate_header.size), matte - 0.5):
             reporter.notice(f"{prompt} was not followed. Add more clicks or a --box on that frame.")
 
 
 def _write(request: MatteRequest, tracked: _Tracked, matte: Pixels) -> None:
     def save(path: Path, pixels: Pixels, space: str | None) -> None:
-        spec = oiio.ImageSpec(tracked.source.spec.roi_full, "half")
-        spec.attribute("PixelAspectRatio", request.source.plate_header.pixel_aspect)
-        if space:
-            tag_colour(spec, request.source.colours, space)
+        spec = new_spec(request.source, tracked.source, space)
         write_image(path, Image(to_stored(pixels, depth), spec))
 
     frame = tracked.frame

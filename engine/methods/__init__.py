@@ -1,1 +1,1 @@
-"""How keys reach the other frames."""
+"""The methods, which carry the look of a shot's keys to its other frames."""

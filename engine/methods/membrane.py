@@ -1,4 +1,4 @@
-"""Solves Laplace's equation over a matte, in time and memory that grow only as its area does."""
+"""Solves Laplace's equation over a matte, in time and memory proportional to its area."""
 
 from collections.abc import Callable
 from typing import Any
@@ -11,30 +11,31 @@ from scipy.sparse.linalg import splu
 
 from mvoc.bridge.colour.spaces import Pixels
 
-# A row for each pixel, and a column for each channel.
+# Values have a row for each pixel, and a column for each channel.
 Values = NDArray[np.float64]
 Solver = Callable[[Values], Values]
 
 _SOLVED_DIRECTLY = 2000
 _TOLERANCE = 1e-5
-_MOST_ROUNDS = 100
+_MAX_ROUNDS = 100
 _DAMPING = 0.8
-# Merged pixels move as flat blocks, which makes a coarse grid about twice as stiff as it should be.
+# A coarse grid's flat blocks make it about twice too stiff, so its correction is scaled up.
 _COARSE_GAIN = 1.8
 
 
 def membrane(inside: NDArray[np.bool_], anchors: Pixels, pull: Pixels) -> Pixels:
-    """The smoothest values, with each pixel tied to `anchors` fixed ones that sum to `pull`.
+    """Return the smoothest values inside a mask, given fixed values around its edge.
 
-    These and the result have a row for each pixel of `inside`. An island with no anchor stays 0.
+    `anchors` counts each pixel's fixed neighbours, and `pull` is the sum of their values. These
+    two and the result have a row for each pixel of `inside`. An island with no anchor stays 0.
     """
     labels = cv2.connectedComponents(inside.astype(np.uint8), connectivity=4)[1]
     islands = np.asarray(labels, np.intp)[inside]
-    loose = np.bincount(islands, anchors)[islands] == 0
-    system = _laplacian(inside, anchors + loose)
+    unanchored = np.bincount(islands, anchors)[islands] == 0
+    system = _laplacian(inside, anchors + unanchored)
     rows, columns = np.nonzero(inside)
-    guess = _multigrid(system, rows, columns)
-    return _conjugate_gradients(system, pull.astype(np.float64), guess).astype(np.float32)
+    precondition = _multigrid(system, rows, columns)
+    return _conjugate_gradients(system, pull.astype(np.float64), precondition).astype(np.float32)
 
 
 def _laplacian(inside: NDArray[np.bool_], anchors: Pixels) -> Any:
@@ -50,7 +51,7 @@ def _laplacian(inside: NDArray[np.bool_], anchors: Pixels) -> Any:
 
 
 def _multigrid(system: Any, rows: np.ndarray, columns: np.ndarray) -> Solver:
-    """A rough solver: detail is relaxed here, and the rest is solved at half the size."""
+    """Return an approximate solver that relaxes fine detail, and solves the rest at half size."""
     count = len(rows)
     if count <= _SOLVED_DIRECTLY:
         exact: Solver = splu(system.tocsc()).solve
@@ -71,22 +72,22 @@ def _multigrid(system: Any, rows: np.ndarray, columns: np.ndarray) -> Solver:
     return solve
 
 
-def _conjugate_gradients(system: Any, target: Values, guess: Solver) -> Values:
-    """Not scipy's, which takes one channel at a time and sums in an order that threads change."""
-    values, left = np.zeros_like(target), target.copy()
-    heading = guess(left)
-    fit = _dot(left, heading)
-    enough = fit * _TOLERANCE**2
-    for _ in range(_MOST_ROUNDS):
-        if (fit <= enough).all():
+def _conjugate_gradients(system: Any, target: Values, precondition: Solver) -> Values:
+    """Solve all channels at once. scipy's solver takes one, and its sums vary with the threads."""
+    values, residual = np.zeros_like(target), target.copy()
+    direction = precondition(residual)
+    error = _dot(residual, direction)
+    enough = error * _TOLERANCE**2
+    for _ in range(_MAX_ROUNDS):
+        if (error <= enough).all():
             break
-        response = system @ heading
-        step = _ratio(fit, _dot(heading, response))
-        values += step * heading
-        left -= step * response
-        guessed = guess(left)
-        fit, before = _dot(left, guessed), fit
-        heading = guessed + _ratio(fit, before) * heading
+        response = system @ direction
+        step = _ratio(error, _dot(direction, response))
+        values += step * direction
+        residual -= step * response
+        correction = precondition(residual)
+        error, previous = _dot(residual, correction), error
+        direction = correction + _ratio(error, previous) * direction
     return values
 
 
@@ -94,6 +95,6 @@ def _dot(one: Values, other: Values) -> Values:
     return np.asarray(np.einsum("pc,pc->c", one, other))
 
 
-def _ratio(above: Values, below: Values) -> Values:
-    """0 for a channel that is solved already."""
-    return np.asarray(np.divide(above, below, out=np.zeros_like(above), where=below > 0))
+def _ratio(numerator: Values, divisor: Values) -> Values:
+    """Divide, but return 0 for a channel that is already solved."""
+    return np.asarray(np.divide(numerator, divisor, out=np.zeros_like(divisor), where=divisor > 0))

@@ -1,4 +1,7 @@
-"""What every method is: analysis tasks whose results can be stored, and a way to apply them."""
+"""The interface that every method implements. See docs/extending.md for an example.
+
+A method's tasks analyse the shot, and their results are stored. `apply` then renders each frame.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -19,33 +22,36 @@ from mvoc.engine.pixels.passes import Passes
 
 @dataclass(frozen=True)
 class Analysis:
-    """What a task found. Its facts are JSON, and are shown in `render.json`."""
+    """The result of one task. It is stored in the render's folder, for any machine to read."""
 
+    # Facts must be valid JSON. They are listed in `render.json`, and notices are shown to the user.
     facts: dict[str, Any] = field(default_factory=dict)
     arrays: Mapping[str, np.ndarray] = field(default_factory=dict)
     notices: list[str] = field(default_factory=list)
     model_passes: int = 0
 
 
-# A finished task's result, by the task's name.
+# Returns the result of a finished task, given the task's name.
 Results = Callable[[str], Analysis]
 
 
 class AnalysisTask(NamedTuple):
+    """A step of analysis. It may read only the results of the tasks named in `needs`."""
+
     name: str
-    # Called with the results so far, and a function that takes the share of this task that is done.
+    # `run` receives the results so far, and a function to call with its progress from 0 to 1.
     run: Callable[[Results, OnProgress], Analysis]
     needs: Sequence[str] = ()
-    # Its rough share of the work, for estimating the time left.
+    # The cost is relative to the other tasks', and is used to estimate the time left.
     cost: float = 1
-    # On a farm, only these get a GPU.
+    # On a farm, only tasks that use the model get a GPU.
     uses_model: bool = False
-    # The layer that the task's notices are about. The panel shows them beside it.
+    # The panel shows the task's notices beside this layer.
     layer: LayerId | None = None
 
 
 class Cache(Protocol):
-    """Keeps costly arrays from one render to the next. It may forget them at any time."""
+    """Keeps costly arrays from one render to the next. Any entry may be evicted at any time."""
 
     def get(self, key: str) -> dict[str, np.ndarray] | None: ...
 
@@ -53,12 +59,12 @@ class Cache(Protocol):
 
 
 class Workspace(NamedTuple):
-    """All that a method is given."""
+    """Everything that a method is given: the job, its footage and a cache."""
 
     job: Job
     footage: LayerSource
     cache: Cache
-    # Stands for the contents of the model's files.
+    # The digest identifies the contents of the model's files, for use in cache keys.
     model_digest: str = ""
     threads: int = 1
 

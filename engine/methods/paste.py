@@ -1,4 +1,4 @@
-"""Cut and paste: the elements over the plate, as they are."""
+"""The `paste` method: the elements over the plate, unchanged."""
 
 from mvoc.engine.methods.method import Method, Results
 from mvoc.engine.pixels.layers import Layers

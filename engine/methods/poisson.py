@@ -1,4 +1,4 @@
-"""Poisson blending: an element keeps its gradients, and takes its colours from its surround."""
+"""The `poisson` method: an element keeps its gradients, and takes colour from its surroundings."""
 
 from dataclasses import replace
 
@@ -9,12 +9,12 @@ from mvoc.bridge.colour.spaces import Pixels
 from mvoc.engine.methods.membrane import membrane
 from mvoc.engine.methods.method import Method, Results
 from mvoc.engine.pixels.boxes import Box
-from mvoc.engine.pixels.layers import Layers, over, size_of
+from mvoc.engine.pixels.layers import Layers, frame_of, over
 from mvoc.engine.pixels.passes import Passes
 
-# The paper blends display values. A plain power is close to those, and clips no highlight.
+# The paper blends display values. A plain gamma approximates them without clipping highlights.
 _GAMMA = 2.2
-# Where less than this share of an element's highest alpha shows, its colour is mostly rounding.
+# Below this share of an element's highest alpha, its colour is mostly rounding error.
 _FAINT = 0.02
 _NEIGHBOURS = np.array([[0, 1, 0], [1, 0, 1], [0, 1, 0]], np.float32)
 
@@ -31,29 +31,28 @@ def _blended(rgba: Pixels, behind: dict[str, Pixels], layers: Layers) -> Pixels:
     inside = rgba[..., 3] > _FAINT * rgba[..., 3].max()
     if (tight := Box.around(inside)) is None:
         return rgba
-    rimmed = Box(tight.left - 1, tight.top - 1, tight.right + 1, tight.bottom + 1)
-    crop = (rimmed.within(Box(0, 0, *size_of(rgba))) or tight).slices
+    crop = (tight.grown(1).within(frame_of(rgba)) or tight).slices
     blended = rgba.copy()
     element, inside = blended[crop], inside[crop]
     ground = over({name: each[crop] for name, each in behind.items()}, layers.plate[crop])
-    # Like the frame's edge, a holdout only hides the element, so it lends it no colour.
-    lends = (~inside).astype(np.float32)
+    # A holdout only hides the element, as the frame's edge does, so take no colour from it.
+    boundary = (~inside).astype(np.float32)
     if layers.holdout is not None:
-        lends *= layers.holdout[crop][..., 0] < 0.5
+        boundary *= layers.holdout[crop][..., 0] < 0.5
     alpha = element[inside][:, 3:]
-    own = _curved(element[inside][:, :3] / alpha, 1 / _GAMMA)
-    anchors = _around(lends)[inside]
-    pull = _around(_curved(ground, 1 / _GAMMA) * lends[..., None])[inside] - anchors[:, None] * own
-    shifted = np.maximum(own + membrane(inside, anchors, pull), np.minimum(own, 0))
-    element[inside, :3] = _curved(shifted, _GAMMA) * alpha
+    colour = _signed_power(element[inside][:, :3] / alpha, 1 / _GAMMA)
+    anchors = _neighbour_sum(boundary)[inside]
+    surround = _neighbour_sum(_signed_power(ground, 1 / _GAMMA) * boundary[..., None])[inside]
+    pull = surround - anchors[:, None] * colour
+    shifted = np.maximum(colour + membrane(inside, anchors, pull), np.minimum(colour, 0))
+    element[inside, :3] = _signed_power(shifted, _GAMMA) * alpha
     return blended
 
 
-def _around(pixels: Pixels) -> Pixels:
-    """The sum of each pixel's four neighbours."""
+def _neighbour_sum(pixels: Pixels) -> Pixels:
     summed = cv2.filter2D(pixels, -1, _NEIGHBOURS, borderType=cv2.BORDER_CONSTANT)
     return np.asarray(summed, np.float32)
 
 
-def _curved(values: Pixels, power: float) -> Pixels:
+def _signed_power(values: Pixels, power: float) -> Pixels:
     return np.asarray(np.copysign(abs(values) ** power, values), np.float32)

@@ -10,7 +10,7 @@ Size = tuple[int, int]
 
 
 class Box(NamedTuple):
-    """Right and bottom lie just outside it."""
+    """A rectangle with y down. `right` and `bottom` are exclusive, as in a slice."""
 
     left: int
     top: int
@@ -19,7 +19,7 @@ class Box(NamedTuple):
 
     @classmethod
     def around(cls, mask: np.ndarray) -> "Box | None":
-        """The pixels in which any bit of any channel is set."""
+        """Return the bounding box of the pixels that have any bit set, or None if all are zero."""
         if not mask.size:
             return None
         rows = np.ascontiguousarray(mask).reshape(len(mask), -1).view(np.uint8)
@@ -43,6 +43,7 @@ class Box(NamedTuple):
         return Box(*map(min, self[:2], other[:2]), *map(max, self[2:], other[2:]))
 
     def within(self, other: "Box") -> "Box | None":
+        """Return the intersection with `other`, or None if the boxes do not overlap."""
         shared = Box(*map(max, self[:2], other[:2]), *map(min, self[2:], other[2:]))
         return shared if min(shared.size) > 0 else None
 
@@ -53,17 +54,16 @@ class Box(NamedTuple):
         return Box(self.left + x, self.top + y, self.right + x, self.bottom + y)
 
     def relative_to(self, other: "Box") -> "Box":
-        """The same box, counted from the other's corner."""
         return self.moved(-other.left, -other.top)
 
 
-def reframed(pixels: np.ndarray, own: Box, wanted: Box) -> np.ndarray:
-    """Pixels that lie in one box, cropped or padded with zeros to another."""
-    if own == wanted:
+def reframed(pixels: np.ndarray, source: Box, target: Box) -> np.ndarray:
+    """Crop or zero-pad pixels that fill the box `source`, so that they fill the box `target`."""
+    if source == target:
         return pixels
-    result = np.zeros(wanted.size[::-1] + pixels.shape[2:], pixels.dtype)
-    if shared := own.within(wanted):
-        result[shared.relative_to(wanted).slices] = pixels[shared.relative_to(own).slices]
+    result = np.zeros(target.size[::-1] + pixels.shape[2:], pixels.dtype)
+    if shared := source.within(target):
+        result[shared.relative_to(target).slices] = pixels[shared.relative_to(source).slices]
     return result
 
 

@@ -1,4 +1,4 @@
-"""Carries a model's small picture of the change back onto the full-size layers, as passes."""
+"""Applies the change that a model made at low resolution to the full-size layers, as passes."""
 
 import numpy as np
 
@@ -7,12 +7,12 @@ from mvoc.engine.pixels.boxes import Box, reframed
 from mvoc.engine.pixels.layers import Layers, blurred, frame_of, resized, size_of, visibility
 from mvoc.engine.pixels.passes import FLOOR, Passes
 
-# Added to both sides of a ratio, so that a black pixel can be lit and its noise is no gain.
+# This is added to both sides of a ratio, so black can be lit and its noise gives no gain.
 _BLACK = 0.01
-_MOST_GAIN = 8
-# Lighting is what survives a blur of this share of the generated picture's width.
+_MAX_GAIN = 8
+# Lighting is the part of a change that survives a blur of this share of the picture's long side.
 _LIGHTING_BLUR = 1 / 500
-# A layer's gain where it is hidden comes from where it shows, about this many model pixels away.
+# Where a layer is hidden, its gain is filled in from about this many model pixels away.
 _FILL_BLUR = 1.5
 _FILL_WEIGHT = 0.02
 
@@ -20,7 +20,10 @@ _FILL_WEIGHT = 0.02
 def finish(
     layers: Layers, crop: Box, change: Pixels, keep: Pixels, view: Encoding, mode: str
 ) -> Passes:
-    """`change` is in display values, at the model's size; `keep` weights it, at the crop's."""
+    """Return full-size passes that apply a model's change to `crop`, as `--finish` says.
+
+    `change` is in display values at the model's size. `keep` weights it, and has the crop's size.
+    """
     cropped = layers.cropped(crop)
     shown = view.encode(resized(cropped.paste(), size_of(change)))
     before, after = view.decode(shown), view.decode((shown + change).clip(0, 1))
@@ -35,7 +38,7 @@ def finish(
 def _relit(
     layers: Layers, before: Pixels, after: Pixels, keep: Pixels, soft: bool
 ) -> tuple[Passes, Pixels]:
-    """Each layer times its own gain, which keeps its grain; and the change that this explains."""
+    """Multiply each layer by a gain, which keeps its grain. Also return the change explained."""
     plate_shows, unhidden = visibility(layers.elements)
     explained = np.zeros_like(before)
 
@@ -56,17 +59,17 @@ def _relit(
 
 
 def _lift(before: Pixels, after: Pixels, share: Pixels, soft: bool) -> Pixels:
-    """Gain less 1, judged where this layer fills the model's pixels so that no other bleeds in."""
+    """Return a layer's gain minus 1, measured where no other layer shares the model's pixels."""
     weight = np.square(np.square(share))
 
     def pooled(values: Pixels) -> Pixels:
         weighted = values * weight
-        own = blurred(weighted, _LIGHTING_BLUR * max(size_of(before))) if soft else weighted
-        return own + _FILL_WEIGHT * blurred(weighted, _FILL_BLUR) + 1e-4 * values * share
+        local = blurred(weighted, _LIGHTING_BLUR * max(size_of(before))) if soft else weighted
+        return local + _FILL_WEIGHT * blurred(weighted, _FILL_BLUR) + 1e-4 * values * share
 
     rise = pooled(after - before)
     level = pooled(np.maximum(before, 0)) + pooled(np.full_like(before, _BLACK)) * (rise > 0)
-    return (rise / (level + 1e-9)).clip(-1, _MOST_GAIN - 1)
+    return (rise / (level + 1e-9)).clip(-1, _MAX_GAIN - 1)
 
 
 def _uncropped(passes: Passes, crop: Box, layers: Layers) -> Passes:

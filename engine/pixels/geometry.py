@@ -1,14 +1,18 @@
-"""Affine maps in pixels. y runs down; a pixel's centre is its index plus a half."""
+"""Affine transforms and element placement. y runs down; a pixel's centre is its index + 0.5."""
 
 import math
+from collections.abc import Callable
+from functools import reduce
 
 import cv2
 import numpy as np
 
 from mvoc.bridge.colour.spaces import Pixels
 from mvoc.bridge.shot.placement import Placement
-from mvoc.engine.pixels.boxes import Box, Size
+from mvoc.engine.pixels.boxes import NOWHERE, Box, Size, reframed
 from mvoc.engine.pixels.layers import Matrix, resized, size_of
+
+_MAX_SAMPLES = 64
 
 
 def shift(x: float, y: float) -> Matrix:
@@ -20,15 +24,14 @@ def stretch(x: float, y: float) -> Matrix:
 
 
 def corners(box: Box, matrix: Matrix) -> Matrix:
-    """Where a map takes a box's corners: a row of x and a row of y."""
+    """Return the box's transformed corners, as a row of x and a row of y."""
     left, top, right, bottom = box
-    return np.asarray(matrix @ [[left, right, left, right], [top, top, bottom, bottom], [1] * 4])[
-        :2
-    ]
+    points = [[left, right, left, right], [top, top, bottom, bottom], [1] * 4]
+    return np.asarray(matrix @ points)[:2]
 
 
 def mapped(box: Box, matrix: Matrix) -> Box:
-    """The least box that holds this one after the map."""
+    """Return the bounding box of the transformed box."""
     points = corners(box, matrix)
     return Box.covering(*points.min(axis=1), *points.max(axis=1))
 
@@ -36,10 +39,10 @@ def mapped(box: Box, matrix: Matrix) -> Box:
 def placement_matrix(
     placement: Placement, frame: float, source_height: int, plate_height: int, pixel_aspect: float
 ) -> Matrix:
-    """From an element's pixels to the plate's. Unplaced, their bottom left corners meet."""
+    """Map element pixels to plate pixels. By default their bottom left corners coincide."""
     pose, (pivot_x, pivot_y) = placement.at(frame), placement.pivot
     cos, sin = math.cos(math.radians(pose.rotate)), math.sin(math.radians(pose.rotate))
-    # It turns as the viewer sees it, with anamorphic pixels unsqueezed.
+    # Rotate in display space, with anamorphic pixels unsqueezed.
     turn = np.array([[cos, -sin / pixel_aspect, 0], [sin * pixel_aspect, cos, 0], [0, 0, 1]])
     y_up = shift(0, source_height) @ stretch(1, -1)
     y_down = shift(0, plate_height) @ stretch(1, -1)
@@ -48,16 +51,47 @@ def placement_matrix(
 
 
 def warped(pixels: Pixels, matrix: Matrix, size: Size) -> Pixels:
-    """Bilinear, after averaging down along any axis that the map shrinks."""
-    own = size_of(pixels)
-    if size == own and np.array_equal(matrix, np.eye(3)):
+    """Resample bilinearly, after averaging down along any axis that the matrix shrinks."""
+    source = size_of(pixels)
+    if size == source and np.array_equal(matrix, np.eye(3)):
         return pixels
     shape = size[::-1] + pixels.shape[2:]
     if abs(np.linalg.det(matrix)) < 1e-9:
         return np.zeros(shape, np.float32)
     scale_x, scale_y = np.minimum(np.linalg.norm(matrix[:2, :2], axis=0), 1)
-    small = max(round(own[0] * scale_x), 1), max(round(own[1] * scale_y), 1)
-    matrix = matrix @ stretch(own[0] / small[0], own[1] / small[1])
+    small = max(round(source[0] * scale_x), 1), max(round(source[1] * scale_y), 1)
+    matrix = matrix @ stretch(source[0] / small[0], source[1] / small[1])
     by_index = shift(-0.5, -0.5) @ matrix @ shift(0.5, 0.5)
     result = cv2.warpAffine(resized(pixels, small), by_index[:2], size, flags=cv2.INTER_LINEAR)
     return np.asarray(result, np.float32).reshape(shape)
+
+
+def placed(
+    rgba: Pixels, source: Box, matrix_at: Callable[[float], Matrix], shutter: float, size: Size
+) -> tuple[Pixels, Box]:
+    """Return the element as a whole frame, and the box outside which that frame is empty.
+
+    `rgba` fills the box `source` of its footage. `matrix_at` takes a time offset in frames.
+    """
+    frame = Box(0, 0, *size)
+    matrices = [matrix_at(time) for time in _shutter_times(source, matrix_at, shutter)]
+    if all(np.array_equal(matrix, np.eye(3)) for matrix in matrices):
+        return reframed(rgba, source, frame), source.within(frame) or NOWHERE
+    result = np.zeros((size[1], size[0], 4), np.float32)
+    used = []
+    for matrix in matrices:
+        points = corners(source, matrix)
+        reach = 1 + abs(matrix[:2, :2]).sum(axis=1)
+        if box := Box.covering(*(points.min(1) - reach), *(points.max(1) + reach)).within(frame):
+            to_box = shift(-box.left, -box.top) @ matrix @ shift(source.left, source.top)
+            result[box.slices] += warped(rgba, to_box, box.size) / len(matrices)
+            used.append(box)
+    return result, reduce(Box.joined, used) if used else NOWHERE
+
+
+def _shutter_times(box: Box, matrix_at: Callable[[float], Matrix], shutter: float) -> list[float]:
+    """Return sample times close enough that no corner moves over a pixel between two samples."""
+    path = [corners(box, matrix_at(time)) for time in np.linspace(-0.5, 0.5, 5) * shutter]
+    travel = np.linalg.norm(np.diff(path, axis=0), axis=1).sum(axis=0).max()
+    count = min(max(math.ceil(travel), 1), _MAX_SAMPLES)
+    return [shutter * ((index + 0.5) / count - 0.5) for index in range(count)]

@@ -1,4 +1,7 @@
-"""One frame's layers, in linear light, and what a method may ask of a shot's footage."""
+"""A method's input: one frame's layers, the source of other frames, and compositing helpers.
+
+Pictures are float32 arrays of shape (height, width, channels), in linear light, with row 0 on top.
+"""
 
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -17,19 +20,21 @@ Boxes = dict[str, Box]
 
 @dataclass(frozen=True)
 class Layers:
-    """The plate as RGB, and the elements, back to front, as placed and premultiplied RGBA."""
+    """One frame of a shot. All pictures have the same size. Do not change them in place."""
 
     frame: int
+    # The plate is RGB. The elements are placed, premultiplied RGBA, by name and back to front.
     plate: Pixels
     elements: dict[str, Pixels]
-    # By an element's name, a box outside which there is none of it. Work stays inside these.
+    # Each element is empty outside its box. An element with no box may fill the frame.
     boxes: Boxes = field(default_factory=dict)
-    # What of the plate stands in front. The elements are cut by it already.
+    # The holdout is a matte of the plate's foreground. The elements are already cut by it.
     holdout: Pixels | None = None
     _uncut: dict[str, Pixels] = field(default_factory=dict)
     memo: Memo = field(default_factory=Memo, init=False, compare=False)
 
     def held_out(self, holdout: Pixels) -> "Layers":
+        """Return these layers with the holdout cut out of every element."""
         cut = {name: np.zeros(rgba.shape, np.float32) for name, rgba in self.elements.items()}
         for name, rgba in self.elements.items():
             part = self.box(name).slices
@@ -45,16 +50,15 @@ class Layers:
         elements = {name: rgba[part] for name, rgba in self.elements.items()}
         uncut = {name: alpha[part] for name, alpha in self._uncut.items()}
         holdout = None if self.holdout is None else self.holdout[part]
-        return Layers(
-            self.frame, self.plate[part], elements, boxes_in(self.boxes, box), holdout, uncut
-        )
+        boxes = boxes_in(self.boxes, box)
+        return Layers(self.frame, self.plate[part], elements, boxes, holdout, uncut)
 
     def silhouette(self, element: str) -> Pixels:
-        """Its whole alpha: it casts a shadow from behind a holdout too."""
+        """Return an element's alpha before the holdout, since its hidden parts cast shadows too."""
         return self._uncut.get(element, self.elements[element][..., 3])
 
     def ground(self) -> Pixels:
-        """How much of each pixel is plate that a shadow can be seen on."""
+        """Return a matte of the plate that is covered by neither an element nor the holdout."""
         clear = np.ones((*self.plate.shape[:2], 1), np.float32)
         for name, rgba in reversed(self.elements.items()):
             part = self.box(name).slices
@@ -62,53 +66,54 @@ class Layers:
         return clear if self.holdout is None else clear * (1 - self.holdout)
 
     def paste(self) -> Pixels:
+        """Return the elements over the plate, with no grade, shadow or light."""
         return lay_over(self.plate.copy(), self.elements, self.boxes)
 
 
 class LayerSource(Protocol):
-    """A shot's pixels, read on demand so that memory does not grow with its length."""
+    """Reads any frame of a shot on demand, so that memory does not grow with the shot's length."""
 
     size: Size
 
     @property
-    def view(self) -> Encoding: ...
+    def view(self) -> Encoding:
+        """The transform between linear light and the display values that a model sees."""
 
     def layers(self, frame: int) -> Layers: ...
 
     def painted(self, layers: Layers) -> Pixels:
-        """The key on this frame, as it was saved."""
+        """Return the key on the frame of `layers` as it was saved, converted to linear light."""
 
     def key(self, layers: Layers) -> Pixels:
-        """The key, equal to the paste wherever the two differ only by the rounding of its file."""
+        """Return the key, but with the paste's values wherever only file rounding differs."""
 
     def as_shot(self, element: str, frame: int) -> Pixels:
-        """An element's own RGBA, with no matte or placement."""
+        """Return an element's premultiplied RGBA at its own size, before matte and placement."""
 
     def placement(self, element: str, frame: float) -> Matrix:
-        """The 3×3 map from the pixels of `as_shot` to the plate's."""
+        """Return the 3×3 matrix that maps the pixels of `as_shot` to the plate's pixels."""
 
 
-def over(elements: dict[str, Pixels], ground: Pixels) -> Pixels:
+def over(elements: dict[str, Pixels], background: Pixels) -> Pixels:
+    """Return the elements composited over an RGB background, back to front."""
     for element in elements.values():
         # OpenCV refuses an empty picture.
         rgb = cv2.cvtColor(element, cv2.COLOR_RGBA2RGB) if element.size else element[..., :3]
-        ground = np.asarray(rgb + ground * three_channels(1 - element[..., 3:]), np.float32)
-    return ground
+        background = np.asarray(rgb + background * three_channels(1 - element[..., 3:]), np.float32)
+    return background
 
 
-def lay_over(ground: Pixels, elements: dict[str, Pixels], boxes: Boxes) -> Pixels:
-    """In place, and each only inside its box."""
+def lay_over(background: Pixels, elements: dict[str, Pixels], boxes: Boxes) -> Pixels:
+    """Composite the elements over `background` in place, working only inside their boxes."""
     for name, rgba in elements.items():
-        part = boxes.get(name, frame_of(ground)).slices
-        ground[part] = over({name: rgba[part]}, ground[part])
-    return ground
+        part = boxes.get(name, frame_of(background)).slices
+        background[part] = over({name: rgba[part]}, background[part])
+    return background
 
 
 def boxes_in(boxes: Boxes, crop: Box) -> Boxes:
-    return {
-        name: box.relative_to(crop).within(Box(0, 0, *crop.size)) or NOWHERE
-        for name, box in boxes.items()
-    }
+    frame = Box(0, 0, *crop.size)
+    return {name: box.relative_to(crop).within(frame) or NOWHERE for name, box in boxes.items()}
 
 
 def frame_of(pixels: Pixels) -> Box:
@@ -116,12 +121,12 @@ def frame_of(pixels: Pixels) -> Box:
 
 
 def three_channels(plane: Pixels) -> Pixels:
-    """One channel as three. numpy is several times slower when it has to spread one by itself."""
+    """Repeat one channel three times, which is several times faster than numpy's broadcasting."""
     return np.asarray(cv2.merge([plane] * 3)) if plane.size else np.repeat(plane, 3, axis=2)
 
 
 def visibility(elements: dict[str, Pixels]) -> tuple[Pixels, dict[str, Pixels]]:
-    """How much of the plate shows, and how much of each element is not hidden by those above."""
+    """Return a matte of the visible plate and, per element, a matte of where nothing covers it."""
     clear: Pixels = np.ones((1, 1, 1), np.float32)
     unhidden = {}
     for name, element in reversed(elements.items()):
@@ -135,7 +140,7 @@ def size_of(pixels: Pixels) -> Size:
 
 
 def resized(pixels: Pixels, size: Size) -> Pixels:
-    """By filters that never overshoot, as ringing round a highlight would go negative."""
+    """Resize with filters that never overshoot, as ringing round a highlight would go negative."""
     if size == size_of(pixels):
         return pixels
     shrinks = size[0] <= pixels.shape[1] and size[1] <= pixels.shape[0]

@@ -1,4 +1,4 @@
-"""A frame's result as passes: comp = elements over (plate × shadow + light)."""
+"""A method's output: one frame's passes, where comp = elements over (plate × shadow + light)."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -13,12 +13,12 @@ from mvoc.bridge.colour.spaces import Pixels
 from mvoc.engine.pixels.boxes import NOWHERE, Box
 from mvoc.engine.pixels.layers import Boxes, Layers, boxes_in, frame_of, lay_over, visibility
 
-# No element can have this name.
+# This key in `Passes.boxes` holds the box of shadow and light. No element can have this name.
 FLOOR = ""
 
 
 class Claims(NamedTuple):
-    """How strongly one element darkens and lights each pixel, if the method knows."""
+    """Weights for how much one element darkens and lights each pixel. Use 0 if unknown."""
 
     shadow: Pixels | float
     light: Pixels | float
@@ -26,16 +26,21 @@ class Claims(NamedTuple):
 
 @dataclass(frozen=True)
 class Passes:
+    """Linear pictures of the plate's size. Start from `pasted`, and replace what changes."""
+
+    # `shadow` multiplies the plate and `light` is added to it. Both are RGB.
     shadow: Pixels
     light: Pixels
+    # The elements are graded, premultiplied RGBA, by name and back to front.
     elements: dict[str, Pixels]
-    # Outside its box an element is empty; and outside that of FLOOR, shadow and light do nothing.
+    # Each pass is ignored outside its box. Remove or widen a box when its pass grows.
     boxes: Boxes = field(default_factory=dict)
-    # By an element's name. Only `--split` asks.
+    # `--split` calls this with each element's name, to divide shadow and light among them.
     claims: Callable[[str], Claims] = field(default=lambda _name: Claims(0, 0))
 
     @classmethod
     def pasted(cls, layers: Layers) -> "Passes":
+        """Return a paste's passes. To add shadow or light, also replace the empty FLOOR box."""
         one, zero = (np.broadcast_to(np.float32(level), layers.plate.shape) for level in (1, 0))
         return cls(one, zero, layers.elements, layers.boxes | {FLOOR: NOWHERE})
 
@@ -49,7 +54,7 @@ class Passes:
 
     @cached_property
     def effect(self) -> NDArray[np.bool_]:
-        """Every pixel at which the comp may differ from the plate."""
+        """A mask of every pixel at which the comp may differ from the plate."""
         levels = [(FLOOR, self.shadow, 1), (FLOOR, self.light, 0)]
         levels += [(name, rgba, 0) for name, rgba in self.elements.items()]
         effect = np.zeros(self.shadow.shape[:2], bool)
@@ -60,7 +65,7 @@ class Passes:
 
     @cached_property
     def bounds(self) -> Box:
-        """It holds the effect. Outside it there is nothing to compute."""
+        """The bounding box of `effect`. Outside it the comp is the plate."""
         return Box.around(self.effect) or NOWHERE
 
     def within(self, box: Box) -> "Passes":
@@ -69,11 +74,11 @@ class Passes:
         return Passes(self.shadow[part], self.light[part], elements, boxes_in(self.boxes, box))
 
     def changed_part(self, plate: Pixels) -> Pixels:
-        """The comp, within `bounds`."""
+        """Return the comp, cropped to `bounds`."""
         return self.within(self.bounds).comp(plate[self.bounds.slices])
 
     def behind(self, holdout: Pixels | None) -> "Passes":
-        """With no shadow or light on what stands in front."""
+        """Return these passes with no shadow or light on the held-out foreground."""
         if holdout is None:
             return self
         shadow, light, floor = self.shadow.copy(), self.light.copy(), self.box(FLOOR).slices
@@ -82,14 +87,12 @@ class Passes:
         return replace(self, shadow=shadow, light=light)
 
     def plus(self, change: Pixels) -> "Passes":
-        """Passes whose comp is higher by `change`: each layer that shows takes all of it."""
+        """Return passes whose comp is higher by `change`, which is added to each visible layer."""
         plate_shows, unhidden = visibility(self.elements)
-        elements = {
-            name: np.dstack(
-                [rgba[..., :3] + change * rgba[..., 3:] * (unhidden[name] > 0), rgba[..., 3]]
-            )
-            for name, rgba in self.elements.items()
-        }
+        elements = {}
+        for name, rgba in self.elements.items():
+            rgb = rgba[..., :3] + change * rgba[..., 3:] * (unhidden[name] > 0)
+            elements[name] = np.dstack([rgb, rgba[..., 3]])
         light = self.light + change * (plate_shows > 0)
         boxes = {name: box for name, box in self.boxes.items() if name != FLOOR}
         return replace(self, light=light, elements=elements, boxes=boxes)

@@ -1,4 +1,4 @@
-"""Shares a frame's shadow and light out among its elements, for `--split`."""
+"""Divides a frame's shadow and light among its elements, for `--split`."""
 
 from typing import NamedTuple
 
@@ -9,19 +9,19 @@ from mvoc.bridge.colour.spaces import Pixels
 from mvoc.engine.pixels.layers import Layers
 from mvoc.engine.pixels.passes import Passes
 
-# Where a method names no owner, nearness decides. This is too little to matter anywhere else.
+# Nearness gets this tiny weight, so it decides only where the method gives no `Claims`.
 _FAINT_CLAIM = np.float32(1e-6)
 
 
-class Own(NamedTuple):
-    """The elements' shadows multiply to the combined pass, and their lights add up to it."""
+class ElementShare(NamedTuple):
+    """One element's part. All shadows multiply to the shadow pass; all lights sum to the light."""
 
     shadow: Pixels
     light: Pixels
     ungraded: Pixels
 
 
-def split(layers: Layers, passes: Passes) -> dict[str, Own]:
+def split(layers: Layers, passes: Passes) -> dict[str, ElementShare]:
     nearness = _shares({name: _nearness(layers.silhouette(name)) for name in layers.elements})
     claims = {name: passes.claims(name) for name in nearness}
     shadow, light = (
@@ -29,13 +29,13 @@ def split(layers: Layers, passes: Passes) -> dict[str, Own]:
         for part in range(2)
     )
     return {
-        name: Own(passes.shadow ** shadow[name], passes.light * light[name], rgba)
+        name: ElementShare(passes.shadow ** shadow[name], passes.light * light[name], rgba)
         for name, rgba in layers.elements.items()
     }
 
 
 def _nearness(alpha: Pixels) -> Pixels:
-    """An element that is out of frame counts as farther away than any that is in it."""
+    """Return a weight that falls with distance, and is lowest for an element out of frame."""
     distance = cv2.distanceTransform((alpha <= 0.01).astype(np.uint8), cv2.DIST_L2, 5)
     closeness = 1 / (1 + np.minimum(distance, 4 * max(alpha.shape)))
     return np.asarray(np.square(np.square(closeness)), np.float32)[..., None]

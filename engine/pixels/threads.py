@@ -1,4 +1,4 @@
-"""Spreads a shot's frames over the cores. Decoding, OpenCV and numpy all let other threads run."""
+"""Processes frames in parallel. Threads suffice, as decoding, OpenCV and numpy release the GIL."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -13,21 +13,21 @@ from mvoc.engine.pixels.boxes import Size
 T = TypeVar("T")
 R = TypeVar("R")
 
-# A frame in hand takes about 60 bytes a pixel, so this keeps them all within some 4 GB.
-_MOST_PIXELS_IN_HAND = 70e6
+# A frame in progress takes about 60 bytes a pixel, so this limit keeps them within about 4 GB.
+_MAX_PIXELS_AT_ONCE = 70e6
 
 
 def disable_ipp() -> None:
-    """For this thread. IPP picks its code by processor and by memory alignment."""
+    """Turn off Intel IPP on this thread: its results vary with processor and memory alignment."""
     cv2.ipp.setUseIPP(False)
 
 
 def frames_at_once(size: Size) -> int:
-    return max(min(usable_cores(), int(_MOST_PIXELS_IN_HAND / (size[0] * size[1]))), 1)
+    return max(min(usable_cores(), int(_MAX_PIXELS_AT_ONCE / (size[0] * size[1]))), 1)
 
 
 def share_cores(size: Size, frames: int) -> None:
-    """OpenCV gets those that whole frames leave idle."""
+    """Give OpenCV the cores that the frame threads leave idle."""
     cv2.setNumThreads(usable_cores() // min(frames_at_once(size), frames))
 
 
@@ -36,12 +36,12 @@ def frame_threads(size: Size) -> ThreadGroup:
 
 
 def map_ahead(work: Callable[[T], R], frames: Iterable[T], size: Size) -> Iterator[R]:
-    """The results in order, with only a few worked out before they are asked for."""
-    begun: deque[Future[R]] = deque()
+    """Yield `work(frame)` in order, computing only a few results ahead on the frame threads."""
+    pending: deque[Future[R]] = deque()
     with frame_threads(size) as threads:
         for frame in frames:
-            begun.append(threads.submit(work, frame))
-            if len(begun) > frames_at_once(size):
-                yield begun.popleft().result()
-        while begun:
-            yield begun.popleft().result()
+            pending.append(threads.submit(work, frame))
+            if len(pending) > frames_at_once(size):
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()

@@ -1,4 +1,4 @@
-"""Turns an editor's framing into a map from a clip's pixels to the frame's, and into coverage."""
+"""Applies the transforms, crops and opacity that an editing application puts on a clip."""
 
 import math
 from collections.abc import Sequence
@@ -14,37 +14,37 @@ from mvoc.engine.pixels.layers import Matrix
 
 
 def framed(
-    transforms: Sequence[ClipTransform], frame: float, own: Header, plate: Header, unfitted: Matrix
+    transforms: Sequence[ClipTransform], frame: float, clip: Header, plate: Header, unfitted: Matrix
 ) -> Matrix:
-    """`unfitted` lays the footage in the frame where no editor does."""
-    # Editors work from the frame's centre, y up, with anamorphic pixels unsqueezed.
+    """Map the clip's pixels to the frame's. `unfitted` applies unless a transform has a `fit`."""
+    # Editing applications work from the frame's centre, y up, with anamorphic pixels unsqueezed.
     from_frame = _centred(plate)
     matrix = from_frame @ unfitted
     for transform in transforms:
         picture = _display_size(plate)
         if transform.fit:
-            scale = _fit_scale(transform, own, plate)
-            matrix, picture = stretch(*scale) @ _centred(own), _display_size(own) * scale
+            scale = _fit_scale(transform, clip, plate)
+            matrix, picture = stretch(*scale) @ _centred(clip), _display_size(clip) * scale
         matrix = _matrix(transform, frame, picture) @ matrix
     return np.asarray(np.linalg.inv(from_frame) @ matrix)
 
 
 def faded(
-    rgba: Pixels, box: Box, transforms: Sequence[ClipTransform], frame: int, own: Header
+    rgba: Pixels, box: Box, transforms: Sequence[ClipTransform], frame: int, clip: Header
 ) -> Pixels:
-    """With crops and opacity applied. `rgba` fills this box of its footage."""
+    """Apply the transforms' crops and opacity to `rgba`, which fills `box` of its footage."""
     for transform in transforms:
         if any(crop in transform.curves for crop in CROPS):
             left, right, top, bottom = (transform.at(crop, frame) for crop in CROPS)
-            across = _cover(box.left, box.right, left * own.width, (1 - right) * own.width)
-            down = _cover(box.top, box.bottom, top * own.height, (1 - bottom) * own.height)
+            across = _coverage(box.left, box.right, left * clip.width, (1 - right) * clip.width)
+            down = _coverage(box.top, box.bottom, top * clip.height, (1 - bottom) * clip.height)
             rgba = rgba * np.outer(down, across)[..., None]
         if "opacity" in transform.curves:
             rgba = rgba * np.float32(np.clip(transform.at("opacity", frame), 0, 1))
     return rgba
 
 
-def _cover(start: int, stop: int, low: float, high: float) -> Pixels:
+def _coverage(start: int, stop: int, low: float, high: float) -> Pixels:
     edges = np.arange(start, stop + 1).clip(low, max(low, high))
     return np.diff(edges).astype(np.float32)
 
@@ -57,8 +57,8 @@ def _centred(header: Header) -> Matrix:
     return stretch(header.pixel_aspect, -1) @ shift(-header.width / 2, -header.height / 2)
 
 
-def _fit_scale(transform: ClipTransform, own: Header, plate: Header) -> Matrix:
-    ratios = _display_size(plate) / _display_size(own)
+def _fit_scale(transform: ClipTransform, clip: Header, plate: Header) -> Matrix:
+    ratios = _display_size(plate) / _display_size(clip)
     scales = {"fit": ratios.min(), "fill": ratios.max(), "stretch": ratios, "centre": 1}
     return np.full(2, scales[str(transform.fit)], np.float64)
 

@@ -1,4 +1,4 @@
-"""Runs a method's tasks. Those that the model does not wait for run beside it."""
+"""Runs a method's tasks. While a model works, the tasks it does not need use a second thread."""
 
 import threading
 from collections.abc import Callable, Iterable
@@ -12,7 +12,7 @@ from mvoc.bridge.protocol.progress import OnProgress, Reporter
 from mvoc.engine.files.analyses import Analyses
 from mvoc.engine.methods.method import AnalysisTask, Method
 from mvoc.engine.pixels.threads import disable_ipp
-from mvoc.engine.render.planning import with_their_needs
+from mvoc.engine.render.planning import with_dependencies
 
 TOO_EARLY = "An earlier task has failed or not run; submit the shot again."
 
@@ -24,47 +24,44 @@ class AnalysisRunner:
         self._stopping = threading.Event()
 
     def run(self, tasks: list[AnalysisTask], meanwhile: Callable[[], None]) -> None:
-        """`meanwhile` starts other work, once in each of the model's tasks."""
-        in_turn = with_their_needs(tasks, {task.name for task in tasks if task.uses_model}) or tasks
-        with (
-            self._reporter.stage("analysing") as on_progress,
-            ThreadGroup("analysis", 1, disable_ipp) as threads,
-        ):
-            beside = threads.submit(self._run_beside, [x for x in tasks if x not in in_turn])
+        """Run and store the tasks. Call `meanwhile` once during each task that uses the model."""
+        model_tasks = {task.name for task in tasks if task.uses_model}
+        foreground = with_dependencies(tasks, model_tasks) or tasks
+        threads = ThreadGroup("analysis", 1, disable_ipp)
+        with self._reporter.stage("analysing") as on_progress, threads:
+            others = [task for task in tasks if task not in foreground]
+            background = threads.submit(self._run_background, others)
             try:
-                self._run_in_turn(in_turn, meanwhile, on_progress)
-                beside.result()
+                self._run_foreground(foreground, meanwhile, on_progress)
+                background.result()
             finally:
                 self._stopping.set()
 
     def forward_notices(self, tasks: Iterable[str]) -> None:
-        """Passes on what they had to say. A farm may start a task whose needs have failed."""
+        """Report the tasks' notices. Fail if a result is missing, as can happen on a farm."""
         for name in tasks:
             if not self._analyses.has(name):
                 raise MvocError(f"{self._job.out}: has no result for {name}. {TOO_EARLY}")
             for text in self._analyses.result(name).notices:
                 self._reporter.notice(text, self._layers.get(name))
 
-    def _run_in_turn(
-        self,
-        tasks: list[AnalysisTask],
-        meanwhile: Callable[[], None],
-        on_progress: OnProgress,
+    def _run_foreground(
+        self, tasks: list[AnalysisTask], meanwhile: Callable[[], None], on_progress: OnProgress
     ) -> None:
-        total, spent = sum(task.cost for task in tasks), 0.0
+        total, finished = sum(task.cost for task in tasks), 0.0
 
-        def within(task: AnalysisTask, start: Callable[[], None], done: float) -> None:
-            # Not before the model is under way, or its own reading would wait behind that work.
+        def report(task: AnalysisTask, start: Callable[[], None], done: float) -> None:
+            # Wait for the model's first progress, or its reads would queue behind the other work.
             if task.uses_model:
                 start()
-            on_progress((spent + done * task.cost) / total)
+            on_progress((finished + done * task.cost) / total)
 
         for task in tasks:
-            self._run(task, partial(within, task, cache(meanwhile)))
-            spent += task.cost
-            on_progress(spent / total)
+            self._run(task, partial(report, task, cache(meanwhile)))
+            finished += task.cost
+            on_progress(finished / total)
 
-    def _run_beside(self, tasks: list[AnalysisTask]) -> None:
+    def _run_background(self, tasks: list[AnalysisTask]) -> None:
         def check(_done: float) -> None:
             if self._stopping.is_set():
                 raise CancelledError

@@ -18,15 +18,14 @@ from mvoc.bridge.work.kinds import MakePlan, Render, RenderNotices
 from mvoc.engine.files.analyses import Analyses
 from mvoc.engine.files.cache import DiskCache
 from mvoc.engine.files.encoder import write_prores, write_review
-from mvoc.engine.files.patch_source import PatchSource
 from mvoc.engine.files.reader import ShotReader
 from mvoc.engine.files.report import library_versions, write_report
-from mvoc.engine.files.writer import PassWriter
+from mvoc.engine.files.writer import PassWriter, PatchSource
 from mvoc.engine.methods.method import Workspace, choose_method
 from mvoc.engine.pixels.threads import disable_ipp, frame_threads, share_cores
 from mvoc.engine.render.analysis_runner import TOO_EARLY, AnalysisRunner
 from mvoc.engine.render.frame_queue import FrameQueue
-from mvoc.engine.render.planning import needed, new_share, plan_steps
+from mvoc.engine.render.planning import needed_tasks, new_share, plan_steps
 
 
 def make_plan(request: MakePlan, reporter: Reporter) -> Done:
@@ -38,7 +37,7 @@ def make_plan(request: MakePlan, reporter: Reporter) -> Done:
 
 def render(request: Render, reporter: Reporter) -> Done:
     disable_ipp()
-    job, snapshot = request.job, _checked(request, reporter)
+    job, snapshot = request.job, _check_inputs(request, reporter)
     with (
         RenderFolder(job).claimed(snapshot.identity(job)) as claim,
         closing(ShotReader(job, reporter.notice)) as reader,
@@ -48,13 +47,13 @@ def render(request: Render, reporter: Reporter) -> Done:
         share_cores(reader.size, job.frames.count)
         run = _Run(job, snapshot, claim, reader, reporter)
         steps = [request.task] if request.task else plan_steps(job, run.method, MAX_FRAMES)
-        rendered = run.through(steps)
+        rendered = run.run_steps(steps)
     done = Done.with_answer(RenderNotices(layers=reporter.notices))
     return done.replace(rendered=rendered, reused=job.frames.count - rendered)
 
 
-def _checked(request: Render, reporter: Reporter) -> InputSnapshot:
-    """A task that does not run the model need not have it."""
+def _check_inputs(request: Render, reporter: Reporter) -> InputSnapshot:
+    """Return a snapshot of the inputs. Verify the model only for tasks that need it."""
     job, snapshot = request.job, request.snapshot
     library_versions(job)
     with reporter.stage("checking inputs") as on_progress:
@@ -68,31 +67,25 @@ def _checked(request: Render, reporter: Reporter) -> InputSnapshot:
 
 class _Run:
     def __init__(
-        self,
-        job: Job,
-        snapshot: InputSnapshot,
-        claim: Claim,
-        reader: ShotReader,
-        reporter: Reporter,
+        self, job: Job, inputs: InputSnapshot, claim: Claim, reader: ShotReader, reporter: Reporter
     ) -> None:
         self._job, self._claim, self._reader, self._reporter = job, claim, reader, reporter
-        self._snapshot, self._folder = snapshot, RenderFolder(job)
+        self._inputs, self._folder = inputs, RenderFolder(job)
         self._writer, self._analyses = PassWriter(job), Analyses(job)
-        workspace = Workspace(job, reader, DiskCache(), snapshot.model_digest, claim.threads)
+        workspace = Workspace(job, reader, DiskCache(), inputs.model_digest, claim.threads)
         self.method = choose_method(workspace)
         self._analysis = AnalysisRunner(job, self.method, self._analyses, reporter)
 
-    def through(self, steps: list[PlanStep]) -> int:
-        """Does what is not done yet, and returns how many frames that was."""
+    def run_steps(self, steps: list[PlanStep]) -> int:
+        """Do the unfinished parts of these steps, and return the number of frames rendered."""
         frames = (frame for step in steps for chunk in step.chunks for frame in chunk.numbers)
         missing = [frame for frame in frames if not self._folder.has(frame)]
         with frame_threads(self._reader.size) as threads:
             queue = FrameQueue(threads, self._render_frame, missing, self._needs)
             self._analyse({name for step in steps for name in step.analyses}, queue)
             if missing:
-                self._analysis.forward_notices(
-                    task.name for task in needed(self._job, self.method, missing)
-                )
+                tasks = needed_tasks(self._job, self.method, missing)
+                self._analysis.forward_notices(task.name for task in tasks)
                 with self._reporter.stage("rendering frames") as on_progress:
                     queue.finish(on_progress)
         if any(step.kind == "finish" for step in steps):
@@ -104,11 +97,10 @@ class _Run:
 
     def _analyse(self, names: set[str], queue: FrameQueue) -> None:
         asked = (task for task in self.method.tasks() if task.name in names)
-        pending = [task for task in asked if not self._analyses.has(task.name)]
-        if pending:
+        if pending := [task for task in asked if not self._analyses.has(task.name)]:
             if queue.frames:
-                self._reader.expect_rereading()
-            # The cores are idle while the model works.
+                self._reader.decoder.start_spool()
+            # Render frames while the model works, as the cores would otherwise be idle.
             self._analysis.run(pending, lambda: queue.start_ready(self._analyses.has))
 
     def _render_frame(self, frame: int) -> None:
@@ -118,7 +110,7 @@ class _Run:
             return
         layers = self._reader.layers(frame)
         passes = self.method.apply(layers, self._analyses.result)
-        # A change to the whole frame, such as a sunset, reaches the foreground too.
+        # A whole-frame change, such as a sunset, must affect the held-out foreground too.
         if job.settings.finish not in ("frame", "raw"):
             passes = passes.behind(layers.holdout)
         if share < 1:
@@ -129,8 +121,8 @@ class _Run:
         job, folder, reporter = self._job, self._folder, self._reporter
         if missing := folder.missing():
             raise MvocError(f"{job.out}: {describe_frames(missing)} missing. {TOO_EARLY}")
-        # Footage that was rendered again meanwhile would leave frames of two versions.
-        self._snapshot.verify(job, lambda _done: None)
+        # Check the inputs again: footage replaced during the render would mix two versions.
+        self._inputs.verify(job, lambda _done: None)
         done = [task.name for task in self.method.tasks() if self._analyses.has(task.name)]
         self._analysis.forward_notices(done)
         if job.output_format.movie:

@@ -22,7 +22,7 @@ RED, GREEN = np.float32([0.6, 0.08, 0.05]), np.float32([0.05, 0.5, 0.1])
 
 @pytest.fixture
 def model(tmp_path):
-    """Enough of a model's folder to pass the checks."""
+    """Make just enough of a model's folder to pass the checks."""
     folder = tmp_path / "sam"
     folder.mkdir()
     (folder / "config.json").write_text(json.dumps({"model_type": "sam2_video"}))
@@ -125,7 +125,7 @@ def test_a_click_adds_its_part_unless_it_is_on_the_object_already(x, right):
 
 
 def red_on_green(softness=2.0):
-    """A grainy picture, its true element, and a tracker's grid that is two pixels out."""
+    """Return a grainy picture, its true element, and tracker logits that are two pixels out."""
     radius = np.hypot(*np.ogrid[-128:128, -128:128]).astype(np.float32)
     alpha = (0.5 + (70 - radius) / softness).clip(0, 1)[..., None]
     element = np.dstack([RED * alpha, alpha])

@@ -12,10 +12,10 @@ from transformers import Sam2VideoConfig
 
 import mvoc.ui
 from mvoc.bridge.media.lineup import ElementSpec, FootageSpec, ShotSpec, line_up
-from mvoc.engine.matte.sam import Sam, Track
+from mvoc.engine.matte.sam import MaskTracker, Sam
 
 TERRACE = Path(mvoc.ui.__file__).parent / "demo_footage" / "terrace"
-# Far enough apart that a matte which stood still would miss.
+# The poses are far enough apart that a matte which did not move would miss the object.
 POSES = {21: 1008, 22: 1012, 23: 1016}
 
 
@@ -28,7 +28,7 @@ def overlap(matte, truth):
 
 
 def clicks_on_the_ball(frame):
-    """One click alone would pick a single panel of it."""
+    """Return several clicks on the ball, since a single click would select only one panel."""
     ball = layer("ball", frame)[..., 3]
     rows, columns = np.nonzero(ball == 1)
     x, y = round(columns.mean()), len(ball) - round(rows.mean())
@@ -74,11 +74,11 @@ def test_a_track_holds_no_more_after_many_frames_than_after_a_few():
     """Every frame comes from the cache, which feeds the model's memory just as tracking does."""
     network = SimpleNamespace(device="cpu", config=Sam2VideoConfig())
     cache = SimpleNamespace(get=lambda _: {"pred_masks": np.ones((1, 1, 4, 4), np.float32)})
-    track = Track(Sam(network, "identity"), cache)
+    track = MaskTracker(Sam(network, "identity"), cache)
 
     def tensors_after(frames):
         for _ in range(frames):
-            track.see(np.zeros((4, 4, 3), np.float32), [])
+            track.advance(np.zeros((4, 4, 3), np.float32), [])
         gc.collect()
         return sum(type(each) is torch.Tensor for each in gc.get_objects())
 

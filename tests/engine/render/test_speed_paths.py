@@ -1,4 +1,4 @@
-"""What makes a render quick must change nothing in it: threads, boxes, the spool and LUTs."""
+"""Optimisations must not change a render's output: threads, boxes, the spool and LUTs."""
 
 import os
 
@@ -58,7 +58,7 @@ def test_every_pass_but_the_shadow_has_a_tight_window_with_a_black_edge(tmp_path
 
 
 def test_the_spool_gives_back_what_fits_and_nothing_else(monkeypatch):
-    monkeypatch.setattr(spool, "_MOST_BYTES", 100)
+    monkeypatch.setattr(spool, "_MAX_BYTES", 100)
     pictures, held = np.arange(72, dtype=np.float16).reshape(3, 2, 4, 3), spool.Spool()
     for index, pixels in enumerate(pictures):
         held.put(index, Image(pixels[:, ::-1], oiio.ImageSpec()))
