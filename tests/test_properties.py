@@ -229,7 +229,7 @@ def test_a_name_in_the_store_stays_below_it_on_any_system(name):
 def test_artists_take_turns_and_each_keeps_their_own_order(artists):
     jobs = JobQueue(log=lambda _text: None)
     for number, artist in enumerate(artists):
-        jobs.take(
+        jobs.submit(
             messages.Submit(title=f"{number:02d}", quick=False, payload=b"%d" % number),
             artist,
             artist,

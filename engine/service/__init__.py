@@ -1,1 +1,1 @@
-"""The server around the pixels: who gets in, whose turn it is, and the files that they send."""
+"""The engine's server: authentication, the job queue, worker processes and file transfer."""

@@ -1,6 +1,6 @@
-"""The engine's front: answers clients, hands their work to workers, and keeps the news.
+"""The engine's main loop: answers clients, queues their jobs and hands them to workers.
 
-It never computes, reads no work and waits for nothing, so it answers at once whatever goes on.
+The broker never computes, parses work or blocks, so it always answers at once.
 """
 
 import queue
@@ -16,33 +16,17 @@ import zmq
 from mvoc.bridge.base.errors import MvocError
 from mvoc.bridge.base.limits import MAX_REQUEST_BYTES
 from mvoc.bridge.base.path_resolver import PathAllowlist
+from mvoc.bridge.protocol import messages
 from mvoc.bridge.protocol.keys import OPERATOR
 from mvoc.bridge.protocol.launch import EngineSetup
-from mvoc.bridge.protocol.messages import (
-    REQUESTS,
-    VERSION,
-    Cancel,
-    Cancelled,
-    Follow,
-    Hello,
-    JobList,
-    ListJobs,
-    Ping,
-    Pong,
-    Refused,
-    Reply,
-    Request,
-    Submit,
-    Welcome,
-    decode,
-)
-from mvoc.engine.service.file_service import FileService
+from mvoc.bridge.protocol.messages import Follow, Refused, Reply, Request
+from mvoc.engine.service.file_service import FileService, SendReply
 from mvoc.engine.service.job_queue import JobQueue, QueuedJob
 from mvoc.engine.service.policy import WorkerPolicy
 from mvoc.engine.service.server_socket import Caller, ServerSocket
 from mvoc.engine.service.worker_slot import WorkerSlot
 
-# A `follow` is held no longer than this, so its reply doubles as a sign of life.
+# A `Follow` is answered within this time even with no update, so it doubles as a heartbeat.
 TICK_S = 0.25
 _POLL_INTERVAL_MS = 50
 _SWEEP_INTERVAL_S = 3600
@@ -51,14 +35,14 @@ _SWEEP_INTERVAL_S = 3600
 class _Follower(NamedTuple):
     caller: Caller
     request: Follow
-    order: QueuedJob
+    job: QueuedJob
 
 
 class Broker:
     def __init__(self, setup: EngineSetup, log: Callable[[str], None]) -> None:
         self._sharing, self._socket = setup.sharing, ServerSocket(setup, log)
         self.address = self._socket.address
-        # Other threads leave calls here, and ring.
+        # Other threads queue calls here, then write to the wake-up socket to interrupt the poll.
         self._calls: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._wakeup_reader, self._wakeup_writer = socket.socketpair()
         self._wakeup_writer.setblocking(False)
@@ -93,11 +77,11 @@ class Broker:
             if is_due:
                 self._tick()
             self._start_work()
-            self._tell_followers(everyone=is_due)
+            self._update_followers(everyone=is_due)
 
     def _post(self, call: Callable[[], None]) -> None:
         self._calls.put(call)
-        # If it is ringing already, or the engine has closed, there is no need.
+        # Ignore errors: a full socket means a wake-up is pending, and a closed one means shutdown.
         with suppress(OSError):
             self._wakeup_writer.send(b"!")
 
@@ -113,46 +97,45 @@ class Broker:
                 raise MvocError("it no longer admits you. Ask its operator.")
             if sum(map(len, parts[:2])) > MAX_REQUEST_BYTES:
                 raise MvocError(f"a request passes the limit of {MAX_REQUEST_BYTES >> 10} kB.")
-            request = decode(parts, REQUESTS)
+            request = messages.decode(parts, messages.REQUESTS)
             request_id = request.id
             self._serve(caller, caller.name, request, answer)
         except MvocError as error:
             answer(Refused(message=str(error)[:1000]))
 
-    def _serve(
-        self, caller: Caller, name: str, request: Request, answer: Callable[[Reply], None]
-    ) -> None:
-        def is_own(order: QueuedJob) -> bool:
-            return name in (order.artist, OPERATOR)
+    def _serve(self, caller: Caller, name: str, request: Request, answer: SendReply) -> None:
+        def is_own(job: QueuedJob) -> bool:
+            return name in (job.artist, OPERATOR)
 
         match request:
-            case Ping():
-                answer(Pong())
-            case Hello():
-                roots, store = self._sharing.roots if self._sharing else (), self._files.folder
-                answer(Welcome(version=VERSION, artist=name, roots=roots, store=store(caller.key)))
-            case Submit():
-                answer(self._queue.news(self._queue.take(request, caller.key, name), 0))
-            case ListJobs():
-                answer(JobList(lines=self._queue.lines(is_own)))
-            case Follow() | Cancel():
-                order = self._queue.get(request.job)
-                if order is None or not is_own(order):
+            case messages.Ping():
+                answer(messages.Pong())
+            case messages.Hello():
+                roots = self._sharing.roots if self._sharing else ()
+                store, version = self._files.folder(caller.key), messages.VERSION
+                answer(messages.Welcome(version=version, artist=name, roots=roots, store=store))
+            case messages.Submit():
+                answer(self._queue.update(self._queue.submit(request, caller.key, name), 0))
+            case messages.ListJobs():
+                answer(messages.JobList(lines=self._queue.summaries(is_own)))
+            case messages.Follow() | messages.Cancel():
+                job = self._queue.get(request.job)
+                if job is None or not is_own(job):
                     message = f"you have no job {request.job} there. `mvoc jobs` lists them."
                     answer(Refused(message=message, unknown_job=True))
                 elif isinstance(request, Follow):
-                    self._followers[caller.route] = _Follower(caller, request, order)
+                    self._followers[caller.route] = _Follower(caller, request, job)
                 else:
-                    self._cancel(order)
-                    answer(self._queue.news(order, 0))
+                    self._cancel(job)
+                    answer(self._queue.update(job, 0))
             case _:
                 self._files.serve(caller.key, request, answer)
 
-    def _cancel(self, order: QueuedJob) -> None:
-        if order.state == "waiting":
-            self._queue.end(order, Cancelled())
-        elif order.state == "running":
-            self._slots[order.quick].cancel()
+    def _cancel(self, job: QueuedJob) -> None:
+        if job.state == "waiting":
+            self._queue.end(job, messages.Cancelled())
+        elif job.state == "running":
+            self._slots[job.quick].cancel()
 
     def _tick(self) -> None:
         self._next_tick = time.monotonic() + TICK_S
@@ -160,31 +143,31 @@ class Broker:
             slot.tick(TICK_S)
         unfinished = self._queue.unfinished()
         admitted = self._socket.admitted() if unfinished else {}
-        for order in (each for each in unfinished if each.key not in admitted):
-            self._cancel(order)
+        for job in (each for each in unfinished if each.key not in admitted):
+            self._cancel(job)
         if time.monotonic() >= self._next_sweep:
             self._next_sweep = time.monotonic() + _SWEEP_INTERVAL_S
-            self._files.sweep(busy={order.key for order in unfinished})
+            self._files.sweep(busy={job.key for job in unfinished})
 
     def _start_work(self) -> None:
         for quick, slot in self._slots.items():
-            if slot.order is None and (waiting := self._queue.waiting(quick)):
+            if slot.job is None and (waiting := self._queue.waiting(quick)):
                 slot.start(waiting[0], self._policy(waiting[0]))
 
-    def _policy(self, order: QueuedJob) -> WorkerPolicy:
+    def _policy(self, job: QueuedJob) -> WorkerPolicy:
         if (sharing := self._sharing) is None:
-            return WorkerPolicy(quick=order.quick)
-        # These stay closed even if they lie under a root.
-        ours = (sharing.config, sharing.store, *sharing.models)
+            return WorkerPolicy(quick=job.quick)
+        # The engine's own folders stay closed even if they are under a root.
+        private = (sharing.config, sharing.store, *sharing.models)
         allowlist = PathAllowlist(
-            open=tuple(filter(None, (*sharing.roots, self._files.folder(order.key)))),
-            closed=tuple(path.resolve() for path in ours if path),
+            open=tuple(filter(None, (*sharing.roots, self._files.folder(job.key)))),
+            closed=tuple(path.resolve() for path in private if path),
         )
-        return WorkerPolicy(quick=order.quick, allowlist=allowlist, models=sharing.models)
+        return WorkerPolicy(quick=job.quick, allowlist=allowlist, models=sharing.models)
 
-    def _tell_followers(self, everyone: bool) -> None:
-        for caller, request, order in list(self._followers.values()):
-            if everyone or order.outcome or max(order.events, default=0) > request.after:
+    def _update_followers(self, everyone: bool) -> None:
+        for caller, request, job in list(self._followers.values()):
+            if everyone or job.outcome or max(job.events, default=0) > request.after:
                 del self._followers[caller.route]
-                news = self._queue.news(order, request.after)
-                self._socket.send(caller, news.replace(id=request.id))
+                update = self._queue.update(job, request.after)
+                self._socket.send(caller, update.replace(id=request.id))

@@ -1,4 +1,4 @@
-"""Serves the store off the broker's thread, with a thread for each artist who uses it."""
+"""Runs file requests off the broker's thread, with one thread for each artist."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -11,7 +11,8 @@ from mvoc.bridge.base.errors import MvocError, explain
 from mvoc.bridge.protocol.messages import FileRequest, Refused, Reply
 from mvoc.engine.service.store import Store
 
-_MOST_PENDING = 64
+_MAX_PENDING = 64
+SendReply = Callable[[Reply], None]
 
 
 class FileService:
@@ -25,13 +26,13 @@ class FileService:
             thread.shutdown(wait=False, cancel_futures=True)
 
     def folder(self, key: str) -> Path | None:
-        """Artists share nothing, or one could learn what footage another has."""
+        """Return an artist's own folder. A shared one would reveal what footage others have."""
         return self._store and self._store / key
 
-    def serve(self, key: str, request: FileRequest, answer: Callable[[Reply], None]) -> None:
+    def serve(self, key: str, request: FileRequest, answer: SendReply) -> None:
         if (folder := self.folder(key)) is None:
             raise MvocError("it takes no files. Its operator can start it with --store.")
-        if self._pending[key] >= _MOST_PENDING:
+        if self._pending[key] >= _MAX_PENDING:
             raise MvocError("you have too many transfers going. Let some end.")
         self._pending[key] += 1
 
@@ -42,7 +43,7 @@ class FileService:
         self._thread(key).submit(lambda: self._post(partial(deliver, _reply(folder, request))))
 
     def sweep(self, busy: set[str]) -> None:
-        """A job that is still waiting needs its files, however old they are."""
+        """Delete old files, except those of `busy` artists, whose unfinished jobs may need them."""
         for folder in self._store.glob("[0-9a-f]" * 64) if self._store else ():
             if folder.name not in busy:
                 self._thread(folder.name).submit(Store(folder).sweep)

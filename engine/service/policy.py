@@ -1,4 +1,4 @@
-"""What passes between the broker and a worker, besides the work and its news."""
+"""The control lines that the broker and a worker exchange, besides work, events and outcomes."""
 
 from pathlib import Path
 
@@ -6,18 +6,18 @@ from mvoc.bridge.base.path_resolver import PathAllowlist
 from mvoc.bridge.base.value import Value
 
 STOP = b"stop"
-# A worker says so every second in which it has done anything.
+# A worker sends this heartbeat for every second in which it has used the processor.
 ALIVE = b"alive"
-# Before an outcome: the worker has met something unforeseen, and should get no more work.
-SPENT = b"spent"
-# Before an outcome: the start of a line that holds its pixels, in base 64.
+# A worker sends this before the outcome of an unexpected error, and is then replaced.
+NEEDS_RESTART = b"spent"
+# This starts a line that holds the pixels of the next outcome, in base 64.
 PAYLOAD = b"payload "
 
 
 class WorkerPolicy(Value):
-    """The line before each piece of work."""
+    """The limits on a piece of work, which the broker sends on the line before that work."""
 
     quick: bool
-    # Those of a shared engine. A private one reaches whatever its owner can.
+    # Only a shared engine sets these. A private engine may open whatever its owner can.
     allowlist: PathAllowlist | None = None
     models: tuple[Path, ...] = ()

@@ -1,4 +1,4 @@
-"""The engine's socket, and who is let through it."""
+"""The engine's encrypted socket, which admits only clients with known keys."""
 
 import errno
 from collections.abc import Callable
@@ -14,14 +14,14 @@ from mvoc.bridge.protocol.keys import OPERATOR, AdmittedArtists, for_zmq, from_z
 from mvoc.bridge.protocol.launch import EngineSetup
 from mvoc.bridge.protocol.messages import Reply, encode
 
-# A client has one request out at a time, so only one that does not read its replies meets this.
-_MOST_QUEUED_MESSAGES = 32
+# A client has one request open at a time, so it reaches this limit only by not reading.
+_MAX_QUEUED_MESSAGES = 32
 
 
 class Caller(NamedTuple):
     route: bytes
     key: str
-    # None once they have been revoked.
+    # The name is None if the caller's key has been revoked.
     name: str | None
 
 
@@ -38,7 +38,7 @@ class ServerSocket:
         self.socket.curve_secretkey = for_zmq(setup.secret_key)
         self.socket.curve_server = True
         self.socket.maxmsgsize = MAX_MESSAGE_BYTES
-        self.socket.hwm = _MOST_QUEUED_MESSAGES
+        self.socket.hwm = _MAX_QUEUED_MESSAGES
         self.socket.tcp_keepalive = 1
         self.socket.ipv6 = "[" in setup.listen
         self._bind(setup.listen)
@@ -50,15 +50,15 @@ class ServerSocket:
         self._context.term()
 
     def admitted(self) -> dict[str, str]:
-        """Names by key. They are read each time, so a revoked artist is out at once."""
-        # A disk's hiccup revokes nobody.
+        """Return artists' names by key, read afresh so that revoking a key works at once."""
+        # If the list cannot be read, keep the last one rather than revoke everyone.
         with suppress(OSError):
             if self._setup.sharing:
                 self._artists = AdmittedArtists(self._setup.sharing.config).by_key()
         return self._artists | {self._setup.operator: OPERATOR}
 
     def callback(self, _domain: str, key: bytes) -> bool:
-        """The authenticator calls this for each new connection."""
+        """Return whether a key is admitted. ZeroMQ calls this for each new connection."""
         known = from_zmq(key) in self.admitted()
         if not known:
             self._log(f"refused the unknown key {from_zmq(key)}")
@@ -70,7 +70,7 @@ class ServerSocket:
         return Caller(route.bytes, key, self.admitted().get(key)), [each.bytes for each in frames]
 
     def send(self, caller: Caller, reply: Reply) -> None:
-        """To a client that has left it is dropped, and one that comes back asks again."""
+        """Send a reply. If the client has gone it is dropped, and a returning client asks again."""
         self.socket.send_multipart([caller.route, *encode(reply)])
 
     def _bind(self, address: str) -> None:
@@ -83,7 +83,5 @@ class ServerSocket:
                 if error.errno == errno.EADDRINUSE
                 else "Give --listen one of this machine's addresses, or 0.0.0.0 for all."
             )
-            place = address.removeprefix("tcp://")
-            raise InputError(
-                f"cannot listen at {place}: {zmq.strerror(error.errno or 0)}. {remedy}"
-            ) from None
+            place, reason = address.removeprefix("tcp://"), zmq.strerror(error.errno or 0)
+            raise InputError(f"cannot listen at {place}: {reason}. {remedy}") from None

@@ -1,4 +1,4 @@
-"""Where an artist who shares no storage with the engine keeps footage and results on it."""
+"""Holds footage and results for artists who share no storage with the engine."""
 
 import os
 import shutil
@@ -8,50 +8,40 @@ from pathlib import Path
 
 from mvoc.bridge.base.digests import checksum, file_digest
 from mvoc.bridge.base.errors import MvocError
-from mvoc.bridge.protocol.messages import (
-    CHUNK_BYTES,
-    Chunk,
-    FileList,
-    FileRequest,
-    FindMissingFiles,
-    Get,
-    ListFiles,
-    Put,
-    PutReply,
-    Reply,
-)
+from mvoc.bridge.protocol import messages
+from mvoc.bridge.protocol.messages import CHUNK_BYTES, Chunk, FileList, Get, Put
 
 KEPT_DAYS = 7
-# Sent files never take the last of the disk, which results need.
+# Uploads must leave this much of the disk free for results.
 _SPARE_BYTES = 2**30
 
 
 class Store:
-    """One artist's part. Its calls must come one at a time."""
+    """One artist's folder in the store. It is not thread-safe."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def answer(self, request: FileRequest) -> Reply:
+    def answer(self, request: messages.FileRequest) -> messages.Reply:
         match request:
-            case FindMissingFiles():
+            case messages.FindMissingFiles():
                 return FileList(names=[name for name in request.names if not self._renew(name)])
-            case ListFiles():
+            case messages.ListFiles():
                 return FileList(names=self._files(request.folder))
             case Put():
-                return PutReply(size=self._put(request))
+                return messages.PutReply(size=self._put(request))
             case Get():
                 return self._get(request)
 
     def sweep(self) -> None:
-        """Forget the footage, renders and broken-off files that have gone unused."""
+        """Delete the footage, renders and partial uploads that were not used for `KEPT_DAYS`."""
         for path in self._folder.glob("*/*"):
             with suppress(OSError):
                 if path.stat().st_mtime < time.time() - KEPT_DAYS * 24 * 3600:
                     shutil.rmtree(path) if path.is_dir() else path.unlink()
 
     def _renew(self, name: str) -> bool:
-        """Whether it is here. If so, its days are counted again."""
+        """Mark a file or folder as just used, and return whether it exists."""
         try:
             os.utime(self._folder / name)
         except FileNotFoundError:
@@ -75,13 +65,13 @@ class Store:
         with draft.open("ab") as file:
             if file.tell() == request.offset:
                 file.write(chunk)
-            held = file.tell()
-        if held >= request.size:
-            _adopt(draft, path, request.digest)
-        return held
+            received = file.tell()
+        if received >= request.size:
+            _verify_and_move(draft, path, request.digest)
+        return received
 
     def _draft(self, request: Put) -> Path:
-        """Named by its digest, so that a file which was broken off goes on where it stopped."""
+        """Return the path of a partial upload. It is named by digest, so an upload can resume."""
         draft = self._folder / "drafts" / request.digest
         if not draft.exists():
             draft.parent.mkdir(parents=True, exist_ok=True)
@@ -92,16 +82,12 @@ class Store:
     def _get(self, request: Get) -> Chunk:
         with (self._folder / request.name).open("rb") as file:
             file.seek(request.offset)
-            chunk, status = file.read(CHUNK_BYTES), os.fstat(file.fileno())
-        return Chunk(
-            payload=chunk,
-            size=status.st_size,
-            modified_ns=status.st_mtime_ns,
-            checksum=checksum(chunk),
-        )
+            data, stat = file.read(CHUNK_BYTES), os.fstat(file.fileno())
+        size, modified_ns = stat.st_size, stat.st_mtime_ns
+        return Chunk(payload=data, size=size, modified_ns=modified_ns, checksum=checksum(data))
 
 
-def _adopt(draft: Path, path: Path, digest: str) -> None:
+def _verify_and_move(draft: Path, path: Path, digest: str) -> None:
     if file_digest(draft) != digest:
         draft.unlink()
         raise MvocError("a file changed while it was being sent. Run the same command again.")

@@ -1,106 +1,77 @@
-"""The process that computes. Work arrives from the broker, and news goes back, as JSON lines."""
+"""The worker process: reads work from the broker, and writes events back, as JSON lines."""
 
 import os
 import threading
 import time
 import traceback
 from binascii import b2a_base64
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from pkgutil import resolve_name
-from typing import TYPE_CHECKING
 
 from mvoc.bridge.base.atomic import discard_unfinished
-from mvoc.bridge.base.errors import MvocError, explain, validating
+from mvoc.bridge.base.errors import MvocError, explain
 from mvoc.bridge.base.process import ParentPipe
-from mvoc.bridge.protocol.messages import Cancelled, Done, Event, Failed, Outcome
+from mvoc.bridge.protocol.messages import Cancelled, Event, Failed, Outcome
 from mvoc.bridge.protocol.progress import Reporter
-from mvoc.engine.service.policy import ALIVE, PAYLOAD, SPENT, STOP, WorkerPolicy
+from mvoc.engine.service.policy import ALIVE, NEEDS_RESTART, PAYLOAD, STOP, WorkerPolicy
 
-if TYPE_CHECKING:
-    from mvoc.bridge.work.kinds import Work
-
-_LEAST_WORK_S = 0.0005
-# The function that does each type of work. It is imported on first use, as that takes seconds.
-_HANDLERS = {
-    "render": "mvoc.engine.render.run:render",
-    "plan": "mvoc.engine.render.run:make_plan",
-    "contact_sheet": "mvoc.engine.files.contact_sheet:write_contact_sheet",
-    "preview": "mvoc.engine.preview:preview",
-    "matte": "mvoc.engine.matte.track:track_matte",
-    "inpaint": "mvoc.engine.key.make:make_key_picture",
-    "score": "mvoc.engine.score:score",
-}
+_MIN_CPU_S = 0.0005
 
 
-class _Stopped(BaseException):
-    """Not an error, so nothing on the way out takes it for one."""
+class _Cancel(BaseException):
+    """Raised to cancel work. It is not an `Exception`, so no error handler catches it."""
 
 
-def _leave() -> None:
-    """Files appear whole or not at all, so there is nothing to wait for."""
+def _exit_now() -> None:
+    """Exit at once. Files are written atomically, so only their drafts need removing."""
     try:
         discard_unfinished()
     finally:
         os._exit(0)
 
 
-def _work(work: "Work", policy: WorkerPolicy, reporter: Reporter) -> Done:
-    from mvoc.engine.service.system_info import find_model, system_info
-
-    if work.type == "find_model":
-        return Done.with_answer(find_model(work.name, policy))
-    if work.type == "survey":
-        return Done.with_answer(system_info(policy))
-    handler: Callable[[Work, Reporter], Done] = resolve_name(_HANDLERS[work.type])
-    return handler(work, reporter)
-
-
-def _outcome(broker: ParentPipe, policy: WorkerPolicy, text: bytes) -> Outcome:
+def _run(broker: ParentPipe, policy: WorkerPolicy, text: bytes) -> Outcome:
     def send(event: Event) -> None:
-        # While there is work, the broker has only one thing to say.
+        # Any message from the broker during a job means cancel.
         if broker.has_message():
-            raise _Stopped
+            raise _Cancel
         broker.send(event.model_dump_json().encode())
 
     try:
-        from mvoc.bridge.work.kinds import WORK
-        from mvoc.engine.service.confine import confined
+        # Import this late, so that a failed import is reported as the job's outcome.
+        from mvoc.engine.service.dispatch import run_work
 
-        with validating("malformed work"):
-            work = WORK.validate_json(text)
-        return _work(confined(work, policy), policy, Reporter(send))
-    except _Stopped:
+        return run_work(text, policy, Reporter(send))
+    except _Cancel:
         return Cancelled()
     except Exception as error:
         traceback.print_exc()
-        # After a fault on the GPU, say, every later call would fail too.
+        # After an unexpected error, such as a GPU fault, every later call might fail too.
         if not isinstance(error, MvocError | OSError):
-            broker.send(SPENT)
+            broker.send(NEEDS_RESTART)
         return Failed.of(explain(error))
 
 
-def _show_life(broker: ParentPipe) -> None:
-    """Only while the work uses the processor: a read from a dead file server never returns."""
-    spent = 0.0
+def _send_heartbeats(broker: ParentPipe) -> None:
+    """Send heartbeats only while the work uses the processor, so that a hung read is noticed."""
+    used = 0.0
     while True:
-        before, spent = spent, time.process_time() - time.thread_time()
-        if spent - before > _LEAST_WORK_S:
+        before, used = used, time.process_time() - time.thread_time()
+        if used - before > _MIN_CPU_S:
             broker.send(ALIVE)
         time.sleep(1)
 
 
 def main() -> None:
-    broker = ParentPipe(on_leave=_leave)
-    threading.Thread(target=_show_life, args=(broker,), daemon=True).start()
+    broker = ParentPipe(on_leave=_exit_now)
+    threading.Thread(target=_send_heartbeats, args=(broker,), daemon=True).start()
     os.environ["HF_HUB_OFFLINE"] = "1"
-    # When Linux runs out of memory it then ends a worker, and not the broker or someone's host.
+    # Make Linux kill this worker first when out of memory, not the broker or an artist's host.
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("500")
     while True:
         if (line := broker.receive()) != STOP:
-            outcome = _outcome(broker, WorkerPolicy.model_validate_json(line), broker.receive())
+            outcome = _run(broker, WorkerPolicy.model_validate_json(line), broker.receive())
             if outcome.payload:
                 broker.send(PAYLOAD + b2a_base64(outcome.payload, newline=False))
             broker.send(outcome.model_dump_json().encode())

@@ -1,4 +1,4 @@
-"""One worker process and the job that it has. The worker stays, and so does its model."""
+"""Supervises one worker process, which is kept between jobs so that its model stays loaded."""
 
 import threading
 from binascii import a2b_base64
@@ -10,41 +10,35 @@ from pydantic import TypeAdapter
 from mvoc.bridge.base.cores import Post
 from mvoc.bridge.base.errors import interrupted
 from mvoc.bridge.base.process import ChildProcess, describe_exit
-from mvoc.bridge.protocol.messages import (
-    Cancelled,
-    Event,
-    Failed,
-    Notice,
-    Outcome,
-    Progress,
-)
+from mvoc.bridge.protocol.messages import Cancelled, Event, Failed, Notice, Outcome, Progress
 from mvoc.engine.service.job_queue import JobQueue, QueuedJob
-from mvoc.engine.service.policy import ALIVE, PAYLOAD, SPENT, STOP, WorkerPolicy
+from mvoc.engine.service.policy import ALIVE, NEEDS_RESTART, PAYLOAD, STOP, WorkerPolicy
 
-# Counted in the broker's ticks, and so not while the machine sleeps.
+# These timeouts are counted in the broker's ticks, so they pause while the machine sleeps.
 STOP_TIMEOUT_S = 3
 SILENCE_TIMEOUT_S = 120
 
-_LINES: TypeAdapter[Event | Outcome] = TypeAdapter(Event | Outcome)
+_COMMAND = ["-m", "mvoc.engine.service.worker"]
+_MESSAGES: TypeAdapter[Event | Outcome] = TypeAdapter(Event | Outcome)
 
 
 class WorkerSlot:
     def __init__(self, jobs: JobQueue, post: Post) -> None:
         self._queue, self._post = jobs, post
-        self.order: QueuedJob | None = None
+        self.job: QueuedJob | None = None
         self._worker: ChildProcess | None = None
-        # Tells a worker's lines from the last words of one that it replaced.
+        # The generation counts workers, so that late output from a stopped worker is ignored.
         self._generation = 0
-        self._is_spent = False
-        # The payload of the outcome that the worker is about to send.
+        self._needs_restart = False
+        # This holds the payload of the outcome that the worker is about to send.
         self._payload = b""
         self._silent_s = 0.0
         self._stopping_s: float | None = None
 
-    def start(self, order: QueuedJob, policy: WorkerPolicy) -> None:
-        work, self.order = order.work, order
+    def start(self, job: QueuedJob, policy: WorkerPolicy) -> None:
+        work, self.job = job.work, job
         self._payload = b""
-        self._queue.start(order)
+        self._queue.start(job)
         try:
             self._worker = self._worker or self._new_worker()
         except OSError as error:
@@ -54,69 +48,67 @@ class WorkerSlot:
         self._worker.send(work.replace(b"\n", b" "))
 
     def cancel(self) -> None:
-        """Asked first, since a worker that stops by itself keeps its model."""
+        """Ask the worker to stop its job, and keep its model. `tick` enforces a timeout."""
         if self._worker and self._stopping_s is None:
             self._worker.send(STOP)
             self._stopping_s = 0
 
     def tick(self, seconds: float) -> None:
-        if self._worker and self.order:
+        if self._worker and self.job:
             self._silent_s += seconds
             if self._stopping_s is not None:
                 self._stopping_s += seconds
             if (self._stopping_s or 0) > STOP_TIMEOUT_S:
-                self._retire(lambda _status: Cancelled())
+                self._stop_worker(lambda _status: Cancelled())
             elif self._silent_s > SILENCE_TIMEOUT_S:
-                self._retire(lambda _: Failed.of(interrupted("the engine's worker froze.")))
+                self._stop_worker(lambda _: Failed.of(interrupted("the engine's worker froze.")))
 
     def close(self) -> None:
-        self._retire(lambda _status: Cancelled())
+        self._stop_worker(lambda _status: Cancelled())
 
     def _new_worker(self) -> ChildProcess:
-        generation, self._is_spent = self._generation, False
-        return ChildProcess(
-            ["-m", "mvoc.engine.service.worker"],
-            lambda line: self._post(partial(self._on_line, generation, line)),
-        )
+        self._needs_restart = False
+        on_line = partial(self._on_line, self._generation)
+        return ChildProcess(_COMMAND, lambda line: self._post(partial(on_line, line)))
 
     def _on_line(self, generation: int, line: bytes | None) -> None:
         if generation != self._generation:
             return
         self._silent_s = 0
         if line is None:
-            self._retire(_crash)
+            self._stop_worker(_crash)
         elif line.startswith(PAYLOAD):
             self._payload = a2b_base64(memoryview(line)[len(PAYLOAD) :])
-        elif line.strip() == SPENT:
-            self._is_spent = True
-        elif line.strip() != ALIVE and self.order:
-            self._relay(self.order, _LINES.validate_json(line))
+        elif line.strip() == NEEDS_RESTART:
+            self._needs_restart = True
+        elif line.strip() != ALIVE and self.job:
+            self._relay(self.job, _MESSAGES.validate_json(line))
 
-    def _relay(self, order: QueuedJob, news: Event | Outcome) -> None:
-        if isinstance(news, Progress | Notice):
-            self._queue.report(order, news)
-        elif self._is_spent:
-            self._retire(lambda _status: news.replace(payload=self._payload))
+    def _relay(self, job: QueuedJob, message: Event | Outcome) -> None:
+        if isinstance(message, Progress | Notice):
+            self._queue.report(job, message)
+        elif self._needs_restart:
+            self._stop_worker(lambda _status: message.replace(payload=self._payload))
         else:
-            self._end(news.replace(payload=self._payload))
+            self._end(message.replace(payload=self._payload))
 
-    def _retire(self, outcome: Callable[[int | None], Outcome]) -> None:
-        """That can take seconds, so a thread does it. The job ends once nothing more is written."""
-        worker, self._worker, order = self._worker, None, self.order
+    def _stop_worker(self, outcome: Callable[[int | None], Outcome]) -> None:
+        """Stop the worker on a thread, as that can take seconds, and only then end its job."""
+        worker, self._worker, job = self._worker, None, self.job
         self._generation += 1
 
         def stop(worker: ChildProcess) -> None:
             worker.stop()
-            if order:
+            if job:
                 self._post(partial(self._end, outcome(worker.status)))
 
         if worker:
             threading.Thread(target=stop, args=(worker,)).start()
 
     def _end(self, outcome: Outcome) -> None:
-        assert self.order
-        self._queue.end(self.order, outcome)
-        self.order, self._stopping_s, self._silent_s = None, None, 0
+        assert self.job
+        self._queue.end(self.job, outcome)
+        self.job, self._stopping_s, self._silent_s = None, None, 0
 
 
 def _crash(status: int | None) -> Failed:

@@ -1,0 +1,70 @@
+"""Checks work against the worker's policy, and calls the function that does it."""
+
+import shutil
+from collections.abc import Callable
+from contextlib import suppress
+from pkgutil import resolve_name
+
+from mvoc.bridge.base.errors import InputError, validating
+from mvoc.bridge.job.snapshot import fingerprint_model
+from mvoc.bridge.models.locate import MODEL_NAMES, locate_among
+from mvoc.bridge.protocol.messages import Done
+from mvoc.bridge.protocol.progress import Reporter
+from mvoc.bridge.work import kinds
+from mvoc.bridge.work.kinds import FindModel, FoundModel, GetSystemInfo, Render, SystemInfo, Work
+from mvoc.engine.service.policy import WorkerPolicy
+
+# These functions do each type of work. Each is imported on first use, as that takes seconds.
+_HANDLERS = {
+    "render": "mvoc.engine.render.run:render",
+    "plan": "mvoc.engine.render.run:make_plan",
+    "contact_sheet": "mvoc.engine.files.contact_sheet:write_contact_sheet",
+    "preview": "mvoc.engine.preview:preview",
+    "matte": "mvoc.engine.matte.track:track_matte",
+    "inpaint": "mvoc.engine.key.make:make_key_picture",
+    "score": "mvoc.engine.score:score",
+}
+
+
+def run_work(text: bytes, policy: WorkerPolicy, reporter: Reporter) -> Done:
+    with validating("malformed work"):
+        work = kinds.WORK.validate_json(text)
+    work = _confined(work, policy)
+    if isinstance(work, FindModel):
+        model = locate_among(work.name, policy.models)
+        return Done.with_answer(FoundModel(model=model, fingerprints=fingerprint_model(model, {})))
+    if isinstance(work, GetSystemInfo):
+        return Done.with_answer(_system_info(policy))
+    handler: Callable[[Work, Reporter], Done] = resolve_name(_HANDLERS[work.type])
+    return handler(work, reporter)
+
+
+def _confined(work: Work, policy: WorkerPolicy) -> Work:
+    """Refuse or restrict work as the policy says, trusting nothing that the client claims."""
+    if policy.quick and not work.is_quick:
+        raise InputError("this work is no preview, and must wait its turn among the renders.")
+    if policy.allowlist is None or isinstance(work, FindModel | GetSystemInfo):
+        return work
+    if not isinstance(work, Render):
+        raise InputError(f"a shared engine does no {work.title}. Run it on your own machine.")
+    job = work.job.with_resolver(work.job.resolver.replace(allowlist=policy.allowlist))
+    model = job.model and locate_among(job.model.name, policy.models)
+    return work.replace(job=job.replace(model=model))
+
+
+def _system_info(policy: WorkerPolicy) -> SystemInfo:
+    # Import torch late, because it takes seconds to load.
+    import torch
+
+    cards = map(torch.cuda.get_device_properties, range(torch.cuda.device_count()))
+    gpus = [f"{card.name} ({card.total_memory / 2**30:.0f} GB)" for card in cards]
+    present = []
+    for name in (*MODEL_NAMES, *(folder.name for folder in policy.models)):
+        with suppress(InputError):
+            present.append(locate_among(name, policy.models).name)
+    return SystemInfo(
+        torch=torch.__version__,
+        gpus=gpus + ["Apple's MPS"] * torch.backends.mps.is_available(),
+        idle_driver=not gpus and shutil.which("nvidia-smi") is not None,
+        models=present,
+    )
