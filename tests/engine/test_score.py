@@ -78,7 +78,7 @@ def test_a_render_is_read_as_its_report_says(tmp_path, render, capsys):
     for frame in stage.frames:
         write(tmp_path / f"plate/plate.{frame}.exr", WALL[:64, :96] + 0.02 * (frame - 1001))
     shot = stage.shot(keys={})
-    # A DPX does not say its colour space.
+    # A DPX file does not record its colour space.
     exr, dpx = (render(shot, kind, method="paste", format=kind) for kind in ("exr", "dpx"))
     capsys.readouterr()
     cli("score", dpx, "--json")

@@ -6,7 +6,7 @@ from support import cli, report
 
 @pytest.fixture(params=["paste", "fit", "diffusion"])
 def method(request, tiny_model):
-    """Flags for a render. Diffusion runs a single cheap step, on random weights."""
+    """Return each method's render flags. Diffusion runs one cheap step, on random weights."""
     if request.param == "diffusion":
         return {"model": tiny_model, "steps": 1, "guidance": 1, "resolution": 32}
     return {"method": request.param}
@@ -14,7 +14,7 @@ def method(request, tiny_model):
 
 @pytest.fixture
 def compose(tmp_path, render, method):
-    """Make a shot whose key is its own paste, and render it. That must change nothing."""
+    """Make and render a shot whose key is its own paste, so the key must change nothing."""
     names = iter(range(100))
 
     def run(*args, **flags):
@@ -33,7 +33,7 @@ def compose(tmp_path, render, method):
 
 @pytest.fixture
 def paste(tmp_path, render):
-    """For what is settled before any method sees the layers."""
+    """Render with `paste`, for checks of what happens before any method sees the layers."""
 
     def run(plate, element, *flags):
         cli("new", tmp_path / "s.otio", "--plate", plate, "--element", element, *flags)

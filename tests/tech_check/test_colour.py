@@ -40,7 +40,7 @@ def through_aces_view(linear):
 
 @pytest.fixture
 def studio_config(tmp_path):
-    """The studio has its own name for ACEScg, and a rule for files named so."""
+    """Make a config with a studio's own name for ACEScg, and a file rule for that name."""
     config = ocio.Config.CreateFromFile("ocio://cg-config-latest")
     own = ocio.ColorSpace(name="show_linear", encoding="scene-linear")
     own.setTransform(

@@ -113,7 +113,7 @@ def test_every_format_holds_the_same_picture(tmp_path, render):
         assert movie.streams.video[0].codec_context.codec_tag == "ap4h"
     timeline = otio.adapters.read_from_file(str(prores / "shot.otio"))
     assert timeline.tracks[-1][0].media_reference.target_url == str(prores / "comp/comp.mov")
-    # And back from the log DPX, to a linear EXR.
+    # Convert the log DPX back to a linear EXR.
     again = [
         "--element",
         dpx / "comp",
@@ -194,7 +194,7 @@ def test_a_full_disk_is_explained_and_the_render_resumes(tmp_path, render):
     shot, out = stage.shot("--method", "paste"), tmp_path / "out"
 
     def fill_up():
-        """Writes fail past this size, which only the two grainy comps reach."""
+        """Make writes fail past a size that only the two grainy comps reach."""
         resource.setrlimit(resource.RLIMIT_FSIZE, (18_000, 18_000))
 
     result = run("render", shot, "-o", out, preexec_fn=fill_up)

@@ -7,7 +7,7 @@ from support import DISC, NOTHING, WHITE, read, read_pass, write
 
 
 def moments(alpha):
-    """Centre and spread in x and y, with y up."""
+    """Return a matte's centre and variance in x and y, with y up."""
     axes = (np.indices(alpha.shape) + 0.5)[::-1]
     centre = [np.average(axis, weights=alpha[::-1]) for axis in axes]
     return centre, [

@@ -19,7 +19,7 @@ def test_a_grainy_plate_keeps_its_bits_and_its_grain(tmp_path, render, method):
     )
     assert effect.mean() < 0.3
     assert np.abs(comp - plate)[1:-1, 1:-1][rim & open_plate[1:-1, 1:-1]].max(initial=0) < 0.01
-    # Grain is what differs between neighbours, and the plate's own must still be there.
+    # Grain is the difference between neighbouring pixels. The plate's grain must survive.
     grain = [
         np.diff(np.log(each), axis=1)[50:90, 10:70][
             open_plate[50:90, 10:70] & open_plate[50:90, 11:71]

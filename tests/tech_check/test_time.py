@@ -30,7 +30,7 @@ def test_a_range_or_a_single_frame_equals_the_same_frames_of_a_full_render(
 
 
 def counted(tmp_path, pattern, frames):
-    """A plate whose corner holds its own place in the sequence."""
+    """Write a plate whose pixel values encode each frame's index in the sequence."""
     for index, frame in enumerate(frames):
         write(tmp_path / "p" / pattern.format(frame), WHITE[:16, :16] * index / 128)
     element = np.zeros((16, 16, 4))

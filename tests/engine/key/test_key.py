@@ -34,7 +34,7 @@ def stage(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
-    """Random weights in the real pipeline class. Its VAE is as bad as one can be."""
+    """Build the real pipeline class with random weights, so its VAE is as lossy as possible."""
     import torch
     from diffusers import (
         AutoencoderKL,
@@ -53,7 +53,7 @@ def model(tmp_path_factory):
         scaling_factor=10,
         **small,
     )
-    # A trained VAE's latents have next to no variance of their own.
+    # Give the latents almost no variance, as a trained VAE does.
     vae.quant_conv.bias.data[4:] = -30
     unet = UNet2DConditionModel(
         sample_size=16,
@@ -73,7 +73,7 @@ def model(tmp_path_factory):
 
 
 def edit_read_back(shot, frame):
-    """What a method sees of the key on this frame, less the paste."""
+    """Return the key on this frame as a method sees it, minus the paste."""
     with closing(ShotReader(job_for(shot, shot.parent / "out", {}), print)) as reader:
         layers = reader.layers(frame)
         return reader.key(layers) - layers.paste()
@@ -193,7 +193,7 @@ def proposed(stage, *flags):
 
 
 def test_with_no_model_a_contact_shadow_is_proposed(stage):
-    # This key brightens everything, and must play no part.
+    # This key brightens everything, and must not affect the result.
     stage.shot(keys={1001: stage.paste(1001) * 2})
     left, _, right, foot = stage.box("box0", 1001)
     change = proposed(stage)

@@ -1,4 +1,4 @@
-"""Who gets into a shared engine, and what an artist is told when they do not."""
+"""Who is admitted to a shared engine, and the error that everyone else sees."""
 
 import os
 import re
@@ -46,7 +46,7 @@ def test_revoking_cuts_off_an_open_connection_and_cancels_its_job(start_box, tmp
         with pytest.raises(MvocError, match="no longer admits you"):
             state_of(anna, job)
     wait_for(lambda: f"{job} of anna cancelled" in box.log)
-    # The operator needs no introduction.
+    # The operator is always admitted.
     assert "cancelled  anna" in run("jobs", "--engine", box.address, env=box.env).stdout
 
 

@@ -14,7 +14,7 @@ from contextlib import suppress
 import psutil
 from support import MVOC, Stage, alive, put_aside, results, run, wait_for
 
-# With a shared engine, footage and results travel.
+# With a shared engine, footage is uploaded and results are downloaded.
 ROUNDS = [
     *(("private", victim) for victim in ("client", "broker", "worker", "all")),
     *(("shared", victim) for victim in ("client", "broker", "worker", "all")),
@@ -26,8 +26,8 @@ def marked(mark):
     return alive(each for each in found if (each.info["environ"] or {}).get("FAULT_RUN") == mark)
 
 
-def strike(victim, client, head):
-    """`head` is the engine's parent. The victim may not be there yet, or any more."""
+def kill(victim, client, head):
+    """Kill the victim, if it is running. `head` is the engine's parent process."""
     with suppress(psutil.NoSuchProcess):
         family = head.children(recursive=True)
         chosen = {"client": [client], "broker": family[:1], "worker": family[1:]}
@@ -47,13 +47,13 @@ class Trial:
             self.unbroken = put_aside(self.out)
 
     def env(self, engine):
-        """A new artist and cache each time, so that nothing is there from the round before."""
+        """Return an environment with a new artist and no cache, so no round reuses earlier work."""
         name = f"artist{time.monotonic_ns()}"
         own = self.box.account(name) if engine == "shared" else os.environ
         return own | {"FAULT_RUN": str(self.out), "MVOC_CACHE_GB": "0"}
 
-    def bide(self, engine, client, dice):
-        """Most of a small render is start-up, so two moments in three are counted in files."""
+    def wait_randomly(self, engine, client, dice):
+        """Wait a random time, or (two times in three) for some files, as start-up dominates."""
         if dice.random() < 1 / 3:
             time.sleep(dice.uniform(0, self.seconds[engine]))
             return
@@ -67,16 +67,16 @@ class Trial:
         wait_for(lambda: client.poll() is not None or written() > wanted, every_s=0.003)
 
     def broken(self, engine, victim, dice):
-        """Tries again until the blow lands before the render's end. Returns its environment."""
+        """Retry until a kill interrupts the render, and return that render's environment."""
         while True:
             env = self.env(engine)
             shutil.rmtree(self.out, ignore_errors=True)
             with subprocess.Popen([MVOC, *self.command], env=env, stderr=subprocess.PIPE) as client:
                 own = psutil.Process(client.pid)
-                self.bide(engine, client, dice)
+                self.wait_randomly(engine, client, dice)
                 head = psutil.Process(self.box.process.pid) if engine == "shared" else own
                 family = [self.box.broker, *self.box.workers()]
-                strike(victim, own, head)
+                kill(victim, own, head)
                 if engine == "shared" and victim in ("broker", "all"):
                     self.box.process.wait(20)
                     wait_for(lambda family=family: not alive(family), 10)

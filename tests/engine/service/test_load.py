@@ -40,7 +40,7 @@ MALFORMED = [
 
 
 def vandalise(box):
-    """Each of these is refused, and the engine goes on."""
+    """Send bad requests, and check that the engine refuses each and keeps running."""
     with box.client("vandal") as client:
         line = client.connection
         for parts, reason in MALFORMED:
@@ -56,7 +56,7 @@ def vandalise(box):
         huge = messages.Submit(title="huge", quick=False, payload=bytes(MAX_MESSAGE_BYTES + 1))
         with pytest.raises(InputError, match="passes the limit"):
             line.ask(huge, messages.JobUpdate)
-        # Sent all the same, it costs its sender the connection.
+        # If the oversized request is sent anyway, the engine drops the connection.
         line._socket.send_multipart(messages.encode(huge))
         assert "huge" not in [each.title for each in client.jobs()]
         assert line._handshakes == 2
@@ -86,7 +86,7 @@ class Studio:
     def work(self, client, number, kind):
         out = self.folder / ("home" if kind in ("sent", "outside") else "show") / f"{number}"
         frames = FrameRange.parse("1002") if kind == "preview" else None
-        # OpenColorIO's caches are cleared for each job.
+        # Make jobs one at a time, because making a job clears OpenColorIO's caches.
         with self.lock:
             order = Render(job=job_for(self.shot, out, self.settings(kind), frames))
         if kind == "outside":

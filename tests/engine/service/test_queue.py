@@ -26,12 +26,12 @@ def box(shot, tmp_path_factory):
     box.stop()
 
 
-def order(shot, out, frames="1001-1100"):
+def render_work(shot, out, frames="1001-1100"):
     return Render(job=job_for(shot, shot.parent / out, {}, FrameRange.parse(frames)))
 
 
 def held(box, client, work):
-    """Starts a render and freezes its worker in mid-shot."""
+    """Start a render, and suspend its worker in the middle of the shot."""
     job, comp = client.start(work), work.job.out / "comp"
     wait_for((comp / "comp.1002.exr").exists)
     (worker,) = box.workers()
@@ -42,10 +42,10 @@ def held(box, client, work):
 
 def test_artists_take_turns_and_nothing_quick_waits_behind_a_render(box, shot):
     with box.client("anna") as anna, box.client("ben") as ben:
-        long, worker = held(box, anna, order(shot, "long"))
-        hers = [anna.start(order(shot, f"anna{n}", "1001-1002")) for n in range(3)]
-        his = [ben.start(order(shot, f"ben{n}", "1001-1002")) for n in range(2)]
-        assert ben.run(order(shot, "preview", "1005")).rendered == 1
+        long, worker = held(box, anna, render_work(shot, "long"))
+        hers = [anna.start(render_work(shot, f"anna{n}", "1001-1002")) for n in range(3)]
+        his = [ben.start(render_work(shot, f"ben{n}", "1001-1002")) for n in range(2)]
+        assert ben.run(render_work(shot, "preview", "1005")).rendered == 1
         # The other tests expect one worker.
         (previewer,) = set(box.workers()) - {worker}
         previewer.kill()
@@ -59,7 +59,7 @@ def test_artists_take_turns_and_nothing_quick_waits_behind_a_render(box, shot):
         assert anna.cancel(long).outcome.type == "cancelled"
         wait_for(lambda: state_of(anna, hers[1]) == "done")
     assert sorted(turns, key=lambda job: box.log.index(job)) == turns
-    # It stopped by itself, so a model would still be loaded.
+    # The worker stopped the job without being killed, so a model would still be loaded.
     assert worker in box.workers()
     assert not (shot.parent / "anna2").exists()
 
@@ -67,8 +67,8 @@ def test_artists_take_turns_and_nothing_quick_waits_behind_a_render(box, shot):
 @pytest.mark.parametrize("fate", ["killed", "deaf", "out of memory"])
 def test_a_job_that_goes_wrong_takes_down_no_other(fate, box, shot):
     with box.client("anna") as anna, box.client("ben") as ben:
-        job, worker = held(box, anna, order(shot, fate))
-        next_one = ben.start(order(shot, f"after {fate}", "1001-1002"))
+        job, worker = held(box, anna, render_work(shot, fate))
+        next_one = ben.start(render_work(shot, f"after {fate}", "1001-1002"))
         if fate == "deaf":
             assert anna.cancel(job).outcome.type == "cancelled"
         elif fate == "killed":
@@ -79,7 +79,7 @@ def test_a_job_that_goes_wrong_takes_down_no_other(fate, box, shot):
         wait_for(lambda: state_of(ben, next_one) in ("done", "failed"))
         assert state_of(ben, next_one) == "done"
         assert state_of(anna, job) == ("cancelled" if fate == "deaf" else "failed")
-        assert anna.run(order(shot, fate, "1001-1010")).reused >= 2
+        assert anna.run(render_work(shot, fate, "1001-1010")).reused >= 2
 
 
 def test_a_client_that_vanishes_picks_its_job_up_again(box, shot, render):
@@ -94,7 +94,7 @@ def test_a_client_that_vanishes_picks_its_job_up_again(box, shot, render):
     listed = json.loads(run("jobs", "--json", env=env).stdout)
     assert [(line["job"], line["state"]) for line in listed[-1:]] == [(job, "running")]
     with box.client("anna") as anna:
-        done = anna.run(order(shot, out.name), lambda _event: worker.resume())
+        done = anna.run(render_work(shot, out.name), lambda _event: worker.resume())
     assert (done.rendered, box.log.count(f"{job} of anna started")) == (100, 1)
     assert results(out) == expected
 
@@ -102,8 +102,8 @@ def test_a_client_that_vanishes_picks_its_job_up_again(box, shot, render):
 def test_the_jobs_command_cancels(box, shot):
     env = box.account("anna")
     with box.client("anna") as anna:
-        job, worker = held(box, anna, order(shot, "unwanted"))
-        waiting = anna.start(order(shot, "never"))
+        job, worker = held(box, anna, render_work(shot, "unwanted"))
+        waiting = anna.start(render_work(shot, "never"))
         assert "is cancelled" in run("jobs", "--cancel", waiting, env=env).stdout
         assert run("jobs", "--cancel", "nonesuch", env=env).returncode == 2
         worker.resume()
@@ -112,7 +112,7 @@ def test_the_jobs_command_cancels(box, shot):
 
 
 def test_a_restarted_engine_says_so_and_the_render_resumes(start_box, shot):
-    box, work = start_box("--root", shot.parent), order(shot, "restarted")
+    box, work = start_box("--root", shot.parent), render_work(shot, "restarted")
 
     def restart(event):
         if getattr(event, "stage", "") == "rendering frames" and event.done > 0 and not family:

@@ -1,4 +1,4 @@
-"""An artist reaches only what the operator named, whatever their job says."""
+"""A shared engine opens only the folders that the operator named, whatever a job asks for."""
 
 import shutil
 
@@ -25,7 +25,7 @@ def root(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def box(root):
-    """Its keys and its store lie under its root, as they would with a home folder for one."""
+    """Start an engine whose keys and store are under its root, as in a home folder."""
     box = Box(root / "box", "--root", root, "--store", root / "store")
     yield box
     box.stop()
@@ -33,7 +33,7 @@ def box(root):
 
 @pytest.fixture
 def bare(box):
-    """A client that sends its job as it is, as a program of someone's own might."""
+    """Yield a client that sends its job unchanged, as a third-party program might."""
     with box.client() as client:
         yield Client(client.connection)
 
@@ -48,7 +48,7 @@ def job_in(show, *flags, **settings):
 
 
 def moved_out(path, tmp_path):
-    """Leaves a link in its place."""
+    """Move a file out of the root, and leave a symbolic link in its place."""
     path.symlink_to(shutil.move(path, tmp_path))
 
 
