@@ -45,12 +45,12 @@ class Footprint(NamedTuple):
     pixels: int
 
 
-class Card(NamedTuple):
+class Gpu(NamedTuple):
     memory: float
     multiprocessors: int
 
     @classmethod
-    def of(cls, device: str) -> "Card | None":
+    def of(cls, device: str) -> "Gpu | None":
         if device != "cuda":
             return None
         card = torch.cuda.get_device_properties()

@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 from box import Box
@@ -16,6 +17,14 @@ os.environ["OMP_NUM_THREADS"] = "1"
 QUICK = {"resolution": 64, "window": 8, "settings": {"steps": 2}}
 
 
+def pytest_configure(config):
+    """Give the run its own model cache, before a test module imports huggingface_hub."""
+    if not hasattr(config, "workerinput"):
+        hub = TemporaryDirectory()
+        config.add_cleanup(hub.cleanup)
+        os.environ["HF_HUB_CACHE"] = hub.name
+
+
 def pytest_addoption(parser):
     parser.addoption("--kills", type=int, default=8, help="rounds in the fault run")
     parser.addoption("--jobs", type=int, default=100, help="jobs in the load run")
@@ -25,7 +34,6 @@ def pytest_addoption(parser):
 def private_caches(tmp_path_factory):
     os.environ["MVOC_CACHE"] = str(tmp_path_factory.mktemp("cache"))
     os.environ["MVOC_CONFIG"] = str(tmp_path_factory.mktemp("config"))
-    os.environ["HF_HUB_CACHE"] = str(tmp_path_factory.mktemp("hub"))
 
 
 @pytest.fixture(scope="session")
@@ -36,19 +44,19 @@ def engine(private_caches):
 
 @pytest.fixture
 def render(engine):
-    """Render through a real engine and return the output folder. Updates collect in `.news`.
+    """Render through a real engine and return the output folder. Updates collect in `.events`.
 
     The latent cache is emptied after each render, so that two renders cannot match by sharing it.
     """
 
     def run(shot, out="out", frames=None, options=None, **flags):
         job = job_for(shot, shot.parent / out, flags, frames, options)
-        run.done = engine.run(Render(job=job), run.news.append)
+        run.done = engine.run(Render(job=job), run.events.append)
         if not run.keeps_cache:
             shutil.rmtree(cache, ignore_errors=True)
         return job.out
 
-    run.news, run.keeps_cache, cache = [], False, Path(os.environ["MVOC_CACHE"], "inversions")
+    run.events, run.keeps_cache, cache = [], False, Path(os.environ["MVOC_CACHE"], "inversions")
     yield run
     shutil.rmtree(cache, ignore_errors=True)
 

@@ -1,12 +1,11 @@
 """Turns the API's loosely typed arguments into the values that the rest of mvoc takes."""
 
 import os
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from mvoc.bridge.base.errors import InputError, explain
+from mvoc.bridge.base.errors import InputError
 from mvoc.bridge.base.frames import FrameRange
 from mvoc.bridge.base.paths import StrPath
 from mvoc.bridge.client.client import Client, private_engine
@@ -20,15 +19,6 @@ from mvoc.bridge.timeline.read import Timeline, read_timeline
 # One frame, the first and last frame, a Python range, or text such as "1001-1010".
 Frames = FrameRange | int | tuple[int, int] | range | str
 TimelineLike = StrPath | Timeline | Shot
-
-
-@contextmanager
-def explained() -> Iterator[None]:
-    """Turn an `OSError`, such as a full disk, into an `MvocError`. Use this as a decorator."""
-    try:
-        yield
-    except OSError as error:
-        raise explain(error) from error
 
 
 def as_frames(frames: Frames | None) -> FrameRange | None:
@@ -67,5 +57,5 @@ def any_engine(engine: Client | str | None) -> AbstractContextManager[Client]:
 
 def local_engine(engine: Client | None) -> AbstractContextManager[Client]:
     """Use `engine` if it is private, or else start a private engine. Shared engines only render."""
-    is_private = engine is not None and not isinstance(engine, RemoteClient)
+    is_private = isinstance(engine, Client) and not isinstance(engine, RemoteClient)
     return any_engine(engine) if is_private else private_engine()

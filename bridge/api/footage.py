@@ -4,7 +4,8 @@ import os
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from mvoc.bridge.api.arguments import Frames, as_frames, as_overrides, explained, local_engine
+from mvoc.bridge.api.arguments import Frames, as_frames, as_overrides, local_engine
+from mvoc.bridge.base.errors import explained
 from mvoc.bridge.base.frames import FrameRange
 from mvoc.bridge.base.paths import StrPath
 from mvoc.bridge.client.client import Client

@@ -28,11 +28,11 @@ class JobMaker:
         options: TimelineOptions | None,
         settings: dict[str, Any],
         listen: Listener | None,
+        locate: Locate = locate_model,
     ) -> None:
         self._timeline = as_timeline(timeline, options)
         self._overrides, self._listen = as_overrides(settings), listen
-        # A caller that renders on a shared engine replaces this, to find that engine's models.
-        self.locate: Locate = locate_model
+        self._locate = locate
         self.notify(*self._timeline.notes)
 
     def notify(self, *notes: str) -> None:
@@ -48,7 +48,7 @@ class JobMaker:
         if patch and not frames:
             raise InputError("--patch needs --frames, the range to replace.")
         cut = self._timeline.cut(shot)
-        job = prepare_job(self._timeline, cut, Path(out), self._overrides, frames, self.locate)
+        job = prepare_job(self._timeline, cut, Path(out), self._overrides, frames, self._locate)
         if not job.model and (unused := [flag(x) for x in self._overrides if x not in GENERAL]):
             self.notify(f"{job.settings.method} does not use {', '.join(unused)}.")
         if job.look and (cut.shot.keys or cut.shot.look_keys):
@@ -73,5 +73,5 @@ class JobMaker:
         """Prepare a job for each value of a setting, and return the jobs by label."""
         cut, frames = self._timeline.cut(shot), as_frames(frames)
         self.notify(*cut.notes)
-        prepare = partial(prepare_job, self._timeline, cut, frames=frames, locate=self.locate)
+        prepare = partial(prepare_job, self._timeline, cut, frames=frames, locate=self._locate)
         return prepare_wedge(prepare, Path(out), self._overrides, setting, values)

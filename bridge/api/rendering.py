@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from mvoc.bridge.api.arguments import Frames, TimelineLike, any_engine, explained, local_engine
+from mvoc.bridge.api.arguments import Frames, TimelineLike, any_engine, local_engine
 from mvoc.bridge.api.jobs import JobMaker
 from mvoc.bridge.api.result import RenderResult
-from mvoc.bridge.base.errors import InputError, Problems
+from mvoc.bridge.base.errors import InputError, Problems, explained
 from mvoc.bridge.base.paths import StrPath, absolute
 from mvoc.bridge.client.client import Client
 from mvoc.bridge.client.remote import RemoteClient
@@ -34,9 +34,8 @@ def render(
     **settings: Any,
 ) -> RenderResult:
     """Render one shot into the folder `out`, or resume it. `settings` override the shot's own."""
-    maker = JobMaker(timeline, options, settings, on_progress)
     with any_engine(engine) as client:
-        maker.locate = client.locate
+        maker = JobMaker(timeline, options, settings, on_progress, client.locate)
         on_start(job := maker.one_shot(shot, out, frames, patch))
         return _run(client, job, detach, on_progress)
 
@@ -57,10 +56,9 @@ def render_all(
 
     A shot whose input is wrong does not stop the others. One error lists such shots at the end.
     """
-    maker = JobMaker(timeline, options, settings, on_progress)
     problems, results = Problems(), []
     with any_engine(engine) as client:
-        maker.locate = client.locate
+        maker = JobMaker(timeline, options, settings, on_progress, client.locate)
         jobs, combined = maker.all_shots(out, problems)
         for job in jobs:
             with problems.collect(prefix=f"shot {job.shot.name}: "):
@@ -90,9 +88,9 @@ def render_wedge(
     **settings: Any,
 ) -> list[RenderResult]:
     """Render one shot with each value of a setting, and compare them in `out/wedge.png`."""
-    maker, results = JobMaker(timeline, options, settings, on_progress), []
+    results, values = [], [values] if isinstance(values, str) else values
     with any_engine(engine) as client:
-        maker.locate = client.locate
+        maker = JobMaker(timeline, options, settings, on_progress, client.locate)
         jobs = maker.wedge(shot, out, frames, setting, [str(value) for value in values])
         for job in jobs.values():
             results.append(_run(client, job, detach, on_progress))

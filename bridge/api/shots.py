@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from mvoc.bridge.api import arguments
-from mvoc.bridge.api.arguments import Frames, TimelineLike, explained, local_engine
+from mvoc.bridge.api.arguments import Frames, TimelineLike, local_engine
 from mvoc.bridge.base.atomic import write_text
-from mvoc.bridge.base.errors import InputError, Problems
+from mvoc.bridge.base.errors import InputError, Problems, explained
 from mvoc.bridge.base.paths import StrPath, absolute
 from mvoc.bridge.base.timecode import exact_rate
 from mvoc.bridge.client.client import Client

@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from mvoc.bridge.api.arguments import Frames, TimelineLike, explained, local_engine
+from mvoc.bridge.api.arguments import Frames, TimelineLike, local_engine
 from mvoc.bridge.api.jobs import JobMaker
 from mvoc.bridge.base.atomic import atomic_path
-from mvoc.bridge.base.errors import InputError, MvocError, Problems
+from mvoc.bridge.base.errors import InputError, MvocError, Problems, explained
 from mvoc.bridge.base.path_resolver import PathResolver
 from mvoc.bridge.base.paths import StrPath, absolute
 from mvoc.bridge.client.client import Client

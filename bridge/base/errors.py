@@ -142,3 +142,12 @@ def explain(error: Exception) -> MvocError:
         f"unexpected {type(error).__name__}: {error}. This is a fault in mvoc; "
         "run again with MVOC_DEBUG=1 and report the traceback."
     )
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Turn an `OSError`, such as a full disk, into an `MvocError`. Use this as a decorator."""
+    try:
+        yield
+    except OSError as error:
+        raise explain(error) from error

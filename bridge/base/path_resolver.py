@@ -11,7 +11,7 @@ from typing import Annotated
 from pydantic import Field
 
 from mvoc.bridge.base.errors import InputError
-from mvoc.bridge.base.paths import PathMap, mapped
+from mvoc.bridge.base.paths import PathMap, apply_path_map
 from mvoc.bridge.base.value import PortablePath, Value, stored_as
 
 
@@ -49,7 +49,7 @@ class PathResolver(Value):
         if copied:
             found = self.copies[copied] / path.relative_to(copied)
         else:
-            found = mapped(path, self.path_map) or path
+            found = apply_path_map(path, self.path_map) or path
         if self.allowlist:
             self.allowlist.check(found)
         return found

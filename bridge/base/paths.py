@@ -46,12 +46,12 @@ def absolute_url(url: str, folder: Path) -> str:
     return absolute(str(path).replace("\\", "/"), folder).as_posix()
 
 
-def relinked(path: Path, path_map: PathMap) -> Path | None:
-    found = mapped(path, path_map)
+def relink(path: Path, path_map: PathMap) -> Path | None:
+    found = apply_path_map(path, path_map)
     return found and absolute(found)
 
 
-def mapped(path: Path, path_map: PathMap) -> Path | None:
+def apply_path_map(path: Path, path_map: PathMap) -> Path | None:
     """Replace the longest prefix that matches, ignoring case and slash style, or return None."""
     text = _comparable(path)
     prefixes = {_comparable(url_to_path(old)): new for old, new in path_map}

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 
-from mvoc.bridge.base.errors import interrupted
+from mvoc.bridge.base.errors import MvocError, interrupted
 from mvoc.bridge.models.locate import Model, locate_model
 from mvoc.bridge.protocol import messages
 from mvoc.bridge.protocol.connection import Connection, Endpoint, UnknownJobError
@@ -26,13 +26,15 @@ class Client:
         return locate_model(name)
 
     def run(self, work: Work, listen: Listener | None = None) -> Done:
-        """Run work to its end. On Ctrl-C, cancel the job, wait for it to stop, and raise again."""
+        """Run work to its end. On Ctrl-C, or if `listen` raises, cancel the job first."""
         request = _submit_message(work)
         try:
             update = self._follow(request, listen, self.check_cancelled)
-        except KeyboardInterrupt:
+        except MvocError:
+            raise
+        except BaseException:
             with suppress(UnknownJobError):
-                self.cancel(messages.job_id(self.connection.own_key, request.payload))
+                self.cancel(messages.job_id(self.connection.client_key, request.payload))
             raise
         if isinstance(update.outcome, Done):
             return update.outcome.replace(payload=update.payload)

@@ -18,7 +18,7 @@ from mvoc.bridge.job.job import Job
 from mvoc.bridge.job.snapshot import FileFingerprint, fingerprint_model, take_snapshot
 from mvoc.bridge.models.locate import MODEL_NAMES, Model, locate_model
 from mvoc.bridge.protocol.connection import Connection, Endpoint
-from mvoc.bridge.protocol.keys import ARTIST_KEY, ENGINE_KEY, own_secret, public_key
+from mvoc.bridge.protocol.keys import ARTIST_KEY, ENGINE_KEY, load_secret, public_key
 from mvoc.bridge.protocol.messages import VERSION, Done, Hello, Welcome
 from mvoc.bridge.protocol.progress import Listener, Reporter
 from mvoc.bridge.work.kinds import FindModel, FoundModel, Render, Work
@@ -125,7 +125,7 @@ def connect(address: str | None = None) -> AbstractContextManager[Client]:
 @contextmanager
 def shared_engine(address: str, saved: SavedEngine | None = None) -> Iterator[RemoteClient]:
     saved = saved or known_engine(address)
-    connection = Connection(Endpoint(address, saved.public_key), own_secret(ARTIST_KEY))
+    connection = Connection(Endpoint(address, saved.public_key), load_secret(ARTIST_KEY))
     with closing(connection):
         yield RemoteClient(connection, saved)
 
@@ -138,4 +138,4 @@ def known_engine(address: str) -> SavedEngine:
         name = address.removeprefix("tcp://")
         remedy = f"`mvoc engine` prints it there as it starts; then run: mvoc connect {name} KEY"
         raise MvocError(f"you have no key for an engine at {name}.", remedy)
-    return SavedEngine(public_key=public_key(own_secret(ENGINE_KEY)))
+    return SavedEngine(public_key=public_key(load_secret(ENGINE_KEY)))

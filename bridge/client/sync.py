@@ -9,7 +9,7 @@ from mvoc.bridge.base.digests import checksum
 from mvoc.bridge.client.transfer import Transfer
 from mvoc.bridge.job.folder import RenderFolder
 from mvoc.bridge.job.job import Job
-from mvoc.bridge.job.passes import in_earlier
+from mvoc.bridge.job.passes import path_in_earlier
 from mvoc.bridge.job.report import REPORT
 from mvoc.bridge.job.snapshot import FileFingerprint, InputSnapshot, fingerprint_file
 from mvoc.bridge.protocol.messages import Notice, Progress
@@ -25,7 +25,7 @@ _FETCH_INTERVAL_S = 1
 def inputs(job: Job) -> list[Path]:
     """List every file that the engine reads for a job, except the model's files."""
     folder, kept = RenderFolder(job), job.shot.frames.numbers if job.patch else ()
-    earlier = [in_earlier(job, path) for frame in kept for path in folder.files(frame)]
+    earlier = [path_in_earlier(job, path) for frame in kept for path in folder.files(frame)]
     return [*job.footage_files(), *(job.colour_files.files() if job.colour_files else ()), *earlier]
 
 
@@ -45,8 +45,8 @@ class RemoteRenderSync:
         known = {path: self._snapshot.footage.get(path) or fingerprint_file(path) for path in paths}
         names = {path: _store_name(path, known[path]) for path in paths}
         by_name = {name: path for path, name in names.items()}
-        lacking = self._transfer.lacking(list(by_name))
-        for name, on_progress in self._with_progress("sending footage", lacking):
+        missing = self._transfer.missing(list(by_name))
+        for name, on_progress in self._with_progress("sending footage", missing):
             self._transfer.send(by_name[name], known[by_name[name]], name, on_progress)
         return names
 
@@ -56,14 +56,14 @@ class RemoteRenderSync:
         records = [state / "claim.json", *state.glob("tasks/*.safetensors")]
         names = [path.relative_to(out).as_posix() for path in records] + self._frame_files()
         remote = set(self._transfer.files(self.remote_folder))
-        lacking = [name for name in names if name not in remote and (out / name).exists()]
-        for name, on_progress in self._with_progress("sending results", lacking):
+        missing = [name for name in names if name not in remote and (out / name).exists()]
+        for name, on_progress in self._with_progress("sending results", missing):
             fingerprint = fingerprint_file(out / name)
             self._transfer.send(out / name, fingerprint, self._remote(name), on_progress)
 
     def fetch_if_finished(self) -> bool:
         """Fetch a render that finished while detached. Return whether it is now complete."""
-        if (self._job.out / REPORT).exists() or self._transfer.lacking([self._remote(REPORT)]):
+        if (self._job.out / REPORT).exists() or self._transfer.missing([self._remote(REPORT)]):
             return False
         self.fetch_results()
         return self._folder.is_complete()
@@ -81,7 +81,7 @@ class RemoteRenderSync:
         names = self._new_files(also=_SUMMARIES)
         for name, on_progress in self._with_progress("fetching results", names):
             self._fetch(name, on_progress)
-        self._folder.tidy()
+        self._folder.remove_drafts()
 
     def _new_files(self, also: tuple[str, ...] = ()) -> list[str]:
         """List the files to fetch. Names that a render is not known to make are ignored."""

@@ -16,7 +16,7 @@ class Transfer:
     def __init__(self, connection: Connection) -> None:
         self._ask = connection.ask
 
-    def lacking(self, names: list[str]) -> list[str]:
+    def missing(self, names: list[str]) -> list[str]:
         """Return the names that the store has no file for."""
         missing = []
         for start in range(0, len(names), MOST_NAMES):

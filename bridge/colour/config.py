@@ -54,7 +54,7 @@ def open_config(name: str) -> Any:
     try:
         return ocio.Config.CreateFromFile(name)
     except OCIO_ERRORS as error:
-        raise InputError(f"{name}: {reason(error)}. Check --ocio or $OCIO.") from None
+        raise InputError(f"{name}: {error_text(error)}. Check --ocio or $OCIO.") from None
 
 
 def find_config_files(name: str | None) -> ConfigFiles | None:
@@ -75,7 +75,7 @@ def find_config_files(name: str | None) -> ConfigFiles | None:
     return ConfigFiles(path=Path(name), luts=luts, variables=variables)
 
 
-def reason(error: Exception) -> str:
+def error_text(error: Exception) -> str:
     return " ".join(str(error).split()).rstrip(".")
 
 

@@ -11,7 +11,7 @@ import PyOpenColorIO as ocio
 from numpy.typing import NDArray
 
 from mvoc.bridge.base.errors import InputError
-from mvoc.bridge.colour.config import BUILT_IN, OCIO_ERRORS, open_config, reason
+from mvoc.bridge.colour.config import BUILT_IN, OCIO_ERRORS, error_text, open_config
 from mvoc.bridge.colour.lut import bake_lut, is_slow, tabulate_curve
 
 Pixels = NDArray[np.float32]
@@ -196,7 +196,7 @@ class Colours:
             return self._builtin.getProcessor(source, target)
         except OCIO_ERRORS as error:
             raise InputError(
-                f"the colour config cannot convert {source} to {target} ({reason(error)}). "
+                f"the colour config cannot convert {source} to {target} ({error_text(error)}). "
                 "Declare each layer's --colour-space by a name from that config, and keep the "
                 "plate's format."
             ) from None
@@ -206,7 +206,7 @@ def _build(build: Callable[[], Any]) -> Any:
     try:
         return build()
     except OCIO_ERRORS as error:
-        message = f"the colour config failed: {reason(error)}. Try another --view."
+        message = f"the colour config failed: {error_text(error)}. Try another --view."
         raise InputError(message) from None
 
 

@@ -13,6 +13,7 @@ from pydantic import ValidationError
 
 from mvoc.bridge.base import atomic
 from mvoc.bridge.base.digests import checksum
+from mvoc.bridge.base.errors import explained
 from mvoc.bridge.base.frames import FrameRange
 from mvoc.bridge.base.paths import config_folder
 from mvoc.bridge.base.value import Value
@@ -143,11 +144,13 @@ class Submission:
     # The record is None if the render was complete already.
     record: SubmissionRecord | None = None
 
+    @explained()
     def status(self) -> SubmissionStatus:
         if self.record is None:
             return SubmissionStatus("done", "")
         return SubmissionLog(self.folder, self.record).status()
 
+    @explained()
     def cancel(self) -> None:
         """Take the shot off the farm. Its finished frames are kept."""
         if self.record:

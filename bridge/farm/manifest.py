@@ -8,7 +8,7 @@ from pydantic import Field, ValidationError
 
 from mvoc.bridge.base.errors import InputError
 from mvoc.bridge.base.frames import FrameRange
-from mvoc.bridge.base.paths import PathMap, mapped
+from mvoc.bridge.base.paths import PathMap, apply_path_map
 from mvoc.bridge.base.value import Value, stored_as
 from mvoc.bridge.job.combined import CombinedTimeline
 from mvoc.bridge.job.job import Job
@@ -44,7 +44,9 @@ class Manifest(Value):
     def job_here(self, rules: PathMap) -> Job:
         """Return the job for this worker, with the farm's path rules applied after mvoc's map."""
         resolver = self.job.resolver
-        chained = [(old, str(mapped(Path(new), rules) or new)) for old, new in resolver.path_map]
+        chained = [
+            (old, str(apply_path_map(Path(new), rules) or new)) for old, new in resolver.path_map
+        ]
         return self.job.with_resolver(resolver.replace(path_map=(*rules, *chained)))
 
     def request(self, job: Job, step: str, index: int) -> Render:

@@ -60,7 +60,7 @@ def write_key(path: Path, parsed: Timeline, cut: Cut, key: Clip, options: Timeli
     item = clip_item(str(frame), key, rate, folder)
     item.metadata["mvoc"]["reading"] = key.read_options.model_dump(exclude_defaults=True)
     flat_tracks = flatten(parsed.otio, cut.shot.rate, options.roles)
-    keys = (clip for flat in flat_tracks if flat.role == "key" for clip in flat.pieces)
+    keys = (clip for flat in flat_tracks if flat.role == "key" for clip in flat.clips)
     if old := next((clip for clip in keys if clip.span.start == start), None):
         _relink(_json_of(document, old.node), item, old.node.duration())
     else:

@@ -74,7 +74,7 @@ class RenderFolder:
         with self.atomic_path(self._job.out / name) as draft:
             draft.write_text(text, encoding="utf-8")
 
-    def tidy(self) -> None:
+    def remove_drafts(self) -> None:
         """Remove the drafts that killed tasks left, once every frame of the shot is finished."""
         if self.finished() == [self._job.shot.frames]:
             for draft in self._job.at(self.state / "drafts").glob(".draft-*"):

@@ -38,7 +38,7 @@ def frame_sequences(job: Job) -> list[Sequence]:
     return [*pass_files(job).values(), review_files(job), comp_files(job)]
 
 
-def in_earlier(job: Job, path: Path) -> Path:
+def path_in_earlier(job: Job, path: Path) -> Path:
     """Return the path of the same file in the earlier version that the job patches."""
     assert job.patch
     return job.patch.earlier / path.relative_to(job.out)

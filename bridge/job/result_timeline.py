@@ -11,7 +11,7 @@ from mvoc.bridge.job.job import Job
 from mvoc.bridge.shot.footage import Movie
 from mvoc.bridge.shot.shot import Clip
 from mvoc.bridge.timeline.document import from_text, to_text
-from mvoc.bridge.timeline.keyframes import keyed_earlier
+from mvoc.bridge.timeline.keyframes import shift_keyframes
 from mvoc.bridge.timeline.write import clip_item, time_range, track_of
 
 # Editors read a timecode from images in these formats.
@@ -63,7 +63,7 @@ def _result_clip(job: Job, name: str, clip: Clip) -> tuple[int, Any] | None:
     item.media_reference.available_range = time_range(origin, clip.frames.count, rate)
     item.source_range = time_range(origin + shown.first - clip.frames.first, shown.count, rate)
     late_by = shown.first - position.cut.first
-    item.effects.extend(keyed_earlier(text, late_by) for text in position.effects)
+    item.effects.extend(shift_keyframes(text, late_by) for text in position.effects)
     if position.cdl and name == "comp":
         item.metadata["cdl"] = position.cdl
     return position.start + late_by, item

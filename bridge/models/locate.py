@@ -81,7 +81,7 @@ def locate_model(name: str) -> Model:
     raise InputError(f"{folder}: holds a {pipeline}; mvoc runs Wan and I2VGen-XL models.")
 
 
-def locate_among(name: str, offered: Iterable[Path]) -> Model:
+def locate_offered_model(name: str, offered: Iterable[Path]) -> Model:
     """Find a built-in or offered model only, since a model's files can run code or download."""
     if name in MODEL_NAMES:
         return locate_model(name)

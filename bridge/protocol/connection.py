@@ -47,12 +47,12 @@ class Connection:
         secret: str,
         engine_status: Callable[[], int | None] = lambda: None,
     ) -> None:
-        self.endpoint, self.own_key = endpoint, public_key(secret)
+        self.endpoint, self.client_key = endpoint, public_key(secret)
         self._engine_status = engine_status
         self._handshakes, self._is_connected = 0, False
         context: zmq.SyncContext = zmq.Context.instance()
         self._socket = context.socket(zmq.DEALER)
-        self._socket.curve_publickey = for_zmq(self.own_key)
+        self._socket.curve_publickey = for_zmq(self.client_key)
         self._socket.curve_secretkey = for_zmq(secret)
         self._socket.curve_serverkey = for_zmq(endpoint.public_key)
         self._socket.ipv6 = "[" in endpoint.address
@@ -121,7 +121,7 @@ class Connection:
         if event == zmq.EVENT_HANDSHAKE_FAILED_AUTH:
             raise MvocError(
                 f"the engine at {name} does not admit you. Ask its operator to run: "
-                f"mvoc engine admit YOUR_NAME {self.own_key}"
+                f"mvoc engine admit YOUR_NAME {self.client_key}"
             )
         if event == zmq.EVENT_DISCONNECTED:
             self._is_connected = False

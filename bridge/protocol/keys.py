@@ -7,7 +7,7 @@ import zmq
 from zmq.utils import z85
 
 from mvoc.bridge.base.atomic import atomic_path
-from mvoc.bridge.base.errors import InputError
+from mvoc.bridge.base.errors import InputError, explained
 from mvoc.bridge.base.paths import config_folder
 
 OPERATOR = "operator"
@@ -41,7 +41,8 @@ def parse_key(text: str) -> str:
     return key
 
 
-def own_secret(name: str) -> str:
+@explained()
+def load_secret(name: str) -> str:
     """Return this account's secret key from the file `name`, creating the file on first use."""
     path = config_folder() / name
     if not path.exists():

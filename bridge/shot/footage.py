@@ -122,7 +122,7 @@ def sequence_of(path: Path) -> tuple[Sequence, int] | None:
     return Sequence(folder=path.parent, prefix=match[1], padding=padding, suffix=match[3]), number
 
 
-def pattern(path: Path) -> FoundFootage | None:
+def parse_pattern(path: Path) -> FoundFootage | None:
     """Parse a frame pattern without reading the disk. Return None if the path is not a pattern."""
     match = _PATTERN.fullmatch(path.name)
     if match is None:

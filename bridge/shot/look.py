@@ -131,7 +131,7 @@ class Lookbook(Value):
         keyed = [each for each in self.keys if element in self.keys[each]]
         return self.keys[min(keyed, key=lambda each: abs(each - frame))][element] if keyed else None
 
-    def dialled(self, look_keys: LookKeyframes) -> dict[int, dict[str, Look]]:
+    def keyframed(self, look_keys: LookKeyframes) -> dict[int, dict[str, Look]]:
         """Return the looks on each keyframe: the nearest stored look, with the values applied."""
         names = dict.fromkeys(name for looks in self.keys.values() for name in looks)
         keys = {}

@@ -20,7 +20,7 @@ SettingOverrides = dict[str, Any]
 
 class Settings(Value):
     method: Annotated[str, METHODS] = Field(
-        default="fit", description="How keys reach the other frames. A model selects diffusion."
+        default="fit", description="How the keys reach the other frames. --model selects diffusion."
     )
     look: str | None = Field(
         default=None, min_length=1, description="An earlier render, whose look stands in for keys."
@@ -111,13 +111,15 @@ class Settings(Value):
     first_block: Ratio = Field(
         default=0, description="Inject attention from this share of the way through the blocks."
     )
-    last_block: Ratio = Field(default=1, description="And up to this share.")
+    last_block: Ratio = Field(
+        default=1, description="Stop injecting attention at this share of the blocks."
+    )
     inject_plate: bool = Field(
         default=False, description="Inject the plate's attention as well as the elements'."
     )
     noise_ratio: Ratio = Field(default=0, description="Share of the noise that fusion keeps.")
     noise_in_elements: bool = Field(
-        default=False, description="Keep that noise inside the elements too."
+        default=False, description="Keep fusion's noise inside the elements too."
     )
     fusion_offset: dict[str, StepIndex] = Field(
         default_factory=dict, description="Fuse an element from a latent this many steps cleaner."

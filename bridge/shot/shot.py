@@ -160,9 +160,12 @@ class Shot(Value):
 
     @model_validator(mode="after")
     def _check_layers(self) -> Self:
-        for kind in ("elements", "holdouts", "keys", "look_keys"):
-            most = MAX_KEYS if kind in ("keys", "look_keys") else MAX_ELEMENTS
-            if (count := len(getattr(self, kind))) > most:
+        for kind, count, most in (
+            ("elements", len(self.elements), MAX_ELEMENTS),
+            ("holdouts", len(self.holdouts), MAX_ELEMENTS),
+            ("keys", max(len(self.keys), len(self.look_keys)), MAX_KEYS),
+        ):
+            if count > most:
                 raise ValueError(f"{count:,} {kind} pass the limit of {most:,}")
         keyed = self.key_frames
         if twice := [frame for frame in keyed if keyed.count(frame) > 1]:

@@ -33,11 +33,12 @@ def read_edl(path: Path, fps: float | None) -> Any:
 
 def read_aaf(path: Path, _fps: float | None) -> Any:
     # The AAF library logs a warning for every empty fraction that Premiere writes.
-    logging.disable(logging.WARNING)
+    disabled = logging.root.manager.disable
+    logging.disable(max(disabled, logging.WARNING))
     try:
         return otio.adapters.read_from_file(str(path), "AAF")
     finally:
-        logging.disable(logging.NOTSET)
+        logging.disable(disabled)
 
 
 def read_xml(path: Path, _fps: float | None) -> Any:

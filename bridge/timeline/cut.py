@@ -13,7 +13,7 @@ from mvoc.bridge.shot.shot import Clip, Element, ReadOptions, Shot, unique_name
 from mvoc.bridge.shot.transform import CROPS, ClipTransform
 from mvoc.bridge.timeline import effects
 from mvoc.bridge.timeline.clock import overlap
-from mvoc.bridge.timeline.document import metadata_entry, our_metadata, to_text
+from mvoc.bridge.timeline.document import metadata_entry, mvoc_metadata, to_text
 from mvoc.bridge.timeline.flatten import LAYER_ROLES, NESTED_ABOVE, FlatTrack, TimelineClip
 from mvoc.bridge.timeline.media import Media
 from mvoc.bridge.timeline.options import TimelineOptions
@@ -36,7 +36,7 @@ class CutReader:
         self._faults: list[str] = []
         self._notes: list[str] = []
         media, handles = Media(plate, self._path_map), options.handles
-        first = int(str(our_metadata(plate.node).get("first_frame", DEFAULT_FIRST_FRAME)))
+        first = int(str(mvoc_metadata(plate.node).get("first_frame", DEFAULT_FIRST_FRAME)))
         if isinstance(media.footage, Sequence):
             first = media.source_frames(plate.span[:1])[0]
         # Adding this to a timeline frame gives the shot's frame number.
@@ -49,7 +49,7 @@ class CutReader:
         self, name: str, tracks: list[FlatTrack], plate_track: FlatTrack, settings: SettingOverrides
     ) -> Cut:
         trimmed = (self._within_plate(track) for track in tracks if track is not plate_track)
-        tracks = [track for track in trimmed if track.pieces]
+        tracks = [track for track in trimmed if track.clips]
         transforms = self._plate_transforms()
         shot = Shot(
             name=name,
@@ -59,13 +59,13 @@ class CutReader:
             elements=self._elements(tracks),
             holdouts=tuple(self._plate_aligned_clips(tracks, "holdout")),
             keys=tuple(self._plate_aligned_clips(tracks, "key")),
-            look_keys=our_metadata(self._plate.node).get("dials", {}),
+            look_keys=mvoc_metadata(self._plate.node).get("dials", {}),
             settings=settings,
         )
         plate, bottom = self._plate, plate_track.index
         top = max([bottom, *(track.index for track in tracks if track.role in LAYER_ROLES)])
         for track in tracks:
-            clip = track.pieces[0]
+            clip = track.clips[0]
             if track.role == NESTED_ABOVE and track.index == bottom:
                 self._add_fault(clip, "lies over the plate in a nested timeline, with no role")
             if track.role is None and bottom < track.index < top:
@@ -85,8 +85,8 @@ class CutReader:
     def _within_plate(self, track: FlatTrack) -> FlatTrack:
         span = self._plate.span
         if track.role == "key":
-            return replace(track, pieces=[key for key in track.pieces if key.span.start in span])
-        return replace(track, pieces=[c for c in track.pieces if overlap(c.full_span, span)])
+            return replace(track, clips=[key for key in track.clips if key.span.start in span])
+        return replace(track, clips=[c for c in track.clips if overlap(c.full_span, span)])
 
     def _plate_transforms(self) -> tuple[ClipTransform, ...]:
         """Return the plate's transforms, and record a fault for any that the result cannot take."""
@@ -103,10 +103,10 @@ class CutReader:
         below: dict[int, TimelineClip] = {}
         for track in tracks:
             if track.role == "element":
-                below = dict(enumerate(track.pieces, len(elements)))
-                for clip in track.pieces:
+                below = dict(enumerate(track.clips, len(elements)))
+                for clip in track.clips:
                     elements.append(self._element(clip, [each.name for each in elements]))
-            for matte in track.pieces if track.role == "matte" else ():
+            for matte in track.clips if track.role == "matte" else ():
                 covered = [index for index in below if overlap(below[index].span, matte.span)]
                 if not covered:
                     self._faults.append(f"matte '{matte.node.name}' needs an element below it.")
@@ -120,7 +120,7 @@ class CutReader:
         return Element(
             name=unique_name(clip.node.name, taken),
             clip=self._shot_clip(clip, self._frames_of(clip)),
-            placement=Placement.model_validate(our_metadata(clip.node).get("placement", {})),
+            placement=Placement.model_validate(mvoc_metadata(clip.node).get("placement", {})),
             transforms=(*self._transforms(clip), *self._fades(clip)),
         )
 
@@ -138,7 +138,7 @@ class CutReader:
         return element.replace(clip=self._shot_clip(clip, kept), matte=self._shot_clip(matte, span))
 
     def _plate_aligned_clips(self, tracks: list[FlatTrack], role: str) -> Iterator[Clip]:
-        for clip in (clip for track in tracks if track.role == role for clip in track.pieces):
+        for clip in (clip for track in tracks if track.role == role for clip in track.clips):
             self._check_aligned(clip, self._plate)
             if role == "holdout" and (clip.head or clip.tail):
                 self._add_fault(clip, "is a holdout, and has a transition")
@@ -213,7 +213,7 @@ class CutReader:
             frames=shown,
             source_start=source[0],
             retime=() if is_consecutive else tuple(source),
-            read_options=ReadOptions.model_validate(our_metadata(clip.node).get("reading", {})),
+            read_options=ReadOptions.model_validate(mvoc_metadata(clip.node).get("reading", {})),
         )
 
     def _shot_frames(self, frames: range) -> FrameRange:

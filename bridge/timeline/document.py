@@ -61,7 +61,7 @@ def metadata_entry(item: Any, name: str) -> dict[str, Any]:
     return entry if isinstance(entry, dict) else {}
 
 
-def our_metadata(item: Any) -> dict[str, Any]:
+def mvoc_metadata(item: Any) -> dict[str, Any]:
     return metadata_entry(item, "mvoc")
 
 

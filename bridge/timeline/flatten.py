@@ -11,7 +11,7 @@ import opentimelineio as otio
 from mvoc.bridge.base.errors import InputError
 from mvoc.bridge.base.limits import MAX_FRAME_NUMBER
 from mvoc.bridge.timeline.clock import Clock, seconds
-from mvoc.bridge.timeline.document import our_metadata
+from mvoc.bridge.timeline.document import mvoc_metadata
 
 LAYER_ROLES = ("element", "matte", "holdout", "key")
 # The role given to the upper tracks of a nested timeline, if they have no role of their own.
@@ -62,7 +62,7 @@ class TimelineClip:
 class FlatTrack:
     name: str
     role: str | None
-    pieces: list[TimelineClip] = field(default_factory=list)
+    clips: list[TimelineClip] = field(default_factory=list)
     # The index of the top-level track that this track is, or is nested in.
     index: int = 0
 
@@ -129,7 +129,7 @@ class _Flattener:
         if isinstance(node, otio.schema.Track):
             return self._from_track(clip, clock, role)
         children = (_place_child(clip, child, clock) for child in node if _is_picture(child))
-        flat = [track for child in children for track in self.tracks(child, role) if track.pieces]
+        flat = [track for child in children for track in self.tracks(child, role) if track.clips]
         return flat[:1] + [replace(track, role=track.role or NESTED_ABOVE) for track in flat[1:]]
 
     def _from_track(self, track: TimelineClip, clock: Clock, role: str | None) -> list[FlatTrack]:
@@ -137,7 +137,7 @@ class _Flattener:
         for child in _children(track, clock):
             tracks = self.tracks(child, role)
             if tracks and tracks[0].role == role:
-                base.pieces += tracks.pop(0).pieces
+                base.clips += tracks.pop(0).clips
             above += tracks
         return [base, *above]
 
@@ -145,7 +145,7 @@ class _Flattener:
         if not isinstance(node, otio.schema.Track):
             return None
         named = _ROLE_IN_NAME.match(node.name)
-        role = self._given.get(node) or our_metadata(node).get("role")
+        role = self._given.get(node) or mvoc_metadata(node).get("role")
         role = role or (named and named[1].lower())
         if role and role not in (*LAYER_ROLES, "plate", "result"):
             raise InputError(

@@ -34,7 +34,7 @@ def curve_of(parameter: dict[str, Any], axis: int) -> Callable[[float], float]:
     return at
 
 
-def keyed_earlier(effect: str, frames: int) -> Any:
+def shift_keyframes(effect: str, frames: int) -> Any:
     """Parse an effect's OTIO text, and move its keyframes earlier by this many frames."""
 
     def moved(fields: dict[str, Any]) -> dict[str, Any]:

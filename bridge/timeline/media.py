@@ -11,7 +11,7 @@ import opentimelineio as otio
 from mvoc.bridge.base import timecode
 from mvoc.bridge.base.errors import InputError
 from mvoc.bridge.base.limits import MAX_FRAMES
-from mvoc.bridge.base.paths import PathMap, absolute, relinked, url_to_path
+from mvoc.bridge.base.paths import PathMap, absolute, relink, url_to_path
 from mvoc.bridge.media.probe import read_header
 from mvoc.bridge.shot import footage
 from mvoc.bridge.shot.footage import Footage, Movie, Offline, Sequence, Still
@@ -106,21 +106,21 @@ def _link(name: str, reference: Any, length: int, path_map: PathMap) -> _Link:
     if isinstance(reference, otio.schema.ImageSequenceReference):
         folder = url_to_path(reference.target_url_base)
         sequence = Sequence(
-            folder=relinked(folder, path_map) or folder,
+            folder=relink(folder, path_map) or folder,
             prefix=reference.name_prefix,
             padding=reference.frame_zero_padding,
             suffix=reference.name_suffix,
         )
         return _Link(sequence, reference.start_frame, max(reference.frame_step, 1))
     if url := getattr(reference, "target_url", ""):
-        return _link_by_path(relinked(url_to_path(url), path_map) or url_to_path(url), length)
+        return _link_by_path(relink(url_to_path(url), path_map) or url_to_path(url), length)
     # A clip with no path can be linked by its name.
     path = next((new for old, new in path_map if old == name), None)
     return _link_by_path(absolute(path), length) if path else _Link(Offline(name=name))
 
 
 def _link_by_path(path: Path, length: int) -> _Link:
-    found = None if path.is_file() else footage.pattern(path)
+    found = None if path.is_file() else footage.parse_pattern(path)
     if found or path.is_dir():
         with suppress(InputError):
             found = footage.find_footage(str(path))

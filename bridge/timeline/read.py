@@ -8,7 +8,7 @@ from typing import Any
 
 import opentimelineio as otio
 
-from mvoc.bridge.base.errors import InputError, validating
+from mvoc.bridge.base.errors import InputError, explained, validating
 from mvoc.bridge.base.frames import FrameRange
 from mvoc.bridge.base.paths import StrPath
 from mvoc.bridge.base.timecode import exact_rate
@@ -20,7 +20,7 @@ from mvoc.bridge.shot.shot import Shot
 from mvoc.bridge.timeline import bundle
 from mvoc.bridge.timeline.clock import FrameSet
 from mvoc.bridge.timeline.cut import Cut, CutReader
-from mvoc.bridge.timeline.document import FORMAT, home_folder, load_timeline, our_metadata, to_text
+from mvoc.bridge.timeline.document import FORMAT, home_folder, load_timeline, mvoc_metadata, to_text
 from mvoc.bridge.timeline.flatten import LAYER_ROLES, FlatTrack, TimelineClip, flatten
 from mvoc.bridge.timeline.options import TimelineOptions, apply_read_options
 from mvoc.bridge.timeline.write import shot_timeline
@@ -69,6 +69,7 @@ class Timeline:
         raise InputError(f"{self.path or 'the timeline'}: {fault}.", remedy)
 
 
+@explained()
 def read_timeline(
     path: StrPath, options: TimelineOptions | None = None, unpack: bool = True
 ) -> Timeline:
@@ -102,7 +103,7 @@ def _find_cuts(timeline: Any, path: Path, options: TimelineOptions) -> tuple[lis
     plates = _plates(tracks)
     covered = FrameSet(plate.span for _, plate in plates)
     notes = []
-    for role, clip in ((track.role, clip) for track in tracks for clip in track.pieces):
+    for role, clip in ((track.role, clip) for track in tracks for clip in track.clips):
         name = clip.node.name
         if role == "key" and not covered.overlaps(clip.span[:1]):
             raise InputError(f"key '{name}' starts outside the plate. Move it to its frame.")
@@ -131,7 +132,7 @@ def _rate(timeline: Any) -> Fraction:
 
 
 def _stored_settings(timeline: Any, folder: Path) -> SettingOverrides:
-    metadata = our_metadata(timeline)
+    metadata = mvoc_metadata(timeline)
     if (version := metadata.get("format", FORMAT)) != FORMAT:
         raise InputError(f"is in shot format {version}; this mvoc reads {FORMAT}. Upgrade mvoc.")
     stored = metadata.get("settings", {})
@@ -148,16 +149,16 @@ def _plates(tracks: list[FlatTrack]) -> list[tuple[FlatTrack, TimelineClip]]:
     the lowest. If none is marked, an element with no plate takes the nearest clips further down.
     """
     lowest_layer = next((i for i, track in enumerate(tracks) if track.role in LAYER_ROLES), 0)
-    unnamed = [track for track in tracks if track.role is None and track.pieces]
-    below = [track for track in tracks[:lowest_layer] if track.role is None and track.pieces][::-1]
+    unnamed = [track for track in tracks if track.role is None and track.clips]
+    below = [track for track in tracks[:lowest_layer] if track.role is None and track.clips][::-1]
     marked = [track for track in tracks if track.role == "plate"]
-    plates = [(track, p) for track in marked or below[:1] or unnamed[:1] for p in track.pieces]
+    plates = [(track, p) for track in marked or below[:1] or unnamed[:1] for p in track.clips]
     if not plates:
         remedy = "Put the background on a video track below the elements."
         raise InputError("has no plate that is switched on.", remedy)
-    elements = [clip.span for track in tracks if track.role == "element" for clip in track.pieces]
+    elements = [clip.span for track in tracks if track.role == "element" for clip in track.clips]
     for track in [] if marked else below[1:]:
         covered = FrameSet(plate.span for _, plate in plates)
         uncovered = FrameSet(span for span in elements if not covered.overlaps(span))
-        plates += [(track, clip) for clip in track.pieces if uncovered.overlaps(clip.span)]
+        plates += [(track, clip) for clip in track.clips if uncovered.overlaps(clip.span)]
     return sorted(plates, key=lambda pair: pair[1].span.start)

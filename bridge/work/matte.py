@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from mvoc.bridge.base.errors import InputError, Problems, validating
 from mvoc.bridge.base.frames import FrameRange, describe_frames
@@ -22,16 +22,28 @@ from mvoc.bridge.shot.shot import unique_name
 from mvoc.bridge.work.base import BaseWork
 
 PromptKind = Literal["click", "exclude", "box"]
-WIDEST_EDGE = 32
+MAX_EDGE = 32
 
 
 class Prompt(Value):
     """A point, or a box's two corners, in the footage's pixels from its bottom left."""
 
     kind: PromptKind
-    # A frame of None means the first frame. `prepare_matte` fills in the number.
+    # A frame of None means the first frame. `resolved` fills in the number.
     frame: int | None = None
-    points: tuple[tuple[float, float], ...] = Field(min_length=1, max_length=2)
+    points: tuple[tuple[float, float], ...]
+
+    @model_validator(mode="after")
+    def _counted(self) -> Self:
+        if len(self.points) != (2 if self.kind == "box" else 1):
+            raise ValueError("a box takes two opposite corners, and a click takes one point")
+        return self
+
+    def resolved(self, first_frame: int) -> Self:
+        """Return a copy that has a frame, and a box's bottom left corner before its top right."""
+        xs, ys = (sorted(axis) for axis in zip(*self.points, strict=True))
+        frame = first_frame if self.frame is None else self.frame
+        return self.replace(frame=frame, points=tuple(zip(xs, ys, strict=True)))
 
     @classmethod
     def parse(cls, kind: PromptKind, text: str) -> Self:
@@ -39,13 +51,8 @@ class Prompt(Value):
         frame, _, listed = text.rpartition(":")
         try:
             numbers = [float(number) for number in listed.split(",")]
-            if kind == "box":
-                (left, right), (bottom, top) = sorted(numbers[::2]), sorted(numbers[1::2])
-                points = [(left, bottom), (right, top)]
-            else:
-                x, y = numbers
-                points = [(x, y)]
-            return cls(kind=kind, frame=int(frame) if frame else None, points=tuple(points))
+            points = tuple(zip(numbers[::2], numbers[1::2], strict=True))
+            return cls(kind=kind, frame=int(frame) if frame else None, points=points)
         except ValueError:
             example = "320,40,560,350" if kind == "box" else "440,210"
             remedy = f"write it like {example} or 1010:{example}."
@@ -63,7 +70,7 @@ class MatteRequest(Value):
     # Tracking runs forwards and backwards from the first prompt's frame.
     prompts: tuple[Prompt, ...] = Field(min_length=1)
     # This many pixels each side of the outline may be soft. With None, the picture's size decides.
-    edge: int | None = Field(ge=1, le=WIDEST_EDGE)
+    edge: int | None = Field(ge=1, le=MAX_EDGE)
     out: Path
 
     @property
@@ -114,7 +121,7 @@ def prepare_matte(
     shot = line_up(ShotSpec(unique_name(out.name, []), footage, frames=frames))
     colours, problems = Colours(settings.ocio), Problems()
     headers = probe_shot(shot, colours, problems)
-    prompts = [x.replace(frame=shot.frames.first) if x.frame is None else x for x in prompts]
+    prompts = [prompt.resolved(shot.frames.first) for prompt in prompts]
     _check_prompts(prompts, shot.frames, headers.get(shot.plate.source), problems)
     if frames and isinstance(shot.plate.footage, Still):
         problems.add(f"{shot.plate.footage.path}: is a still. Leave out --frames.")

@@ -12,7 +12,7 @@ from mvoc.bridge.job.job import Job
 from mvoc.bridge.shot.look import Look
 from mvoc.bridge.work.base import BaseWork
 
-WIDEST_PREVIEW = 2048
+MAX_PREVIEW_SIDE = 2048
 
 HalfPixels = NDArray[np.float16]
 
@@ -31,7 +31,7 @@ class PreviewRequest(Value):
     # The picture to show is `plate`, `paste`, `key`, `comp`, a pass's name, or a file.
     show: str | FrameFile
     # The preview's longer side has at most this many pixels.
-    side: int = Field(ge=16, le=WIDEST_PREVIEW)
+    side: int = Field(ge=16, le=MAX_PREVIEW_SIDE)
     # The viewer raises the revision when files may have changed on disk.
     revision: int = 0
     # This is True if the artist is on this frame, and so is likely to ask for it again.

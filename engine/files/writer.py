@@ -11,7 +11,7 @@ import OpenImageIO as oiio
 from mvoc.bridge.colour.spaces import Pixels
 from mvoc.bridge.job.folder import RenderFolder
 from mvoc.bridge.job.job import Job
-from mvoc.bridge.job.passes import comp_clip, comp_files, in_earlier, pass_files, review_files
+from mvoc.bridge.job.passes import comp_clip, comp_files, pass_files, path_in_earlier, review_files
 from mvoc.bridge.shot.footage import Sequence
 from mvoc.bridge.shot.shot import Clip
 from mvoc.engine.files.comp import clip_to_format, comp_image, new_spec
@@ -105,7 +105,7 @@ class PatchSource:
 
         elements = {name: mixed(f"element/{name}", rgba) for name, rgba in new.elements.items()}
         shadow, light = mixed("shadow", new.shadow), mixed("light", new.light)
-        return Passes(shadow, light, elements, claims=new.claims)
+        return Passes(shadow, light, elements, weights=new.weights)
 
     def _old(self, path: Path) -> Path:
-        return self._job.at(in_earlier(self._job, path))
+        return self._job.at(path_in_earlier(self._job, path))

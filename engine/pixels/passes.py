@@ -17,7 +17,7 @@ from mvoc.engine.pixels.layers import Boxes, Layers, boxes_in, frame_of, lay_ove
 FLOOR = ""
 
 
-class Claims(NamedTuple):
+class ElementWeights(NamedTuple):
     """Weights for how much one element darkens and lights each pixel. Use 0 if unknown."""
 
     shadow: Pixels | float
@@ -36,7 +36,7 @@ class Passes:
     # Each pass is ignored outside its box. Remove or widen a box when its pass grows.
     boxes: Boxes = field(default_factory=dict)
     # `--split` calls this with each element's name, to divide shadow and light among them.
-    claims: Callable[[str], Claims] = field(default=lambda _name: Claims(0, 0))
+    weights: Callable[[str], ElementWeights] = field(default=lambda _name: ElementWeights(0, 0))
 
     @classmethod
     def pasted(cls, layers: Layers) -> "Passes":

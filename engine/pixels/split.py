@@ -23,9 +23,9 @@ class ElementShare(NamedTuple):
 
 def split(layers: Layers, passes: Passes) -> dict[str, ElementShare]:
     nearness = _shares({name: _nearness(layers.silhouette(name)) for name in layers.elements})
-    claims = {name: passes.claims(name) for name in nearness}
+    weights = {name: passes.weights(name) for name in nearness}
     shadow, light = (
-        _shares({name: claims[name][part] + _FAINT_CLAIM * nearness[name] for name in nearness})
+        _shares({name: weights[name][part] + _FAINT_CLAIM * nearness[name] for name in nearness})
         for part in range(2)
     )
     return {
@@ -41,6 +41,6 @@ def _nearness(alpha: Pixels) -> Pixels:
     return np.asarray(np.square(np.square(closeness)), np.float32)[..., None]
 
 
-def _shares(claims: dict[str, Pixels]) -> dict[str, Pixels]:
-    total = sum(claims.values())
-    return {name: claim / total for name, claim in claims.items()}
+def _shares(weights: dict[str, Pixels]) -> dict[str, Pixels]:
+    total = sum(weights.values())
+    return {name: claim / total for name, claim in weights.items()}

@@ -135,4 +135,4 @@ class _Run:
             folder.write_text(LOOK_FILE, book.model_dump_json(indent=2) + "\n")
         results = {name: self._analyses.result(name) for name in done}
         write_report(job, self._claim, results, reporter)
-        folder.tidy()
+        folder.remove_drafts()

@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 
 from mvoc.bridge.base.errors import InputError, validating
 from mvoc.bridge.job.snapshot import fingerprint_model
-from mvoc.bridge.models.locate import MODEL_NAMES, locate_among
+from mvoc.bridge.models.locate import MODEL_NAMES, locate_offered_model
 from mvoc.bridge.protocol.messages import Done
 from mvoc.bridge.protocol.progress import Reporter
 from mvoc.bridge.work import kinds
@@ -31,7 +31,7 @@ def run_work(text: bytes, policy: WorkerPolicy, reporter: Reporter) -> Done:
         work = kinds.WORK.validate_json(text)
     work = _confined(work, policy)
     if isinstance(work, FindModel):
-        model = locate_among(work.name, policy.models)
+        model = locate_offered_model(work.name, policy.models)
         return Done.with_answer(FoundModel(model=model, fingerprints=fingerprint_model(model, {})))
     if isinstance(work, GetSystemInfo):
         return Done.with_answer(_system_info(policy))
@@ -48,7 +48,7 @@ def _confined(work: Work, policy: WorkerPolicy) -> Work:
     if not isinstance(work, Render):
         raise InputError(f"a shared engine does no {work.title}. Run it on your own machine.")
     job = work.job.with_resolver(work.job.resolver.replace(allowlist=policy.allowlist))
-    model = job.model and locate_among(job.model.name, policy.models)
+    model = job.model and locate_offered_model(job.model.name, policy.models)
     return work.replace(job=job.replace(model=model))
 
 
@@ -61,7 +61,7 @@ def _system_info(policy: WorkerPolicy) -> SystemInfo:
     present = []
     for name in (*MODEL_NAMES, *(folder.name for folder in policy.models)):
         with suppress(InputError):
-            present.append(locate_among(name, policy.models).name)
+            present.append(locate_offered_model(name, policy.models).name)
     return SystemInfo(
         torch=torch.__version__,
         gpus=gpus + ["Apple's MPS"] * torch.backends.mps.is_available(),

@@ -29,7 +29,7 @@ def tree(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
 
-@pytest.mark.parametrize("host", HOSTS)
+@pytest.mark.parametrize("host", list(HOSTS))
 def test_installing_is_repeatable_and_removing_leaves_the_artists_own(host, home):
     (root,) = HOSTS[host].roots()
     root.mkdir(parents=True)
@@ -53,7 +53,7 @@ def test_a_file_of_the_artists_is_never_replaced(home):
     assert tree(home) == before
 
 
-@pytest.mark.parametrize("host", HOSTS)
+@pytest.mark.parametrize("host", list(HOSTS))
 def test_the_plugin_imports_in_a_bare_python_39(host, home):
     cli("install", host)
     package = HOSTS[host].roots()[0] / HOSTS[host].package

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication
 
 from mvoc.bridge.base.errors import explain
 from mvoc.bridge.base.process import debugging
-from mvoc.bridge.work.preview import WIDEST_PREVIEW
+from mvoc.bridge.work.preview import MAX_PREVIEW_SIDE
 from mvoc.ui.panel.widgets.theme import apply_theme
 from mvoc.ui.panel.window import PanelWindow
 
@@ -37,7 +37,7 @@ def run_panel(path: Path | None, shot: str | None) -> None:
     room = screen.availableGeometry()
     window.resize(min(room.width(), _LARGEST[0]), min(room.height(), _LARGEST[1]))
     if screen.devicePixelRatio() * room.width() >= _DENSE_WIDTH:
-        window.session.set_side(WIDEST_PREVIEW)
+        window.session.set_side(MAX_PREVIEW_SIDE)
     window.session.open(path, shot)
     window.show()
     application.exec()

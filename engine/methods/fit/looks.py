@@ -59,7 +59,7 @@ class Looks:
         if look_keys := self._job.shot.look_keys:
             book = Lookbook(working_space=self._job.working_space, keys=keys)
             # Keys that are set with controls start from the guessed look, and then replace it.
-            keys = ({} if self._guesses else keys) | book.dialled(look_keys)
+            keys = ({} if self._guesses else keys) | book.keyframed(look_keys)
         adjust = self._job.settings.adjust
         adjusted = {
             frame: {name: look.adjusted(name, adjust) for name, look in looks.items()}

@@ -80,6 +80,17 @@ def test_wrong_arguments_are_input_errors(arguments, message, tmp_path, engine):
     assert not (tmp_path / "out").exists()
 
 
+def test_an_exception_from_on_progress_cancels_the_job(tmp_path, engine):
+    def give_up(event):
+        if event.stage == "rendering frames":
+            raise LookupError
+
+    shot = Stage(tmp_path, frames=150).shot("--method", "paste", keys={})
+    with pytest.raises(LookupError):
+        mvoc.render(shot, tmp_path / "out", engine=engine, on_progress=give_up)
+    assert [job.state for job in engine.jobs() if str(tmp_path) in job.title] == ["cancelled"]
+
+
 def test_a_system_error_is_an_mvoc_error(tmp_path):
     Stage(tmp_path)
     with pytest.raises(mvoc.MvocError, match="Put that right"):

@@ -158,7 +158,7 @@ def test_a_transfer_goes_on_where_it_broke_off_and_damage_is_refused(anna, tmp_p
 
     with pytest.raises(ConnectionError):
         transfer.send(path, fingerprint_file(path), "files/a", break_off)
-    assert transfer.lacking(["files/a"]) == ["files/a"]
+    assert transfer.missing(["files/a"]) == ["files/a"]
     with pytest.raises(MvocError, match="damaged on its way"):
         anna.connection.ask(anna.asked[0].replace(payload=b"x"), messages.PutReply)
     anna.asked.clear()
@@ -168,7 +168,7 @@ def test_a_transfer_goes_on_where_it_broke_off_and_damage_is_refused(anna, tmp_p
     assert (tmp_path / "back").read_bytes() == path.read_bytes()
     with pytest.raises(MvocError, match="changed while it was being sent"):
         transfer.send(path, fingerprint_file(path).replace(digest="0" * 64), "files/b", print)
-    assert transfer.lacking(["files/a", "files/b"]) == ["files/b"]
+    assert transfer.missing(["files/a", "files/b"]) == ["files/b"]
 
 
 def test_the_store_forgets_only_what_has_gone_unused(tmp_path):

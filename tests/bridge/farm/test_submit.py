@@ -198,7 +198,7 @@ def test_a_whole_timeline_gets_each_shot_as_it_ends(tmp_path):
     ("flags", "message"),
     [
         ([], "no farm is chosen"),
-        (["--farm", "qube"], "'slurm', 'openjd' or 'deadline'"),
+        (["--farm", "qube"], "Choose one of deadline, openjd, slurm"),
         (["--farm", "slurm", "--pool", "a\nb"], "pool"),
         (["--farm", "deadline", "--farm-option", "Comment=a\nPlugin=b"], "farm_option"),
         (["--farm", "slurm", "--chunk", "0"], "chunk"),

@@ -11,7 +11,7 @@ from editing import clip, comp_track, files_shown, save, span
 from support import Stage, cli, job_for, read_pass, write_movie
 
 from mvoc.bridge.base.errors import InputError
-from mvoc.bridge.base.paths import relinked, url_to_path
+from mvoc.bridge.base.paths import relink, url_to_path
 from mvoc.bridge.job.passes import comp_clip
 from mvoc.bridge.job.result_timeline import result_timeline
 from mvoc.bridge.timeline.document import load_timeline, to_text
@@ -44,7 +44,7 @@ def stage(tmp_path):
 )
 def test_every_spelling_can_be_relinked(url, start, tmp_path):
     path_map = ((start, str(tmp_path)), (f"{start[:-1]}x", "/wrong"))
-    assert relinked(url_to_path(url), path_map) == tmp_path / "a b" / "x.mov"
+    assert relink(url_to_path(url), path_map) == tmp_path / "a b" / "x.mov"
 
 
 @pytest.mark.parametrize("name", ["####", "%04d", "[1001-1006]", "1001"])

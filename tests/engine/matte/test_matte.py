@@ -45,8 +45,9 @@ def order_for(footage, model, *prompts, out="hero"):
 
 
 def test_prompts_count_up_from_the_bottom_and_a_box_takes_any_two_corners():
-    prompts = [Prompt.parse("exclude", "-3:50,25"), Prompt.parse("box", "300,75,20,50")]
-    assert [prompt.frame for prompt in prompts] == [-3, None]
+    typed = [Prompt.parse("exclude", "-3:50,25"), Prompt.parse("box", "300,75,20,50")]
+    prompts = [prompt.resolved(1) for prompt in typed]
+    assert [prompt.frame for prompt in typed] == [-3, None]
     assert to_points(prompts, (200, 100)) == [
         PromptPoint(0.1, 0.25, Label.TOP_LEFT),
         PromptPoint(1, 0.5, Label.BOTTOM_RIGHT),

@@ -33,7 +33,7 @@ def test_every_result_is_written(tmp_path, render):
     before, after = np.split(review[-1][30:], 2, axis=1)
     assert len(review) == 4
     assert after.mean() < before.mean() - 1
-    assert any(isinstance(news, Progress) and news.seconds_left for news in render.news)
+    assert any(isinstance(news, Progress) and news.seconds_left for news in render.events)
 
 
 def test_paste_is_the_elements_over_the_plate(tmp_path, render):
@@ -109,7 +109,7 @@ def test_a_truncated_frame_is_named_and_does_not_spoil_the_folder(tmp_path, rend
         ({"method": "diffusion"}, "needs --model"),
         ({"preset": "paper"}, "needs --model"),
         ({"method": "paste", "model": "mini"}, "uses no model"),
-        ({"method": "poison"}, "'fit', 'diffusion', 'paste' or 'poisson'"),
+        ({"method": "poison"}, "Choose one of diffusion, fit, paste, poisson"),
         ({"model": "mini", "finish": "raw"}, "needs --preset paper"),
         ({"method": "paste", "frames": FrameRange.starting(1, 3)}, "shot has frames 1001-1004"),
     ],

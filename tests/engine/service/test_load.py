@@ -59,6 +59,8 @@ def vandalise(box):
         # If the oversized request is sent anyway, the engine drops the connection.
         line._socket.send_multipart(messages.encode(huge))
         assert "huge" not in [each.title for each in client.jobs()]
+        # The reply may arrive before the event for the reconnect, which the next request reads.
+        client.jobs()
         assert line._handshakes == 2
     with (
         closing(Connection(line.endpoint, keys.new_secret())) as stranger,

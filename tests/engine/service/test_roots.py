@@ -65,7 +65,9 @@ def test_with_shared_storage_only_paths_travel_even_under_another_name(box, rend
 
 def test_a_job_from_windows_keeps_its_own_paths(bare, show):
     text = job_in(show).model_dump_json().replace(str(show), "Z:/Show")
-    job = Job.model_validate_json(text).placed(PathResolver(path_map=(("z:\\show", str(show)),)))
+    job = Job.model_validate_json(text).with_resolver(
+        PathResolver(path_map=(("z:\\show", str(show)),))
+    )
     bare.run(Render(job=job))
     assert "Z:/Show/out/comp/" in (show / "out/shot.otio").read_text()
 

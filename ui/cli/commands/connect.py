@@ -8,7 +8,7 @@ from mvoc.bridge.base.errors import InputError, MvocError
 from mvoc.bridge.base.paths import PathMap
 from mvoc.bridge.client.remote import chosen_address, known_engine, shared_engine
 from mvoc.bridge.client.saved import SavedConnections, SavedEngine, chosen_farm, load_saved, save
-from mvoc.bridge.protocol.keys import ARTIST_KEY, own_secret, parse_key, public_key
+from mvoc.bridge.protocol.keys import ARTIST_KEY, load_secret, parse_key, public_key
 from mvoc.ui.cli.flags.farm import farm_flags, take_farm_flags
 
 
@@ -61,4 +61,4 @@ def _show(saved: SavedConnections) -> None:
     click.echo(f"Engine: {(saved.engine or 'this machine').removeprefix('tcp://')}")
     chosen = saved.farm.model_dump(exclude_defaults=True) if saved.farm else {"farm": "none"}
     click.echo(f"Farm: {', '.join(f'{name} {value}' for name, value in chosen.items())[5:]}")
-    click.echo(f"Your key, for an operator to admit: {public_key(own_secret(ARTIST_KEY))}")
+    click.echo(f"Your key, for an operator to admit: {public_key(load_secret(ARTIST_KEY))}")

@@ -37,8 +37,8 @@ def engine(listen: str, root: Sequence[Path], store: Path | None, model: Sequenc
         store = absolute(store).resolve()
     models = _model_folders(model)
     sharing = SharingOptions(config=config_folder(), roots=roots, store=store, models=models)
-    operator = keys.public_key(keys.own_secret(keys.ARTIST_KEY))
-    secret, address = keys.own_secret(keys.ENGINE_KEY), _bind_address(listen)
+    operator = keys.public_key(keys.load_secret(keys.ARTIST_KEY))
+    secret, address = keys.load_secret(keys.ENGINE_KEY), _bind_address(listen)
     setup = EngineSetup(listen=address, secret_key=secret, operator=operator, sharing=sharing)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), launch_engine(setup) as running:

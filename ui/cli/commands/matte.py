@@ -15,7 +15,7 @@ from mvoc.bridge.models.locate import DEFAULT_TRACKER
 from mvoc.bridge.shot.footage import Still
 from mvoc.bridge.shot.settings import Settings
 from mvoc.bridge.shot.shot import ReadOptions
-from mvoc.bridge.work.matte import WIDEST_EDGE, Prompt, PromptKind
+from mvoc.bridge.work.matte import MAX_EDGE, Prompt, PromptKind
 from mvoc.ui.cli.flags.fields import field_flags, take_fields
 from mvoc.ui.cli.flags.options import folder_flag, frames_flag, repeated_flag
 from mvoc.ui.cli.progress import ProgressDisplay
@@ -30,7 +30,7 @@ _MODEL_HELP = f"{', '.join(TRACKERS)}, or a folder that holds SAM 2.1. [{DEFAULT
 @repeated_flag("--click", metavar="[FRAME:]X,Y", help="A point on the object.")
 @repeated_flag("--exclude", metavar="[FRAME:]X,Y", help="A point that is not on the object.")
 @repeated_flag("--box", metavar="[FRAME:]X,Y,X,Y", help="Two corners of a box round the object.")
-@click.option("--edge", type=click.IntRange(1, WIDEST_EDGE), metavar="N", help=_EDGE_HELP)
+@click.option("--edge", type=click.IntRange(1, MAX_EDGE), metavar="N", help=_EDGE_HELP)
 @frames_flag(help="Track only these frames.")
 @field_flags(ReadOptions, ["colour_space", "channel"])
 @field_flags(Settings, ["ocio", "view", "device"])

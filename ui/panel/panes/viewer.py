@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QSizePolicy, QToolButton, QWidget
 
-from mvoc.bridge.work.preview import WIDEST_PREVIEW
+from mvoc.bridge.work.preview import MAX_PREVIEW_SIDE
 from mvoc.ui.panel.model.preview.content import PROXY_SIDE
 from mvoc.ui.panel.model.session import Session
 from mvoc.ui.panel.widgets.canvas import ViewerCanvas
@@ -13,7 +13,7 @@ from mvoc.ui.panel.widgets.controls import DropDown, Number, button, column, lab
 from mvoc.ui.panel.widgets.theme import glyph
 from mvoc.ui.panel.widgets.timebar import Timebar
 
-_SIDES = {"proxy": PROXY_SIDE, "2K": WIDEST_PREVIEW}
+_SIDES = {"proxy": PROXY_SIDE, "2K": MAX_PREVIEW_SIDE}
 _SIDE_TIP = "The size of previews: at most 960 or 2048 pixels."
 
 

@@ -6,7 +6,7 @@ import torch
 
 from mvoc.bridge.base.errors import MvocError
 from mvoc.bridge.protocol.progress import OnProgress
-from mvoc.engine.devices import Card, OffloadLevel, choose_hardware, is_out_of_memory
+from mvoc.engine.devices import Gpu, OffloadLevel, choose_hardware, is_out_of_memory
 from mvoc.engine.methods.diffusion.backbones import i2vgen_parts, resize, wan_parts
 from mvoc.engine.methods.diffusion.backbones.backbone import Backbone, Take
 from mvoc.engine.methods.diffusion.backbones.parts import load_parts, unload
@@ -27,7 +27,7 @@ class Generator:
         self._family = FAMILIES[job.model.family]
         hardware = choose_hardware(job.settings.device, self._family.half)
         self._hardware, self._batch = hardware._replace(compiles=job.settings.compile), 1
-        if card := Card.of(hardware.device):
+        if card := Gpu.of(hardware.device):
             frames = min(job.model.window(job.settings), job.shot.frames.count)
             pixels = math.ceil(model_pixels(job)) * job.model.padded(frames, job.settings)
             asked = self._family.footprint(job.model.folder, pixels)

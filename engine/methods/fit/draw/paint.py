@@ -14,7 +14,7 @@ from mvoc.engine.methods.fit.draw.relight import light_shapes, relit
 from mvoc.engine.pixels.boxes import Box, reframed
 from mvoc.engine.pixels.layers import Layers
 from mvoc.engine.pixels.memo import Memo
-from mvoc.engine.pixels.passes import FLOOR, Claims, Passes
+from mvoc.engine.pixels.passes import FLOOR, ElementWeights, Passes
 
 
 def paint(layers: Layers, mixes: dict[str, Mix]) -> Passes:
@@ -31,17 +31,17 @@ def paint(layers: Layers, mixes: dict[str, Mix]) -> Passes:
     if not floors:
         return replace(Passes.pasted(layers), elements=elements)
 
-    def claims(name: str) -> Claims:
+    def element_weights(name: str) -> ElementWeights:
         if (own := floors.get(name)) is None:
-            return Claims(0, 0)
+            return ElementWeights(0, 0)
         darkening, light = (reframed(x, own.box, backdrop.box) for x in (1 - own.shadow, own.light))
-        return Claims(darkening, abs(light))
+        return ElementWeights(darkening, abs(light))
 
     box = reduce(Box.joined, (floor.box for floor in floors.values()))
     shadow, light = np.ones_like(layers.plate), np.zeros(layers.plate.shape, np.float32)
     for part in together(list(floors.values())):
         shadow[part.box.slices], light[part.box.slices] = part.shadow, part.light
-    return Passes(shadow, light, elements, layers.boxes | {FLOOR: box}, claims)
+    return Passes(shadow, light, elements, layers.boxes | {FLOOR: box}, element_weights)
 
 
 def _painted(layers: Layers, name: str, mix: Mix) -> Pixels:

@@ -9,7 +9,7 @@ import torch
 from model_scene import ATTENTION_STEP, CPU, FEATURE_STEP, ModelScene
 from support import PARITY_MODEL
 
-from mvoc.engine.devices import Card, Footprint, Hardware, OffloadLevel
+from mvoc.engine.devices import Footprint, Gpu, Hardware, OffloadLevel
 from mvoc.engine.methods.diffusion.backbones.parts import compile_blocks, unload
 from mvoc.engine.methods.diffusion.backbones.taps import edited
 
@@ -133,5 +133,5 @@ def test_compiled_blocks_are_whole_graphs_that_still_inject(folder, scene):
     ],
 )
 def test_offload_and_batches_are_sized_to_the_card(memory, pixels, offload, batch):
-    card, asked = Card(memory * GB, 132), Footprint(11 * GB, 11 * GB, pixels * 600, pixels)
+    card, asked = Gpu(memory * GB, 132), Footprint(11 * GB, 11 * GB, pixels * 600, pixels)
     assert (card.offload(asked), card.batch(asked)) == (offload, batch)

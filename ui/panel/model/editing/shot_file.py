@@ -15,7 +15,7 @@ from mvoc.bridge.base.digests import checksum
 from mvoc.bridge.base.errors import InputError
 from mvoc.bridge.base.paths import absolute, config_folder
 from mvoc.bridge.shot.shot import Shot
-from mvoc.bridge.timeline.document import home_folder, our_metadata
+from mvoc.bridge.timeline.document import home_folder, mvoc_metadata
 from mvoc.bridge.timeline.options import TimelineOptions
 from mvoc.bridge.timeline.read import Timeline, parse_timeline, read_timeline
 from mvoc.bridge.timeline.write import shot_as_otio, shot_timeline
@@ -98,7 +98,7 @@ def _is_only_a_shot(parsed: Timeline) -> bool:
     items: list[Any] = [timeline.tracks, *timeline.find_children()]
     layers = sum(1 for cut in parsed.cuts for _ in cut.shot.layers())
     return (
-        "format" in our_metadata(timeline)
+        "format" in mvoc_metadata(timeline)
         and len(timeline.tracks) == len(timeline.find_clips()) == layers
         and all(set(each.metadata) <= {"mvoc"} for each in (timeline, *items))
         and not any(each.markers for each in items if isinstance(each, otio.core.Item))
