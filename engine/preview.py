@@ -49,7 +49,7 @@ def preview(work: ShowFrame, _reporter: Reporter) -> Done:
     poses = request.frame, job.shot.elements
     layers = memo.get(size, poses, lambda: reader.layers(request.frame))
     if request.show == "key":
-        return _whole_frame(reader.painted(layers))
+        return _whole_frame(reader.raw_key(layers))
     passes, book = Passes.pasted(layers), None
     if request.show != "paste":
         method, results = choose_method(Workspace(job, reader, DiskCache())), Analyses(job).result

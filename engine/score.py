@@ -11,7 +11,7 @@ from mvoc.bridge.base.errors import InputError
 from mvoc.bridge.colour.spaces import Pixels
 from mvoc.bridge.protocol.messages import Done
 from mvoc.bridge.protocol.progress import Reporter
-from mvoc.bridge.work.score import WARPING_ERRORS, Score
+from mvoc.bridge.work.score import SCORE_NAMES_BY_GAP, Score
 from mvoc.engine.files.decoder import Decoder
 from mvoc.engine.pixels.threads import disable_ipp
 
@@ -26,8 +26,8 @@ _SMALLEST_SIDE = 64
 def score(work: Score, reporter: Reporter) -> Done:
     disable_ipp()
     source, clip = work.source, work.source.shot.plate
-    earlier: deque[Pixels] = deque(maxlen=max(WARPING_ERRORS))
-    errors: dict[int, list[float]] = {gap: [] for gap in WARPING_ERRORS}
+    earlier: deque[Pixels] = deque(maxlen=max(SCORE_NAMES_BY_GAP))
+    errors: dict[int, list[float]] = {gap: [] for gap in SCORE_NAMES_BY_GAP}
     decoder = Decoder(source, reporter.notice)
     with reporter.stage("following motion") as on_progress, closing(decoder):
         for count, frame in enumerate(source.shot.frames.numbers, 1):
@@ -42,7 +42,7 @@ def score(work: Score, reporter: Reporter) -> Done:
             f"{clip.footage.path}: nothing in it can be followed from frame to frame. "
             "Give --frames within one shot."
         )
-    return Done(answer={name: fmean(errors[gap]) for gap, name in WARPING_ERRORS.items()})
+    return Done(answer={name: fmean(errors[gap]) for gap, name in SCORE_NAMES_BY_GAP.items()})
 
 
 def warping_error(frame: Pixels, later: Pixels) -> float | None:

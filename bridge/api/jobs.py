@@ -51,7 +51,7 @@ class JobMaker:
         job = prepare_job(self._timeline, cut, Path(out), self._overrides, frames, self._locate)
         if not job.model and (unused := [flag(x) for x in self._overrides if x not in GENERAL]):
             self.notify(f"{job.settings.method} does not use {', '.join(unused)}.")
-        if job.look and (cut.shot.keys or cut.shot.look_keys):
+        if job.look and (cut.shot.keys or cut.shot.dialled_keys):
             self.notify(f"the look of {job.settings.look} stands in for the shot's keys.")
         self.notify(*cut.notes)
         return as_patch(job, Path(patch)) if patch else job

@@ -13,7 +13,7 @@ from mvoc.bridge.base.errors import InputError, MvocError, Problems, explained
 from mvoc.bridge.base.path_resolver import PathResolver
 from mvoc.bridge.base.paths import StrPath, absolute
 from mvoc.bridge.client.client import Client
-from mvoc.bridge.client.saved import chosen_farm
+from mvoc.bridge.client.saved import merged_farm_options
 from mvoc.bridge.farm.farm import FARMS, Batch
 from mvoc.bridge.farm.log import Submission, SubmissionLog, remember_submission
 from mvoc.bridge.farm.manifest import MANIFEST, Manifest, SubmissionRecord
@@ -80,7 +80,11 @@ def submit_all(
 
 
 def _as_options(farm: FarmOptions | str | None) -> FarmOptions:
-    return farm if isinstance(farm, FarmOptions) else chosen_farm({"farm": farm} if farm else {})
+    return (
+        farm
+        if isinstance(farm, FarmOptions)
+        else merged_farm_options({"farm": farm} if farm else {})
+    )
 
 
 class Submitter:

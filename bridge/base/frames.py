@@ -24,9 +24,9 @@ class FrameRange(Value):
         if self.last < self.first:
             raise ValueError(f"frames {self.first}-{self.last} run backwards")
         if self.count > MAX_FRAMES:
-            raise ValueError(f"frames {self} pass the limit of {MAX_FRAMES:,} frames")
+            raise ValueError(f"frames {self} exceed the limit of {MAX_FRAMES:,} frames")
         if max(-self.first, self.last) > MAX_FRAME_NUMBER:
-            raise ValueError(f"frames {self} pass the highest frame number, {MAX_FRAME_NUMBER:,}")
+            raise ValueError(f"frames {self} exceed the largest frame number, {MAX_FRAME_NUMBER:,}")
         return self
 
     @classmethod

@@ -53,7 +53,7 @@ def load_saved() -> SavedConnections:
         return SavedConnections.model_validate_json(text)
 
 
-def chosen_farm(given: dict[str, Any], use_saved: bool = True) -> FarmOptions:
+def merged_farm_options(given: dict[str, Any], use_saved: bool = True) -> FarmOptions:
     """Merge the given farm options into the saved options, unless they name another farm."""
     saved = load_saved().farm if use_saved else None
     if saved and given.get("farm", saved.farm) == saved.farm:

@@ -52,7 +52,7 @@ class RemoteRenderSync:
 
     def send_results(self) -> None:
         """Send earlier results, so that the engine can resume and its review has every frame."""
-        out, state = self._job.out, self._folder.state
+        out, state = self._job.out, self._folder.state_folder
         records = [state / "claim.json", *state.glob("tasks/*.safetensors")]
         names = [path.relative_to(out).as_posix() for path in records] + self._frame_files()
         remote = set(self._transfer.files(self.remote_folder))

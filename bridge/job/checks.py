@@ -40,7 +40,9 @@ def check_request(
     if not shot.elements:
         problems.add("the shot has no element. Name its track 'mvoc element', or give --role.")
     method = METHODS[settings.method]
-    has_key = shot.keys or shot.look_keys or settings.look or settings.auto_key or settings.change
+    has_key = (
+        shot.keys or shot.dialled_keys or settings.look or settings.auto_key or settings.change
+    )
     if method.needs_key and not has_key:
         problems.add(
             f"{settings.method} needs a key: one frame that looks right.",
@@ -99,9 +101,9 @@ def check_layer_names(shot: Shot, settings: Settings, problems: Problems) -> Non
     for setting, names in allowed.items():
         for unknown in sorted(set(getattr(settings, setting)) - set(names)):
             problems.add(f"{flag(setting)} {unknown}: choose one of {', '.join(names)}.")
-    if outside := [frame for frame in shot.look_keys if frame not in shot.frames]:
+    if outside := [frame for frame in shot.dialled_keys if frame not in shot.frames]:
         problems.add(f"the dialled key on frame {outside[0]} lies outside the shot. Remove it.")
-    keyed = (pair for values in shot.look_keys.values() for pair in values.items())
+    keyed = (pair for values in shot.dialled_keys.values() for pair in values.items())
     for target, value in (*settings.adjust.items(), *keyed):
         with problems.collect():
             if (owner := split_target(target)[0]) and owner not in shot.element_names:

@@ -33,7 +33,7 @@ class RenderFolder:
 
     def __init__(self, job: Job) -> None:
         self._job, self._sequences = job, frame_sequences(job)
-        self.state = job.out / ".mvoc"
+        self.state_folder = job.out / ".mvoc"
 
     def files(self, frame: int) -> list[Path]:
         return [each.file(frame) for each in self._sequences]
@@ -44,7 +44,7 @@ class RenderFolder:
     def missing(self) -> list[int]:
         return [frame for frame in self._job.frames.numbers if not self.has(frame)]
 
-    def finished(self) -> list[FrameRange]:
+    def finished_ranges(self) -> list[FrameRange]:
         return frame_runs(filter(self.has, self._job.shot.frames.numbers))
 
     def is_complete(self) -> bool:
@@ -56,14 +56,14 @@ class RenderFolder:
         made = ["shot.otio", "review.mp4", *["comp/comp.mov"] * job.output_format.movie]
         if self.missing() or not all(job.at(job.out / name).exists() for name in made):
             return False
-        return report.frames == [(run.first, run.last) for run in self.finished()]
+        return report.frames == [(run.first, run.last) for run in self.finished_ranges()]
 
     @contextmanager
     def atomic_path(self, path: Path) -> Iterator[Path]:
         """Yield a draft file that becomes `path` on exit."""
         target = self._job.at(path)
         try:
-            with atomic.atomic_path(target, self._job.at(self.state / "drafts")) as draft:
+            with atomic.atomic_path(target, self._job.at(self.state_folder / "drafts")) as draft:
                 yield draft
         except FileNotFoundError:
             # A task may run twice at once, and the run that ends first deletes the other's drafts.
@@ -76,8 +76,8 @@ class RenderFolder:
 
     def remove_drafts(self) -> None:
         """Remove the drafts that killed tasks left, once every frame of the shot is finished."""
-        if self.finished() == [self._job.shot.frames]:
-            for draft in self._job.at(self.state / "drafts").glob(".draft-*"):
+        if self.finished_ranges() == [self._job.shot.frames]:
+            for draft in self._job.at(self.state_folder / "drafts").glob(".draft-*"):
                 # Windows cannot delete a file that is open.
                 with suppress(OSError):
                     draft.unlink()
@@ -88,12 +88,12 @@ class RenderFolder:
         """Return this render's claim, or None for an unused folder. Refuse any other contents."""
         job, out = self._job, self._job.at(self._job.out)
         names = user_entries(out)
-        if not job.at(self.state).exists():
+        if not job.at(self.state_folder).exists():
             if names:
                 raise folder_in_use(out, f"files that are not a render's, such as {names[0]}")
             return None
         try:
-            claim = Claim.model_validate_json(job.at(self.state / "claim.json").read_bytes())
+            claim = Claim.model_validate_json(job.at(self.state_folder / "claim.json").read_bytes())
         except (ValidationError, FileNotFoundError):
             contents = "a render whose record is damaged or from a newer mvoc"
             raise folder_in_use(out, contents) from None
@@ -106,31 +106,33 @@ class RenderFolder:
     def claimed(self, identity: str) -> Iterator[Claim]:
         """Claim the folder for a new render, or resume the render that has the same identity."""
         new = Claim(identity=identity, threads=self._job.threads)
-        state = self._job.at(self.state)
-        started = not self.check(identity) and _write_claim(state, new)
+        state_folder = self._job.at(self.state_folder)
+        started = not self.check(identity) and _write_claim(state_folder, new)
         claim = self.check(identity) or new
         try:
             yield claim
         except Exception:
             # Release an empty folder, since fixing the error may change the render's identity.
-            has_begun = user_entries(state.parent) or {"tasks", "farm"} & set(user_entries(state))
+            has_begun = user_entries(state_folder.parent) or {"tasks", "farm"} & set(
+                user_entries(state_folder)
+            )
             if started and not has_begun:
-                shutil.rmtree(state, ignore_errors=True)
+                shutil.rmtree(state_folder, ignore_errors=True)
             raise
 
 
-def _write_claim(state: Path, claim: Claim) -> bool:
+def _write_claim(state_folder: Path, claim: Claim) -> bool:
     """Create the state folder with its claim. Return False if another process did so first."""
-    draft = state.with_name(f"{_CLAIM_DRAFT}{uuid.uuid4().hex}")
-    state.parent.mkdir(parents=True, exist_ok=True)
+    draft = state_folder.with_name(f"{_CLAIM_DRAFT}{uuid.uuid4().hex}")
+    state_folder.parent.mkdir(parents=True, exist_ok=True)
     try:
         draft.mkdir()
         (draft / "claim.json").write_text(claim.model_dump_json(), encoding="utf-8")
         # Every system refuses to rename onto a folder that holds a file, so one process wins.
-        draft.rename(state)
+        draft.rename(state_folder)
     except OSError as error:
         shutil.rmtree(draft, ignore_errors=True)
-        if not state.exists():
-            raise OSError(error.errno, error.strerror, str(state.parent)) from error
+        if not state_folder.exists():
+            raise OSError(error.errno, error.strerror, str(state_folder.parent)) from error
         return False
     return True

@@ -40,8 +40,8 @@ class Job(ProbedShot):
     @property
     def key_frames(self) -> list[int]:
         """Return the frames of the shot's keys, or of the keys to make from a look or proposal."""
-        if self.shot.keys or self.shot.look_keys or not (self.look or self.settings.auto_key):
-            return sorted({*self.shot.key_frames, *self.shot.look_keys})
+        if self.shot.keys or self.shot.dialled_keys or not (self.look or self.settings.auto_key):
+            return sorted({*self.shot.key_frames, *self.shot.dialled_keys})
         keyed = self.look.keys if self.look else {}
         in_shot = sorted(frame for frame in keyed if frame in self.shot.frames)
         return in_shot or [self.shot.frames.first]

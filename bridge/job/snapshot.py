@@ -56,7 +56,7 @@ class InputSnapshot(Value):
             "framings": [each.model_dump(include={"transforms"}) for each in framed],
             "placements": [element.placement.model_dump() for element in job.shot.elements],
             "settings": job.settings.model_dump(exclude=_NOT_IN_IDENTITY),
-            "dials": job.shot.look_keys,
+            "dials": job.shot.dialled_keys,
             "look": job.look and job.look.model_dump(),
             "patch": job.patch and job.patch.model_dump(exclude={"earlier"}),
             "model": job.model and (self.model_digest, job.model.profile.model_dump()),

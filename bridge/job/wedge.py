@@ -27,7 +27,7 @@ def prepare_wedge(
     if not values:
         raise InputError(f"--wedge {name}: give at least one value.")
     if len(values) > MOST_VARIANTS:
-        raise InputError(f"--wedge: {len(values)} values pass the limit of {MOST_VARIANTS}.")
+        raise InputError(f"--wedge: {len(values)} values exceed the limit of {MOST_VARIANTS}.")
     jobs: dict[str, Job] = {}
     for value in dict.fromkeys(values):
         folder = out / unique_name(f"{name}_{value}", [job.out.name for job in jobs.values()])

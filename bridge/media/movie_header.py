@@ -60,7 +60,9 @@ def frame_times(path: Path) -> list[int]:
     if not times or len(packets) < expected or any(corrupt for _, _, corrupt in packets):
         raise damaged_file(path, "it ends early")
     if len(times) > MAX_FRAMES:
-        raise InputError(f"{path}: passes the limit of {MAX_FRAMES:,} frames. Trim it to the shot.")
+        raise InputError(
+            f"{path}: exceeds the limit of {MAX_FRAMES:,} frames. Trim it to the shot."
+        )
     return times
 
 

@@ -72,7 +72,7 @@ class Connection:
     def ask(self, request: Request, kind: type[R]) -> R:
         if len(request.payload) > MAX_MESSAGE_BYTES:
             raise InputError(
-                f"the job passes the limit of {MAX_MESSAGE_BYTES >> 20} MB for a message. "
+                f"the job exceeds the limit of {MAX_MESSAGE_BYTES >> 20} MB for a message. "
                 "Export a timeline that holds only this shot."
             )
         reply = self._reply_to(request)

@@ -131,11 +131,11 @@ class Lookbook(Value):
         keyed = [each for each in self.keys if element in self.keys[each]]
         return self.keys[min(keyed, key=lambda each: abs(each - frame))][element] if keyed else None
 
-    def keyframed(self, look_keys: LookKeyframes) -> dict[int, dict[str, Look]]:
+    def keyframed(self, dialled_keys: LookKeyframes) -> dict[int, dict[str, Look]]:
         """Return the looks on each keyframe: the nearest stored look, with the values applied."""
         names = dict.fromkeys(name for looks in self.keys.values() for name in looks)
         keys = {}
-        for frame, values in look_keys.items():
+        for frame, values in dialled_keys.items():
             nearest = {name: look for name in names if (look := self.nearest(name, frame))}
             keys[frame] = {name: look.adjusted(name, values) for name, look in nearest.items()}
         return keys

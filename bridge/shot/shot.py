@@ -155,7 +155,7 @@ class Shot(Value):
     elements: tuple[Element, ...] = ()
     holdouts: tuple[Clip, ...] = ()
     keys: tuple[Clip, ...] = ()
-    look_keys: Annotated[LookKeyframes, stored_as("dials")] = Field(default_factory=dict)
+    dialled_keys: Annotated[LookKeyframes, stored_as("dials")] = Field(default_factory=dict)
     settings: SettingOverrides = Field(default_factory=dict)
 
     @model_validator(mode="after")
@@ -163,10 +163,10 @@ class Shot(Value):
         for kind, count, most in (
             ("elements", len(self.elements), MAX_ELEMENTS),
             ("holdouts", len(self.holdouts), MAX_ELEMENTS),
-            ("keys", max(len(self.keys), len(self.look_keys)), MAX_KEYS),
+            ("keys", max(len(self.keys), len(self.dialled_keys)), MAX_KEYS),
         ):
             if count > most:
-                raise ValueError(f"{count:,} {kind} pass the limit of {most:,}")
+                raise ValueError(f"{count:,} {kind} exceed the limit of {most:,}")
         keyed = self.key_frames
         if twice := [frame for frame in keyed if keyed.count(frame) > 1]:
             raise ValueError(f"two keys lie on frame {twice[0]}; give each its own --key-frame")
@@ -182,7 +182,7 @@ class Shot(Value):
 
     @property
     def keyless(self) -> "Shot":
-        return self.replace(keys=(), look_keys={})
+        return self.replace(keys=(), dialled_keys={})
 
     @property
     def element_names(self) -> list[str]:

@@ -59,7 +59,7 @@ class CutReader:
             elements=self._elements(tracks),
             holdouts=tuple(self._plate_aligned_clips(tracks, "holdout")),
             keys=tuple(self._plate_aligned_clips(tracks, "key")),
-            look_keys=mvoc_metadata(self._plate.node).get("dials", {}),
+            dialled_keys=mvoc_metadata(self._plate.node).get("dials", {}),
             settings=settings,
         )
         plate, bottom = self._plate, plate_track.index

@@ -27,7 +27,7 @@ def load_timeline(path: Path, fps: float | None = None) -> Any:
         raise InputError(f"{path}: no such timeline. Check the path, or make one with `mvoc new`.")
     if path.stat().st_size > MAX_TIMELINE_BYTES and path.suffix.lower() not in _CONTAINERS:
         megabytes = MAX_TIMELINE_BYTES >> 20
-        raise InputError(f"{path}: passes the limit of {megabytes} MB for a timeline.")
+        raise InputError(f"{path}: exceeds the limit of {megabytes} MB for a timeline.")
     try:
         root, folder = _read(path, fps)
     except (InputError, PermissionError):

@@ -28,8 +28,10 @@ def shot_timeline(shot: Shot, folder: Path | None = None) -> Any:
         stored["reading"] = clip.read_options.model_dump(exclude_defaults=True)
         if role == "element":
             stored["placement"] = placements[name].model_dump(mode="json")
-        if role == "plate" and shot.look_keys:
-            stored["dials"] = {str(frame): look for frame, look in sorted(shot.look_keys.items())}
+        if role == "plate" and shot.dialled_keys:
+            stored["dials"] = {
+                str(frame): look for frame, look in sorted(shot.dialled_keys.items())
+            }
         if role == "plate" and not isinstance(clip.footage, Sequence):
             stored["first_frame"] = shot.frames.first
         title = "plate" if role == "plate" else f"mvoc {role} {name}"

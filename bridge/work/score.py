@@ -17,7 +17,7 @@ from mvoc.bridge.shot.settings import Settings
 from mvoc.bridge.work.base import BaseWork
 
 # Each figure's name is keyed by the gap between the two frames that it compares.
-WARPING_ERRORS = {2: "warping_error_2", 4: "warping_error_4"}
+SCORE_NAMES_BY_GAP = {2: "warping_error_2", 4: "warping_error_4"}
 
 
 class Score(BaseWork):
@@ -38,7 +38,7 @@ def prepare_score(
     shot, problems = line_up(ShotSpec("score", footage, frames=frames)), Problems()
     colours = Colours(settings.ocio)
     headers = probe_shot(shot, colours, problems)
-    if (count := shot.frames.count) < (needed := max(WARPING_ERRORS) + 1):
+    if (count := shot.frames.count) < (needed := max(SCORE_NAMES_BY_GAP) + 1):
         cause = f"{subject}: a score needs at least {needed} frames in a row, not {count}."
         problems.add(cause, "Give a render, a movie or a sequence that has them.")
     problems.raise_if_any()

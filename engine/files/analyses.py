@@ -57,4 +57,4 @@ class Analyses:
             raise MvocError(f"{path}: is damaged. {remedy}") from None
 
     def _file(self, task: str) -> Path:
-        return self._folder.state / "tasks" / f"{task}.safetensors"
+        return self._folder.state_folder / "tasks" / f"{task}.safetensors"

@@ -36,7 +36,7 @@ class Key:
                 self._encoding = exports[name]
                 notice(f"{clip.footage.path}: matches {name}, and was read back through it.", layer)
 
-    def painted(self) -> Pixels:
+    def raw(self) -> Pixels:
         return resized(self._encoding.decode(self._codes), size_of(self._paste))
 
     def cleaned(self) -> Pixels:

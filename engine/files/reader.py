@@ -63,13 +63,13 @@ class ShotReader:
         layers = Layers(frame, self.plate(frame), elements, boxes)
         return layers.held_out(reduce(np.maximum, mattes)) if mattes else layers
 
-    def painted(self, layers: Layers) -> Pixels:
-        return self._key(layers).painted()
+    def raw_key(self, layers: Layers) -> Pixels:
+        return self._key(layers).raw()
 
     def key(self, layers: Layers) -> Pixels:
         return self._key(layers).cleaned()
 
-    def as_shot(self, element: str, frame: int) -> Pixels:
+    def source_rgba(self, element: str, frame: int) -> Pixels:
         clip = self._elements[element].clip
         if frame not in clip.frames:
             return np.zeros((*self._job.header(clip).size[::-1], 4), np.float32)

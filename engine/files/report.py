@@ -34,7 +34,7 @@ def write_report(job: Job, claim: Claim, analyses: dict[str, Analysis], reporter
         licence=job.model.profile.licence if job.model else None,
         model_passes=sum(each.model_passes for each in analyses.values()),
         elements=job.shot.element_names,
-        frames=[(run.first, run.last) for run in folder.finished()],
+        frames=[(run.first, run.last) for run in folder.finished_ranges()],
         colour=job.colour_spaces,
         settings=job.settings.model_dump(include=None if job.model else {*GENERAL}),
         patch=job.patch,

@@ -30,12 +30,12 @@ class PassWriter:
 
     def comp_movie(self) -> Clip:
         """Return the comp movie's clip: the unbroken run of finished frames around this job's."""
-        frames = next(run for run in self.folder.finished() if run.covers(self._job.frames))
+        frames = next(run for run in self.folder.finished_ranges() if run.covers(self._job.frames))
         return comp_clip(self._job, frames)
 
     def clips(self) -> dict[str, list[Clip]]:
         """Return the finished frames of each pass as clips for the result timeline."""
-        finished = self.folder.finished()
+        finished = self.folder.finished_ranges()
         clips = {
             name: [Clip(footage=sequence, frames=run, source_start=run.first) for run in finished]
             for name, sequence in (self.passes | {"comp": self.comp}).items()

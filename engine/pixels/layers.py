@@ -81,17 +81,17 @@ class LayerSource(Protocol):
 
     def layers(self, frame: int) -> Layers: ...
 
-    def painted(self, layers: Layers) -> Pixels:
+    def raw_key(self, layers: Layers) -> Pixels:
         """Return the key on the frame of `layers` as it was saved, converted to linear light."""
 
     def key(self, layers: Layers) -> Pixels:
         """Return the key, but with the paste's values wherever only file rounding differs."""
 
-    def as_shot(self, element: str, frame: int) -> Pixels:
+    def source_rgba(self, element: str, frame: int) -> Pixels:
         """Return an element's premultiplied RGBA at its own size, before matte and placement."""
 
     def placement(self, element: str, frame: float) -> Matrix:
-        """Return the 3×3 matrix that maps the pixels of `as_shot` to the plate's pixels."""
+        """Return the 3×3 matrix that maps the pixels of `source_rgba` to the plate's pixels."""
 
 
 def over(elements: dict[str, Pixels], background: Pixels) -> Pixels:

@@ -96,7 +96,7 @@ class Broker:
             if caller.name is None:
                 raise MvocError("it no longer admits you. Ask its operator.")
             if sum(map(len, parts[:2])) > MAX_REQUEST_BYTES:
-                raise MvocError(f"a request passes the limit of {MAX_REQUEST_BYTES >> 10} kB.")
+                raise MvocError(f"a request exceeds the limit of {MAX_REQUEST_BYTES >> 10} kB.")
             request = messages.decode(parts, messages.REQUESTS)
             request_id = request.id
             self._serve(caller, caller.name, request, answer)

@@ -22,7 +22,7 @@ from mvoc.bridge.base.frames import FrameRange
 from mvoc.bridge.client.client import Client, private_engine
 from mvoc.bridge.media.lineup import ElementSpec, FootageSpec, KeySpec, ShotSpec
 from mvoc.bridge.shot.settings import SettingOverrides
-from mvoc.bridge.work.score import WARPING_ERRORS
+from mvoc.bridge.work.score import SCORE_NAMES_BY_GAP
 from scripts.benchmarks.common import saved
 
 DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
@@ -69,7 +69,7 @@ class Bench:
         out = self.render(shot, settings)
         figures = mvoc.score(out, engine=self._engine)
         shutil.rmtree(out)
-        return {name: figures[name] for name in WARPING_ERRORS.values()}
+        return {name: figures[name] for name in SCORE_NAMES_BY_GAP.values()}
 
 
 def describe(shot: Path) -> tuple[list[str], FrameRange]:
@@ -128,7 +128,7 @@ def row(label: str, figures: Figures) -> str:
     # Adding 0 turns a rounded -0.00 into 0.00.
     judged = (f"{round(figures[name], 2) + 0:.2f}" for name in JUDGED)
     warping = (
-        f"{figures[name]:.4f}" if name in figures else "" for name in WARPING_ERRORS.values()
+        f"{figures[name]:.4f}" if name in figures else "" for name in SCORE_NAMES_BY_GAP.values()
     )
     return line(label, *judged, *warping)
 

@@ -41,18 +41,20 @@ def panel_shot(fields: Fields) -> Path:
     request, shot = read_request(fields)
     path = request.folder / f"panel_{checksum(shot.model_dump_json().encode())[:8]}.otio"
     if not path.exists():
-        text = shot_as_otio(_with_last_look_keys(shot, request.folder), request.folder)
+        text = shot_as_otio(_with_latest_dialled_keys(shot, request.folder), request.folder)
         atomic.write_text(path, text)
     atomic.write_text(link_file(path), HostLink.of(shot, outline).model_dump_json())
     return path
 
 
-def _with_last_look_keys(shot: Shot, folder: Path) -> Shot:
+def _with_latest_dialled_keys(shot: Shot, folder: Path) -> Shot:
     """Copy the slider keys of the latest panel shot, so that new animation keeps its look."""
     if path := max(folder.glob("panel_*.otio"), key=lambda x: x.stat().st_mtime, default=None):
         with suppress(InputError):
             last = read_timeline(path).cut().shot
             if set(last.element_names) <= set(shot.element_names):
-                keys = {frame: key for frame, key in last.look_keys.items() if frame in shot.frames}
-                return shot.replace(look_keys=keys)
+                keys = {
+                    frame: key for frame, key in last.dialled_keys.items() if frame in shot.frames
+                }
+                return shot.replace(dialled_keys=keys)
     return shot

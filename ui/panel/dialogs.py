@@ -84,7 +84,7 @@ class Dialogs:
         shot, frame = self._session.shot, self._session.viewer.frame
         key = shot and edits.clip_of(shot, LayerId("key", str(frame)))
         # Dialled values would override the painting, so bake them into a new key image instead.
-        if shot and key and frame not in shot.look_keys:
+        if shot and key and frame not in shot.dialled_keys:
             self._open_for_painting(key.files()[0])
         else:
             self.ensure_saved(lambda: self._session.make_key(False, self._open_for_painting))

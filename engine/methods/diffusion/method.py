@@ -8,7 +8,7 @@ import numpy as np
 
 from mvoc.bridge.protocol.progress import OnProgress
 from mvoc.bridge.shot.look import Lookbook
-from mvoc.engine.methods.diffusion.made_keys import WithMadeKeys
+from mvoc.engine.methods.diffusion.generated_keys import WithGeneratedKeys
 from mvoc.engine.methods.diffusion.windows.clips import WindowRequest, model_pixels
 from mvoc.engine.methods.diffusion.windows.crop import ModelCrop, choose_crop
 from mvoc.engine.methods.diffusion.windows.plan import Window, plan_windows, window_weights
@@ -77,8 +77,8 @@ class Diffusion(Method):
     def _footage(self, results: Results) -> LayerSource:
         if not self._looks:
             return self.workspace.footage
-        paint = partial(self._looks.painted, results=results)
-        return WithMadeKeys(self.workspace.footage, paint, self._shot.key_frames)
+        paint = partial(self._looks.draw, results=results)
+        return WithGeneratedKeys(self.workspace.footage, paint, self._shot.key_frames)
 
     def _generator_for(self, results: Results) -> "Generator":
         # Finishing frames from stored windows needs no torch.

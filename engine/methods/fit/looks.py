@@ -56,10 +56,10 @@ class Looks:
                 }
                 for frame, task in tasks.items()
             }
-        if look_keys := self._job.shot.look_keys:
+        if dialled_keys := self._job.shot.dialled_keys:
             book = Lookbook(working_space=self._job.working_space, keys=keys)
             # Keys that are set with controls start from the guessed look, and then replace it.
-            keys = ({} if self._guesses else keys) | book.keyframed(look_keys)
+            keys = ({} if self._guesses else keys) | book.keyframed(dialled_keys)
         adjust = self._job.settings.adjust
         adjusted = {
             frame: {name: look.adjusted(name, adjust) for name, look in looks.items()}
@@ -67,7 +67,7 @@ class Looks:
         }
         return Lookbook(working_space=self._job.working_space, keys=adjusted)
 
-    def painted(self, layers: Layers, results: Results) -> Passes:
+    def draw(self, layers: Layers, results: Results) -> Passes:
         keys = self.book(results).keys
         mixes: dict[str, Mix] = {}
         for name in layers.elements:

@@ -16,7 +16,7 @@ class FitMethod(Method):
         return self._looks.tasks()
 
     def apply(self, layers: Layers, results: Results) -> Passes:
-        return self._looks.painted(layers, results)
+        return self._looks.draw(layers, results)
 
     def look(self, results: Results) -> Lookbook:
         return self._looks.book(results)

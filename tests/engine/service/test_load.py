@@ -33,7 +33,7 @@ MALFORMED = [
     ([b"mvoc/1"], "malformed"),
     ([b"mvoc/1", b'{"type": "ping"}', b"", b""], "malformed"),
     ([b"mvoc/1", b'{"type": "exec"}', b""], "malformed"),
-    ([b"mvoc/1", b'{"type": "ping"%s}' % (b', "a": 1' * 10**6), b""], "passes the limit"),
+    ([b"mvoc/1", b'{"type": "ping"%s}' % (b', "a": 1' * 10**6), b""], "exceeds the limit"),
     ([b"mvoc/1", b"[" * 100_000, b""], "malformed"),
     ([b"mvoc/1", b'{"type": "get", "name": "../../config/engine.key", "offset": 0}', b""], "plain"),
 ]
@@ -54,7 +54,7 @@ def vandalise(box):
             news = line.ask(messages.Follow(job=news.job), messages.JobUpdate)
         assert "malformed work" in news.outcome.message
         huge = messages.Submit(title="huge", quick=False, payload=bytes(MAX_MESSAGE_BYTES + 1))
-        with pytest.raises(InputError, match="passes the limit"):
+        with pytest.raises(InputError, match="exceeds the limit"):
             line.ask(huge, messages.JobUpdate)
         # If the oversized request is sent anyway, the engine drops the connection.
         line._socket.send_multipart(messages.encode(huge))

@@ -102,10 +102,10 @@ def test_from_loose_clips_to_a_version_for_the_host(artist, stage, tmp_path):
 
     # With a version on screen, a slider still works, and brings the result back.
     artist.slide("Contact", "touch", 0.9)
-    assert (viewer.a, sorted(artist.session.shot.look_keys)) == ("result", [1002, 1006])
+    assert (viewer.a, sorted(artist.session.shot.dialled_keys)) == ("result", [1002, 1006])
     window.close()
     artist.until(lambda: not window.isVisible())
-    assert sorted(read_timeline(tmp_path / "shot.otio").cut(None).shot.look_keys) == [1002, 1006]
+    assert sorted(read_timeline(tmp_path / "shot.otio").cut(None).shot.dialled_keys) == [1002, 1006]
 
 
 def test_the_viewer(artist, stage):

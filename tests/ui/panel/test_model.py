@@ -150,7 +150,7 @@ def test_a_second_panel_leaves_the_firsts_unsaved_work_alone(stage):
 
 def test_placing_keeps_the_animation_and_removing_takes_an_elements_values_along(stage):
     flags = ["--move", "1001:0,0", "--move", "1006:10,5", "--adjust", "box1.shadow.length=2"]
-    shot = edits.with_look_key(
+    shot = edits.with_dialled_key(
         read_timeline(stage.shot(*flags)).cut(None).shot, 1003, {"box1.light.top": 1}
     )
     shot = edits.placed(shot, "box1", move=(3, -1), scale=2)
@@ -160,7 +160,7 @@ def test_placing_keeps_the_animation_and_removing_takes_an_elements_values_along
     ]
     assert survives_saving(shot)
     bare = edits.without(shot, LayerId("element", "box1"))
-    assert (bare.look_keys, bare.settings) == ({}, {"adjust": {}})
+    assert (bare.dialled_keys, bare.settings) == ({}, {"adjust": {}})
 
 
 @seeded
@@ -260,7 +260,7 @@ def test_a_dialled_key_overrules_only_its_own_values_of_a_painted_one(open_desk,
 
 def test_a_model_takes_a_dialled_key_beside_a_painted_one(render, tiny_model, tmp_path):
     opened = open_shot(Stage(tmp_path, frames=6).shot("--model", tiny_model))
-    save_shot(edits.with_look_key(opened.shot, 1006, {"grade.gain": 0.2}), opened.file)
+    save_shot(edits.with_dialled_key(opened.shot, 1006, {"grade.gain": 0.2}), opened.file)
     windows = [name for name in report(render(opened.file.path))["analysis"] if "window" in name]
     assert windows == ["window_1001_to_1005", "window_1006_to_1002"]
 

@@ -7,7 +7,13 @@ import click
 from mvoc.bridge.base.errors import InputError, MvocError
 from mvoc.bridge.base.paths import PathMap
 from mvoc.bridge.client.remote import chosen_address, known_engine, shared_engine
-from mvoc.bridge.client.saved import SavedConnections, SavedEngine, chosen_farm, load_saved, save
+from mvoc.bridge.client.saved import (
+    SavedConnections,
+    SavedEngine,
+    load_saved,
+    merged_farm_options,
+    save,
+)
 from mvoc.bridge.protocol.keys import ARTIST_KEY, load_secret, parse_key, public_key
 from mvoc.ui.cli.flags.farm import farm_flags, take_farm_flags
 
@@ -29,7 +35,7 @@ def connect(address: str | None, key: str | None, send: bool, **flags: Any) -> N
             raise InputError("save an engine and a farm with a command each.")
         _connect(saved, chosen_address(address), key, given.get("path_map", ()), send)
     elif given:
-        options = chosen_farm(given, use_saved="farm" not in given)
+        options = merged_farm_options(given, use_saved="farm" not in given)
         save(saved.replace(farm=options))
         click.echo(f"`mvoc submit` and your hosts now submit to {options.farm}.")
     else:

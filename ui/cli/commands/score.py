@@ -7,7 +7,7 @@ import click
 
 import mvoc
 from mvoc.bridge.shot.shot import ReadOptions
-from mvoc.bridge.work.score import WARPING_ERRORS
+from mvoc.bridge.work.score import SCORE_NAMES_BY_GAP
 from mvoc.ui.cli.flags.fields import field_flags
 from mvoc.ui.cli.flags.options import frames_flag
 from mvoc.ui.cli.progress import ProgressDisplay
@@ -30,5 +30,5 @@ def score(subject: str, as_json: bool, **flags: Any) -> None:
         click.echo(json.dumps(figures))
         return
     click.echo("Warping error of {}, frames {}-{}:".format(subject, *figures["frames"]))
-    for gap, name in WARPING_ERRORS.items():
+    for gap, name in SCORE_NAMES_BY_GAP.items():
         click.echo(f"  gap {gap}: {figures[name]:.5f}")

@@ -9,7 +9,7 @@ import click
 import mvoc
 from mvoc.bridge.base.errors import InputError, MvocError, Problems
 from mvoc.bridge.base.paths import absolute
-from mvoc.bridge.client.saved import chosen_farm
+from mvoc.bridge.client.saved import merged_farm_options
 from mvoc.bridge.shot.shot import unique_name
 from mvoc.ui.cli.flags import options
 from mvoc.ui.cli.flags.farm import farm_flags, take_farm_flags
@@ -35,7 +35,10 @@ def submit(timelines: tuple[Path, ...], out: Path, dry_run: Path | None, **flags
         raise InputError("--all renders whole shots. Leave out --shot, --frames and --patch.")
     if part["patch"] and (len(timelines) > 1 or not part["frames"]):
         raise InputError("--patch needs --frames, the range to replace; and takes one shot.")
-    shared = {"farm": chosen_farm(take_farm_flags(flags)), "options": take_timeline_options(flags)}
+    shared = {
+        "farm": merged_farm_options(take_farm_flags(flags)),
+        "options": take_timeline_options(flags),
+    }
     shared |= options.take_settings(flags)
     problems = Problems(caught=(MvocError,))
     with mvoc.connect("local") as planner:

@@ -78,6 +78,6 @@ class Renderer(NamedTuple):
 def _as_previewed(shot: Shot) -> Shot:
     """Turn on `auto_key` if the shot has no key or look, so that the render matches the viewer."""
     chosen = settings.resolve(shot.settings)
-    if shot.keys or shot.look_keys or chosen.look or chosen.change:
+    if shot.keys or shot.dialled_keys or chosen.look or chosen.change:
         return shot
     return shot.replace(settings=shot.settings | {"auto_key": True})

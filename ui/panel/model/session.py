@@ -208,7 +208,7 @@ class Session:
             for target, value in adjust(guide.look).items()
         }
         self.viewer.play(0)
-        change = partial(edits.with_look_key, frame=self.viewer.frame, values=values)
+        change = partial(edits.with_dialled_key, frame=self.viewer.frame, values=values)
         self.edit("Dial key", change if values else lambda shot: shot, gesture)
 
     def make_key(self, propose: bool, on_done: Callable[[Path], None] = lambda _path: None) -> None:
@@ -300,7 +300,7 @@ class Session:
     def _edited(self) -> None:
         shot = self.shot
         layers = [layer.id for layer in shot.layers()] if shot else []
-        layers += [LayerId("key", str(frame)) for frame in (shot.look_keys if shot else ())]
+        layers += [LayerId("key", str(frame)) for frame in (shot.dialled_keys if shot else ())]
         self.selected = self.selected if self.selected in layers else None
         self.outputs.faults = {}
         if self._folder != self.document.work_folder:

@@ -92,13 +92,13 @@ class ClipMaker:
 
     def key(self, frame: int) -> Pixels:
         footage = self._footage
-        key = (footage.painted if self._as_authors else footage.key)(footage.layers(frame))
+        key = (footage.raw_key if self._as_authors else footage.key)(footage.layers(frame))
         return self._picture(key[self._crop.slices], self.size)
 
     def _add_sources(self, clips: Clips, layers: Layers) -> None:
         clips.plate.append(self._picture(layers.plate[self._crop.slices], self.size))
         for name, clip in clips.elements.items():
-            shot = over({name: self._footage.as_shot(name, layers.frame)}, _BACKING)
+            shot = over({name: self._footage.source_rgba(name, layers.frame)}, _BACKING)
             clip.pictures.append(self._picture(shot, self._model_size(size_of(shot))))
             to_source = np.linalg.pinv(self._footage.placement(name, layers.frame))
             from_comp = np.linalg.inv(_to_unit(self._crop))

@@ -24,7 +24,7 @@ def element(shot: Shot, name: str) -> Element:
 
 
 def key_frames(shot: Shot) -> list[int]:
-    return sorted({*shot.key_frames, *shot.look_keys})
+    return sorted({*shot.key_frames, *shot.dialled_keys})
 
 
 def nearest_key(shot: Shot, frame: int) -> int | None:
@@ -58,8 +58,10 @@ def without(shot: Shot, layer: LayerId) -> Shot:
         return changed(shot, holdouts=tuple(kept))
     if role == "key":
         keys = tuple(each for each in shot.keys if each.frames.first != int(name))
-        look_keys = {frame: each for frame, each in shot.look_keys.items() if frame != int(name)}
-        return changed(shot, keys=keys, look_keys=look_keys)
+        dialled_keys = {
+            frame: each for frame, each in shot.dialled_keys.items() if frame != int(name)
+        }
+        return changed(shot, keys=keys, dialled_keys=dialled_keys)
     return _without_element(shot, name)
 
 
@@ -72,8 +74,10 @@ def key_moved(shot: Shot, old: int, new: int) -> Shot:
         raise InputError(f"frame {new} has a key already, or is not among frames {shot.frames}.")
     frames = FrameRange.starting(new, 1)
     keys = (k.replace(frames=frames) if old in k.frames else k for k in shot.keys)
-    look_keys = {new if frame == old else frame: values for frame, values in shot.look_keys.items()}
-    return changed(shot, keys=tuple(keys), look_keys=look_keys)
+    dialled_keys = {
+        new if frame == old else frame: values for frame, values in shot.dialled_keys.items()
+    }
+    return changed(shot, keys=tuple(keys), dialled_keys=dialled_keys)
 
 
 def with_read_option(shot: Shot, layer: LayerId, name: str, value: str | None) -> Shot:
@@ -120,11 +124,11 @@ def is_only_moved(placement: Placement) -> bool:
     return set(placement.scale.values()) <= {1} and set(placement.rotate.values()) <= {0}
 
 
-def with_look_key(shot: Shot, frame: int, values: dict[str, float]) -> Shot:
+def with_dialled_key(shot: Shot, frame: int, values: dict[str, float]) -> Shot:
     """Dial a key on `frame`. A new key copies the nearest, so that the picture does not jump."""
     nearest = nearest_key(shot, frame)
-    start = {} if nearest is None else shot.look_keys.get(nearest, {})
-    return _checked(changed(shot, look_keys=shot.look_keys | {frame: start | values}))
+    start = {} if nearest is None else shot.dialled_keys.get(nearest, {})
+    return _checked(changed(shot, dialled_keys=shot.dialled_keys | {frame: start | values}))
 
 
 def with_setting(shot: Shot, name: str, value: Any) -> Shot:
@@ -154,5 +158,7 @@ def _without_element(shot: Shot, name: str) -> Shot:
     if "adjust" in chosen:
         chosen["adjust"] = pruned(chosen["adjust"])
     elements = tuple(each for each in shot.elements if each.name != name)
-    look_keys = {frame: rest for frame, each in shot.look_keys.items() if (rest := pruned(each))}
-    return changed(shot, elements=elements, look_keys=look_keys, settings=chosen)
+    dialled_keys = {
+        frame: rest for frame, each in shot.dialled_keys.items() if (rest := pruned(each))
+    }
+    return changed(shot, elements=elements, dialled_keys=dialled_keys, settings=chosen)

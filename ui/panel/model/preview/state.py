@@ -159,7 +159,7 @@ def _fit(task: BackgroundTask, job: Job, out: Path) -> FitResult:
         task.check_cancelled()
     faults: LayerProblems = {}
     while True:
-        shot = without_layers(job.shot, faults).replace(look_keys={})
+        shot = without_layers(job.shot, faults).replace(dialled_keys={})
         attempt = job.replace(shot=shot, out=out / str(len(faults)))
         try:
             return FitResult(attempt, faults, by_layer(_analyse(task, attempt)))

@@ -7,7 +7,7 @@ from mvoc.engine.pixels.layers import Layers, LayerSource, Matrix
 from mvoc.engine.pixels.passes import Passes
 
 
-class WithMadeKeys:
+class WithGeneratedKeys:
     """A `LayerSource` that paints the key for any frame that is not in `given`."""
 
     def __init__(
@@ -19,14 +19,14 @@ class WithMadeKeys:
     def key(self, layers: Layers) -> Pixels:
         return self._footage.key(layers) if layers.frame in self._given else self._made(layers)
 
-    def painted(self, layers: Layers) -> Pixels:
-        return self._footage.painted(layers) if layers.frame in self._given else self._made(layers)
+    def raw_key(self, layers: Layers) -> Pixels:
+        return self._footage.raw_key(layers) if layers.frame in self._given else self._made(layers)
 
     def layers(self, frame: int) -> Layers:
         return self._footage.layers(frame)
 
-    def as_shot(self, element: str, frame: int) -> Pixels:
-        return self._footage.as_shot(element, frame)
+    def source_rgba(self, element: str, frame: int) -> Pixels:
+        return self._footage.source_rgba(element, frame)
 
     def placement(self, element: str, frame: float) -> Matrix:
         return self._footage.placement(element, frame)
