@@ -10,7 +10,7 @@ from mvoc.bridge.base.limits import MAX_THREADS
 
 T = TypeVar("T")
 
-# Queues a call to run on the thread that owns the state: the broker's, or the panel's.
+# A function that queues a call to run on the event loop of the engine's server or of the panel.
 Post = Callable[[Callable[[], None]], None]
 
 
@@ -44,5 +44,5 @@ class ThreadGroup:
 
 @cache
 def _pool(_purpose: str, count: int, prepare: Callable[[], None] | None) -> ThreadPoolExecutor:
-    """Create each pool once, since Python hangs if a new thread has no memory to start in."""
+    """Return a cached pool. Threads are reused, as starting one with no free memory can hang."""
     return ThreadPoolExecutor(count, initializer=prepare)

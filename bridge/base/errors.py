@@ -29,7 +29,7 @@ class LayerId(NamedTuple):
 
 @dataclass(frozen=True)
 class Problem:
-    """One fault to report. The panel uses `code` to choose its own wording of the remedy."""
+    """One problem to report. The panel uses `code` to choose its own wording of the remedy."""
 
     cause: str
     remedy: str = ""
@@ -51,7 +51,7 @@ class MvocError(Exception):
 
     @classmethod
     def of(cls, problems: Iterable[Problem]) -> Self:
-        """Make one error that lists these problems, dropping any that repeat an earlier text."""
+        """Make one error that lists these problems. Problems with the same text are listed once."""
         distinct: dict[str, Problem] = {}
         for problem in problems:
             distinct.setdefault(str(problem), problem)
@@ -87,7 +87,7 @@ class Problems:
 
     @contextmanager
     def collect(self, layer: LayerId | None = None, prefix: str = "") -> Iterator[None]:
-        """Catch errors from the block. Give each new problem this layer and prefix."""
+        """Record the block's error, if any. Label problems from the block with layer and prefix."""
         start = len(self._found)
         try:
             yield

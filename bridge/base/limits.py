@@ -9,7 +9,7 @@ MAX_KEYS = 1000
 MAX_TIMELINE_BYTES = 256 * 2**20
 MAX_TIMELINE_DEPTH = 200
 MAX_MESSAGE_BYTES = 64 * 2**20
-# This limits a request's JSON, which the broker parses, but not its payload.
+# This limits the JSON part of a request to the engine. A request's binary payload may be larger.
 MAX_REQUEST_BYTES = 128 * 2**10
 MAX_THREADS = 256
 # These two limits apply to each artist on a shared engine.

@@ -1,7 +1,7 @@
 """Finds a job's files on the machine that runs the job.
 
-A job always stores the artist's own paths, so that its timeline and report are the same on every
-machine. A path is translated only when its file is opened.
+A job stores each path as it is on the machine that submitted the job, so that the job's timeline
+and report are the same wherever it runs. A path is translated only when its file is opened.
 """
 
 import os
@@ -16,7 +16,7 @@ from mvoc.bridge.base.value import PortablePath, Value, stored_as
 
 
 class PathAllowlist(Value):
-    """The folders an artist may use on a shared engine. A path's nearest listed parent decides."""
+    """The folders that an artist may (`open`) and may not (`closed`) use on a shared engine."""
 
     open: tuple[Path, ...]
     closed: tuple[Path, ...] = ()
@@ -31,6 +31,7 @@ class PathAllowlist(Value):
             )
 
     def _allows(self, path: Path) -> bool:
+        """Return whether the innermost listed folder that contains `path` is open."""
         real, listed = Path(os.path.realpath(path)), self.open + self.closed
         nearest = next((each for each in (real, *real.parents) if each in listed), None)
         return nearest in self.open and nearest not in self.closed

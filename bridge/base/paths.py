@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 from platformdirs import user_config_path
 
 StrPath = str | os.PathLike[str]
-# Pairs of path prefixes: as the timeline has it, and its replacement on this machine.
+# Each pair holds a path prefix as the timeline gives it, and the prefix to use on this machine.
 PathMap = tuple[tuple[str, str], ...]
 
 _WINDOWS = re.compile(r"[A-Za-z]:[/\\]|\\\\")
@@ -16,7 +16,7 @@ _OTHER_SCHEME = re.compile(r"(?!file:)[A-Za-z][\w+.-]+://", re.IGNORECASE)
 
 
 def absolute(path: StrPath, base: Path = Path()) -> Path:
-    """Make a path absolute. Keep links, since a `latest` link or a mount point is deliberate."""
+    """Make a path absolute without resolving symlinks, since users choose links like `latest`."""
     full = (base / os.path.expanduser(path)).absolute()  # noqa: PTH111
     # `..` after a link means the parent of the link's target, so that part has to be resolved.
     dotted = [parent for parent in (full, *full.parents) if parent.name == ".."]

@@ -17,7 +17,7 @@ ASK_TIMEOUT_S = 3.0
 TERMINATE_TIMEOUT_S = 1.0
 
 CHILD_ENVIRONMENT = {
-    # Stop glibc returning freed images to the system, which causes page faults on the next image.
+    # Make glibc keep the memory of freed images, so that the next image causes no page faults.
     "MALLOC_MMAP_THRESHOLD_": str(2**25),
     "MALLOC_TRIM_THRESHOLD_": str(2**28),
     # mvoc's matrices are too small to gain from OpenBLAS's threads.
@@ -37,16 +37,16 @@ class ChildProcess:
             # -P keeps a stray `numpy.py` in the working folder from being imported.
             [sys.executable, "-P", *arguments],
             env=CHILD_ENVIRONMENT | os.environ,
-            # A line may hold a whole picture.
+            # Use a large buffer, since one line may hold a whole picture.
             bufsize=2**20,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=None if debugging() else subprocess.DEVNULL,
-            # Ctrl-C must reach only the client, which then cancels its jobs cleanly.
+            # Keep Ctrl-C from reaching the child, so that the parent can cancel its jobs cleanly.
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
-        # Use threads for the pipes, which block for as long as the child is busy or frozen.
+        # Read and write on threads, since a pipe blocks while the child is busy or frozen.
         self._outbox: queue.Queue[bytes | None] = queue.Queue()
         threading.Thread(target=self._write_lines, daemon=True).start()
         threading.Thread(target=self._read_lines, args=(receive,), daemon=True).start()
@@ -76,7 +76,7 @@ class ChildProcess:
         return self._process.poll()
 
     def stop(self) -> None:
-        """Close the child's input, terminate it, then kill it. Later steps skip an exited child."""
+        """Close the child's input. If the child does not exit, terminate it, and then kill it."""
         self._outbox.put(None)
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(ASK_TIMEOUT_S)
@@ -91,8 +91,8 @@ class ParentPipe:
     """The child's side of the pipes. A thread calls `on_leave` when standard input closes."""
 
     def __init__(self, on_leave: Callable[[], None]) -> None:
-        # Move the pipes to private descriptors. Libraries print to standard output, and on Windows
-        # they stall while a thread is reading standard input.
+        # Move the pipes off descriptors 0 and 1. Otherwise a library's prints would corrupt the
+        # messages, and on Windows libraries would stall while a thread reads standard input.
         stdin = os.fdopen(os.dup(0), "rb")
         self._output = os.fdopen(os.dup(1), "wb")
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

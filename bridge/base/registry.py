@@ -28,12 +28,12 @@ class Registry(Generic[T]):
             raise MvocError(cause, f"Install {_package(entry)} again.") from error
 
     def outside_versions(self, name: str) -> dict[str, str]:
-        """Return the name and version of the package that adds `name`, unless that is mvoc."""
+        """Return {package: version} for the package that adds `name`, or {} if mvoc adds it."""
         dist = self.entry(name).dist
         return {dist.name: dist.version} if dist and dist.name != "mvoc" else {}
 
     def entry(self, name: str) -> EntryPoint:
-        """Return the entry point of this name. Raise an input error if there is none."""
+        """Refuse an unknown name, or return its entry point. Some callers only need the check."""
         if name not in self._entries:
             remedy = f"Choose one of {', '.join(self)}; or install the package that adds it."
             raise InputError(f"there is no {self._kind} '{name}'.", remedy)

@@ -9,7 +9,7 @@ from mvoc.bridge.base.errors import InputError
 _TIMECODE = re.compile(r"(\d\d):([0-5]\d):([0-5]\d)([:;.])(\d\d)")
 # These constants describe the packed form of SMPTE 12M timecode, which EXR and DPX store.
 _DROP_FRAME_BIT = 1 << 6
-# The frame field is small, so faster rates count pairs of frames and flag the second of each.
+# Above this rate, the frame digits count pairs of frames, and _FIELD_BIT marks a pair's second.
 _FASTEST_UNPAIRED = 30
 _FIELD_BIT = 1 << 15
 _DIGIT_BITS = 0x3F7F7F3F
@@ -36,6 +36,7 @@ def to_frames(timecode: str, rate: Fraction) -> int:
 
 
 def _frame_counts(timecode: str, rate: Fraction) -> tuple[int, int, int]:
+    """Return the frames per second, the frames per minute, and the numbers skipped per minute."""
     per_second = max(round(rate), 1)
     # Drop-frame skips the first frame numbers of each minute, except every tenth minute.
     skipped = per_second // 15 if timecode[8] != ":" else 0
@@ -54,7 +55,8 @@ def add_frames(timecode: str, frames: int, rate: Fraction) -> str:
 def pack(timecode: str, rate: Fraction) -> int:
     frame, second_of_pair = divmod(int(timecode[9:]), 2 if rate > _FASTEST_UNPAIRED else 1)
     digits = int(f"{timecode[:8].replace(':', '')}{frame:02d}", 16)
-    return digits | _DROP_FRAME_BIT * (timecode[8] != ":") | _FIELD_BIT * second_of_pair
+    drop_frame = 0 if timecode[8] == ":" else _DROP_FRAME_BIT
+    return digits | drop_frame | (_FIELD_BIT if second_of_pair else 0)
 
 
 def unpack(packed: int, rate: Fraction | None) -> str:

@@ -23,10 +23,10 @@ _INCLUDES = re.compile(rb"<(?:[\w.-]+:)?Reference\b|<!DOCTYPE", re.IGNORECASE)
 
 
 class ConfigFiles(Value):
-    """Pins a config's LUTs and variables, so that an engine cannot resolve them to other files."""
+    """A config's LUT paths and variables as resolved for the artist, for any engine to reuse."""
 
     path: PortablePath
-    # LUT paths by their names in the config. Empty for an archive, which contains its LUTs.
+    # Maps each LUT's name in the config to its path. A zipped config holds its LUTs, so has none.
     luts: dict[str, PortablePath] = Field(default_factory=dict)
     variables: dict[str, str] = Field(default_factory=dict)
 
@@ -64,7 +64,7 @@ def find_config_files(name: str | None) -> ConfigFiles | None:
     config, luts = open_config(name), {}
     context, text = config.getCurrentContext(), config.serialize()
     for transform in [] if zipfile.is_zipfile(name) else _file_transforms(_transforms(config)):
-        # A show's config often names LUTs that only some shots have.
+        # Skip a missing LUT, since a show's config often names LUTs that only some shots have.
         with suppress(*OCIO_ERRORS):
             luts[transform.getSrc()] = absolute(context.resolveFileLocation(transform.getSrc()))
     variables = {

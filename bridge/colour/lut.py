@@ -11,7 +11,7 @@ _POINTS = 49
 _TOE, _STOPS = 2**-8, 16
 # Dropping this many low bits leaves a float32 with the precision of a half float.
 _LOW_BITS = 13
-_BRIGHTEST = np.float32(65504).view(np.int32)
+_HALF_MAX_BITS = np.float32(65504).view(np.int32)
 
 
 def bake_lut(encode: Callable[[Any], Any]) -> Any:
@@ -33,7 +33,7 @@ def is_slow(processor: Any) -> bool:
 
 
 def tabulate_curve(curve: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    """Tabulate a curve that treats all channels alike. A float's upper bits index the table."""
-    middles = (2 * np.arange(_BRIGHTEST >> _LOW_BITS, dtype=np.int32) + 1) << (_LOW_BITS - 1)
+    """Return a fast lookup for a curve that is the same on R, G and B, indexed by float bits."""
+    middles = (2 * np.arange(_HALF_MAX_BITS >> _LOW_BITS, dtype=np.int32) + 1) << (_LOW_BITS - 1)
     table = curve(np.repeat(middles.view(np.float32)[:, None], 3, axis=1))[:, 0].copy()
     return lambda light: table.take(light.view(np.int32) >> _LOW_BITS, mode="clip")

@@ -24,7 +24,7 @@ LOG = "ACEScct"
 
 # If no config or view is named, light above this level is rolled off for display.
 _SHOULDER = 0.75
-# Display values are clipped here before decoding, as inverting a flat tone curve magnifies errors.
+# Clip display values to this before inverting a view, as its flat highlights would magnify errors.
 _MAX_DECODED = 0.92
 
 
@@ -36,7 +36,7 @@ class Encoding(NamedTuple):
 
 
 class Colours:
-    """A studio's colour config, if any. Names that it lacks come from the built-in ACES config."""
+    """Colour conversions by a studio's config, with the built-in ACES config as the fallback."""
 
     def __init__(
         self, config: str | None = None, relink: Callable[[Any], None] = lambda _config: None
@@ -62,8 +62,8 @@ class Colours:
         return self.find(name) or _refuse_unknown("colour space", name, self.names())
 
     def by_rule(self, path: Path) -> str | None:
-        """Return the space that a studio's file rule gives a path. The default rule is ignored."""
-        # A version 1 config matches names anywhere in a path, and would find `raw` in `drawings/`.
+        """Return the space that a studio's file rules give a path, or None for the default rule."""
+        # Give a version 1 config only the file name, or it would find `raw` in `drawings/`.
         text = path.name if self._config.getMajorVersion() == 1 else str(path)
         if not self._has_rules or self._config.filepathOnlyMatchesDefaultRule(text):
             return None
@@ -71,7 +71,7 @@ class Colours:
         return str(space.getName()) if space and not space.isData() else None
 
     def standard(self, name: str, role: str) -> str:
-        """Return the built-in space `name`, or `role` if the config is too old to convert to it."""
+        """Return the space `name`. A version 1 config cannot convert to that, so prefer `role`."""
         substitute = self._config.getMajorVersion() == 1 and self._config.getColorSpace(role)
         return str(substitute.getName()) if substitute else self.named(name)
 
@@ -123,7 +123,7 @@ class Colours:
         return str(self._config.getDefaultView(self._config.getDefaultDisplay()))
 
     def display(self, plate: str, working: str, name: str | None) -> Encoding:
-        """Return the encoding, from 0 to 1, in which reviews and models get the picture."""
+        """Return the conversions to and from display values (0 to 1), for reviews and models."""
         if name := self.shown_view(plate, name):
             view = self.view(working, name)
             return Encoding(
@@ -149,7 +149,7 @@ class Colours:
         return lambda linear: curve(self.convert(linear, working, rec709))
 
     def fingerprint(self, spaces: list[str], working: str, view: str | None = None) -> list[str]:
-        """Return values that change when the config or a LUT is edited, but not when moved."""
+        """Return values that change if the config or a LUT is edited, but not if a file moves."""
         luts = [self._processor(space, working).getCacheID() for space in spaces]
         if view:
             luts.append(self._view_processor(working, view).getCacheID())
@@ -211,7 +211,7 @@ def _build(build: Callable[[], Any]) -> Any:
 
 
 def _pixel_transform(build: Callable[[], Any]) -> Transform:
-    # The default optimisation approximates pow(), which errs by a few 16-bit code values.
+    # Optimise losslessly: the default approximates pow(), and errs by a few 16-bit code values.
     processor = _build(lambda: build().getOptimizedCPUProcessor(ocio.OPTIMIZATION_LOSSLESS))
 
     def apply(rgb: Pixels) -> Pixels:

@@ -24,7 +24,7 @@ def find_channels(image: Any, path: Path, wanted: str | None) -> Channels:
     parts: list[Any] = []
     while image.seek_subimage(len(parts), 0):
         parts.append(image.spec(len(parts), 0))
-    image.geterror()
+    image.geterror()  # Clear any error from seeking past the last part.
     pictures: dict[str, Channels] = {}
     greys: dict[str, Channels] = {}
     for index, spec in enumerate(parts):
@@ -35,6 +35,7 @@ def find_channels(image: Any, path: Path, wanted: str | None) -> Channels:
     candidates = [wanted] if wanted else _main_pictures(list(pictures))
     if len(candidates) == 1 and candidates[0] in choices:
         return choices[candidates[0]]
+    # With no RGB layer, accept a single grey channel, with or without alpha.
     if not wanted and not pictures and parts[0].channelnames[1:] in ((), ("A",)) and greys:
         return Channels(0, [0] * 3, 1 if parts[0].nchannels == 2 else None)
     fault = f"has no channel or layer '{wanted}'" if wanted else "has no one main picture"
@@ -65,7 +66,7 @@ def _pictures(part: int, spec: Any) -> dict[str, Channels]:
 
 
 def _greys(part: int, spec: Any) -> dict[str, Channels]:
-    """Return each channel as a grey picture, by name. A sole channel also takes the part's name."""
+    """Return each channel as a grey picture, by channel name and, if it is alone, by part name."""
     names = {name: index for index, name in enumerate(spec.channelnames)}
     if len(names) == 1 and spec.get_string_attribute("name"):
         names[spec.get_string_attribute("name")] = 0

@@ -12,10 +12,10 @@ class Header(Value):
     width: int
     height: int
     pixel_aspect: float = Field(default=1, gt=0)
-    # `half`, `float`, or `uint` and the number of bits.
+    # The pixel type is `half`, `float`, or an integer type such as `uint10`.
     depth: str
     alpha: Alpha
-    # None if the colour space is unknown, which is allowed for a matte.
+    # The colour space is None if it is unknown, which is allowed for a matte.
     colour_space: str | None
     # The origin of the colour space: declared, file rule, tagged, assumed or "as the plate".
     colour_from: str

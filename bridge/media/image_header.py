@@ -46,7 +46,7 @@ def open_image(path: Path) -> Iterator[Any]:
     image = oiio.ImageInput.open(str(path), hints)
     if image is None:
         reason = oiio.geterror()
-        # OpenImageIO's xy size limit can refuse the file before its size can be read.
+        # OpenImageIO refuses to open a huge image, so only its error text shows the cause.
         if "MB limit" in reason or "header claims" in reason:
             raise InputError(f"{path}: {_TOO_LARGE}")
         raise damaged_file(path, reason if path.stat().st_size else "the file is empty")

@@ -19,7 +19,7 @@ from mvoc.bridge.shot.shot import Alpha, Clip, Element, ReadOptions, Shot, uniqu
 
 DEFAULT_RATE = Fraction(24)
 
-# One value for the whole shot, or values by frame. The frame None stands for the shot's first.
+# One value for the whole shot, or values by frame. None as a frame means the shot's first frame.
 Curve = float | Mapping[int, float] | Mapping[int | None, float]
 
 
@@ -93,7 +93,7 @@ class _Media(NamedTuple):
     footage: Footage
     read_options: ReadOptions
     header: Header
-    # File numbers, or a movie's frames from 0. None for a still.
+    # The range is a sequence's file numbers, or a movie's frames from 0. A still has None.
     available: FrameRange | None
 
     @property
@@ -121,12 +121,12 @@ def line_up(spec: ShotSpec) -> Shot:
 def key_frame(
     path: Path, asked: int | None, frames: FrameRange, flag: str, in_plate: Callable[[int], bool]
 ) -> int:
-    """Return the frame that was asked for with `flag`, or else the shot's first."""
+    """Return a key's frame: `asked`, or else the shot's first. Errors name the option `flag`."""
     if asked is not None:
         if asked not in frames:
             raise InputError(f"{flag} {asked}: the shot has frames {frames}.")
         return asked
-    # Refuse as ambiguous a key whose file is numbered like another frame of the plate.
+    # If the key's file name holds another frame number of the plate, make the user choose.
     named = frame_in_name(path) if is_image(path) else None
     if named is not None and named != frames.first and in_plate(named):
         raise InputError(
@@ -169,14 +169,14 @@ class _Lineup:
         self.rate = next(filter(None, (each.header.rate for each in media.values())), DEFAULT_RATE)
 
     def clip(self, spec: FootageSpec, frames: FrameRange | None = None) -> Clip:
-        """Align footage with the whole plate, then trim it to `frames` or to the shot's frames."""
+        """Align footage with the untrimmed plate, then trim it to `frames` or else to the shot."""
         footage, read_options, _, available = self._media[spec]
         frames = placed = frames or self._frames
         if available:
             by_number = isinstance(footage, Sequence) and available.overlap(self._full_range)
             first = available.first if by_number else self._full_range.first
             placed = FrameRange.starting(first + read_options.offset, available.count)
-        # Apply the offset to the clip's timing, so that an editor shows it.
+        # The clip's frames now include the offset, so that an editor shows it. Do not add it twice.
         clip = Clip(
             footage=footage,
             frames=placed,

@@ -18,7 +18,7 @@ from mvoc.bridge.colour.spaces import SRGB
 from mvoc.bridge.media.header import Header
 from mvoc.bridge.media.image_header import damaged_file, refuse_oversize
 
-# Code points of ITU-T H.273.
+# These numbers are the colour tags that ITU-T H.273 defines.
 _UNSPECIFIED = 2
 _HDR_TRANSFERS = {16: "pq_rec2020_display", 18: "hlg_rec2020_display"}
 _REC709_LIKE_PRIMARIES = (0, 1, _UNSPECIFIED, 5, 6, 7)
@@ -37,7 +37,7 @@ def open_movie(path: Path) -> Iterator[InputContainer]:
 
 
 def _container(file: BinaryIO, path: Path) -> InputContainer:
-    """Open a movie with all protocols off, so that a disguised playlist cannot read other files."""
+    """Open a movie. FFmpeg may open no URL, or a playlist named .mov could read other files."""
     try:
         return av.open(file, "r", options={"protocol_whitelist": "none"})
     # A very short file raises OSError, because FFmpeg seeks to before its start.
@@ -46,7 +46,7 @@ def _container(file: BinaryIO, path: Path) -> InputContainer:
 
 
 def frame_times(path: Path) -> list[int]:
-    """Return all frames' timestamps in order. These index a variable-rate movie exactly."""
+    """Return every frame's timestamp in order, to find frames even if the frame rate varies."""
     with open_movie(path) as movie:
         stream = movie.streams.video[0]
         packets = [
@@ -60,9 +60,8 @@ def frame_times(path: Path) -> list[int]:
     if not times or len(packets) < expected or any(corrupt for _, _, corrupt in packets):
         raise damaged_file(path, "it ends early")
     if len(times) > MAX_FRAMES:
-        raise InputError(
-            f"{path}: exceeds the limit of {MAX_FRAMES:,} frames. Trim it to the shot."
-        )
+        message = f"{path}: exceeds the limit of {MAX_FRAMES:,} frames. Trim it to the shot."
+        raise InputError(message)
     return times
 
 
@@ -90,7 +89,7 @@ def read_movie_header(path: Path) -> Header:
     with open_movie(path) as movie:
         stream = movie.streams.video[0]
         refuse_oversize(path, stream.width, stream.height)
-        # Rotation and colour tags are only dependable on a decoded frame.
+        # Decode one frame, since rotation and colour tags are only dependable on a decoded frame.
         frame = next(movie.decode(stream), None)
         if movie.format.name == "avi" and stream.codec_context.has_b_frames:
             message = f"{path}: AVI does not record the order of B-frames. Convert it to MOV."
@@ -124,7 +123,7 @@ def read_movie_header(path: Path) -> Header:
 def _is_mirrored(frame: av.VideoFrame) -> bool:
     tag = frame.side_data.get("DISPLAYMATRIX")
     a, b, _, c, d = struct.unpack_from("5i", bytes(tag)) if tag else (1, 0, 0, 0, 1)
-    return bool(a * d < b * c)
+    return bool(a * d < b * c)  # A matrix with a negative determinant mirrors.
 
 
 def _tagged_space(frame: av.VideoFrame) -> str | None:

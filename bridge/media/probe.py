@@ -31,7 +31,7 @@ def read_header(footage: Footage, source_frame: int, channel: str | None) -> Hea
 
 
 def probe_shot(shot: Shot, colours: Colours, problems: Problems) -> dict[str, Header]:
-    """Return headers by `Clip.source`, with read options applied. Add faults to `problems`."""
+    """Return headers by `Clip.source`, with read options applied. Record errors in `problems`."""
     headers: dict[str, Header] = {}
     probe = cache(partial(_probe_clip, problems=problems))
     for layer in shot.layers():
@@ -45,13 +45,13 @@ def probe_shot(shot: Shot, colours: Colours, problems: Problems) -> dict[str, He
 
 
 def _is_comp_frame(layer: Layer, shot: Shot) -> bool:
-    """Return whether a layer is a key in the plate's format, so probably painted on the comp."""
+    """Return whether a layer is a key with the plate's file type, so probably a painted comp."""
     key, plate = (clip.footage.path.suffix.lower() for clip in (layer.clip, shot.plate))
     return layer.role == "key" and key == plate and layer.clip.source != shot.plate.source
 
 
 def _with_read_options(header: Header, layer: Layer, colours: Colours) -> Header:
-    """Apply read options. The colour space is the declared one, else by rule, else by header."""
+    """Apply read options. A declared colour space beats a file rule, which beats the header."""
     footage, read_options = layer.clip.footage, layer.clip.read_options
     path = footage.file(layer.clip.source_frames.first)
     space, basis = header.colour_space and colours.find(header.colour_space), header.colour_from

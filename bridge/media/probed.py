@@ -48,7 +48,7 @@ class ProbedShot(Value):
         return self.resolver.find(path)
 
     def with_resolver(self, resolver: PathResolver) -> Self:
-        """Return a copy that finds its files through `resolver`, and opens its own config."""
+        """Return a copy that finds files through `resolver`. The cached `colours` is not copied."""
         fields = {name: getattr(self, name) for name in type(self).model_fields}
         return self.model_validate(fields | {"resolver": resolver})
 
@@ -62,5 +62,5 @@ class ProbedShot(Value):
 
     @cached_property
     def display(self) -> Encoding:
-        """Return the encoding in which reviews and models get the shot."""
+        """Return the conversions to and from display values (0 to 1), for reviews and models."""
         return self.colours.display(self.plate_header.space, self.working_space, self.settings.view)

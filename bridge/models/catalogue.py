@@ -11,10 +11,11 @@ TRACKER_WEIGHTS = "model.safetensors"
 
 
 class Profile(Value):
-    """What a model was trained on and how to run it. Its folder may hold one as `mvoc.json`."""
+    """A model's training size and default settings. A model's folder may give them in mvoc.json."""
 
     # The model was trained on pictures with as many pixels as a 16:9 picture of this width.
     resolution: int = Field(default=1280, ge=16)
+    # The number of frames that the model generates at once.
     window: int = Field(default=16, ge=2)
     licence: str | None = None
     settings: SettingOverrides = Field(default_factory=dict)
@@ -25,6 +26,7 @@ class HubModel(NamedTuple):
     files: tuple[str, ...]
     gigabytes: float
     licence: str
+    # This completes a sentence that starts with "It".
     memory: str
 
 
@@ -63,7 +65,7 @@ WAN_SETTINGS: SettingOverrides = {
 PROFILES = {
     "wan2.2-5b": Profile(window=49, licence=_WAN_LICENCE),
     "wan2.1-i2v-14b": Profile(resolution=832, window=33, licence=_WAN_LICENCE),
-    # Relighting needs fewer pixels than the training size, and a width of 864 costs 0.4 as much.
+    # Default to 864 wide, not the trained 1280. That is enough to relight, at 0.4 of the cost.
     "i2vgen-xl": Profile(licence=HUB_MODELS["i2vgen-xl"].licence, settings={"resolution": 864}),
 }
 

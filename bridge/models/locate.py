@@ -20,7 +20,7 @@ MINI = "mini"
 MODEL_NAMES = (*HUB_MODELS, MINI)
 
 _FULL_SIZE_VAE = 512
-# diffusers inpaints with a plain text-to-image model of these families too.
+# "Inpaint" is optional, since diffusers can also inpaint with these families' plain models.
 _INPAINTING_PIPELINE = re.compile("StableDiffusion(XL)?(Inpaint)?Pipeline")
 
 
@@ -35,7 +35,7 @@ class Model(Value):
     folder: PortablePath
     family: Literal["i2vgen", "wan"] = "i2vgen"
     profile: Profile
-    # The model takes clips of n × frame_step + 1 frames. If None, it takes only whole windows.
+    # A clip must have n × frame_step + 1 frames. If None, a clip is padded to the model's window.
     frame_step: int | None = None
 
     def files(self) -> list[Path]:
@@ -47,7 +47,7 @@ class Model(Value):
         return settings.window or self.profile.window
 
     def padded(self, frames: int, settings: Settings) -> int:
-        """Return the number of frames that the model is given for a window of `frames`."""
+        """Return the length to which a clip of `frames` frames is padded for the model."""
         if self.frame_step:
             return frames + (1 - frames) % self.frame_step
         # The paper's authors do not pad a short window.
@@ -82,7 +82,8 @@ def locate_model(name: str) -> Model:
 
 
 def locate_offered_model(name: str, offered: Iterable[Path]) -> Model:
-    """Find a built-in or offered model only, since a model's files can run code or download."""
+    """Find a built-in model, or one of the folders that a shared engine's operator offers."""
+    # Refuse every other folder, since loading a model can run code or start a download.
     if name in MODEL_NAMES:
         return locate_model(name)
     folders = {folder.name: folder for folder in offered}
@@ -182,7 +183,7 @@ def _config_entry(path: Path, entry: str, kind: str = "diffusers") -> Any:
 
 
 def _i2vgen_model(name: str, folder: Path) -> Model:
-    # A full-size copy gets the published profile and licence. A smaller VAE means a miniature.
+    # The VAE's size tells a copy of the published model, which gets its profile, from a miniature.
     scale = _config_entry(folder / "vae/config.json", "sample_size") / _FULL_SIZE_VAE
     small = Profile(resolution=max(round(Profile().resolution * scale), 16))
     _check_weights(folder, ["unet", "vae", "text_encoder", "image_encoder"])

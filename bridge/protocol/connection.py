@@ -15,11 +15,12 @@ from mvoc.bridge.protocol.keys import for_zmq, public_key
 from mvoc.bridge.protocol.messages import Message, Ping, Refused, Reply, Request
 
 PING_INTERVAL_MS = 500
-# The timeout is counted in pings, not seconds, so that a laptop may sleep during a render.
+# The timeout is counted in pings, not seconds, so that time that a laptop spends asleep is ignored.
 MOST_UNANSWERED_PINGS = 20
 
 _FAILED_HANDSHAKES = (zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL, zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL)
-# Keep this above the ping interval: each retry wakes the poll, and only idle polls send a ping.
+# Keep this above the ping interval. A ping is sent only when a poll times out, and every attempt to
+# reconnect ends a poll early, so faster attempts would stop the pings and with them the timeout.
 _RECONNECT_INTERVAL_MS = 1500
 
 R = TypeVar("R", bound=Message)
@@ -103,7 +104,7 @@ class Connection:
         raise self._no_answer_error()
 
     def _send(self, request: Request) -> None:
-        # Sending fails once the connection is permanently down. The monitor reports the reason.
+        # Ignore a failure to send: the connection is down, and `_reply_to` will report why.
         with suppress(zmq.Again):
             self._socket.send_multipart(messages.encode(request), zmq.NOBLOCK)
 
@@ -114,6 +115,7 @@ class Connection:
             raise MvocError(f"the engine at {self.endpoint.name}: {error}") from None
 
     def _has_reconnected(self) -> bool:
+        """Read one socket event, and return whether it is a reconnection. Raise if it is fatal."""
         event, name = recv_monitor_message(self._monitor)["event"], self.endpoint.name
         if event == zmq.EVENT_HANDSHAKE_SUCCEEDED:
             self._handshakes, self._is_connected = self._handshakes + 1, True

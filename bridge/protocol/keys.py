@@ -1,4 +1,4 @@
-"""CURVE encryption keys, and the list of artists who may use a shared engine."""
+"""Keys for ZeroMQ's CURVE encryption, and the list of artists who may use a shared engine."""
 
 import re
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Starts an engine as a child process. Its keys go by pipe, to keep them off the command line."""
+"""Starts an engine as a child process. Encryption keys go by pipe, not on the command line."""
 
 import queue
 from collections.abc import Iterator
@@ -19,7 +19,8 @@ START_TIMEOUT_S = 60
 class SharingOptions(Value):
     """The folders that the operator of a shared engine has configured."""
 
-    # The folder that holds the keys and the list of admitted artists.
+    # `config` holds the encryption keys and the list of admitted artists. Jobs may use files under
+    # `roots`, uploads go to `store`, and `models` are the model folders that jobs may load.
     config: Path
     roots: tuple[Path, ...]
     store: Path | None
@@ -28,7 +29,7 @@ class SharingOptions(Value):
 
 class EngineSetup(Value):
     listen: str = "tcp://127.0.0.1:*"
-    # Keys are in hexadecimal.
+    # Both encryption keys are in hexadecimal.
     secret_key: str
     # The public key of the user who starts the engine. That user is always admitted.
     operator: str

@@ -14,7 +14,7 @@ from mvoc.bridge.base.value import PortablePath, Value
 VERSION = version("mvoc")
 # The protocol version is a separate part of each message, so that any release can read it.
 PROTOCOL = b"mvoc/1"
-# A chunk must cross a slow network before the connection times out.
+# Files are sent in chunks, each small enough to cross a slow network before the timeout.
 CHUNK_BYTES = 2**20
 MOST_NAMES = 1000
 
@@ -30,7 +30,7 @@ def _check_relative(name: str) -> str:
     return name
 
 
-# A path within an artist's folder in the engine's store. Client and engine both validate it.
+# A path within an artist's folder in the store, where a shared engine keeps uploads and results.
 StoreName = Annotated[str, Field(max_length=1024), AfterValidator(_check_relative)]
 Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 JobId = Annotated[str, Field(max_length=64)]
@@ -137,7 +137,7 @@ class Hello(Message):
 
 
 class Submit(Message):
-    """Queues a job. The payload describes the work."""
+    """Queues the job that the payload describes. A `quick` job does not wait behind renders."""
 
     type: Literal["submit"] = "submit"
     title: str = Field(max_length=300)
@@ -205,7 +205,7 @@ class JobUpdate(Message):
     # The number of jobs ahead of this job in the queue.
     ahead: int
     events: list[Event]
-    # The last event's number, to send as `after` in the next `Follow`.
+    # The last event's number. Send it as `after` in the next `Follow`, to get only newer events.
     serial: int
     outcome: Outcome | None
 
@@ -256,7 +256,7 @@ def encode(message: Message) -> list[bytes]:
 def decode(parts: list[bytes], kinds: TypeAdapter[V]) -> V:
     if parts[0] != PROTOCOL:
         raise MvocError(
-            f"protocol {parts[0][:20].decode(errors='replace')!r} met {PROTOCOL.decode()!r}. "
+            f"protocol {parts[0][:20].decode(errors='replace')!r} is not {PROTOCOL.decode()!r}. "
             "Install the same release of mvoc at both ends."
         )
     if len(parts) != 3:

@@ -10,9 +10,9 @@ from mvoc.bridge.protocol.messages import Notice, Progress
 
 REPORT_INTERVAL_S = 0.1
 
-# Takes the share of some work that is done, from 0 to 1.
+# A callback that receives the finished share of some work, from 0 to 1.
 OnProgress = Callable[[float], None]
-# Takes a notice for the user, and the layer that it is about.
+# A callback that receives a notice for the user, and the layer that the notice is about.
 OnNotice = Callable[[str, LayerId | None], None]
 Listener = Callable[[Progress | Notice], None]
 
@@ -28,7 +28,7 @@ class Reporter:
         self.notices: dict[str, LayerId | None] = {}
 
     def notice(self, text: str, layer: LayerId | None = None) -> None:
-        """Record a notice. Notices from other threads are sent with the next update."""
+        """Record a notice and send it. Another thread's notice waits for the next update."""
         self.notices.setdefault(text, layer)
         if threading.current_thread() is self._thread:
             self._send_notices()
@@ -60,5 +60,5 @@ class Reporter:
 
 
 def part_of(on_progress: OnProgress, index: int, count: int) -> OnProgress:
-    """Report the progress of one of `count` equal parts as progress of the whole."""
+    """Return a callback for part `index` of `count` equal parts, which reports overall progress."""
     return lambda done: on_progress((index + done) / count)

@@ -18,7 +18,7 @@ _LARGEST = 2**31 - 1
 
 
 def controls(left_out: tuple[str, ...] = _SET_BY_HOST) -> list[dict[str, Any]]:
-    """Return the fields of a `plugin.installation.Control` for each setting."""
+    """Describe each setting's control, as a dict with the fields of the plugin's `Control`."""
     fields = Settings.model_fields
     return [_control(name, field) for name, field in fields.items() if name not in left_out]
 
@@ -26,16 +26,16 @@ def controls(left_out: tuple[str, ...] = _SET_BY_HOST) -> list[dict[str, Any]]:
 def choices_of(field: FieldInfo) -> tuple[str, ...]:
     """Return the values that a field allows, or nothing if it is not a choice from a list."""
     for registry in (each for each in field.metadata if isinstance(each, Registry)):
-        # Blender saves a choice by its index, so the order must not change between releases.
+        # Put the default first. Never change this order, since Blender saves a choice's index.
         return tuple(sorted(registry, key=lambda name: name != field.default))
     kinds = (field.annotation, *get_args(field.annotation))
     return next((get_args(kind) for kind in kinds if get_origin(kind) is Literal), ())
 
 
 def overrides_from_controls(values: dict[str, Any]) -> SettingOverrides:
-    """Convert control values to overrides. Skip defaults, so that a model's defaults apply."""
+    """Return the settings whose controls were changed. The rest can take the model's defaults."""
     defaults = {control["name"]: control["default"] for control in controls(left_out=())}
-    # Hosts keep numbers in single precision, where 0.1 is not quite 0.1.
+    # Round before comparing with the defaults, since hosts store numbers in single precision.
     values = {name: _normalised(value) for name, value in values.items()}
     chosen = {name: value for name, value in values.items() if value != defaults.get(name)}
     for name, field in Settings.model_fields.items():

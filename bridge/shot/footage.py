@@ -114,7 +114,7 @@ def frame_in_name(path: Path) -> int | None:
 
 
 def sequence_of(path: Path) -> tuple[Sequence, int] | None:
-    """Return the sequence that a numbered file would belong to, and the file's number."""
+    """Return the sequence that a file would belong to and its number, or None if unnumbered."""
     match, number = _NUMBERED.fullmatch(path.name), frame_in_name(path)
     if match is None or number is None:
         return None

@@ -17,7 +17,7 @@ Offset = Annotated[float, Field(ge=-10, le=10)]
 Blur = Annotated[float, Field(ge=0, le=2)]
 Rgb = tuple[float, float, float]
 Density = tuple[Share, Share, Share]
-# Look values that the user has keyframed: by frame, then by the name that `--adjust` uses.
+# The look values of dialled keys: by frame, then by the name that `--adjust` uses.
 LookKeyframes = dict[int, dict[str, float]]
 _ZERO = (0, 0, 0)
 _CHANNELS = {"red": 0, "green": 1, "blue": 2}
@@ -56,7 +56,8 @@ class Blend(Value):
 
 
 class Ground(Value):
-    # The slope at which the camera looks down at a foot that is `row` of the way down the frame.
+    # `tilt` is the slope at which the camera looks down at one point on the ground. `row` is that
+    # point's position in the frame, from 0 at the top to 1 at the bottom.
     tilt: Annotated[float, Field(gt=0, le=10)] = 0.3
     row: float = 0.75
     # The focal length, in frame widths.
@@ -132,7 +133,7 @@ class Lookbook(Value):
         return self.keys[min(keyed, key=lambda each: abs(each - frame))][element] if keyed else None
 
     def keyframed(self, dialled_keys: LookKeyframes) -> dict[int, dict[str, Look]]:
-        """Return the looks on each keyframe: the nearest stored look, with the values applied."""
+        """Return each dialled key's looks: the nearest stored looks, with its values applied."""
         names = dict.fromkeys(name for looks in self.keys.values() for name in looks)
         keys = {}
         for frame, values in dialled_keys.items():
@@ -141,7 +142,7 @@ class Lookbook(Value):
         return keys
 
     def for_elements(self, names: list[str]) -> "Lookbook":
-        """Assign the looks to these elements: by name if possible, or else back to front."""
+        """Give these elements the looks: match by name, then pair the rest in stacking order."""
         known = list(dict.fromkeys(name for looks in self.keys.values() for name in looks))
         spare = [name for name in known if name not in names] or known
         others = [name for name in names if name not in known]
@@ -176,7 +177,8 @@ def split_target(target: str) -> tuple[str, str, str, list[int]]:
     if default is None or (channels and not isinstance(default, tuple)):
         known = [f"{group}.{each}" for each in groups.get(group, [])] or [f"{g}.*" for g in groups]
         raise InputError(f"--adjust {target}: there is no such value. Try {', '.join(known)}.")
-    return ".".join(owner), group, name, channels or [0, 1, 2] * isinstance(default, tuple)
+    all_channels = [0, 1, 2] if isinstance(default, tuple) else []
+    return ".".join(owner), group, name, channels or all_channels
 
 
 def _specificity(pair: tuple[tuple[str, str, str, list[int]], float]) -> tuple[bool, bool]:

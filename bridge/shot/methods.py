@@ -11,9 +11,9 @@ class MethodSpec(NamedTuple):
     # The subclass of the engine's `Method`, as "module:Class". Only the engine imports it.
     implementation: str
     needs_key: bool = False
-    # A method that needs a model also gets the settings that are not in `settings.GENERAL`.
+    # If False, every setting that is not in `settings.GENERAL` is reset to its default.
     needs_model: bool = False
-    # False lets the panel show the method's frames without running an analysis first.
+    # If False, the method does not analyse the shot first, so the panel can show frames at once.
     has_tasks: bool = True
 
 

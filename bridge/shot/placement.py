@@ -21,7 +21,7 @@ class Pose(NamedTuple):
 
 
 class Placement(Value):
-    """Curves that map shot frames to values. They are linear between keys and constant outside."""
+    """Curves of values by shot frame. Each is linear between keyframes, and constant outside."""
 
     pivot: tuple[Coordinate, Coordinate] = (0, 0)
     x: dict[int, Coordinate] = Field(default_factory=dict)
@@ -37,7 +37,7 @@ class Placement(Value):
 
 
 def blend_weights(keyed: list[int], frame: float) -> dict[int, float]:
-    """Return the weights of the one or two keyed frames that `frame` is interpolated from."""
+    """Return the weights of the one or two keyframes that `frame` is interpolated from."""
     keyed = sorted(keyed)
     split = bisect_right(keyed, frame)
     around = keyed[max(split - 1, 0) : split + 1]

@@ -11,11 +11,11 @@ from mvoc.bridge.base.value import Value, stored_as
 class TimelinePosition(Value):
     # The number of frames from the start of the timeline to the start of the cut.
     start: Annotated[int, stored_as("position")]
-    # The shot's frames without the handles.
+    # The shot's frames without the handles, which are the extra frames rendered at each end.
     cut: FrameRange
     # The result goes below this track, so as not to hide the titles or cutaways above the shot.
     below_track: int | None = None
-    # The plate's transitions and transform effects, serialised as OTIO text.
+    # The transitions at the plate's start and end, and its transform effects, are OTIO text.
     head: str | None = None
     tail: str | None = None
     effects: tuple[str, ...] = ()

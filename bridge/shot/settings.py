@@ -1,4 +1,9 @@
-"""Declares every setting. The command-line flags and the reference page are generated from it."""
+"""Declares every setting. The command-line flags and docs/settings.md are generated from this file.
+
+The diffusion method first *inverts* its *sources*, the paste or the layers: it runs the sampler
+backwards from them to noise. While sampling, it keeps to their motion by *injecting* their features
+and attention into the model, and by *fusion*, which copies in their latents. See docs/diffusion.md.
+"""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -20,13 +25,13 @@ SettingOverrides = dict[str, Any]
 
 class Settings(Value):
     method: Annotated[str, METHODS] = Field(
-        default="fit", description="How the keys reach the other frames. --model selects diffusion."
+        default="fit", description="How to match the shot to its keys. --model implies diffusion."
     )
     look: str | None = Field(
-        default=None, min_length=1, description="An earlier render, whose look stands in for keys."
+        default=None, min_length=1, description="Reuse this earlier render's look in place of keys."
     )
     auto_key: bool = Field(
-        default=False, description="With no key: the plate's own light and a soft contact shadow."
+        default=False, description="With no key, grade towards the plate and add a contact shadow."
     )
     adjust: dict[str, float] = Field(
         default_factory=dict,
@@ -36,70 +41,69 @@ class Settings(Value):
         default=None, description="The comp's format; the plate's own if not given."
     )
     split: bool = Field(
-        default=False, description="Also write each element's own shadow, light and ungraded self."
+        default=False, description="Also write shadow, light and ungraded passes for each element."
     )
     ocio: str | None = Field(
-        default=None, min_length=1, description="The colour config; else $OCIO; else built-in ACES."
+        default=None, min_length=1, description="The OCIO config. Default: $OCIO, or built-in ACES."
     )
     view: str | None = Field(
-        default=None, min_length=1, description="The config's view for reviews and for the model."
+        default=None, min_length=1, description="The OCIO view for review movies and model input."
     )
     model: str | None = Field(
         default=None, min_length=1, description="A name from `mvoc models`, or a diffusers folder."
     )
     preset: Literal["paper"] | None = Field(
-        default=None, description="The authors' behaviour: their settings, resizing, raw picture."
+        default=None, description="Use the MVOC paper's settings, resizing and raw model output."
     )
-    prompt: str = Field(default="", description="What the scene shows.")
-    change: str = Field(default="", description="What should change, besides what the key shows.")
+    prompt: str = Field(default="", description="Text that describes the scene to the model.")
+    change: str = Field(default="", description="Text that asks for a change beyond the key's.")
     strength: dict[str, Annotated[float, Field(ge=0, le=2)]] = Field(
         default_factory=dict,
         description="How firmly a layer guides the model, 0 to 2; 1 if not given. "
         "The layer is an element's name or `plate`.",
     )
     finish: Literal["light", "pixels", "frame", "raw"] = Field(
-        default="light", description="How much of the model's change is kept."
+        default="light",
+        description="What to keep of the model's change: the lighting near the elements (light), "
+        "everything near them (pixels), everything (frame), or the model's own picture (raw).",
     )
-    steps: StepCount = Field(default=20, description="Sampling steps.")
-    seed: Seed = Field(default=0, description="Seeds the starting noise.")
+    steps: StepCount = Field(default=20, description="The number of sampling steps.")
+    seed: Seed = Field(default=0, description="The random seed for the starting noise.")
     device: Device = Field(
-        default="auto", description="Where the model runs; auto takes the first that is present."
+        default="auto", description="Where the model runs; auto tries cuda, then mps, then cpu."
     )
     compile: bool = Field(
-        default=False, description="Compile the model: minutes once, for quicker passes on a GPU."
+        default=False, description="Compile the model. It takes minutes, then runs faster on a GPU."
     )
     sources: Literal["comp", "layers"] = Field(
-        default="comp", description="Invert the pasted comp once, or each layer on its own."
+        default="comp", description="What to invert to noise: the paste (comp), or each layer."
     )
     sampler: Literal["difference", "plain"] = Field(
-        default="difference", description="Sample only what the edit changes, or the whole picture."
+        default="difference", description="Generate only the key's change, or the whole picture."
     )
     resolution: int | None = Field(
         default=None,
         ge=16,
         le=4096,
-        description="Generate the pixel count of a 16:9 picture this wide; else the model's own.",
+        description="Generate as many pixels as a 16:9 picture this wide; by default the model's.",
     )
     window: int | None = Field(
-        default=None,
-        ge=2,
-        le=256,
-        description="Frames generated at once; the model's own if not given.",
+        default=None, ge=2, le=256, description="Frames generated at once; by default the model's."
     )
     guidance: float = Field(default=9, ge=0, le=50, description="Classifier-free guidance scale.")
-    negative_prompt: str = Field(default="", description="What guidance steers away from.")
-    source_prompt: str = Field(default="", description="The text that sources are inverted with.")
+    negative_prompt: str = Field(default="", description="Text for what the model should avoid.")
+    source_prompt: str = Field(default="", description="The prompt for inverting the sources.")
     inversion_steps: StepCount | None = Field(
         default=None, description="Inversion steps; as many as sampling steps if not given."
     )
     skip_steps: StepIndex = Field(
-        default=0, description="Sampling steps left out at the noisy end."
+        default=0, description="Skip this many of the first, noisiest sampling steps."
     )
     fusion_start: StepIndex = Field(
-        default=0, description="Steps taken before latent fusion begins."
+        default=0, description="The step at which fusion starts to copy in the sources' latents."
     )
     fusion_ratio: Ratio = Field(
-        default=0.02, description="Share of steps that fuse latents; at least one unless it is 0."
+        default=0.02, description="Share of steps with fusion. Above 0, at least one step has it."
     )
     feature_ratio: Ratio = Field(default=0.1, description="Share of steps that inject features.")
     spatial_ratio: Ratio = Field(
@@ -109,20 +113,20 @@ class Settings(Value):
         default=1, description="Share of steps that inject temporal attention."
     )
     first_block: Ratio = Field(
-        default=0, description="Inject attention from this share of the way through the blocks."
+        default=0, description="Where attention injection starts in the model's blocks, 0 to 1."
     )
     last_block: Ratio = Field(
-        default=1, description="Stop injecting attention at this share of the blocks."
+        default=1, description="Where attention injection stops in the model's blocks, 0 to 1."
     )
     inject_plate: bool = Field(
         default=False, description="Inject the plate's attention as well as the elements'."
     )
     noise_ratio: Ratio = Field(default=0, description="Share of the noise that fusion keeps.")
     noise_in_elements: bool = Field(
-        default=False, description="Keep fusion's noise inside the elements too."
+        default=False, description="Apply --noise-ratio inside the elements as well as outside."
     )
     fusion_offset: dict[str, StepIndex] = Field(
-        default_factory=dict, description="Fuse an element from a latent this many steps cleaner."
+        default_factory=dict, description="Fuse an element's less noisy latent from N steps later."
     )
 
     @model_validator(mode="after")
@@ -159,7 +163,7 @@ PRESETS: dict[str, SettingOverrides] = {
 
 
 def override(stored: SettingOverrides, flags: SettingOverrides) -> SettingOverrides:
-    """Merge flags over a shot's stored settings. Per-layer settings are merged layer by layer."""
+    """Merge flags over stored settings, merging dicts by key. --model also selects diffusion."""
     if "model" in flags and not METHODS[flags.get("method", "diffusion")].needs_model:
         raise InputError(f"--method {flags['method']} uses no model. Leave out one of the two.")
     chosen = stored | flags
@@ -179,7 +183,7 @@ def resolve(chosen: SettingOverrides, model_defaults: SettingOverrides | None = 
         settings = Settings.model_validate(implied | defaults | chosen)
     if METHODS[settings.method].needs_model:
         return settings
-    # Settings that the method does not use must not change the render's identity.
+    # Reset the settings that the method does not use, so they cannot change the render's identity.
     return Settings(**settings.model_dump(include={*GENERAL}))
 
 

@@ -21,7 +21,7 @@ from mvoc.bridge.shot.transform import ClipTransform
 Role = Literal["plate", "element", "matte", "holdout", "key"]
 Alpha = Literal["none", "straight", "premultiplied"]
 
-# The plate's name wherever a setting names a layer.
+# Settings that name a layer use this name for the plate.
 PLATE = "plate"
 _ROLE_NAMES = (PLATE, "holdout", "key")
 
@@ -48,14 +48,16 @@ class ReadOptions(Value):
     """The user's declarations of how to read a clip. They overrule the file's own metadata."""
 
     colour_space: str | None = Field(
-        default=None,
-        min_length=1,
-        description="A name from the colour config; or view:NAME for a key.",
+        default=None, min_length=1, description="The clip's colour space. A key may use view:NAME."
     )
-    alpha: Alpha | None = Field(default=None, description="What the colour has to do with alpha.")
-    channel: str | None = Field(default=None, min_length=1, description="A channel, layer or part.")
+    alpha: Alpha | None = Field(
+        default=None, description="Whether RGB is straight or premultiplied; none ignores alpha."
+    )
+    channel: str | None = Field(
+        default=None, min_length=1, description="The channel, EXR layer or EXR part to read."
+    )
     offset: int = Field(
-        default=0, ge=-MAX_FRAMES, le=MAX_FRAMES, description="Show it this many frames later."
+        default=0, ge=-MAX_FRAMES, le=MAX_FRAMES, description="Delay the footage by N frames."
     )
 
     @property
@@ -70,7 +72,7 @@ class Clip(Value):
     footage: Footage
     frames: FrameRange
     source_start: int = 0
-    # The source frame for each of `frames`. Empty if they count up from `source_start`.
+    # The source frame for each of `frames`. It is empty if the clip plays at normal speed.
     retime: tuple[int, ...] = ()
     read_options: Annotated[ReadOptions, stored_as("reading")] = ReadOptions()
 
@@ -81,7 +83,7 @@ class Clip(Value):
         return f"{self.footage.path.as_posix()} {read_options}"
 
     def source_frame(self, frame: int) -> int:
-        """Return the file number, or a movie's frame from 0, on a shot frame. A still gives 0."""
+        """Convert a shot frame to a file number, or to a movie's frame from 0. A still gives 0."""
         if isinstance(self.footage, Still):
             return 0
         index = frame - self.frames.first - self.read_options.offset
@@ -150,7 +152,8 @@ class Shot(Value):
     name: str
     rate: Fraction = Field(gt=0)
     plate: Clip
-    # The editor's transforms on the plate. They are undone on elements and applied to the result.
+    # The editor's transforms on the plate. The plate is rendered untransformed, so elements get the
+    # inverse of these transforms, and the result's clip in the timeline gets the transforms back.
     transforms: Annotated[tuple[ClipTransform, ...], stored_as("framings")] = ()
     elements: tuple[Element, ...] = ()
     holdouts: tuple[Clip, ...] = ()
@@ -205,6 +208,7 @@ class Shot(Value):
         return next((layer.id for layer in self.layers() if layer.clip == clip), None)
 
     def with_clips(self, replace: Callable[[Layer], Clip]) -> "Shot":
+        """Return a copy in which each layer's clip is the result of `replace(layer)`."""
         clips = map(replace, self.layers())
         plate = next(clips)
         elements = tuple(

@@ -1,7 +1,7 @@
 """An editor's transform, crop and opacity on a clip, in the editor's own units.
 
-A timeline stores no resolution, so the plate's is used. The *picture* is the footage after `fit`
-has scaled it into that frame. Crop, flip, zoom, rotation and move are then applied in that order.
+A timeline stores no resolution, so the plate's is used. The *picture* is the footage after it is
+scaled to that resolution. Crop, flip, zoom, rotation and move are then applied in that order.
 """
 
 from typing import Literal
@@ -22,7 +22,7 @@ CROPS: tuple[Quantity, ...] = ("crop_left", "crop_right", "crop_top", "crop_bott
 
 
 class ClipTransform(Value):
-    # None leaves the picture where it is, as for a nested timeline or a fade.
+    # How the footage is scaled to the plate's size. A nested timeline or a fade has None.
     fit: ScaleMode | None = None
     # Values by shot frame. A quantity that stays at its default is left out.
     curves: dict[Quantity, dict[int, float]] = Field(default_factory=dict)

@@ -32,7 +32,7 @@ def read_edl(path: Path, fps: float | None) -> Any:
 
 
 def read_aaf(path: Path, _fps: float | None) -> Any:
-    # The AAF library logs a warning for every empty fraction that Premiere writes.
+    # Mute warnings, since the AAF library logs one for every empty fraction that Premiere writes.
     disabled = logging.root.manager.disable
     logging.disable(max(disabled, logging.WARNING))
     try:
@@ -70,7 +70,8 @@ class _XmemlReader(FCP7XMLParser):
 def _patch_event(event: str, drops_frames: bool) -> str:
     line, newline, comments = event.partition("\n")
     if re.search(r"(?m)^M2\s", comments):
-        # Zero the source duration: the adapter ignores a speed if it equals the record duration.
+        # An M2 line gives a speed, which the adapter ignores if the source and record durations
+        # are equal. Set the source's out point to its in point, so that they differ.
         line = re.sub(rf"({_TIMECODE})\s+{_TIMECODE}", r"\1 \1", line, count=1)
         comments = re.sub(r"(?m)^(M2\s.*);(\d\d)\s*?$", r"\1:\2", comments)
     if drops_frames:

@@ -18,12 +18,12 @@ def read_bundle(path: Path) -> tuple[str, Path]:
     """Return the text of a bundle's timeline, and the folder where `unpack` puts the footage."""
     with zipfile.ZipFile(path) as bundle:
         if bundle.getinfo(TIMELINE).file_size > MAX_TIMELINE_BYTES:
-            raise InputError(f"{path}: its timeline passes {MAX_TIMELINE_BYTES >> 20} MB.")
+            raise InputError(f"{path}: its timeline exceeds {MAX_TIMELINE_BYTES >> 20} MB.")
         return bundle.read(TIMELINE).decode("utf-8-sig"), _folder(bundle)
 
 
 def unpack(path: Path) -> None:
-    """Extract a bundle to the user's data folder, not a cache, as result timelines link to it."""
+    """Extract a bundle once. It goes in the user's data folder, as results link to its footage."""
     with zipfile.ZipFile(path) as bundle:
         folder = _folder(bundle)
         if folder.exists():

@@ -29,12 +29,12 @@ class Clock(NamedTuple):
         return self._replace(start=self.start + time)
 
     def retimed(self, item: Any) -> "Clock":
-        """Apply an item's speed, to turn time since its start into source time since its cut-in."""
+        """Apply an item's speed, so the clock gives source time since the item's in point."""
         speed = Fraction(1)
         for effect in item.effects:
             if isinstance(effect, otio.schema.LinearTimeWarp) and effect.enabled:
                 speed *= Fraction(effect.time_scalar).limit_denominator(10**6)
-        # A reversed item's cut-in is still its lowest source frame, which is shown last.
+        # A reversed item's in point is still its lowest source frame, which is shown last.
         end = seconds(item.duration()) - 1 / self.rate if speed < 0 else 0
         return Clock((self.start - end) * speed, self.step * speed, self.rate)
 

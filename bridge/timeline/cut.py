@@ -25,7 +25,7 @@ class Cut:
 
     shot: Shot
     position: TimelinePosition
-    # Edits that mvoc cannot reproduce. A shot with faults can be inspected, but not rendered.
+    # Each fault is an edit that mvoc cannot reproduce. It prevents rendering, but not inspecting.
     faults: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -43,6 +43,7 @@ class CutReader:
         self._shift = first - plate.span.start
         before, after = plate.span.start - handles, plate.span.stop + handles
         wanted = range(min(before, plate.full_span.start), max(after, plate.full_span.stop))
+        # The shot's timeline frames, including the handles: extra frames at each end of the plate.
         self._span = self._extended(media, plate.span, wanted)
 
     def read(
@@ -89,7 +90,7 @@ class CutReader:
         return replace(track, clips=[c for c in track.clips if overlap(c.full_span, span)])
 
     def _plate_transforms(self) -> tuple[ClipTransform, ...]:
-        """Return the plate's transforms, and record a fault for any that the result cannot take."""
+        """Return the plate's transforms, and record a fault for any that is unsupported."""
         transforms = self._transforms(self._plate)
         if any(name in each.curves for each in transforms for name in (*CROPS, "opacity")):
             self._add_fault(self._plate, "is the plate, and is cropped or faded")
@@ -116,7 +117,7 @@ class CutReader:
 
     def _element(self, clip: TimelineClip, taken: list[str]) -> Element:
         if "cdl" in clip.node.metadata:
-            self._notes.append(f"'{clip.node.name}' goes without its CDL; the key sets its grade.")
+            self._notes.append(f"'{clip.node.name}' has a CDL that is ignored; keys grade it.")
         return Element(
             name=unique_name(clip.node.name, taken),
             clip=self._shot_clip(clip, self._frames_of(clip)),
@@ -172,7 +173,7 @@ class CutReader:
         return opacity
 
     def _frames_of(self, clip: TimelineClip) -> range:
-        """Return a layer's frames. At a cut it extends into the handles, unless it fades there."""
+        """Return a layer's span, with handles where it reaches the plate's end without a fade."""
         plate, wanted = self._plate.span, clip.full_span
         if not clip.head and clip.span.start <= plate.start:
             wanted = range(self._span.start, wanted.stop)
@@ -181,7 +182,7 @@ class CutReader:
         return self._extended_layer(clip, overlap(wanted, self._span))
 
     def _extended_layer(self, clip: TimelineClip, wanted: range) -> range:
-        # A clip that lies beside the shot can overlap it with only a fade.
+        # If the clip itself is outside the shot, use the frames where its fade overlaps the shot.
         visible = overlap(clip.span, self._span) or overlap(clip.full_span, self._span)
         return self._extended(Media(clip, self._path_map), visible, wanted)
 
@@ -198,12 +199,13 @@ class CutReader:
                 f"{self._shot_frames(range(start, stop))} only, of the {self._shot_frames(wanted)} "
                 "that handles and transitions ask for."
             )
-            self._notes += [] if note in self._notes else [note]
+            if note not in self._notes:
+                self._notes.append(note)
         return range(start, stop)
 
     def _shot_clip(self, clip: TimelineClip, frames: range) -> Clip:
         media = Media(clip, self._path_map)
-        for name in effects.unknown_effects(clip):
+        for name in effects.unsupported_effects(clip):
             self._add_fault(clip, f"has an effect ({name})")
         shown, is_still = self._shot_frames(frames), isinstance(media.footage, Still)
         source = range(len(frames)) if is_still else media.source_frames(frames)

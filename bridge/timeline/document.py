@@ -43,7 +43,7 @@ def load_timeline(path: Path, fps: float | None = None) -> Any:
 
 
 def home_folder(timeline: Path) -> Path:
-    """Return the folder that a timeline's relative paths start from, following a link to it."""
+    """Return the base of a timeline's relative paths: its folder, after following any symlink."""
     return (timeline.resolve() if timeline.is_symlink() else timeline).parent
 
 

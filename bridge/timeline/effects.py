@@ -11,11 +11,12 @@ from mvoc.bridge.timeline.flatten import NestingLevel, TimelineClip, TransitionS
 from mvoc.bridge.timeline.keyframes import curve_of
 
 _RESOLVE = "Resolve_OTIO"
-# Resolve exports these effects on every clip, listing only the parameters that were changed.
+# These are the sections of Resolve's Inspector panel. Resolve exports each as an effect on every
+# clip, even if it is unused, so only an effect's changed parameters matter.
 _INSPECTOR = (
     "Transform", "Cropping", "Composite", "Retime and Scaling", "Lens Correction", "Video Faders",
 )  # fmt: skip
-# Maps Resolve's parameter ids to quantities. A point has two, for x and y.
+# Maps Resolve's parameter ids to `ClipTransform` curves. The anchor point has an x and a y curve.
 _QUANTITIES: dict[str, tuple[Quantity, ...]] = {
     "transformationZoomX": ("zoom_x",),
     "transformationZoomY": ("zoom_y",),
@@ -31,7 +32,7 @@ _QUANTITIES: dict[str, tuple[Quantity, ...]] = {
     "cropBottom": ("crop_bottom",),
     "opacity": ("opacity",),
 }
-_SCALING = "scale"
+_SCALE_MODE_PARAMETER = "scale"
 # Resolve's scaling modes. Mode 0 means the project's setting, whose default is to fit.
 _SCALE_MODES: dict[int, ScaleMode] = {0: "fit", 1: "centre", 2: "fit", 3: "fill", 4: "stretch"}
 
@@ -42,19 +43,20 @@ def time_warps(clip: Any) -> list[list[float]]:
     return [[float(offset) for offset in lookup] for lookup in lookups if lookup]
 
 
-def unknown_effects(clip: TimelineClip) -> Iterator[str]:
-    """Yield the names of effects that neither `clip_transforms` nor the clip's timing handles."""
+def unsupported_effects(clip: TimelineClip) -> Iterator[str]:
+    """Yield the names of effects that mvoc cannot reproduce, on the clip or on what encloses it."""
     for depth, (node, _) in enumerate(clip.nesting):
         if (blend := node.metadata.get("fcp_xml", {}).get("compositemode") or "normal") != "normal":
             yield f"composite mode {blend}"
         for effect in (each for each in node.effects if each.enabled):
             warp = depth == 0 and effect.metadata.get("lookup")
             if not warp and not isinstance(effect, otio.schema.LinearTimeWarp):
-                yield from _unknown_in(effect, is_nested=depth > 0)
+                yield from _unsupported_in(effect, is_nested=depth > 0)
 
 
 def clip_transforms(clip: TimelineClip, frames: range, shift: int) -> Iterator[ClipTransform]:
-    """Sample transforms on timeline `frames`, innermost first. `shift` converts to shot frames."""
+    """Yield the clip's transform, then those of the tracks and stacks that enclose the clip."""
+    # `frames` are the timeline frames to sample. Adding `shift` turns them into shot frames.
     for depth, nested in enumerate(clip.nesting):
         fit, curves = None if depth else _scale_mode(nested.node), _curves(nested, frames, shift)
         if fit or curves:
@@ -68,14 +70,14 @@ def transform_effects(clip: Any) -> list[Any]:
 
 
 def is_dissolve(transition: TransitionSpan) -> bool:
-    # Resolve and the XML adapter mark every transition as a dissolve, and store its kind elsewhere.
-    in_resolve = metadata_entry(transition.node, _RESOLVE).get("Transition Type")
-    in_xml = "fcp_xml" in transition.node.metadata and transition.node.name
-    kind = str(in_resolve or in_xml or "Cross Dissolve").lower()
+    # Resolve and FCP 7 XML call every transition a dissolve, so check the kind that they store too.
+    resolve_kind = metadata_entry(transition.node, _RESOLVE).get("Transition Type")
+    xml_kind = transition.node.name if "fcp_xml" in transition.node.metadata else None
+    kind = str(resolve_kind or xml_kind or "Cross Dissolve").lower()
     return transition.node.transition_type == "SMPTE_Dissolve" and kind.startswith("cross ")
 
 
-def _unknown_in(effect: Any, is_nested: bool) -> Iterator[str]:
+def _unsupported_in(effect: Any, is_nested: bool) -> Iterator[str]:
     stored = metadata_entry(effect, _RESOLVE)
     name = stored.get("Effect Name") or effect.effect_name or effect.name or effect.schema_name()
     if not stored.get("Enabled", True):
@@ -85,7 +87,7 @@ def _unknown_in(effect: Any, is_nested: bool) -> Iterator[str]:
         return
     for key in _changed_parameters(stored):
         crops_nested = is_nested and any(each in CROPS for each in _QUANTITIES.get(key, ()))
-        if crops_nested or key not in (*_QUANTITIES, _SCALING):
+        if crops_nested or key not in (*_QUANTITIES, _SCALE_MODE_PARAMETER):
             yield f"{name}: {key}"
 
 
@@ -106,7 +108,8 @@ def _inspector_parameters(node: Any) -> dict[str, dict[str, Any]]:
 
 def _scale_mode(clip: Any) -> ScaleMode | None:
     if any(_RESOLVE in each.metadata for each in (clip, *clip.effects)):
-        return _SCALE_MODES[_inspector_parameters(clip).get(_SCALING, {}).get("Parameter Value", 0)]
+        parameter = _inspector_parameters(clip).get(_SCALE_MODE_PARAMETER, {})
+        return _SCALE_MODES[parameter.get("Parameter Value", 0)]
     return "centre" if "fcp_xml" in clip.metadata else None
 
 

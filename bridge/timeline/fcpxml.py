@@ -1,4 +1,4 @@
-"""Reads FCPXML. The stock adapter reads 29.97 as 29, and drops links, effects and disabling."""
+"""Reads FCPXML. OTIO's adapter alone reads 29.97 as 29, and loses paths, effects and `enabled`."""
 
 from fractions import Fraction
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import opentimelineio as otio
 from otio_fcpx_xml_adapter.fcpx_xml import FcpxXml
 
-# The XML elements that change a clip's picture, and that the stock adapter drops.
+# These XML elements change a clip's picture, but OTIO's adapter ignores them.
 _EFFECTS = (
     "timeMap", "filter-video", "filter-video-mask", "adjust-transform", "adjust-crop",
     "adjust-blend", "adjust-corners", "adjust-stabilization", "adjust-rollingShutter",
@@ -18,7 +18,7 @@ class FinalCutReader(FcpxXml):
         return float(1 / _seconds(self._format_by_id(format_id).get("frameDuration")))
 
     def _format_id_for_clip(self, clip: Any, default_format: str) -> str:
-        """Use the sequence's format for every clip, since the adapter adds up frame counts."""
+        """Give every clip the sequence's rate, as the adapter adds frame counts of any rate."""
         return default_format
 
     def _number_of_frames(self, time_value: str | None, format_id: str) -> int:

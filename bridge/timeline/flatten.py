@@ -99,7 +99,7 @@ def _given_roles(tracks: list[Any], timeline: Any, roles: dict[str, str]) -> dic
 
 
 def _place_child(outer: TimelineClip, node: Any, clock: Clock) -> TimelineClip:
-    """Place a child within `outer`. It inherits the transition at any end that they share."""
+    """Return a child of `outer`. If both start or end together, it gets `outer`'s transition."""
     span = clock.frames_during(_length(node), outer.span)
     head = outer.head if span.start == outer.span.start else None
     tail = outer.tail if span.stop == outer.span.stop else None
@@ -108,7 +108,7 @@ def _place_child(outer: TimelineClip, node: Any, clock: Clock) -> TimelineClip:
 
 def _length(node: Any) -> Fraction:
     start = seconds(node.source_range.start_time) if node.source_range else 0
-    # A track from an EDL has its record time as a negative start, which its duration leaves out.
+    # An EDL's track stores the time before its first clip as a negative start. Add that time.
     lead = -start if isinstance(node, otio.schema.Track) and start < 0 else 0
     return seconds(node.duration()) + lead
 
@@ -156,6 +156,7 @@ class _Flattener:
 
 
 def _children(track: TimelineClip, clock: Clock) -> Iterator[TimelineClip]:
+    # Pad the list, so that every item has two neighbours on each side.
     nodes = [None, None, *track.node, None, None]
     for index, node in enumerate(nodes):
         if isinstance(node, otio.core.Item):

@@ -20,7 +20,7 @@ class _Keyframe(NamedTuple):
 
 def curve_of(parameter: dict[str, Any], axis: int) -> Callable[[float], float]:
     """Return a parameter as a function of the frame. `axis` picks a point's x or y."""
-    # If a parameter has keyframes, its plain value is out of date.
+    # Prefer the keyframes, since an animated parameter's "Parameter Value" is out of date.
     stored = parameter.get("Key Frames") or {"0": {"Value": parameter["Parameter Value"]}}
     keys = sorted(_keyframe(frame, fields, axis) for frame, fields in stored.items())
     frames = [key.frame for key in keys]

@@ -35,7 +35,7 @@ class Media:
         self.clip, node = clip, clip.node
         reference = getattr(node, "media_reference", None)
         available = reference and reference.available_range
-        # Kdenlive gives a still the rate 0, and some programs give any clip no length.
+        # Treat a range at rate 0, which Kdenlive gives a still, like a missing range.
         available = available if available and available.duration.rate > 0 else None
         self._length = round(available.duration.value) if available else 0
         link = _link(node.name, reference, self._length, path_map)
@@ -44,7 +44,7 @@ class Media:
         if available and link.first is None:
             link = link._replace(first=round(available.start_time.value))
         self.footage, self._first, self._step = link.footage, link.first or 0, link.step
-        # The cut-in is counted in source frames, from the footage's first frame.
+        # The cut-in is the clip's in point, in source frames from the footage's first frame.
         if available:
             self._cut_in = _cut_in(node, available, self._rate)
         else:
@@ -58,7 +58,7 @@ class Media:
         return [self._first + index - index % self._step for index in indices]
 
     def has(self, frame: int) -> bool:
-        """Return whether footage exists on a timeline frame. An unknown length is unlimited."""
+        """Return whether a timeline frame has footage. Footage of unknown length never ends."""
         count = self._indices(range(frame, frame + 1))[0]
         return isinstance(self.footage, Still) or 0 <= count < (self._length or math.inf)
 
@@ -79,13 +79,14 @@ class Media:
 
 
 def _cut_in(node: Any, available: Any, rate: Fraction) -> Fraction:
-    """Return the cut-in, in frames from the footage's start. Editors count from its timecode."""
+    """Return the in point in frames from the footage's start. Editors store it as a timecode."""
     used, origin = node.trimmed_range(), available.start_time
     start = used.start_time
     if start.value.is_integer() and origin.value.is_integer():
         cut_in = (seconds(start) - seconds(origin)) * rate
     else:
-        # Hiero converts between 23.976 and 23.976025, which drift by a tenth of a frame an hour.
+        # Use the rates as stored. Hiero converts between 23.976 and 23.976025, and treating those
+        # as one rate would be wrong by a tenth of a frame for each hour of timecode.
         cut_in = Fraction(start.to_seconds() - origin.to_seconds()) * rate
     # Older Hiero exports count from 0, even if the footage has a timecode.
     from_zero = cut_in < -1 and seconds(used.end_time_exclusive()) <= seconds(available.duration)
@@ -93,7 +94,7 @@ def _cut_in(node: Any, available: Any, rate: Fraction) -> Fraction:
 
 
 def _guess_cut_in(node: Any, link: _Link, rate: Fraction) -> Fraction:
-    """Guess whether the start of a clip with no media range is a timecode, file number or index."""
+    """Return the in point, guessing whether the clip starts at a timecode, file number or index."""
     start, first = seconds(node.trimmed_range().start_time) * rate, link.first or 0
     with suppress(InputError):
         origin = read_header(link.footage, first, None).timecode

@@ -10,10 +10,10 @@ from mvoc.bridge.shot.shot import Clip, Layer, ReadOptions, Shot
 
 @dataclass(frozen=True)
 class TimelineOptions:
-    # Fields of `ReadOptions`, by a name from `Layer.addresses`.
+    # Maps a layer's name, as `Layer.addresses` gives it, to fields of `ReadOptions`.
     read_options: dict[str, dict[str, Any]] = field(default_factory=dict)
     path_map: PathMap = ()
-    # Roles by track name, or by `V1`, `V2`…
+    # Maps a track's name, or its number as in `V2`, to a role such as `element`.
     roles: dict[str, str] = field(default_factory=dict)
     # The frame rate of an EDL, which does not store one.
     fps: float | None = None

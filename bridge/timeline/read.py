@@ -41,7 +41,6 @@ class Timeline:
 
     @classmethod
     def of(cls, shot: Shot) -> "Timeline":
-        """Make a timeline that holds only this shot."""
         cut = Cut(shot, TimelinePosition(start=0, cut=shot.frames))
         return cls(None, shot_timeline(shot), [cut], [])
 
@@ -111,7 +110,7 @@ def _find_cuts(timeline: Any, path: Path, options: TimelineOptions) -> tuple[lis
             notes.append(f"element '{name}' lies over no plate, and is in no shot.")
     cuts: dict[str, Cut] = {}
     for plate_track, plate in plates:
-        # Check the limit on frames now, before any per-frame work.
+        # Build a range only to validate its length, before any per-frame work is done.
         FrameRange.starting(0, len(plate.full_span))
         name = _unused_name(plate.node.name or "shot", cuts)
         cuts[name] = CutReader(plate, rate, options).read(name, tracks, plate_track, stored)
@@ -138,15 +137,15 @@ def _stored_settings(timeline: Any, folder: Path) -> SettingOverrides:
     stored = metadata.get("settings", {})
     if not isinstance(stored, dict):
         raise InputError("its mvoc settings are not a table of names and values.")
-    settings.resolve(stored)
+    settings.resolve(stored)  # This call only validates the settings.
     return with_absolute_paths(stored, folder)
 
 
 def _plates(tracks: list[FlatTrack]) -> list[tuple[FlatTrack, TimelineClip]]:
     """Return the plate clips in time order, each with its track.
 
-    They are on the tracks marked as the plate, or else the nearest track below the layers, or else
-    the lowest. If none is marked, an element with no plate takes the nearest clips further down.
+    Use the tracks whose role is plate. Without any, use the nearest track below the layers (or else
+    the lowest track), and search further down for any element that still has no plate below it.
     """
     lowest_layer = next((i for i, track in enumerate(tracks) if track.role in LAYER_ROLES), 0)
     unnamed = [track for track in tracks if track.role is None and track.clips]

@@ -16,7 +16,7 @@ def shot_as_otio(shot: Shot, folder: Path) -> str:
 
 
 def shot_timeline(shot: Shot, folder: Path | None = None) -> Any:
-    """Build a shot's timeline. Footage below `folder` gets relative paths, to move with it."""
+    """Build a shot's timeline. Paths within `folder` are relative, so the folder can be moved."""
     rate = float(shot.rate)
     metadata = {"mvoc": {"format": FORMAT, "settings": shot.settings}}
     timeline = otio.schema.Timeline(shot.name, metadata=metadata)
@@ -29,9 +29,8 @@ def shot_timeline(shot: Shot, folder: Path | None = None) -> Any:
         if role == "element":
             stored["placement"] = placements[name].model_dump(mode="json")
         if role == "plate" and shot.dialled_keys:
-            stored["dials"] = {
-                str(frame): look for frame, look in sorted(shot.dialled_keys.items())
-            }
+            dialled_keys = sorted(shot.dialled_keys.items())
+            stored["dials"] = {str(frame): look for frame, look in dialled_keys}
         if role == "plate" and not isinstance(clip.footage, Sequence):
             stored["first_frame"] = shot.frames.first
         title = "plate" if role == "plate" else f"mvoc {role} {name}"
@@ -72,7 +71,7 @@ def clip_item(name: str, clip: Clip, rate: float, folder: Path | None = None) ->
 
 
 def _url(path: Path, folder: Path | None) -> str:
-    """Return a bare path, relative to `folder` if below it. Resolve does not read file URLs."""
+    """Return a plain path, as Resolve cannot read file URLs. It is relative if within `folder`."""
     if folder and path.is_relative_to(folder):
         return f"./{path.relative_to(folder).as_posix()}"
     return path.as_posix()
