@@ -33,7 +33,7 @@ def as_frames(frames: Frames | None) -> FrameRange | None:
 
 
 def as_overrides(settings: dict[str, Any]) -> SettingOverrides:
-    """Check the names of keyword settings, drop any that are None, and make paths absolute."""
+    """Check the names of keyword settings, omit any that are None, and make paths absolute."""
     if unknown := settings.keys() - Settings.model_fields.keys():
         known = ", ".join(Settings.model_fields)
         raise InputError(f"there is no setting '{min(unknown)}'.", f"Choose one of {known}.")
@@ -56,6 +56,6 @@ def any_engine(engine: Client | str | None) -> AbstractContextManager[Client]:
 
 
 def local_engine(engine: Client | None) -> AbstractContextManager[Client]:
-    """Use `engine` if it is private, or else start a private engine. Shared engines only render."""
+    """Use `engine` unless it is None or shared; then start a private engine on this machine."""
     is_private = isinstance(engine, Client) and not isinstance(engine, RemoteClient)
     return any_engine(engine) if is_private else private_engine()

@@ -46,7 +46,7 @@ def track_matte(
     on_progress: Listener | None = None,
     **settings: Any,
 ) -> MatteResult:
-    """Track one object from clicks or a box. Of the settings, it uses ocio, view and device."""
+    """Track one object from clicks or a box. Only the settings ocio, view and device apply."""
     source, frames = as_spec(footage, FootageSpec), as_frames(frames)
     chosen = Settings(**validated(with_studio_config(as_overrides(settings))))
     request = prepare_matte(source, frames, list(prompts), out, os.fspath(model), chosen, edge)
@@ -66,7 +66,7 @@ def score(
     engine: Client | None = None,
     on_progress: Listener | None = None,
 ) -> dict[str, Any]:
-    """Measure the warping error of a render's comp or of any footage, as `mvoc score --json`."""
+    """Measure the flicker of a comp or any footage. Return what `mvoc score --json` prints."""
     work = prepare_score(os.fspath(subject), as_frames(frames), colour_space)
     scored = work.source.shot.frames
     with local_engine(engine) as client:

@@ -52,7 +52,7 @@ class JobMaker:
         if not job.model and (unused := [flag(x) for x in self._overrides if x not in GENERAL]):
             self.notify(f"{job.settings.method} does not use {', '.join(unused)}.")
         if job.look and (cut.shot.keys or cut.shot.dialled_keys):
-            self.notify(f"the look of {job.settings.look} stands in for the shot's keys.")
+            self.notify(f"the look of {job.settings.look} is used instead of the shot's keys.")
         self.notify(*cut.notes)
         return as_patch(job, Path(patch)) if patch else job
 

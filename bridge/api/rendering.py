@@ -1,4 +1,4 @@
-"""Renders on an engine: one shot, every shot of a timeline, or a wedge."""
+"""Renders on an engine: one shot, every shot of a timeline, or a wedge (a setting's variants)."""
 
 from collections.abc import Callable, Iterable
 from typing import Any

@@ -20,7 +20,7 @@ class RenderResult:
     frames: FrameRange
     # An earlier run had already rendered this many of the frames.
     reused: int = 0
-    # Only a detached render, which may not have finished, has the id of the engine's job.
+    # This is the engine's job id. It is set only for a detached render, which may be unfinished.
     job_id: str | None = None
 
     @classmethod

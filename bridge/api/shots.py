@@ -38,7 +38,7 @@ def new_shot(
     force: bool = False,
     **settings: Any,
 ) -> Shot:
-    """Line footage up into a shot, check it, and save it at `path`. Elements go back to front."""
+    """Make a shot from footage, check it, and save it at `path`. Give elements back to front."""
     path = Path(path)
     if path.suffix.lower() != ".otio":
         raise InputError(f"{path}: a shot's name ends in .otio.")

@@ -45,7 +45,7 @@ def submit(
     on_start: Callable[[Job], None] = lambda _job: None,
     **settings: Any,
 ) -> Submission:
-    """Submit what `out` still lacks of one shot. `farm` defaults to the saved farm."""
+    """Submit one shot, skipping work that is already in `out`. `farm` defaults to the saved one."""
     submitter = Submitter(_as_options(farm), out, dry_run, on_progress)
     job = JobMaker(timeline, options, settings, on_progress).one_shot(shot, out, frames, patch)
     on_start(job)
@@ -80,11 +80,9 @@ def submit_all(
 
 
 def _as_options(farm: FarmOptions | str | None) -> FarmOptions:
-    return (
-        farm
-        if isinstance(farm, FarmOptions)
-        else merged_farm_options({"farm": farm} if farm else {})
-    )
+    if isinstance(farm, FarmOptions):
+        return farm
+    return merged_farm_options({"farm": farm} if farm else {})
 
 
 class Submitter:
@@ -101,12 +99,12 @@ class Submitter:
     def submit(
         self, job: Job, planner: Client, combined: CombinedTimeline | None = None
     ) -> Submission:
-        """Submit a job. `planner` is a private engine, since only a method knows its own tasks."""
+        """Submit a job. `planner` is a local engine, which asks the method what tasks to run."""
         with self._reporter.stage("checking inputs") as on_progress:
             snapshot = take_snapshot(job, on_progress)
         folder, identity = RenderFolder(job), snapshot.identity(job)
         if self._dry_run:
-            folder.check(identity)
+            folder.refuse_other_contents(identity)
             files = self._dry_run / job.out.relative_to(self._out)
             return self._write_dry_run(self._manifest(job, snapshot, planner, combined), files)
         with folder.claimed(identity):

@@ -43,7 +43,7 @@ class Client:
         raise interrupted(f"job {update.job} was cancelled on the engine.")
 
     def start(self, work: Work, listen: Listener | None = None) -> str:
-        """Submit work without waiting for it, and return the job's id."""
+        """Submit work without waiting, and return the job's id. Only subclasses use `listen`."""
         return self.connection.ask(_submit_message(work), JobUpdate).job
 
     def cancel(self, job: str) -> JobUpdate:

@@ -1,4 +1,8 @@
-"""The client of a shared engine. Files outside the engine's roots are sent to it and fetched."""
+"""The client of a shared engine.
+
+The engine opens files directly in its roots, which are folders on shared storage. Other inputs are
+uploaded to its store, a folder of its own, and results that are written there are downloaded.
+"""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
@@ -37,8 +41,9 @@ class RemoteClient(Client):
 
     def __str__(self) -> str:
         name, welcome = self.connection.endpoint.name, self.welcome
-        ways = [f"paths under {', '.join(map(Path.as_posix, welcome.roots))}"] * bool(welcome.roots)
-        takes = ", and ".join(ways + ["files that you send"] * bool(welcome.store))
+        roots = ", ".join(map(Path.as_posix, welcome.roots))
+        ways = [f"paths under {roots}"] if roots else []
+        takes = ", and ".join([*ways, "files that you send"] if welcome.store else ways)
         return f"The engine at {name} admits you as {welcome.artist}, and takes {takes}."
 
     def locate(self, name: str) -> Model:
@@ -77,7 +82,7 @@ class RemoteClient(Client):
     def _send_files(
         self, job: Job, listen: Listener | None
     ) -> tuple[Render, RemoteRenderSync | None]:
-        """Send what the engine cannot see. Return the request, and a sync if results need one."""
+        """Upload what the engine cannot see. Return the request, and any results' downloader."""
         unseen, store = [path for path in inputs(job) if not self._sees(path)], self.welcome.store
         if store is None or (not unseen and self._sees(job.out)):
             return Render(job=job.with_resolver(self._mounts)), None
@@ -85,7 +90,7 @@ class RemoteClient(Client):
         with Reporter(listen).stage("checking inputs") as on_progress:
             snapshot = take_snapshot(job, on_progress, model)
         sync = RemoteRenderSync(job, snapshot, Transfer(self.connection), listen)
-        RenderFolder(job).check(sync.identity)
+        RenderFolder(job).refuse_other_contents(sync.identity)
         names = sync.send_inputs(unseen)
         must_fetch = not self._sees(job.out)
         if must_fetch:
@@ -131,7 +136,7 @@ def shared_engine(address: str, saved: SavedEngine | None = None) -> Iterator[Re
 
 
 def known_engine(address: str) -> SavedEngine:
-    """Return the saved details of an engine. With none, assume that this account runs it."""
+    """Return an engine's saved details. If none are saved, use this account's own engine key."""
     if saved := load_saved().engines.get(address):
         return saved
     if not (config_folder() / ENGINE_KEY).exists():

@@ -24,7 +24,8 @@ _ADDRESS = re.compile(
 class SavedEngine(Value):
     public_key: str = Field(pattern=r"^[0-9a-f]{64}$")
     path_map: PathMap = ()
-    # If set, even files under the engine's roots are sent, as this machine has other disks there.
+    # If set, every file is uploaded, even from a folder that the engine lists as shared storage.
+    # This is for a machine on which the same path leads to a different disk.
     send: bool = False
 
 
@@ -54,7 +55,7 @@ def load_saved() -> SavedConnections:
 
 
 def merged_farm_options(given: dict[str, Any], use_saved: bool = True) -> FarmOptions:
-    """Merge the given farm options into the saved options, unless they name another farm."""
+    """Return `given`, with defaults from the saved options if those are for the same farm."""
     saved = load_saved().farm if use_saved else None
     if saved and given.get("farm", saved.farm) == saved.farm:
         given = saved.model_dump() | given
@@ -63,6 +64,7 @@ def merged_farm_options(given: dict[str, Any], use_saved: bool = True) -> FarmOp
             "no farm is chosen. Give --farm slurm, openjd or deadline; or save one for every "
             "submission and for your host, as in `mvoc connect --farm slurm`."
         )
+    # This raises if no farm has that name.
     FARMS.entry(given["farm"])
     with validating("farm options"):
         return FarmOptions.model_validate(given)

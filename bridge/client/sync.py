@@ -1,4 +1,4 @@
-"""Sends a render's inputs to a shared engine that cannot see them, and fetches the results."""
+"""Uploads a render's inputs to a shared engine's store (its own folder), and fetches results."""
 
 import re
 import time
@@ -23,7 +23,7 @@ _FETCH_INTERVAL_S = 1
 
 
 def inputs(job: Job) -> list[Path]:
-    """List every file that the engine reads for a job, except the model's files."""
+    """Return every file that the engine reads for a job, except the model's files."""
     folder, kept = RenderFolder(job), job.shot.frames.numbers if job.patch else ()
     earlier = [path_in_earlier(job, path) for frame in kept for path in folder.files(frame)]
     return [*job.footage_files(), *(job.colour_files.files() if job.colour_files else ()), *earlier]
@@ -84,7 +84,7 @@ class RemoteRenderSync:
         self._folder.remove_drafts()
 
     def _new_files(self, also: tuple[str, ...] = ()) -> list[str]:
-        """List the files to fetch. Names that a render is not known to make are ignored."""
+        """Return the files to fetch. Ignore any name that is not one of a render's outputs."""
         listed = self._transfer.files(self.remote_folder)
         remote, known = set(listed), [*filter(_BOOKKEEPING.fullmatch, listed), *self._frame_files()]
         new = [name for name in known if name in remote and not (self._job.out / name).exists()]
@@ -111,5 +111,5 @@ class RemoteRenderSync:
 
 
 def _store_name(path: Path, fingerprint: FileFingerprint) -> str:
-    """Name a file by its contents, so it is sent only once. Readers need the extension."""
+    """Name a file by its digest, so it is sent only once. Keep the suffix, for image readers."""
     return f"files/{fingerprint.digest}{re.sub(r'[^.0-9A-Za-z]', '', path.suffix).rstrip('.')}"

@@ -1,4 +1,4 @@
-"""Copies files to and from a shared engine's store, in chunks with checksums."""
+"""Copies files to and from a shared engine's upload folder (store), in checksummed chunks."""
 
 from functools import partial
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Submits to Thinkbox Deadline: one CommandLine job per step, with a frame for each task."""
+"""Submits to Thinkbox Deadline: one CommandLine job per step, whose "frames" are task numbers."""
 
 import os
 import re
@@ -19,7 +19,7 @@ class Deadline(Farm):
         return find_program("deadlinecommand", remedy, os.environ.get("DEADLINE_PATH"))
 
     def files(self, batch: Batch) -> dict[str, bytes]:
-        """Return the job files. Jobs have no ids yet, so dependencies are written as `{step}`."""
+        """Return the job files. Dependencies are written as `{step}` until `submit` has the ids."""
         files = {}
         for step in batch.manifest.steps:
             files[f"{step.name}.job"] = _job_info(batch, step, [f"{{{n}}}" for n in step.needs])
@@ -55,7 +55,7 @@ def _job_info(batch: Batch, step: PlanStep, needs: list[str]) -> bytes:
         "Priority": options.priority,
         "JobDependencies": ",".join(needs) or None,
         "OutputDirectory0": _writable(batch.on_workers(batch.manifest.job.out)),
-        # Stop retrying after three failures, when the shot is at fault and not the worker.
+        # Stop retrying after three failures, since by then the shot is the likely cause.
         "OverrideTaskFailureDetection": True,
         "FailureDetectionTaskErrors": 3,
     }

@@ -47,7 +47,7 @@ class Batch(NamedTuple):
 
     def gpus(self, step: PlanStep) -> int:
         on_gpu = step.uses_model and self.manifest.job.settings.device != "cpu"
-        return self.options.gpus * on_gpu
+        return self.options.gpus if on_gpu else 0
 
 
 class Farm(ABC):

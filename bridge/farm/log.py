@@ -87,7 +87,7 @@ class SubmissionLog:
         details = {status.state: f"{name}: {status.detail}" for name, status in tasks.items()}
         if "failed" in details and not is_alive:
             return SubmissionStatus("failed", f"{count}; {details['failed']}")
-        # A dry run is unknown to the farm, and has no record here until one of its tasks starts.
+        # The farm does not know a dry run either. That has no record file, and is not cancelled.
         if is_alive is False and self._record_file.exists():
             return SubmissionStatus("cancelled", f"{count}; it has left the farm. {_AGAIN}")
         if "running" in details:
@@ -128,7 +128,7 @@ def remember_submission(out: Path) -> None:
 
 
 def recent_submissions() -> list[Path]:
-    """List the folders of this account's recent submissions, oldest first."""
+    """Return the folders of this account's recent submissions, oldest first."""
     notes = sorted((x.stat().st_mtime, x) for x in config_folder().glob("submitted/[!.]*"))
     oldest = time.time() - _LISTED_DAYS * 24 * 3600
     return [Path(note.read_text(encoding="utf-8")) for modified, note in notes if modified > oldest]
@@ -152,6 +152,6 @@ class Submission:
 
     @explained()
     def cancel(self) -> None:
-        """Take the shot off the farm. Its finished frames are kept."""
+        """Cancel the shot's farm jobs. Its finished frames are kept."""
         if self.record:
             FARMS[self.record.farm].cancel(self.record)

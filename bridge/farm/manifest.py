@@ -42,7 +42,7 @@ class Manifest(Value):
     combined: Annotated[CombinedTimeline | None, stored_as("reel")] = None
 
     def job_here(self, rules: PathMap) -> Job:
-        """Return the job for this worker, with the farm's path rules applied after mvoc's map."""
+        """Return the job for this worker. Paths go through --path-map, then the farm's `rules`."""
         resolver = self.job.resolver
         chained = [
             (old, str(apply_path_map(Path(new), rules) or new)) for old, new in resolver.path_map

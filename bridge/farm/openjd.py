@@ -1,4 +1,4 @@
-"""Writes a shot as an Open Job Description template. Its folder is a Deadline Cloud bundle."""
+"""Writes a shot as an Open Job Description template, in a folder that Deadline Cloud can take."""
 
 import json
 import subprocess

@@ -17,16 +17,16 @@ Pool = Annotated[str, Field(pattern=r"^\w[\w.,-]*$")]
 class FarmOptions(Value):
     farm: Annotated[str, Registry("farm")] = Field(description="The kind of farm.")
     pool: Pool | None = Field(default=None, description="The pool or partition to run in.")
-    gpu_pool: Pool | None = Field(default=None, description="The pool for a model's tasks.")
-    priority: int | None = Field(default=None, ge=0, le=100, description="From 0 to 100.")
-    chunk: int = Field(default=10, ge=1, le=MAX_FRAMES, description="Frames in a task.")
-    gpus: int = Field(default=1, ge=0, le=8, description="GPUs that a model's task asks for.")
+    gpu_pool: Pool | None = Field(default=None, description="The pool for tasks that use a GPU.")
+    priority: int | None = Field(default=None, ge=0, le=100, description="0 (low) to 100 (high).")
+    chunk: int = Field(default=10, ge=1, le=MAX_FRAMES, description="Frames per farm task.")
+    gpus: int = Field(default=1, ge=0, le=8, description="GPUs for each task that runs a model.")
     command: tuple[Line, ...] = Field(
-        default=(), description="What starts mvoc on a worker; else this install, at the same path."
+        default=(), description="The command that runs mvoc on a worker. [this machine's Python]"
     )
-    path_map: PathMap = Field(default=(), description="Where workers find paths that start so.")
+    path_map: PathMap = Field(default=(), description="Replace the path prefix HERE with THERE.")
     farm_option: dict[Annotated[str, Field(pattern=r"^\w[\w.:-]*$")], Line] = Field(
-        default_factory=dict, description="Passed on to the farm, such as time=2:00:00."
+        default_factory=dict, description="An option to pass to the farm, such as time=2:00:00."
     )
 
     def pool_for(self, uses_gpu: bool) -> str | None:

@@ -42,7 +42,7 @@ class Slurm(Farm):
             states = set(_job_states(record).values())
         except MvocError:
             return None
-        # A job that depends on a failed job never starts, even if a requeue of that job succeeds.
+        # One aborted job ends the submission: its dependants never start, even after a requeue.
         return bool(states - {"COMPLETED"}) and not states & _ABORTED_STATES
 
     def cancel(self, record: SubmissionRecord) -> None:
@@ -87,9 +87,11 @@ def _sbatch_lines(batch: Batch, step: PlanStep, variables: dict[str, str]) -> st
         options["partition"] = pool
     flags = (f"--{name}={value}" for name, value in (options | batch.options.farm_option).items())
     after = "".join(f":${variables[name]}" for name in step.needs)
-    words = [*map(shlex.quote, flags), *[f'--dependency="afterok{after}"'] * bool(after)]
+    words = [shlex.quote(each) for each in flags]
+    if after:
+        words.append(f'--dependency="afterok{after}"')
     variable = variables[step.name]
-    # On a federation, the id comes with the cluster's name after a semicolon.
+    # With several clusters, sbatch prints "ID;CLUSTER", so the second line keeps only the id.
     return (
         f"\n{variable}=$(sbatch --parsable {' '.join(words)} {step.name}.sbatch)\n"
         f'{variable}=${{{variable}%%;*}} queued="$queued ${variable}"\n'
@@ -100,7 +102,7 @@ def _log_pattern(folder: str, step: PlanStep) -> str:
     """Return the log's path as a Slurm file pattern. A pattern cannot express a backslash."""
     if "\\" in folder:
         raise InputError(f"{folder}: Slurm cannot write its logs below a backslash. Rename it.")
-    return f"{folder.replace('%', '%%')}/logs/{step.name}{'.%a' * bool(step.chunks)}.log"
+    return f"{folder.replace('%', '%%')}/logs/{step.name}{'.%a' if step.chunks else ''}.log"
 
 
 FARM = Slurm()

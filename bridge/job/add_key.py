@@ -32,7 +32,7 @@ _BY_HAND = "In your editor, put the key on its frame, on a track named 'mvoc key
 
 
 def frame_to_key(cut: Cut, path: Path, asked: int | None) -> int:
-    """Return the frame of an existing shot that the key file at `path` is for."""
+    """Return the frame for the key file at `path`: `asked`, or else the cut's first frame."""
     frames, plate = cut.position.cut, cut.shot.plate.footage
 
     def in_plate(frame: int) -> bool:
@@ -65,7 +65,7 @@ def write_key(path: Path, parsed: Timeline, cut: Cut, key: Clip, options: Timeli
         _relink(_json_of(document, old.node), item, old.node.duration())
     else:
         track, tracks = track_of(f"mvoc key {frame}", "key", {start: item}), parsed.otio.tracks
-        # Stay below any titles. Results go above every mvoc track, and must not hide the titles.
+        # Put the new track below any titles. Results go above it, and would otherwise hide them.
         index = len(tracks) if cut.position.below_track is None else cut.position.below_track
         document["tracks"]["children"].insert(index, json.loads(to_text(track)))
     with atomic.atomic_path(path.resolve(), folder) as draft:
@@ -83,7 +83,7 @@ def _json_of(document: Any, node: Any) -> Any:
 
 
 def _relink(old: dict[str, Any], item: Any, duration: Any) -> None:
-    """Point a clip at new footage. Keep its place, length, markers and foreign metadata."""
+    """Point a clip at new footage. Keep its position, length, markers and non-mvoc metadata."""
     item.source_range = otio.opentime.TimeRange(duration=duration)
     new = json.loads(to_text(item))
     old.pop("media_reference", None)
@@ -93,7 +93,7 @@ def _relink(old: dict[str, Any], item: Any, duration: Any) -> None:
 
 
 def _check(before: Timeline, after: Timeline, cut: Cut, frame: int) -> None:
-    """Refuse an edit that changed more than the keys, or whose key does not fit the shot."""
+    """Refuse a change that alters more than the keys, or whose new key does not fit the shot."""
     old, new = ([each.shot.replace(keys=()) for each in x.cuts] for x in (before, after))
     shot = after.cut(cut.shot.name).shot if new == old else None
     if shot is None or set(shot.key_frames) != {*cut.shot.key_frames, frame}:

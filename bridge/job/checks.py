@@ -21,7 +21,7 @@ Locate = Callable[[str], Model | None]
 
 
 def with_studio_config(overrides: SettingOverrides) -> SettingOverrides:
-    """Add $OCIO as the default colour config. The engine may run in another environment."""
+    """Default the colour config to this process's $OCIO, since the engine's $OCIO may differ."""
     return with_absolute_paths({"ocio": os.environ.get("OCIO") or None} | overrides, Path())
 
 
@@ -96,18 +96,19 @@ def check_footage(shot: Shot, colours: Colours, problems: Problems) -> dict[str,
 
 
 def check_layer_names(shot: Shot, settings: Settings, problems: Problems) -> None:
-    """Check that the settings and the slider keys name only layers and values that exist."""
+    """Check that the settings and the dialled keys name only layers and values that exist."""
     allowed = {"strength": [PLATE, *shot.element_names], "fusion_offset": shot.element_names}
     for setting, names in allowed.items():
         for unknown in sorted(set(getattr(settings, setting)) - set(names)):
             problems.add(f"{flag(setting)} {unknown}: choose one of {', '.join(names)}.")
     if outside := [frame for frame in shot.dialled_keys if frame not in shot.frames]:
         problems.add(f"the dialled key on frame {outside[0]} lies outside the shot. Remove it.")
-    keyed = (pair for values in shot.dialled_keys.values() for pair in values.items())
-    for target, value in (*settings.adjust.items(), *keyed):
+    dialled = (pair for values in shot.dialled_keys.values() for pair in values.items())
+    for target, value in (*settings.adjust.items(), *dialled):
         with problems.collect():
             if (owner := split_target(target)[0]) and owner not in shot.element_names:
                 problems.add(f"--adjust {target}: choose one of {', '.join(shot.element_names)}.")
+            # This raises if a look has no such value, or cannot take this one.
             Look().adjusted(owner, {target: value})
 
 

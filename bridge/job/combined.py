@@ -38,7 +38,7 @@ def shot_folders(timeline: Timeline, out: Path) -> dict[str, Path]:
 
 
 class CombinedTimeline(Value):
-    """The shots that go into one `all.otio`, each without its copy of the timeline."""
+    """The jobs whose comps go into one `all.otio`. Their `timeline` fields are left empty."""
 
     out: PortablePath
     shots: tuple[Job, ...]
@@ -46,14 +46,15 @@ class CombinedTimeline(Value):
     is_whole: bool
 
     def only(self, folders: list[Path]) -> Self:
-        """Leave out the shots whose renders failed, as their folders may hold other renders."""
+        """Keep only the shots in `folders`. A failed shot's folder may hold a different render."""
         shots = tuple(job for job in self.shots if job.out in folders)
         return self.replace(shots=shots, is_whole=self.is_whole and shots == self.shots)
 
     def write(self, job: Job) -> None:
-        """Write `all.otio` with the shots that are complete. `job` may be any of the shots."""
+        """Write `all.otio` with the complete shots. `job`, any one of them, gives the timeline."""
         path, written = job.at(self.out / COMBINED_FILE), 0
-        # Check again after writing: on a farm, another shot may finish and write at the same time.
+        # Repeat until no more shots are complete. On a farm, another shot may finish meanwhile,
+        # and this write may have replaced that shot's fuller timeline.
         while len(done := [x for x in self.shots if _is_complete(x, job.resolver)]) > written:
             # Keep an earlier run's timeline if it holds more shots.
             if not self.is_whole and path.exists() and _count_shots(path) > len(done):

@@ -24,12 +24,12 @@ class Claim(Value):
 
     format: int = 1
     identity: str
-    # The first run fixes the number of threads, since torch's results depend on it.
+    # A resumed render uses the first run's number of threads, since torch's results depend on it.
     threads: int
 
 
 class RenderFolder:
-    """A job's output folder. Methods take the artist's paths, and map them to this machine."""
+    """A job's output folder. Paths are as on the submitting machine; `job.at` makes them local."""
 
     def __init__(self, job: Job) -> None:
         self._job, self._sequences = job, frame_sequences(job)
@@ -48,25 +48,28 @@ class RenderFolder:
         return frame_runs(filter(self.has, self._job.shot.frames.numbers))
 
     def is_complete(self) -> bool:
-        """Return whether the job's frames exist, with an up-to-date timeline, review and report."""
+        """Return whether all of the job's outputs exist, and the report lists the frames there."""
         job = self._job
         report = RenderReport.find(job.at(job.out))
         if report is None or (job.settings.split and not report.settings.get("split")):
             return False
-        made = ["shot.otio", "review.mp4", *["comp/comp.mov"] * job.output_format.movie]
-        if self.missing() or not all(job.at(job.out / name).exists() for name in made):
+        required = ["shot.otio", "review.mp4"]
+        if job.output_format.movie:
+            required.append("comp/comp.mov")
+        if self.missing() or not all(job.at(job.out / name).exists() for name in required):
             return False
         return report.frames == [(run.first, run.last) for run in self.finished_ranges()]
 
     @contextmanager
     def atomic_path(self, path: Path) -> Iterator[Path]:
-        """Yield a draft file that becomes `path` on exit."""
+        """Yield a temporary file (a draft) to write. It is renamed to `path` on success."""
         target = self._job.at(path)
         try:
             with atomic.atomic_path(target, self._job.at(self.state_folder / "drafts")) as draft:
                 yield draft
         except FileNotFoundError:
-            # A task may run twice at once, and the run that ends first deletes the other's drafts.
+            # A farm may run a task twice at once, and the run that completes the render deletes
+            # all drafts. Losing the draft is harmless then, since the file is already written.
             if not (target.exists() and self.is_complete()):
                 raise
 
@@ -84,8 +87,8 @@ class RenderFolder:
             for claim_draft in self._job.at(self._job.out).glob(f"{_CLAIM_DRAFT}*"):
                 shutil.rmtree(claim_draft, ignore_errors=True)
 
-    def check(self, identity: str) -> Claim | None:
-        """Return this render's claim, or None for an unused folder. Refuse any other contents."""
+    def refuse_other_contents(self, identity: str) -> Claim | None:
+        """Raise unless the folder is unused or holds this render. Return its claim, if any."""
         job, out = self._job, self._job.at(self._job.out)
         names = user_entries(out)
         if not job.at(self.state_folder).exists():
@@ -107,16 +110,17 @@ class RenderFolder:
         """Claim the folder for a new render, or resume the render that has the same identity."""
         new = Claim(identity=identity, threads=self._job.threads)
         state_folder = self._job.at(self.state_folder)
-        started = not self.check(identity) and _write_claim(state_folder, new)
-        claim = self.check(identity) or new
+        is_unused = self.refuse_other_contents(identity) is None
+        wrote_claim = is_unused and _write_claim(state_folder, new)
+        # Read the claim again, since another process may have claimed the folder first.
+        claim = self.refuse_other_contents(identity) or new
         try:
             yield claim
         except Exception:
-            # Release an empty folder, since fixing the error may change the render's identity.
-            has_begun = user_entries(state_folder.parent) or {"tasks", "farm"} & set(
-                user_entries(state_folder)
-            )
-            if started and not has_begun:
+            # Remove the new claim if no work was saved. Correcting the error may change the
+            # render's identity, and the old claim would then block the retry.
+            saved_state = {"tasks", "farm"} & set(user_entries(state_folder))
+            if wrote_claim and not saved_state and not user_entries(state_folder.parent):
                 shutil.rmtree(state_folder, ignore_errors=True)
             raise
 

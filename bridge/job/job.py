@@ -27,10 +27,10 @@ class Job(ProbedShot):
     # This is the input timeline as OTIO text. The results are added to a copy of it.
     timeline: str
     position: Annotated[TimelinePosition, stored_as("seat")]
-    # The look comes from an earlier render, and takes the place of the shot's keys.
+    # If set, this look from an earlier render is used instead of the shot's keys.
     look: Lookbook | None = None
     patch: Patch | None = None
-    # A model's output depends on the number of threads, so the job fixes it for every machine.
+    # A model's output depends on the number of threads, so every machine uses this number.
     threads: int = Field(ge=1, le=MAX_THREADS)
 
     @property
@@ -39,7 +39,7 @@ class Job(ProbedShot):
 
     @property
     def key_frames(self) -> list[int]:
-        """Return the frames of the shot's keys, or of the keys to make from a look or proposal."""
+        """Return the frames of the shot's keys, or of those to make from `look` or `auto_key`."""
         if self.shot.keys or self.shot.dialled_keys or not (self.look or self.settings.auto_key):
             return sorted({*self.shot.key_frames, *self.shot.dialled_keys})
         keyed = self.look.keys if self.look else {}
@@ -52,7 +52,7 @@ class Job(ProbedShot):
         return self.colours.quick_display(plate, self.working_space, view or self.settings.view)
 
     def timecode(self, frame: int) -> str | None:
-        """Return a frame's timecode. It counts on from the plate's, and ignores any retime."""
+        """Return a frame's timecode, ignoring any retime, or None if the plate has no timecode."""
         clip, header = self.shot.plate, self.plate_header
         start = clip.source_frames.first if header.movie_frames else 0
         offset = start + frame - clip.frames.first

@@ -32,6 +32,7 @@ def choose_output_format(
         elif space == working:
             usual = (LOG, "compositing_log") if suffix == ".dpx" else (SRGB, "color_picking")
             space = colours.standard(*usual)
+        # This raises if the config cannot convert between the two spaces.
         colours.fingerprint([space], working)
     like_plate, movie = suffix == plate_suffix, asked == "prores"
     return OutputFormat(suffix=suffix, colour_space=space, like_plate=like_plate, movie=movie)

@@ -11,7 +11,7 @@ _SYSTEM_FILES = re.compile(r"\.DS_Store|\._.*|Thumbs\.db|desktop\.ini|\.mvoc.*|\
 
 
 def user_entries(folder: Path) -> list[str]:
-    """List the names in a folder, except mvoc's bookkeeping and the files that browsers leave."""
+    """Return the names in a folder, except mvoc's and file browsers' own. Refuse a non-folder."""
     for path in (folder, *folder.parents):
         if os.path.lexists(path) and not path.is_dir():
             raise InputError(f"{path}: is a file or a broken link. Give -o a folder.")

@@ -11,7 +11,7 @@ SPLIT_PASSES = ("shadow", "light", "ungraded")
 
 
 def pass_names(elements: list[str], split: bool) -> list[str]:
-    """List every pass but the comp. A pass is named by its folder within the render's folder."""
+    """Return the name of every pass but the comp. Each name is also the pass's subfolder."""
     names = ["shadow", "light", *(f"element/{name}" for name in elements), "effect"]
     per_element = [f"split/{element}/{name}" for element in elements for name in SPLIT_PASSES]
     return names + per_element if split else names
@@ -34,7 +34,7 @@ def review_files(job: Job) -> Sequence:
 
 
 def frame_sequences(job: Job) -> list[Sequence]:
-    """List every sequence that has a file per frame, in the order in which they are written."""
+    """Return every image sequence that the job writes, in the order of writing."""
     return [*pass_files(job).values(), review_files(job), comp_files(job)]
 
 
@@ -57,6 +57,7 @@ def _sequence_in(job: Job, name: str, suffix: str) -> Sequence:
 def output_sequence(folder: Path, suffix: str, padded: bool) -> Sequence:
     """Name the files `FOLDER/FOLDER.FRAME.SUFFIX`.
 
-    Shots with negative frames are not padded, as programs disagree on whether a minus sign counts.
+    Do not pad negative frames, since programs disagree on whether the minus sign is a digit.
     """
-    return Sequence(folder=folder, prefix=f"{folder.name}.", padding=4 * padded, suffix=suffix)
+    padding = 4 if padded else 0
+    return Sequence(folder=folder, prefix=f"{folder.name}.", padding=padding, suffix=suffix)

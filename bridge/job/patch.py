@@ -8,7 +8,7 @@ _LONGEST_BLEND = 4
 
 class Patch(Value):
     earlier: PortablePath
-    # The earlier render's identity is recorded in place of a digest of its frames.
+    # This is the earlier render's identity. It saves having to hash that render's frames.
     identity: str
     frames: FrameRange
 

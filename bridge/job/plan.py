@@ -1,4 +1,4 @@
-"""A render's steps. One machine runs them in order, and a farm runs each after its `needs`."""
+"""The steps of a render. One machine runs them in order, and a farm runs each as a farm job."""
 
 from typing import Literal
 
@@ -12,6 +12,7 @@ class PlanStep(Value):
     # The name is also used for the step's farm job and its files.
     name: str = Field(pattern=r"^[\w-]+$")
     kind: Literal["check", "analyse", "frames", "finish"]
+    # These are the names of the steps that must finish before this step starts.
     needs: tuple[str, ...] = ()
     # These are the names of the method's analysis tasks, in order.
     analyses: tuple[str, ...] = ()

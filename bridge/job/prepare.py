@@ -42,7 +42,7 @@ def prepare_job(
 
 
 def resolve_shot(shot: Shot, settings: Settings, out: Path, problems: Problems) -> Job:
-    """Make a job with no model or timeline, which is enough for a viewer. It needs no key."""
+    """Make a job with no model or timeline, as for a preview. The shot need not have a key."""
     colours = Colours(settings.ocio)
     headers, look = check_shot(shot, settings, colours, problems)
     problems.raise_if_any()

@@ -40,7 +40,7 @@ class RenderReport(Value):
     colour: ColourSpaces
     settings: dict[str, Any]
     patch: Patch | None
-    # The analysis holds the facts that each of the method's tasks found, by task.
+    # This maps the name of each of the method's analysis tasks to what the task measured.
     analysis: dict[str, dict[str, Any]]
     notices: list[str]
     versions: dict[str, str]

@@ -50,13 +50,13 @@ def _tracks(renders: Renders) -> list[Any]:
 
 
 def _result_clip(job: Job, name: str, clip: Clip) -> tuple[int, Any] | None:
-    """Return a result's position and clip. It is cut like the plate, with the rest as handles."""
+    """Return a pass's start and OTIO clip, trimmed like the plate's; None if no frame is left."""
     position, rate = job.position, float(job.shot.rate)
     shown = clip.frames.overlap(position.cut)
     if shown is None:
         return None
     item = clip_item(name, clip, rate)
-    # Editors measure a cut from the footage's own timecode, or from 0 if it has none.
+    # Editors count a clip's source range from the footage's timecode, or from 0 if it has none.
     has_timecode = isinstance(clip.footage, Movie) or clip.footage.path.suffix in _TIMECODE_FORMATS
     first = job.timecode(clip.frames.first) if name == "comp" and has_timecode else None
     origin = timecode.to_frames(first, job.shot.rate) if first else 0

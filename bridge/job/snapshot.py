@@ -1,4 +1,4 @@
-"""Fingerprints a job's input files, and derives the render's identity from them."""
+"""Fingerprints a job's input files, to detect later changes and to derive the render's identity."""
 
 import json
 import stat
@@ -87,7 +87,7 @@ class InputSnapshot(Value):
 def take_snapshot(
     job: Job, on_progress: OnProgress, model: ModelFingerprints | None = None
 ) -> InputSnapshot:
-    """Fingerprint a job's inputs. Give `model` if the model is on another machine."""
+    """Fingerprint a job's inputs. If the model is on another machine, pass its fingerprints."""
     return InputSnapshot(
         version=_version(job),
         footage=_fingerprint_footage(job, on_progress, {}),
@@ -136,7 +136,7 @@ def _fingerprint_all(
 
 
 def _version(job: Job) -> str:
-    """Return mvoc's version, followed by that of any outside package that adds the job's method."""
+    """Return mvoc's version, and the version of any other package that provides the method."""
     outside = METHODS.outside_versions(job.settings.method).items()
     return " with ".join([VERSION, *(f"{package} {version}" for package, version in outside)])
 
@@ -148,6 +148,6 @@ def _colour_digest(job: Job) -> str:
 
 
 def _digest(facts: object) -> str:
-    """Hash JSON data. Integers count as floats, as a default of 1 arrives at the engine as 1.0."""
+    """Hash JSON data. 1 and 1.0 hash alike, since a default of 1 reaches the engine as 1.0."""
     plain = json.loads(json.dumps(facts), parse_int=float)
     return checksum(json.dumps(plain, sort_keys=True).encode())

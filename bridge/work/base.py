@@ -13,5 +13,5 @@ class BaseWork(Value):
 
     @property
     def is_quick(self) -> bool:
-        """Return whether the work goes to the engine's second worker, to skip the render queue."""
+        """Return whether the engine runs this on its second worker, without waiting for renders."""
         return self.type in ("preview", "find_model", "survey")

@@ -1,4 +1,4 @@
-"""The work of making a picture to start a key from, optionally with an inpainting model."""
+"""A request to the engine for a picture to start a key from, optionally with inpainting."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -23,16 +23,14 @@ KEY_FORMATS = (".exr", ".png", ".tif", ".tiff")
 class Inpainter(Value):
     """An inpainting model whose files are on this machine, and the settings to run it with."""
 
-    model: Path | str = Field(
-        description="A diffusers inpainting model; else the plate's own light."
-    )
-    prompt: str = Field(default="", description="What the scene shows.")
-    steps: StepCount = Field(default=30, description="Sampling steps.")
+    model: Path | str = Field(description="Propose the key with this diffusers inpainting model.")
+    prompt: str = Field(default="", description="Describe the scene to the inpainting model.")
+    steps: StepCount = Field(default=30, description="The number of sampling steps.")
     denoise: float = Field(
-        default=0.6, ge=0.01, le=1, description="The share of the steps to run; 1 repaints it all."
+        default=0.6, ge=0.01, le=1, description="The share of steps to run; 1 repaints completely."
     )
-    seed: Seed = Field(default=0, description="Seeds the noise.")
-    device: Device = Field(default="auto", description="Where the model runs.")
+    seed: Seed = Field(default=0, description="The seed of the inpainting noise.")
+    device: Device = Field(default="auto", description="The device that the model runs on.")
 
 
 class InpaintRequest(Value):

@@ -1,4 +1,4 @@
-"""The work of rendering and of describing an engine, and the union of all kinds of work."""
+"""Requests to the engine that concern renders and models, and `Work`, the union of all requests."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -23,7 +23,7 @@ class Render(BaseWork):
 
     type: Literal["render"] = "render"
     job: Job
-    # The engine refuses inputs that no longer match this. With None, it takes them as they are.
+    # If set, the engine refuses input files that no longer match this snapshot.
     snapshot: Annotated[InputSnapshot | None, stored_as("frozen")] = None
     # A farm's worker runs only this task. With None, the engine does all that is missing.
     task: PlanStep | None = None
@@ -35,7 +35,7 @@ class Render(BaseWork):
 
     @property
     def is_quick(self) -> bool:
-        # A model takes a whole window and the GPU even for one frame.
+        # A model is never quick: even for one frame, it generates a whole run of frames.
         return self.job.frames.count == 1 and not self.job.model
 
     @property

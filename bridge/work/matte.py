@@ -1,4 +1,4 @@
-"""The work of tracking a matte: the footage, the artist's prompts, and the checks on both."""
+"""A request to the engine to track a matte from prompts, which are an artist's clicks and boxes."""
 
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -34,7 +34,7 @@ class Prompt(Value):
     points: tuple[tuple[float, float], ...]
 
     @model_validator(mode="after")
-    def _counted(self) -> Self:
+    def _check_point_count(self) -> Self:
         if len(self.points) != (2 if self.kind == "box" else 1):
             raise ValueError("a box takes two opposite corners, and a click takes one point")
         return self
@@ -69,7 +69,7 @@ class MatteRequest(Value):
     model: Path
     # Tracking runs forwards and backwards from the first prompt's frame.
     prompts: tuple[Prompt, ...] = Field(min_length=1)
-    # This many pixels each side of the outline may be soft. With None, the picture's size decides.
+    # The matte may be soft this many pixels each side of its edge. None scales with the picture.
     edge: int | None = Field(ge=1, le=MAX_EDGE)
     out: Path
 
@@ -96,7 +96,7 @@ class MatteRequest(Value):
 
     def _result(self, name: str, suffix: str) -> Sequence | Still:
         folder = self.out / name
-        # A still's result has no frame number, so that it too is held through a shot.
+        # A still's result has no frame number, so that a shot holds it on every frame.
         if isinstance(self.source.shot.plate.footage, Still):
             return Still(path=folder / f"{folder.name}{suffix}")
         return output_sequence(folder, suffix, self.source.shot.frames.first >= 0)
@@ -116,7 +116,7 @@ def prepare_matte(
     settings: Settings,
     edge: int | None = None,
 ) -> MatteRequest:
-    """Check the footage's headers and the prompts. The settings give ocio, view and device."""
+    """Check the footage and prompts, and make the request. It uses ocio, view and device."""
     out = absolute(out)
     shot = line_up(ShotSpec(unique_name(out.name, []), footage, frames=frames))
     colours, problems = Colours(settings.ocio), Problems()

@@ -32,7 +32,7 @@ class PreviewRequest(Value):
     show: str | FrameFile
     # The preview's longer side has at most this many pixels.
     side: int = Field(ge=16, le=MAX_PREVIEW_SIDE)
-    # The viewer raises the revision when files may have changed on disk.
+    # The viewer increments the revision when files may have changed on disk.
     revision: int = 0
     # This is True if the artist is on this frame, and so is likely to ask for it again.
     is_current: bool = True
@@ -54,7 +54,7 @@ class ElementGuide(Value):
 
 
 class Preview(Value):
-    """A preview's layout. The payload is the RGBA or RGB within `box`; outside is the plate."""
+    """A preview's layout. Only the pixels in `box` are sent; the others equal the plate's."""
 
     size: tuple[int, int]
     # The box's edges are left, top, right and bottom, with y running down.

@@ -1,4 +1,4 @@
-"""The work of measuring how steady a render's comp, or any footage, is."""
+"""A request to the engine to measure the flicker (warping error) of a comp or any footage."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -16,12 +16,12 @@ from mvoc.bridge.media.probed import ProbedShot
 from mvoc.bridge.shot.settings import Settings
 from mvoc.bridge.work.base import BaseWork
 
-# Each figure's name is keyed by the gap between the two frames that it compares.
+# A score compares pairs of frames. This maps their distance, in frames, to the score's name.
 SCORE_NAMES_BY_GAP = {2: "warping_error_2", 4: "warping_error_4"}
 
 
 class Score(BaseWork):
-    """Asks for the warping errors of the plate of a shot."""
+    """Asks for the warping errors of some footage, which is given as the plate of `source`."""
 
     type: Literal["score"] = "score"
     source: Annotated[ProbedShot, stored_as("order")]
@@ -30,7 +30,7 @@ class Score(BaseWork):
 def prepare_score(
     subject: str, frames: FrameRange | None = None, colour_space: str | None = None
 ) -> Score:
-    """Check that `subject`, which is a render's folder or any footage, can be scored."""
+    """Check `subject`, a render's folder or any footage, and make the request to score it."""
     footage, settings = FootageSpec(subject), Settings(**with_studio_config({}))
     if subject and (absolute(subject) / REPORT).is_file():
         footage, settings = _comp_of(absolute(subject))
@@ -46,7 +46,7 @@ def prepare_score(
 
 
 def _comp_of(folder: Path) -> tuple[FootageSpec, Settings]:
-    """Find a render's comp. Its colour comes from the report, as DPX and movies do not say it."""
+    """Find a render's comp. Take its colour space from the report, as DPX and movies lack it."""
     if (report := RenderReport.find(folder)) is None:
         raise InputError(f"{folder / REPORT}: is damaged. Score the render's comp folder instead.")
     comp = folder / ("comp/comp.mov" if report.is_movie else "comp")

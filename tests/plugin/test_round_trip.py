@@ -156,7 +156,7 @@ def test_a_host_composes_on_the_saved_engine_and_its_cancel_reaches_it(rig, star
 def test_the_panel_opens_on_the_selection_and_its_version_is_loaded(display, rig, project, render):
     rig.choose("method", "paste")
     rig.press("open_panel")
-    assert "The panel has" in wait(rig)
+    assert "Opened the panel on" in wait(rig)
     (shot,) = project.rglob("panel_*.otio")
     (panel,) = (
         x for x in psutil.process_iter(["cmdline"]) if str(shot) in (x.info["cmdline"] or [])

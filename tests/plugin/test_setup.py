@@ -48,7 +48,7 @@ def test_a_file_of_the_artists_is_never_replaced(home):
     own.parent.mkdir(parents=True)
     own.write_text("mine")
     before = tree(home)
-    with pytest.raises(InputError, match=r"mvoc\.nk: is not ours"):
+    with pytest.raises(InputError, match=r"mvoc\.nk: is not mvoc's"):
         cli("install", "nuke")
     assert tree(home) == before
 

@@ -14,7 +14,7 @@ from mvoc.bridge.timeline.cut import Cut
 
 
 def cut_json(cut: Cut) -> dict[str, Any]:
-    """Describe a cut as JSON. Its frames and source frames leave out the handles."""
+    """Describe a timeline's shot as JSON. The frame ranges exclude the extra --handles frames."""
     whole, shown = cut.shot.frames, cut.position.cut
     return {
         "name": cut.shot.name,

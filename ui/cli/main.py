@@ -11,21 +11,21 @@ from mvoc.bridge.base.errors import explain
 from mvoc.bridge.base.process import debugging
 
 COMMANDS = {
-    "demo": "Render the shot that ships with mvoc.",
-    "panel": "Open the artist's window.",
-    "new": "Line footage up into a shot.",
-    "inspect": "Explain the shots in a timeline.",
+    "demo": "Render the two small shots that come with mvoc.",
+    "panel": "Open the panel, mvoc's own window.",
+    "new": "Make a shot from a plate, elements and keys.",
+    "inspect": "Describe the shots in a timeline.",
     "matte": "Track an object through a clip, from clicks or a box.",
     "key": "Export a frame to paint on, add a painted one, or propose one.",
-    "render": "Make the whole shot follow its keys.",
+    "render": "Render a shot so that every frame matches its keys.",
     "submit": "Render on a farm: Slurm, Open Job Description or Deadline.",
     "jobs": "List or cancel jobs on the engine and the farm.",
-    "connect": "Save a shared engine or a farm, for you and your hosts.",
-    "engine": "Serve renders to other artists, as on a GPU box.",
+    "connect": "Choose the shared engine or farm to use by default.",
+    "engine": "Run an engine that other artists can render on.",
     "score": "Measure how steady a render is from frame to frame.",
-    "install": "Set the plugin up in Nuke, Hiero, Resolve or Blender.",
+    "install": "Install the plugin in Nuke, Hiero, Resolve or Blender.",
     "doctor": "Check the install, GPU, models, engine and hosts.",
-    "models": "List the models, or fetch one.",
+    "models": "List the models, or download one.",
     "task": "Run one task of a submitted shot. A farm's workers do this.",
 }
 

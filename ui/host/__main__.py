@@ -20,7 +20,7 @@ _CANCEL_TIMEOUT_S = 10
 
 
 def _cancel_and_exit() -> None:
-    """Cancel as Ctrl-C does, since a shared engine keeps running a job whose client just exits."""
+    """Cancel the job as Ctrl-C does, then exit. Only exiting would not stop a shared engine."""
     try:
         _thread.interrupt_main()
         time.sleep(_CANCEL_TIMEOUT_S)

@@ -1,4 +1,4 @@
-"""Copies the plugin into a host's folder, and removes it.
+"""Copies the plugin into a host's user folder (`root`), and removes it.
 
 `installation.json`, inside the copy, lists what was written. No other file is ever changed.
 """
@@ -28,10 +28,10 @@ def install_plugin(host: str, root: Path) -> None:
     files, previous = _files(host, root), read_record(host, root)
     for name in files:
         if (root / name).exists() and name not in previous.get("files", []):
-            raise InputError(f"{root / name}: is not ours. Nothing was changed; move it away.")
+            raise InputError(f"{root / name}: is not mvoc's. Nothing was changed; move it away.")
     folders = {parent for name in files for parent in (root / name).parents if not parent.exists()}
-    made = {folder.relative_to(root).as_posix() for folder in folders if root in folder.parents}
-    created = sorted({*previous.get("folders", []), *made})
+    added = {folder.relative_to(root).as_posix() for folder in folders if root in folder.parents}
+    created = sorted({*previous.get("folders", []), *added})
     record = _describe(files) | {"command": COMMAND, "folders": created}
     _remove_files(root, set(previous.get("files", [])) - set(files))
     # Write the record first, so that an interrupted install can be run again.

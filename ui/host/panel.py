@@ -1,4 +1,4 @@
-"""Opens the panel on a host's selection, in a process that outlasts the host."""
+"""Opens the panel on a host's selection, in a process that keeps running if the host quits."""
 
 import subprocess
 import sys
@@ -20,7 +20,7 @@ _START_TIMEOUT_S = 2
 
 
 def open_panel(fields: Fields) -> Fields:
-    path = panel_shot(fields)
+    path = _write_shot_files(fields)
     process = subprocess.Popen(
         [sys.executable, "-I", "-m", "mvoc.ui", "panel", str(path)],
         stdin=subprocess.DEVNULL,
@@ -32,11 +32,14 @@ def open_panel(fields: Fields) -> Fields:
     with suppress(subprocess.TimeoutExpired):
         if process.wait(_START_TIMEOUT_S):
             raise MvocError("the panel did not open. Run `mvoc panel` in a terminal to see why.")
-    return {"message": f"The panel has {path}"}
+    return {"message": f"Opened the panel on {path}"}
 
 
-def panel_shot(fields: Fields) -> Path:
-    """Save the selection as a shot. The same selection reuses its file, with the panel's edits."""
+def _write_shot_files(fields: Fields) -> Path:
+    """Save the selection as a shot, with a `HostLink` file beside it. Return the shot's path.
+
+    If the same selection was saved before, keep that shot, since the panel may have edited it.
+    """
     outline = fields.pop("outline")
     request, shot = read_request(fields)
     path = request.folder / f"panel_{checksum(shot.model_dump_json().encode())[:8]}.otio"
@@ -48,13 +51,11 @@ def panel_shot(fields: Fields) -> Path:
 
 
 def _with_latest_dialled_keys(shot: Shot, folder: Path) -> Shot:
-    """Copy the slider keys of the latest panel shot, so that new animation keeps its look."""
+    """Add the dialled keys of the newest panel shot, if `shot` has all of that shot's elements."""
     if path := max(folder.glob("panel_*.otio"), key=lambda x: x.stat().st_mtime, default=None):
         with suppress(InputError):
             last = read_timeline(path).cut().shot
             if set(last.element_names) <= set(shot.element_names):
-                keys = {
-                    frame: key for frame, key in last.dialled_keys.items() if frame in shot.frames
-                }
+                keys = {n: key for n, key in last.dialled_keys.items() if n in shot.frames}
                 return shot.replace(dialled_keys=keys)
     return shot

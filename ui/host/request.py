@@ -33,7 +33,7 @@ class HostLayer(Value):
 
     def clip(self, shift: int) -> Clip:
         footage = find_footage(self.path).footage
-        # A matte's values are coverage, whatever space the host has put on it.
+        # Ignore the host's colour space for a matte, whose values are coverage and not colour.
         space = None if self.role in ("matte", "holdout") else self.colour_space
         return Clip(
             footage=footage,
@@ -54,6 +54,7 @@ class HostRequest(Value):
     colour_config: str | None
     fitted: bool
     split: bool
+    # If set, only this frame is rendered.
     preview: int | None
 
     @property

@@ -19,9 +19,10 @@ from mvoc.bridge.job.passes import output_sequence
 from mvoc.bridge.shot.footage import find_footage
 from mvoc.ui.host.tickets import files_fields
 
-# Resolve may refuse a smaller timeline.
+# The footage is no smaller than this, since Resolve may refuse a smaller timeline.
 SIZE = 256, 256
 NUMBERS, USED, KEY_NUMBER = range(1001, 1009), range(1003, 1008), 1004
+# The host is asked to move one element this many pixels to the right.
 SHIFT = 32
 # The tolerance is a tenth of the smallest error that a slip of one frame causes.
 _TOLERANCE = 0.004
@@ -52,7 +53,7 @@ def write_known_shot(folder: Path) -> dict[str, Any]:
 
 
 def verdict(host: str, render: str = "", shown: str = "", fault: str = "") -> dict[str, Any]:
-    """Judge and record a self-test. `render` is mvoc's folder, and `shown` the host's render."""
+    """Judge and record a self-test. `render` is mvoc's output, and `shown` the host's bake."""
     fault = fault or _find_fault(_read_frames(f"{render}/comp"), _read_frames(shown))
     outcome = f"failed on {date.today()}: {fault}" if fault else f"passed on {date.today()}."
     record = {"passed": not fault, "verdict": f"The self-test {outcome}"}

@@ -1,4 +1,4 @@
-"""Says where each host looks for plugins. `entries/HOST` has the files that load mvoc's."""
+"""Says where each host looks for plugins. `entries/HOST` has the files that load mvoc there."""
 
 import os
 import sys
@@ -19,6 +19,7 @@ class HostSpec(NamedTuple):
     roots: Callable[[], list[Path]]
     # `plugin/` is copied to this path in a root. The last part is the package's name in the host.
     package: str
+    # These two texts tell the user how to start the plugin, and how to run its self-test.
     next_step: str
     self_test: str
     # This folder holds the host's modules. It is copied to `hosts/` within the package.

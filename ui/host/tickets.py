@@ -1,7 +1,7 @@
 """Passes a version that was rendered on a farm or in the panel back to its host.
 
-Such a version has a ticket: a file with the outline of the host's selection. The host's *Load
-results* command loads the version with the newest ticket.
+Such a version (a folder such as `v001`) gets a ticket: a file with the selection's outline, which
+is its plate's frames and its elements' names. *Load results* loads the newest ticket's version.
 """
 
 import json
@@ -28,7 +28,7 @@ class HostLink(Value):
     format: int = 1
     outline: list[Any]
     plate: Any
-    # The names are None unless the host mixes each element's own passes.
+    # The elements' names must match only if the host uses per-element passes. Otherwise, None.
     elements: list[str] | None
 
     @classmethod
@@ -62,7 +62,7 @@ def send_to_host(shot_file: Path, version: Path) -> bool:
 
 
 def load(folder: str, outline: list[Any]) -> Fields:
-    """Describe the version with the newest ticket. Refuse it if unfinished or of other layers."""
+    """Describe the newest ticket's version. Refuse it if it is unfinished or `outline` differs."""
     tickets = Path(folder).glob(f"v[0-9]*/{_TICKET}")
     latest = max(tickets, key=lambda path: (path.stat().st_mtime_ns, path), default=None)
     if latest is None:

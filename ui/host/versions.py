@@ -27,7 +27,7 @@ def as_next_version(shot: Shot, folder: Path, render: Callable[[Path], T]) -> T:
     path = _shot_file(folder, latest)
     is_unfinished = path.is_file() and not (path.with_suffix("") / REPORT).exists()
     if is_unfinished and path.read_text(encoding="utf-8") == text:
-        # If the footage has changed since, the engine refuses that folder.
+        # If the footage has changed, the engine refuses to resume. Then start a new version.
         with suppress(InputError):
             return render(path.with_suffix(""))
     path = _reserve_version(folder, latest + 1)
@@ -45,7 +45,7 @@ def _shot_file(folder: Path, version: int) -> Path:
 
 
 def _reserve_version(folder: Path, version: int) -> Path:
-    """Create the first free version's file. Two artists who compose at once get one each."""
+    """Create the first free version's file, atomically, so that two artists cannot share it."""
     for shot in (_shot_file(folder, number) for number in count(version)):
         with suppress(FileExistsError):
             shot.touch(exist_ok=False)

@@ -24,9 +24,9 @@ Each shot's one finished frame is its key.exr."""
 
 
 @click.command()
-@click.option("-o", "--out", type=Path, metavar="FOLDER", help="[mvoc-demo, or its next version]")
+@click.option("-o", "--out", type=Path, metavar="FOLDER", help="The folder to make. [mvoc-demo]")
 def demo(out: Path | None) -> None:
-    """Copy two small shots into a new folder and render them: one by fit, one by diffusion."""
+    """Render two small shots, by fit and by diffusion. If FOLDER is in use, make FOLDER_v2."""
     out = out or Path("mvoc-demo")
     if user_entries(out):
         out = next_version(out)

@@ -38,7 +38,7 @@ def doctor(engine: str | None) -> None:
         click.echo(f"{'FAULT ' if is_fault else ''}{text}")
         faults += is_fault
     if faults:
-        raise MvocError(f"{faults} of these need putting right.")
+        raise MvocError(f"{faults} of these checks failed.")
 
 
 def _run_checks(checks: list[Iterator[Finding]]) -> Iterator[Finding]:

@@ -19,16 +19,18 @@ from mvoc.bridge.protocol import keys
 from mvoc.bridge.protocol.launch import EngineSetup, SharingOptions, launch_engine
 from mvoc.ui.cli.flags.options import folder_flag
 
-_LISTEN_HELP = f"Use 0.0.0.0 to let other machines in. [127.0.0.1:{DEFAULT_PORT}]"
+_LISTEN_HELP = (
+    f"The address to listen on; 0.0.0.0 accepts other machines. [127.0.0.1:{DEFAULT_PORT}]"
+)
 
 
 @click.group(invoke_without_command=True)
 @click.option("--listen", default="127.0.0.1", metavar="HOST[:PORT]", help=_LISTEN_HELP)
 @folder_flag("--root", multiple=True, help="Shared storage that artists may read and write.")
-@folder_flag("--store", help="Holds files from outside the roots. [with no --root, in your cache]")
-@folder_flag("--model", multiple=True, help="Offer this model too.")
+@folder_flag("--store", help="The folder for uploaded files. [your cache, if there is no --root]")
+@folder_flag("--model", multiple=True, help="A model's folder, to offer besides the named models.")
 def engine(listen: str, root: Sequence[Path], store: Path | None, model: Sequence[Path]) -> None:
-    """Serve renders to the artists that you admit, until Ctrl-C."""
+    """Run a shared engine until Ctrl-C. Use `mvoc engine admit` to let artists render on it."""
     if click.get_current_context().invoked_subcommand:
         return
     roots = _root_spellings(root)
@@ -84,7 +86,7 @@ def _bind_address(listen: str) -> str:
 
 
 def _root_spellings(roots: Sequence[Path]) -> tuple[Path, ...]:
-    """Return each root as typed, for clients to match, and resolved, for the engine's checks."""
+    """Return each --root twice: as given, for clients, and with links resolved, for the engine."""
     if missing := [root for root in roots if not absolute(root).is_dir()]:
         raise InputError(f"--root {missing[0]}: no such folder. Check that it is mounted.")
     spellings = (each for root in map(absolute, roots) for each in (root, root.resolve()))
@@ -95,7 +97,7 @@ def _model_folders(folders: Sequence[Path]) -> tuple[Path, ...]:
     found = list(dict.fromkeys(locate_model(str(absolute(each))).folder for each in folders))
     names = [*MODEL_NAMES, *(folder.name for folder in found)]
     if twice := [name for name in names if names.count(name) > 1]:
-        raise InputError(f"--model: two are called {twice[0]}. Rename one's folder.")
+        raise InputError(f"--model: two models are called {twice[0]}. Rename one's folder.")
     return tuple(found)
 
 
@@ -103,7 +105,7 @@ def _print_greeting(address: str, key: str, sharing: SharingOptions) -> None:
     place = address.removeprefix("tcp://")
     host, _, port = place.rpartition(":")
     is_local = host.startswith("127.") or host == "[::1]"
-    click.echo(f"Listening at {place}{' (this machine only; see --listen)' * is_local}")
+    click.echo(f"Listening at {place}{' (this machine only; see --listen)' if is_local else ''}")
     click.echo(f"Roots: {', '.join(map(str, sharing.roots)) or 'none'}")
     click.echo(f"Store: {sharing.store or 'none, so files outside the roots are refused'}")
     public_place = f"{socket.gethostname()}:{port}" if host in ("0.0.0.0", "[::]") else place

@@ -23,18 +23,18 @@ from mvoc.ui.cli.flags.options import take_settings
 @click.command()
 @click.argument("timeline", type=click.Path(path_type=Path))
 @click.option("--json", "as_json", is_flag=True, help="Print JSON. This needs no footage.")
-@click.option("--shot", metavar="NAME", help="Explain only this shot.")
+@click.option("--shot", metavar="NAME", help="Describe only this shot.")
 @field_flags(Settings, ["ocio"])
 @timeline_flags
 def inspect(timeline: Path, as_json: bool, shot: str | None, **flags: Any) -> None:
-    """Explain the shots in TIMELINE: their layers, how they line up, and what is wrong."""
+    """Describe the shots in TIMELINE: their layers, how they line up, and what is wrong."""
     parsed = mvoc.read_timeline(timeline, take_timeline_options(flags), unpack=not as_json)
     cuts = parsed.cuts if shot is None else [parsed.cut(shot)]
     if as_json:
         click.echo(json.dumps({"shots": [cut_json(cut) for cut in cuts]}, indent=2))
         return
     colours, overrides = cache(Colours), take_settings(flags)
-    # A saved engine has models of its own, which cannot be checked without connecting to it.
+    # Skip the model check if renders go to a shared engine, since the models are on that machine.
     locate = (lambda _name: None) if load_saved().engine else locate_model
     for note in parsed.notes:
         click.echo(f"Note: {note}")

@@ -69,6 +69,8 @@ def _print(lines: list[JobSummary]) -> None:
     width = max((len(line.owner) for line in lines), default=0)
     for line in lines:
         head = f"{line.job}  {line.state:<9}  {line.owner:<{width}}  "
-        rows = [f"{head}{line.title}", *[f"{'':<{len(head)}}{line.detail}"] * bool(line.detail)]
+        rows = [head + line.title]
+        if line.detail:
+            rows.append(" " * len(head) + line.detail)
         for row in rows:
             click.echo("".join(filter(str.isprintable, row.replace("\n", " "))).rstrip())

@@ -22,15 +22,16 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.option("--export", type=_FILE, help="Save the pasted frame to paint on: EXR, PNG or TIFF.")
 @click.option("--propose", type=_FILE, help="Save a first try at a key: EXR, PNG or TIFF.")
 @click.option("--add", type=_FILE, help="Put a finished frame into SHOT as a key.")
-@click.option("--frame", type=int, metavar="N", help="The frame of SHOT. [the first]")
-@click.option("--force", is_flag=True, help="Replace FILE; with --add, the key on that frame.")
+@click.option("--frame", type=int, metavar="N", help="The frame to export or key. [the first]")
+@click.option("--force", is_flag=True, help="Overwrite FILE, or with --add, the frame's key.")
 @field_flags(mvoc.Inpainter, metavars={"model": "DIR|HUB_NAME"})
 @shot_flag
 @timeline_flags
 def key(timeline: Path, frame: int | None, force: bool, **flags: Any) -> None:
     """Export a frame of SHOT to paint on, propose a key, or add one to it.
 
-    With --add, the layer `key` is the new file: --colour-space key=NAME is stored with it.
+    Without --model, --propose works from the plate's own light.
+    With --add, flags such as --colour-space key=NAME describe the new file, and are saved in SHOT.
     """
     actions = [(name, path) for name in ("export", "propose", "add") if (path := flags.pop(name))]
     if len(actions) != 1:

@@ -20,13 +20,13 @@ from mvoc.ui.cli.flags.fields import field_flags, take_fields
 from mvoc.ui.cli.flags.options import folder_flag, frames_flag, repeated_flag
 from mvoc.ui.cli.progress import ProgressDisplay
 
-_EDGE_HELP = "Pixels each side of the outline that may be soft. Raise it for blur. [4 for HD]"
+_EDGE_HELP = "How many pixels each side of the edge may be soft. Use more for blur. [4 for HD]"
 _MODEL_HELP = f"{', '.join(TRACKERS)}, or a folder that holds SAM 2.1. [{DEFAULT_TRACKER}]"
 
 
 @click.command()
 @click.argument("footage")
-@folder_flag("-o", "--out", required=True, help="For the results. It also names the element.")
+@folder_flag("-o", "--out", required=True, help="The output folder, whose name the element takes.")
 @repeated_flag("--click", metavar="[FRAME:]X,Y", help="A point on the object.")
 @repeated_flag("--exclude", metavar="[FRAME:]X,Y", help="A point that is not on the object.")
 @repeated_flag("--box", metavar="[FRAME:]X,Y,X,Y", help="Two corners of a box round the object.")
@@ -58,7 +58,8 @@ def _summary(result: mvoc.MatteResult, out: Path, ocio: str | None) -> str:
     kept = f" ({result.reused} kept from before)" if result.reused else ""
     element = result.element.path if isinstance(result.element, Still) else result.element.folder
     words = ["--element", str(element)]
-    # A studio's config may have no tag for the space, or a file rule that would overrule the tag.
+    # With a studio's colour config, name the space in the suggested command. The files' own
+    # colour tag may be missing, or be overruled by one of the config's file rules.
     if ocio:
         words += ["--colour-space", result.colour_space, "--ocio", ocio]
     return (

@@ -1,4 +1,4 @@
-"""`mvoc models`: lists the models, or downloads one."""
+"""`mvoc models`: lists the video and matte-tracking models, after downloading one if asked."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -13,27 +13,27 @@ from mvoc.bridge.models.catalogue import FETCHABLE, TRACKERS
 @click.command()
 @click.option("--fetch", "wanted", type=click.Choice(list(FETCHABLE)), help="Download this model.")
 def models(wanted: str | None) -> None:
-    """List the models that mvoc knows by name, with the licence, needs and location of each."""
+    """Show each model that mvoc knows by name: its location, licence and hardware requirements."""
     if wanted:
         click.echo(f"Fetching {wanted}: {FETCHABLE[wanted].licence}.")
         locate.fetch_model(wanted)
     click.echo("For mvoc render --model:")
     for name in locate.MODEL_NAMES:
-        _describe(name, lambda x: locate.locate_model(x).folder)
+        _print_model(name, lambda x: locate.locate_model(x).folder)
     click.echo("For mvoc matte --model:")
     for name in TRACKERS:
-        _describe(name, locate.locate_tracker)
+        _print_model(name, locate.locate_tracker)
 
 
-def _describe(name: str, find: Callable[[str], Path]) -> None:
+def _print_model(name: str, find: Callable[[str], Path]) -> None:
     try:
         location = f"in {find(name)}"
     except locate.NotFetchedError:
         location = f"not on this machine; `mvoc models --fetch {name}` downloads it"
     except InputError as error:
         location = str(error)
-    if hub := FETCHABLE.get(name):
-        terms = f"{hub.licence}. About {hub.gigabytes:g} GB to download. It {hub.memory}."
+    if model := FETCHABLE.get(name):
+        terms = f"{model.licence}. About {model.gigabytes:g} GB to download. It {model.memory}."
     else:
         licence = locate.locate_model(name).profile.licence
         terms = f"{licence}. It comes with mvoc, and needs no GPU."

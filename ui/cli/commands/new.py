@@ -1,4 +1,4 @@
-"""`mvoc new`: lines footage up into a shot, and saves it as a timeline."""
+"""`mvoc new`: makes a shot from footage, and saves it as a timeline."""
 
 import shlex
 from pathlib import Path
@@ -21,39 +21,41 @@ from mvoc.ui.cli.flags.fields import field_flags
 from mvoc.ui.cli.flags.layers import spec_from_flags
 from mvoc.ui.cli.flags.options import repeated_flag
 
+_FPS_HELP = "The shot's frame rate. [the footage's, or 24]"
+
 
 class _OrderedLayersCommand(options.SettingsCommand):
     """A command that gets its layers' flags as one list, `layers`, in the order they were typed."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         _, _, typed = self.make_parser(ctx).parse_args(list(args))
-        rest = super().parse_args(ctx, args)
+        unparsed = super().parse_args(ctx, args)
         names = [p.name for p in self.params if p.multiple and p.name not in Settings.model_fields]
         values = {name: iter(ctx.params.pop(name)) for name in names}
         ctx.params["layers"] = [(p.name, next(values[p.name])) for p in typed if p.name in values]
-        return rest
+        return unparsed
 
 
 @click.command(cls=_OrderedLayersCommand)
 @click.argument("path", metavar="SHOT", type=click.Path(dir_okay=False, path_type=Path))
 @repeated_flag("--plate", required=True, metavar="FOOTAGE", help="The background.")
-@repeated_flag("--element", required=True, metavar="FOOTAGE", help="What to insert, back to front.")
+@repeated_flag("--element", required=True, metavar="FOOTAGE", help="Footage to put over the plate.")
 @repeated_flag("--matte", metavar="FOOTAGE", help="The element's matte.")
 @repeated_flag("--move", metavar="[FRAME:]X,Y", help="Move the element, in pixels with y up.")
 @repeated_flag("--scale", metavar="[FRAME:]N", help="Scale the element; 1 is its own size.")
 @repeated_flag("--rotate", metavar="[FRAME:]N", help="Turn the element, in degrees anticlockwise.")
 @repeated_flag("--pivot", metavar="X,Y", help="The element's pivot. [its centre]")
-@repeated_flag("--shutter", metavar="N", help="The element's motion blur; 0.5 is 180 degrees.")
+@repeated_flag("--shutter", metavar="N", help="The shutter for motion blur; 0.5 is 180 degrees.")
 @repeated_flag("--holdout", metavar="FOOTAGE", help="A matte of what stays in front.")
-@repeated_flag("--key", metavar="FILE", help="A finished frame.")
+@repeated_flag("--key", metavar="FILE", help="A painted frame that looks right.")
 @repeated_flag("--key-frame", type=int, metavar="N", help="The frame of the --key before it.")
 @field_flags(ReadOptions, repeated=True)
 @options.frames_flag(help="Use only these frames of the plate.")
-@click.option("--fps", type=click.FloatRange(1, 1000), metavar="N", help="[the footage's, or 24]")
+@click.option("--fps", type=click.FloatRange(1, 1000), metavar="N", help=_FPS_HELP)
 @click.option("--force", is_flag=True, help="Replace SHOT if it exists.")
 @options.settings_flags
 def new(path: Path, layers: list[tuple[str, Any]], **flags: Any) -> None:
-    """Line footage up into SHOT, an OpenTimelineIO file.
+    """Make a shot and save it as SHOT, an OpenTimelineIO file. Give elements from back to front.
 
     FOOTAGE is a movie, a still, a folder, or a sequence spelled with ####, %04d or [1001-1100].
     --colour-space, --alpha, --channel and --offset describe the footage just before them. The

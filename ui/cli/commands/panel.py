@@ -1,4 +1,4 @@
-"""`mvoc panel`: opens the artist's window."""
+"""`mvoc panel`: opens the panel, which is mvoc's own window."""
 
 import os
 import sys
@@ -15,11 +15,11 @@ from mvoc.ui.cli.flags.options import shot_flag
 @click.argument("timeline", metavar="[SHOT]", required=False, type=Path)
 @shot_flag
 def panel(timeline: Path | None, shot: str | None) -> None:
-    """Open the artist's window on SHOT. With no SHOT it opens empty, for you to drop footage on."""
+    """Open SHOT in the panel. With no SHOT, open an empty panel that you can drag footage onto."""
     screens = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
     if sys.platform == "linux" and not any(map(os.environ.get, screens)):
         raise MvocError("there is no display for a window. Run it on a desktop, or use `ssh -X`.")
-    # Import the panel's model before Qt, whose import hook fails on pydantic's lazy modules.
+    # Load the panel's pydantic code before Qt, whose import hook fails on pydantic's lazy modules.
     import_module("mvoc.ui.panel.model.session")
     try:
         from mvoc.ui.panel.application import run_panel

@@ -1,4 +1,4 @@
-"""`mvoc render`: renders a shot, all of a timeline's shots, or a wedge."""
+"""`mvoc render`: renders a shot, all of a timeline's shots, or a wedge (a setting's variants)."""
 
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from mvoc.ui.cli.flags import options
 from mvoc.ui.cli.flags.layers import take_timeline_options, timeline_flags
 from mvoc.ui.cli.progress import ProgressDisplay
 
-_WEDGE_HELP = "Render each value of a setting, or of strength.LAYER, and a contact sheet."
+_WEDGE_HELP = "Render once per value of a setting (or strength.LAYER), and make a contact sheet."
 
 
 @click.command(cls=options.SettingsCommand)
@@ -21,12 +21,12 @@ _WEDGE_HELP = "Render each value of a setting, or of strength.LAYER, and a conta
 @options.out_flag
 @options.selection_flags
 @options.engine_flag
-@click.option("--detach", is_flag=True, help="Do not wait. Run it again to fetch the result.")
+@click.option("--detach", is_flag=True, help="Start the job on a shared engine, and do not wait.")
 @click.option("--wedge", metavar="NAME=A,B,C", help=_WEDGE_HELP)
 @timeline_flags
 @options.settings_flags
 def render(timeline: Path, out: Path, every: bool, wedge: str | None, **flags: Any) -> None:
-    """Make the whole of SHOT follow its keys. Flags override the settings that it stores.
+    """Render SHOT so that every frame matches its keys. Flags override the shot's own settings.
 
     SHOT is a timeline: .otio, .otioz, .edl, .xml, .fcpxml or .aaf.
     """
@@ -59,7 +59,7 @@ def render(timeline: Path, out: Path, every: bool, wedge: str | None, **flags: A
 def summary(result: mvoc.RenderResult) -> str:
     folder = result.folder
     if result.job_id:
-        return f"The engine has {folder} as job {result.job_id}. To pick it up, leave out --detach."
+        return f"Started {folder} as job {result.job_id}. To fetch it, rerun without --detach."
     report, patch = result.report, result.report.patch
     frames = describe_frames((patch.frames if patch else result.frames).numbers)
     method = f"{report.method} ({report.model})" if report.model else report.method

@@ -21,8 +21,8 @@ from mvoc.ui.cli.progress import ProgressDisplay
 def score(subject: str, as_json: bool, **flags: Any) -> None:
     """Measure how steady a render's comp, or any footage, is from frame to frame.
 
-    This is the paper's warping error: the mean squared difference between a frame and the one 2 or
-    4 frames later, warped back along the motion. Lower is steadier, but blur lowers it too.
+    This is the MVOC paper's warping error: the mean squared difference between a frame and the one
+    2 or 4 frames later, warped back along the motion. Lower is steadier, but blur lowers it too.
     """
     with ProgressDisplay() as display:
         figures = mvoc.score(subject, on_progress=display.show, **flags)

@@ -27,7 +27,7 @@ from mvoc.ui.cli.flags.layers import take_timeline_options, timeline_flags
 def submit(timelines: tuple[Path, ...], out: Path, dry_run: Path | None, **flags: Any) -> None:
     """Render on a farm. Run it again to do only what is missing. `mvoc jobs` shows the progress.
 
-    Several timelines go into FOLDER/NAME, by their file names.
+    With several timelines, each renders into a subfolder of -o that is named after its file.
     """
     every = flags.pop("every")
     part = {name: flags.pop(name) for name in ("shot", "frames", "patch")}
@@ -35,23 +35,18 @@ def submit(timelines: tuple[Path, ...], out: Path, dry_run: Path | None, **flags
         raise InputError("--all renders whole shots. Leave out --shot, --frames and --patch.")
     if part["patch"] and (len(timelines) > 1 or not part["frames"]):
         raise InputError("--patch needs --frames, the range to replace; and takes one shot.")
-    shared = {
-        "farm": merged_farm_options(take_farm_flags(flags)),
-        "options": take_timeline_options(flags),
-    }
-    shared |= options.take_settings(flags)
+    farm = merged_farm_options(take_farm_flags(flags))
+    shared = {"farm": farm, "options": take_timeline_options(flags), **options.take_settings(flags)}
     problems = Problems(caught=(MvocError,))
     with mvoc.connect("local") as planner:
         for timeline, name in _subfolders(timelines, out).items():
             where = {"out": out / name, "dry_run": dry_run and dry_run / name}
-            arguments: Any = shared | where | {"engine": planner, "on_progress": _show_notices}
+            kwargs: Any = shared | where | {"engine": planner, "on_progress": _show_notices}
             with problems.collect(prefix=f"{timeline}: " if name else ""):
                 if every:
-                    mvoc.submit_all(
-                        timeline, on_result=lambda x: click.echo(x.message), **arguments
-                    )
+                    mvoc.submit_all(timeline, on_result=lambda x: click.echo(x.message), **kwargs)
                 else:
-                    click.echo(mvoc.submit(timeline, **part, **arguments).message)
+                    click.echo(mvoc.submit(timeline, **part, **kwargs).message)
     problems.raise_if_any()
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from mvoc.bridge.base.errors import InputError
 from mvoc.bridge.farm.options import FarmOptions
-from mvoc.ui.cli.flags.fields import field_flags, pair, take_fields
+from mvoc.ui.cli.flags.fields import field_flags, split_pair, take_fields
 
 _PAIRS = {"path_map": "HERE=THERE", "farm_option": "NAME=VALUE"}
 _METAVARS = _PAIRS | {"pool": "NAME", "gpu_pool": "NAME", "command": "TEXT"}
@@ -17,9 +17,9 @@ def take_farm_flags(flags: dict[str, Any]) -> dict[str, Any]:
     """Remove the farm's flags from `flags`, and return those that were given."""
     given = take_fields(flags, FarmOptions)
     if texts := given.get("path_map"):
-        given["path_map"] = tuple(pair("path_map", text, "Z:/show=/mnt/show") for text in texts)
+        given["path_map"] = tuple(split_pair("path_map", x, "Z:/show=/mnt/show") for x in texts)
     if texts := given.get("farm_option"):
-        pairs = (pair("farm_option", text, "time=2:00:00") for text in texts)
+        pairs = (split_pair("farm_option", text, "time=2:00:00") for text in texts)
         given["farm_option"] = {name.removeprefix("--"): value for name, value in pairs}
     if "command" in given:
         try:

@@ -25,7 +25,8 @@ def field_flags(
 ) -> Callable[[F], F]:
     """Make a decorator that adds a flag for each named field, or for all of them.
 
-    A flag that is not given has the value None. A flag whose metavar holds `=` may be repeated.
+    A flag may be repeated if `repeated` is set or its metavar contains `=`. If a flag is not given,
+    its value is None, or () for a repeatable flag.
     """
     options = []
     for name in names or model.model_fields:
@@ -39,7 +40,7 @@ def field_flags(
             default=None,
             multiple=repeated or "=" in value,
             metavar=None if is_switch else value,
-            help=f"{field.description}{f' [{field.default}]' * shows_default}",
+            help=f"{field.description} [{field.default}]" if shows_default else field.description,
         )
         options.append(option)
     return flag_group(*options)
@@ -63,7 +64,7 @@ def metavar(field: FieldInfo) -> str:
     return "|".join(choices_of(field)) or ("TEXT" if is_text else "N")
 
 
-def pair(name: str, text: str, example: str) -> tuple[str, str]:
+def split_pair(name: str, text: str, example: str) -> tuple[str, str]:
     """Split the value `LEFT=RIGHT` of the flag `name`."""
     left, _, right = text.partition("=")
     if not left or not right:

@@ -1,4 +1,7 @@
-"""Flags that describe layers: by their order in `mvoc new`, and by name elsewhere."""
+"""Flags that say how to read a timeline and its layers, and the layer flags of `mvoc new`.
+
+In `mvoc new`, a flag applies to the layer before it. Other commands name the layer: LAYER=VALUE.
+"""
 
 from typing import Any
 
@@ -10,20 +13,24 @@ from mvoc.bridge.media.lineup import ElementSpec, FootageSpec, KeySpec, ShotSpec
 from mvoc.bridge.shot.settings import flag
 from mvoc.bridge.shot.shot import ReadOptions
 from mvoc.bridge.timeline.options import TimelineOptions
-from mvoc.ui.cli.flags.fields import field_flags, flag_group, metavar, pair
+from mvoc.ui.cli.flags.fields import field_flags, flag_group, metavar, split_pair
 from mvoc.ui.cli.flags.options import repeated_flag
 
 _CURVES = {"move": ("x", "y"), "scale": ("scale",), "rotate": ("rotate",)}
 _EXAMPLES = {"move": "40,-12 or 1010:40,-12", "pivot": "960,540", "shutter": "0.5"}
 _METAVARS = {name: f"LAYER={metavar(field)}" for name, field in ReadOptions.model_fields.items()}
 _HANDLES = click.IntRange(0, MAX_HANDLES)
-_HANDLES_HELP = "Add this many frames before and after each cut."
+_HANDLES_HELP = "Also render this many frames before and after each shot's cut."
+_ROLE_HELP = "Use TRACK as the plate, or as an element, matte, holdout or key: V2=element."
+_FPS_HELP = "The frame rate of an .edl timeline. [24, or 29.97 if it is drop-frame]"
 
 timeline_flags = flag_group(
     click.option("--handles", type=_HANDLES, default=0, metavar="N", help=_HANDLES_HELP),
-    repeated_flag("--role", metavar="TRACK=ROLE", help="Such as V2=element or V3=key."),
-    repeated_flag("--map", metavar="FROM=TO", help="Relink paths that start with FROM."),
-    click.option("--fps", type=click.FloatRange(1, 1000), metavar="N", help="An EDL's rate. [24]"),
+    repeated_flag("--role", metavar="TRACK=ROLE", help=_ROLE_HELP),
+    repeated_flag(
+        "--map", metavar="FROM=TO", help="Replace the prefix FROM of media paths with TO."
+    ),
+    click.option("--fps", type=click.FloatRange(1, 1000), metavar="N", help=_FPS_HELP),
     field_flags(ReadOptions, metavars=_METAVARS),
 )
 
@@ -33,22 +40,25 @@ def take_timeline_options(flags: dict[str, Any]) -> TimelineOptions:
     read_options: dict[str, dict[str, Any]] = {}
     for name in ReadOptions.model_fields:
         for text in flags.pop(name):
-            layer, value = pair(name, text, f"plate={text}")
+            layer, value = split_pair(name, text, f"plate={text}")
             read_options.setdefault(layer, {})[name] = value
-    roles = (pair("role", text, "V2=element") for text in flags.pop("role"))
+    roles = (split_pair("role", text, "V2=element") for text in flags.pop("role"))
     return TimelineOptions(
         read_options=read_options,
-        path_map=tuple(pair("map", text, "Z:/show=/mnt/show") for text in flags.pop("map")),
+        path_map=tuple(split_pair("map", text, "Z:/show=/mnt/show") for text in flags.pop("map")),
         roles={track: role.lower() for track, role in roles},
         fps=flags.pop("fps"),
         handles=flags.pop("handles"),
     )
 
 
-def spec_from_flags(typed: list[tuple[str, Any]]) -> ShotSpec:
-    """Build a shot from flags in typed order. Each applies to the last layer that takes it."""
+def spec_from_flags(ordered_flags: list[tuple[str, Any]]) -> ShotSpec:
+    """Build a shot from (flag, value) pairs in command-line order.
+
+    A matte or placement applies to the latest element, and a read option to the latest layer.
+    """
     shot, latest = ShotSpec("", FootageSpec("")), None
-    for option, value in typed:
+    for option, value in ordered_flags:
         if option in ("plate", "element", "matte", "holdout", "key"):
             latest = _add_layer(shot, option, value)
         elif option == "key_frame":
@@ -78,6 +88,7 @@ def _add_layer(shot: ShotSpec, role: str, path: str) -> FootageSpec:
 
 
 def _last_element(shot: ShotSpec, option: str, value: str) -> ElementSpec:
+    """Return the element that a flag applies to. Refuse a second --matte for one element."""
     if not shot.elements or (option == "matte" and shot.elements[-1].matte):
         raise InputError(f"{flag(option)} {value}: put it after an --element of its own.")
     return shot.elements[-1]
@@ -93,8 +104,8 @@ def _set_placement(element: ElementSpec, option: str, text: str) -> None:
         else:
             frame, _, values = text.rpartition(":")
             for curve, value in zip(_CURVES[option], values.split(","), strict=True):
-                keyed = getattr(element, curve) or {}
-                setattr(element, curve, keyed | {int(frame) if frame else None: float(value)})
+                by_frame = getattr(element, curve) or {}
+                setattr(element, curve, by_frame | {int(frame) if frame else None: float(value)})
     except ValueError:
         example = _EXAMPLES.get(option, "1.5 or 1010:1.5")
         raise InputError(f"{flag(option)} {text}: write it like {example}.") from None

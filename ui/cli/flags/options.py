@@ -19,13 +19,13 @@ settings_flags = field_flags(Settings)
 out_flag = folder_flag("-o", "--out", required=True, help="The folder for the results.")
 shot_flag = click.option("--shot", metavar="NAME", help="The shot, if the timeline holds several.")
 engine_flag = click.option(
-    "--engine", metavar="ADDRESS", help="A shared engine, or `local`. [as `mvoc connect` saved]"
+    "--engine", metavar="ADDRESS", help="The engine to use, or `local`. [set by `mvoc connect`]"
 )
 selection_flags = flag_group(
     frames_flag(help="Render only these frames."),
-    folder_flag("--patch", help="Keep this earlier render, and blend --frames into a copy of it."),
+    folder_flag("--patch", help="Copy this earlier render, and render only --frames anew."),
     shot_flag,
-    click.option("--all", "every", is_flag=True, help="Each shot with elements, into FOLDER/NAME."),
+    click.option("--all", "every", is_flag=True, help="Render every shot, each in a subfolder."),
 )
 
 
