@@ -1,1 +1,1 @@
-"""The engine: it a server that reads footage, runs a method on it, and writes the passes."""
+"""The engine: a server that reads footage, runs a method on it, and writes the passes."""

@@ -1,4 +1,4 @@
-"""Starts an engine. The parent process sends the setup, and receives the address, then a log."""
+"""Starts an engine. It reads its setup from its parent, and sends back its address and its log."""
 
 import os
 import threading

@@ -10,7 +10,7 @@ from mvoc.bridge.base.errors import MvocError
 # With fewer pixels than this per multiprocessor, the GPU sits idle waiting for Python.
 _BUSY_PIXELS = 12_000
 _BATCHES = (4, 2, 1)
-# This share of GPU memory is usable. CUDA itself and fragmentation take the rest.
+# Only this share of GPU memory is usable, since CUDA itself and fragmentation need some.
 _USABLE_SHARE = 0.9
 
 
@@ -18,7 +18,8 @@ class OffloadLevel(IntEnum):
     NONE = 0
     # The text and image encoders stay in main memory. They run rarely, so this costs little.
     ENCODERS = 1
-    # Recorded features also stay there, and are copied each step. The VAE is offloaded or tiled.
+    # Features saved from one model pass for another stay in main memory too, and are copied to
+    # the GPU at each step. The VAE is offloaded, or runs in tiles.
     OFFLOAD = 2
     # The main network's layers are offloaded too. The network runs in slices, the VAE in tiles.
     SLICE = 3
@@ -31,13 +32,13 @@ class Hardware(NamedTuple):
     compiles: bool = False
 
     def park(self, features: torch.Tensor) -> torch.Tensor:
-        """Copy features that are needed later, to main memory if features are being offloaded."""
+        """Return a copy of `features` to keep for later. It is in main memory from `OFFLOAD` up."""
         device = "cpu" if self.offload >= OffloadLevel.OFFLOAD else self.device
         return features.to(device, copy=True)
 
 
 class Footprint(NamedTuple):
-    """The GPU memory that one window of frames needs, in bytes, and its total pixel count."""
+    """The GPU bytes for the weights and for one model pass (`work`), and that pass's pixels."""
 
     model: int
     encoders: int
@@ -58,12 +59,12 @@ class Gpu(NamedTuple):
         return cls(card.total_memory * share, card.multi_processor_count)
 
     def offload(self, footprint: Footprint) -> OffloadLevel:
-        needs = {
+        bytes_needed = {
             OffloadLevel.NONE: footprint.model + footprint.encoders + footprint.work,
             OffloadLevel.ENCODERS: footprint.model + footprint.work,
             OffloadLevel.OFFLOAD: footprint.model + footprint.work / 2,
         }
-        fitting = (level for level, need in needs.items() if need <= self.memory)
+        fitting = (level for level, need in bytes_needed.items() if need <= self.memory)
         return next(fitting, OffloadLevel.SLICE)
 
     def batch(self, footprint: Footprint) -> int:
@@ -79,9 +80,8 @@ def choose_hardware(requested: str, half: torch.dtype = torch.float16) -> Hardwa
         "mps": torch.backends.mps.is_available(),
         "cpu": True,
     }
-    device = (
-        next(name for name in available if available[name]) if requested == "auto" else requested
-    )
+    best = next(name for name in available if available[name])
+    device = best if requested == "auto" else requested
     if not available[device]:
         raise MvocError(
             f"--device {device}: torch {torch.__version__} finds no such device. "

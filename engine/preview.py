@@ -24,11 +24,11 @@ from mvoc.engine.pixels.threads import disable_ipp
 
 
 class _OpenFootage:
-    """A shot's open files and decoded frames, which outlast changes to placements and settings."""
+    """A shot's open files and decoded frames, kept while the artist adjusts the shot."""
 
     def __init__(self, job: Job) -> None:
         self.colours, self.decoder = job.colours, Decoder(job, lambda *_: None)
-        self.current, self.latest = Memo(), Memo()
+        self.current_memo, self.read_ahead_memo = Memo(), Memo()
 
 
 _cache: dict[object, _OpenFootage] = {}
@@ -42,12 +42,12 @@ def preview(work: ShowFrame, _reporter: Reporter) -> Done:
     if isinstance(request.show, FrameFile):
         return _whole_frame(resized(_read_file(request.show, job, footage.colours), size))
     # Frames that are read ahead use their own memo, so they do not evict the current frame.
-    memo = footage.current if request.is_current else footage.latest
+    memo = footage.current_memo if request.is_current else footage.read_ahead_memo
     reader = ShotReader(job, lambda *_: None, size, footage.decoder, memo)
     if request.show == "plate":
         return _whole_frame(reader.plate(request.frame))
-    poses = request.frame, job.shot.elements
-    layers = memo.get(size, poses, lambda: reader.layers(request.frame))
+    inputs = request.frame, job.shot.elements
+    layers = memo.get(size, inputs, lambda: reader.layers(request.frame))
     if request.show == "key":
         return _whole_frame(reader.raw_key(layers))
     passes, book = Passes.pasted(layers), None
@@ -113,5 +113,5 @@ def _whole_frame(pixels: Pixels, guides: dict[str, ElementGuide] | None = None) 
 
 
 def _answer(shown: Preview, pixels: Pixels) -> Done:
-    halves = to_stored(pixels, np.dtype(np.float16)).astype("<f2", copy=False)
-    return Done.with_answer(shown).replace(payload=halves.tobytes())
+    half_floats = to_stored(pixels, np.dtype(np.float16)).astype("<f2", copy=False)
+    return Done.with_answer(shown).replace(payload=half_floats.tobytes())

@@ -1,4 +1,4 @@
-"""Computes the paper's warping error: a frame's difference from a later frame warped onto it."""
+"""Measures flicker as the MVOC paper does: warps a later frame onto each frame, and compares."""
 
 from collections import deque
 from contextlib import closing
@@ -15,8 +15,8 @@ from mvoc.bridge.work.score import SCORE_NAMES_BY_GAP, Score
 from mvoc.engine.files.decoder import Decoder
 from mvoc.engine.pixels.threads import disable_ipp
 
-# A pixel is occluded unless the forward and backward flows cancel, to within this share of the
-# squared motion plus this many squared pixels. This is the usual test.
+# Following the optical flow to the later frame and back should return a pixel to its start. If the
+# squared miss exceeds _MOTION_SLACK × squared motion + _PIXEL_SLACK, the pixel counts as occluded.
 _MOTION_SLACK = 0.01
 _PIXEL_SLACK = 0.5
 # The optical flow's pyramid needs pictures of at least this many pixels a side.
@@ -24,6 +24,7 @@ _SMALLEST_SIDE = 64
 
 
 def score(work: Score, reporter: Reporter) -> Done:
+    """Return a clip's mean warping errors. The clip arrives as the plate of a one-layer shot."""
     disable_ipp()
     source, clip = work.source, work.source.shot.plate
     earlier: deque[Pixels] = deque(maxlen=max(SCORE_NAMES_BY_GAP))
@@ -48,12 +49,12 @@ def score(work: Score, reporter: Reporter) -> Done:
 def warping_error(frame: Pixels, later: Pixels) -> float | None:
     """Return the mean squared difference over pixels visible in both frames, or None if none is."""
     height, width = frame.shape[:2]
-    forward, backward = _flow(frame, later), _flow(later, frame)
+    forward = _flow(frame, later)
     positions = forward + np.indices((width, height), np.float32).T
-    back = _sampled(backward, positions)
-    slack = _MOTION_SLACK * (_squared(forward) + _squared(back)) + _PIXEL_SLACK
+    backward = _sampled(_flow(later, frame), positions)
+    slack = _MOTION_SLACK * (_squared(forward) + _squared(backward)) + _PIXEL_SLACK
     in_frame = ((positions > -0.5) & (positions < (width - 0.5, height - 0.5))).all(axis=2)
-    visible = in_frame & (_squared(forward + back) <= slack)
+    visible = in_frame & (_squared(forward + backward) <= slack)
     if not visible.any():
         return None
     # Sum the channels instead of averaging them, to match the scale of the paper's figures.

@@ -41,8 +41,8 @@ class Analyses:
         return self._job.at(self._file(task)).exists()
 
     def store(self, task: str, analysis: Analysis) -> None:
-        rest = {name: value for name, value in vars(analysis).items() if name != "arrays"}
-        data = safetensors.numpy.save(dict(analysis.arrays), {"analysis": json.dumps(rest)})
+        fields = {name: value for name, value in vars(analysis).items() if name != "arrays"}
+        data = safetensors.numpy.save(dict(analysis.arrays), {"analysis": json.dumps(fields)})
         with self._folder.atomic_path(self._file(task)) as draft:
             draft.write_bytes(data)
 

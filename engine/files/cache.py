@@ -1,4 +1,8 @@
-"""Keeps costly arrays on disk between runs, and evicts the least recently used when full."""
+"""Keeps costly arrays on disk between runs, and evicts the least recently used when full.
+
+The folder and files are named after the diffusion method's inversions (footage turned into a
+model's noise), but they hold any arrays, such as the matte tracker's state.
+"""
 
 import math
 import os
@@ -33,13 +37,15 @@ class DiskCache:
     def put(self, key: str, arrays: dict[str, np.ndarray]) -> None:
         size = sum(each.nbytes for each in arrays.values())
         with suppress(OSError):
-            # An inversion can be decoded back into the footage, so only its owner may read it.
+            # Footage can be rebuilt from some entries, so only this user may read the folder.
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            fits = size <= self._max_bytes
-            self._shrink_to(self._max_bytes - size * fits)
-            if fits:
-                with atomic_path(self._file(key)) as draft:
-                    draft.write_bytes(safetensors.numpy.save(arrays))
+            if size > self._max_bytes:
+                # Store nothing, but still apply the limit, which may have been lowered.
+                self._shrink_to(self._max_bytes)
+                return
+            self._shrink_to(self._max_bytes - size)
+            with atomic_path(self._file(key)) as draft:
+                draft.write_bytes(safetensors.numpy.save(arrays))
 
     def _file(self, key: str) -> Path:
         return self._folder / f"{key}.inversion"

@@ -1,4 +1,4 @@
-"""Builds the comp's image: the plate's stored pixels and header, changed only in the effect."""
+"""Builds the comp's image from the plate's, replacing only the pixels that the passes change."""
 
 from typing import Any
 
@@ -40,24 +40,24 @@ def comp_image(job: Job, frame: int, plate: Image, linear_plate: Pixels, passes:
 
 
 def clip_to_format(job: Job, passes: Passes, plate: Pixels) -> Passes:
-    """Clip the passes to an integer format's range, so that they still rebuild the saved comp."""
+    """Return passes that rebuild the comp as it is saved, where an integer format clips it."""
     space = job.plate_header.space
     if job.output_format.suffix == ".exr" or job.output_format.colour_space != space:
         return passes
-    codes, bounds = job.colours.encoding(job.working_space, space), passes.bounds.slices
+    encoding, bounds = job.colours.encoding(job.working_space, space), passes.bounds.slices
     comp = passes.changed_part(plate)
-    encoded = codes.encode(comp)
+    encoded = encoding.encode(comp)
     # Ignore values that are out of range only through rounding.
     outside = (abs(encoded - encoded.clip(0, 1)) > 1e-5).any(axis=2) & passes.effect[bounds]
     if not outside.any():
         return passes
     excess = np.zeros_like(plate)
-    excess[bounds] = (codes.decode(encoded.clip(0, 1)) - comp) * outside[..., None]
+    excess[bounds] = (encoding.decode(encoded.clip(0, 1)) - comp) * outside[..., None]
     return passes.plus(excess)
 
 
 def new_spec(job: ProbedShot, like: Image, space: str | None) -> Any:
-    """Return a header with the display window of `like`, the pixel aspect and a colour tag."""
+    """Return a header with the display window of `like`, tagged with `space` if that is given."""
     spec = oiio.ImageSpec(like.spec.roi_full, "half")
     spec.attribute("PixelAspectRatio", job.plate_header.pixel_aspect)
     if space:

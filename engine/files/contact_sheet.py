@@ -1,4 +1,4 @@
-"""Writes a wedge's contact sheet: a row of evenly spaced frames for each variant."""
+"""Writes a sheet that compares renders with different settings, as a row of frames for each."""
 
 import math
 

@@ -19,7 +19,7 @@ from mvoc.engine.pixels.boxes import Box, reframed
 
 
 class Decoder:
-    """Reads frames of clips. A `window` is relative to the display window, and defaults to it."""
+    """Reads frames of clips. `window` is the box to read, from the display window's top left."""
 
     def __init__(self, job: ProbedShot, notice: OnNotice) -> None:
         self._job, self._notice = job, notice
@@ -40,8 +40,8 @@ class Decoder:
         self._spool = self._spool or Spool()
 
     def image(self, clip: Clip, frame: int) -> Image:
-        """Return a frame as stored. Threads cache it, for stills and for cut-outs of the plate."""
         if not hasattr(self._local, "images"):
+            # Each thread caches an image per clip, so that stills and shared clips decode once.
             clips = len({layer.clip for layer in self._job.shot.layers() if layer.role != "key"})
             self._local.images = lru_cache(clips)(self._load)
         image: Image = self._local.images(clip, clip.source_frame(frame))
@@ -53,7 +53,7 @@ class Decoder:
         return image.whole_window.relative_to(image.display_window)
 
     def values(self, clip: Clip, frame: int, window: Box | None = None) -> Pixels:
-        """Return code values as floats: RGB, then alpha unless it is absent or ignored."""
+        """Return the file's values as floats: RGB, then alpha unless it is absent or ignored."""
         image = self.image(clip, frame)
         stored = image.data_window.relative_to(image.display_window)
         window = window or Box(0, 0, *image.display_window.size)
@@ -77,7 +77,7 @@ class Decoder:
         rgb, has_alpha = values[..., :3], header.alpha != "none"
         alpha = values[..., 3:].clip(0, 1) if has_alpha else np.ones_like(values[..., :1])
         if header.alpha == "premultiplied":
-            # Unpremultiply for the colour transform. Colour with zero alpha is a glow: keep it.
+            # Unpremultiply for the colour transform. Where alpha is 0, divide by 1 to keep glows.
             cover: Pixels = np.where(alpha > 0, alpha, np.float32(1))
             converts = header.space != self._job.working_space
             return np.dstack([self._linear(clip, rgb / cover) * cover if converts else rgb, alpha])
@@ -110,7 +110,7 @@ class Decoder:
             return image
         with about_layer(self._job.shot.layer_of(clip)):
             image = self._decode(clip, source_frame)
-        # Crop elements, which are mostly empty. The plate keeps its window, as the comp uses it.
+        # Crop clips with alpha, which are mostly empty. The comp needs the plate's whole window.
         if clip != self._job.shot.plate and self._job.header(clip).alpha != "none":
             image = image.tight()
         if self._spool:
@@ -129,7 +129,8 @@ class Decoder:
 
 
 def _is_baked_grey_matte(rgba: Pixels) -> bool:
-    """Detect a grey matte that a host moved and baked: opaque black and white, with no colour."""
+    # If a host moves a grey matte and bakes it, the alpha varies but is not the matte. Detect this
+    # from the opaque pixels: they are all grey, and include both black and white.
     solid = rgba[rgba[..., 3] == 1, :3]
     is_grey = len(solid) > 0 and np.ptp(solid, axis=1).max() < 0.01
     return bool(is_grey and solid.min() < 0.001 and solid.max() > 0.999)

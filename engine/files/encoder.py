@@ -17,7 +17,7 @@ from mvoc.engine.files.thumbnails import labelled
 from mvoc.engine.files.writer import PassWriter
 from mvoc.engine.pixels.threads import map_ahead
 
-# These are code points of ITU-T H.273.
+# These are the numbers by which ITU-T H.273 tags a movie's colour.
 _REC709, _UNSPECIFIED, _SRGB_CURVE = 1, 2, 13
 _MATRIX, _RANGE = Colorspace.ITU709, ColorRange.MPEG
 _Read = Callable[[int], av.VideoFrame]
@@ -42,7 +42,7 @@ def write_review(job: Job, writer: PassWriter, on_progress: OnProgress) -> None:
         right = labelled(comp, f"{frame} | {method} | {job.out.name}")
         return av.VideoFrame.from_ndarray(np.hstack([left, right]), "rgb24")
 
-    # Fix the thread count, because x264's output depends on it.
+    # Always use four threads, because x264's output depends on it.
     codec = _Codec("libx264", "yuv420p", {"crf": "17", "preset": "veryfast", "threads": "4"})
     with writer.folder.atomic_path(job.out / "review.mp4") as draft:
         _encode(draft, job, codec, frames, picture, on_progress)

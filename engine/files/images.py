@@ -24,7 +24,7 @@ _OIIO_TYPES = {"float16": "half", "float32": "float"}
 _FLOATS = {"float16": cv2.CV_16F, "float32": cv2.CV_32F}
 _DPX_NAME_OFFSET, _DPX_NAME_BYTES = 36, 100
 
-# Yields a temporary path to write, and renames it to the given path on success.
+# An `AtomicPath` yields a temporary path to write, and renames it to the given path on success.
 AtomicPath = Callable[[Path], AbstractContextManager[Path]]
 
 
@@ -61,7 +61,7 @@ class Image:
         return box and box.moved(*self.data_window[:2]).relative_to(self.display_window)
 
     def tight(self) -> "Image":
-        """Crop the data window to the content, plus a black edge for Nuke to repeat outside it."""
+        """Return a copy cropped to its content, with a black border, since Nuke repeats edges."""
         frame = frame_of(self.pixels)
         box = (Box.around(self.pixels) or NOWHERE).grown(1).within(frame) or frame
         spec = oiio.ImageSpec(self.spec)

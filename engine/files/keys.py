@@ -1,4 +1,4 @@
-"""Reads a key: detects the view that it was exported through, and which pixels were edited."""
+"""Reads a painted key: detects its edited pixels, and any OpenColorIO view baked into it."""
 
 import numpy as np
 
@@ -17,7 +17,7 @@ _SAMPLES_A_SIDE = 96
 
 
 class Key:
-    """A key and its frame's paste. `values` are the file's code values, maybe at proxy size."""
+    """A key and its frame's paste. `values` are as in the key's file, which may be a proxy."""
 
     def __init__(
         self, job: Job, clip: Clip, values: Pixels, paste: Pixels, notice: OnNotice
@@ -47,18 +47,19 @@ class Key:
         if step := self._header.code_value:
             exported = self._encoding.encode(before).clip(0, 1)
             same |= abs(self._codes - exported) <= step + 2e-6
-            # One channel of a highlight may clip while another is painted on.
+            # A channel that clips in both pictures is unedited, even if other channels are painted.
             edit[np.minimum(self._codes, exported) >= 1 - step] = 0
         edit[same.all(axis=2)] = 0
         return self._paste + resized(edit, size_of(self._paste))
 
     def _best_export(self, exports: dict[str, Encoding]) -> str | None:
-        """Name the encoding that best fits the key's unedited majority, if one clearly does."""
+        """Return the name of the encoding that best turns the paste into the key, or None."""
         stride = max(max(size_of(self._codes)) // _SAMPLES_A_SIDE, 1)
         before, codes = self._before[::stride, ::stride], self._codes[::stride, ::stride]
 
         def misfit(encoding: Encoding) -> float:
             errors = abs(encoding.encode(before).clip(0, 1) - codes).max(axis=2)
+            # The median ignores the painted pixels, as long as most pixels are unedited.
             return max(float(np.median(errors)), 0.5 / 255)
 
         close_enough = min(2 / 255, misfit(self._encoding) / _CLEARLY_BETTER)
@@ -75,7 +76,8 @@ def _exports(job: Job) -> dict[str, Encoding]:
 
 
 def _refuse_paint_layer(clip: Clip, values: Pixels) -> None:
-    # Alpha alone is no guide, as compositors often save a whole comp with its elements' alpha.
+    # Refuse a key if most pixels are transparent and these all have one colour. Transparency alone
+    # is not enough, since compositors often save a whole comp with only its elements' alpha.
     clear = values[values[..., 3] == 0] if values.shape[2] == 4 else values[:0, 0]
     if 2 * len(clear) > values[..., 0].size and (clear == clear[0]).all():
         raise InputError(

@@ -17,6 +17,7 @@ from mvoc.engine.files.images import Image, to_stored
 
 # Decoding up to this many unwanted frames is cheaper than a seek, which restarts at a keyframe.
 _NEAR_FRAMES = 24
+# This is white in the 16-bit RGB that FFmpeg converts to and from limited-range YUV.
 LIMITED_WHITE = 255 << 8
 _EXACT_ROUNDING = Interpolation.ACCURATE_RND | Interpolation.BITEXACT
 _INTERPOLATION = Interpolation.BICUBIC | Interpolation.FULL_CHR_H_INT | _EXACT_ROUNDING
@@ -56,7 +57,7 @@ class MovieReader:
         self._restart(index)
         if frame := self._decode_to(index):
             return frame
-        # Some containers seek by decoding time, and land after the frame.
+        # In some containers a seek lands after the frame, so decode from the start instead.
         self._restart(0)
         return self._decode_to(index)
 
@@ -104,7 +105,7 @@ def _rgb(frame: av.VideoFrame) -> np.ndarray:
 
 
 def _to_full_scale(pixels: np.ndarray, frame: av.VideoFrame) -> np.ndarray:
-    """Rescale white and solid alpha to 65535. FFmpeg's bit shift from deep YUV leaves them low."""
+    """Rescale white and solid alpha to 65535. FFmpeg leaves them lower for YUV over 8 bits."""
     top_code = 2**16 - 2 ** (16 - frame.format.components[0].bits)
     white = top_code if frame.color_range == ColorRange.JPEG else LIMITED_WHITE
     tops = np.array([white, white, white, top_code], np.float32)[: pixels.shape[2]]

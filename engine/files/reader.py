@@ -1,4 +1,4 @@
-"""Turns a shot's clips into layers: matted, placed and held out."""
+"""Reads a shot's clips as `Layers`, applying each element's matte, placement and holdouts."""
 
 from collections.abc import Callable, Hashable
 from functools import reduce
@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 
 class ShotReader:
-    """The `LayerSource` for a job. A preview passes a smaller size, a decoder and a memo."""
+    """The `LayerSource` for a job. Only the viewer's previews give the optional arguments."""
 
     def __init__(
         self,
@@ -107,7 +107,7 @@ class ShotReader:
         return placed(rgba, box, matrix_at, element.placement.shutter, self.size)
 
     def _cut_out(self, element: Element, frame: int) -> tuple[Pixels, Box] | None:
-        """Return an element's matted pixels, cropped to their box with overscan, and that box."""
+        """Return an element's matted pixels and their box in its footage, or None if none shows."""
         clip, header = element.clip, self._job.header(element.clip)
         if frame not in clip.frames:
             return None
@@ -120,7 +120,7 @@ class ShotReader:
         box = solid.moved(*window[:2])
         rgba, matte = self.decoder.rgba(clip, frame, box), matte[solid.slices]
         alpha = rgba[..., 3:]
-        # Take the lower of matte and alpha, not their product: a matte often copies the alpha.
+        # Use the lower of matte and alpha. They are often equal, and a product would thin edges.
         keep = np.divide(np.minimum(matte, alpha), alpha, out=matte.copy(), where=alpha > 0)
         return rgba * keep, box
 

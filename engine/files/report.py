@@ -1,4 +1,4 @@
-"""Writes `render.json`, the record of what a render ran."""
+"""Writes `render.json`, which records a render's settings, results, versions and timings."""
 
 from importlib.metadata import PackageNotFoundError, version
 
@@ -16,7 +16,7 @@ _MODEL_PACKAGES = ("torch", "diffusers", "transformers", "pillow")
 
 
 def library_versions(job: Job) -> dict[str, str]:
-    names = _PACKAGES + _MODEL_PACKAGES * bool(job.model)
+    names = _PACKAGES + _MODEL_PACKAGES if job.model else _PACKAGES
     try:
         versions = {name: version(name) for name in names}
         return versions | METHODS.outside_versions(job.settings.method)

@@ -10,13 +10,13 @@ from mvoc.engine.pixels.boxes import Box, Size
 from mvoc.engine.pixels.layers import Layers, frame_of, resized, size_of
 from mvoc.engine.pixels.passes import Passes
 
-# A tiny shot is enlarged to this, so that its label can be read.
+# A tiny shot is enlarged until its longer side has this many pixels, so that its label fits.
 _SMALLEST_SIDE = 320
 _LONGEST_SIDE = 960
 
 
 def before_and_after(job: Job, layers: Layers, passes: Passes) -> np.ndarray:
-    """Return the paste beside the comp as displayed, with square pixels and even sides (H.264)."""
+    """Return the paste beside the comp, with square pixels, and the even sizes that H.264 needs."""
     plate = job.plate_header
     width, height = plate.width * plate.pixel_aspect, plate.height
     scale = np.clip(max(width, height), _SMALLEST_SIDE, _LONGEST_SIDE) / max(width, height)

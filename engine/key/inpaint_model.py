@@ -41,7 +41,7 @@ class InpaintingModel:
                 height=shown.shape[0],
                 width=shown.shape[1],
                 strength=settings.denoise,
-                # Only the `denoise` share of the steps runs, and that must be at least one step.
+                # diffusers runs only `denoise` × this many steps, so ask for enough to leave one.
                 num_inference_steps=max(settings.steps, math.floor(1 / settings.denoise) + 1),
                 # Generate noise on the CPU, so that a seed gives the same noise on every device.
                 generator=torch.Generator().manual_seed(settings.seed),
@@ -55,7 +55,7 @@ class InpaintingModel:
         return np.asarray(output.images[0], np.float32)
 
     def round_trip(self, shown: Pixels) -> Pixels:
-        """Encode and decode with the VAE, in full precision since SDXL's overflows in half."""
+        """Encode and decode with the VAE. Use float32, since SDXL's VAE overflows in float16."""
         with torch.inference_mode(), _explain_out_of_memory():
             vae = self._pipeline.vae.to(torch.float32)
             decoded = vae(_tensor(shown).to(self._hardware.device) * 2 - 1).sample

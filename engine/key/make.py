@@ -72,7 +72,7 @@ def _rendered(job: Job, reader: ShotReader, layers: Layers, reporter: Reporter) 
 
 def _export_key(job: Job, path: Path, picture: Pixels) -> None:
     """Save a picture so that it is read back unchanged when it is added as a key."""
-    # Use a colour space and not a view, which may be undetectable after heavy painting.
+    # Do not bake in a view: after heavy painting, mvoc might not detect which view to undo.
     plate, space = job.plate_header, _key_space(job, path)
     is_exr = path.suffix.lower() == ".exr"
     holds_floats = is_exr or (_is_like_plate(job, path) and not plate.code_value)

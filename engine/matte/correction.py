@@ -1,7 +1,8 @@
-"""Corrects a tracked mask: a click adds the part under it, and an exclusion removes its part.
+"""Corrects a tracked mask with the artist's points: clicks add parts, and exclusions remove them.
 
-Given a click and its memory of the object, SAM follows the memory. Given only the click, it loses
-the rest of the mask. So SAM segments just the clicked part, which is then added or removed here.
+SAM, the tracking model, ignores a point that contradicts its memory of earlier frames. Without
+that memory, it loses the rest of the mask. So SAM segments only the part under the point, and
+that part is added or removed here. Masks are arrays of logits, which are above 0 on the object.
 """
 
 from collections.abc import Callable
@@ -16,11 +17,12 @@ _KERNEL = np.ones((3, 3), np.uint8)
 
 
 def corrected(logits: Pixels, points: Points, segment: Callable[[Points], Pixels]) -> Pixels:
-    """Apply the points to a mask. `segment` returns the logits that points select on this frame."""
+    """Apply the points to a mask. `segment` runs SAM on this frame with the given points alone."""
     clicks = _with_label(points, Label.CLICK)
     exclusions = _with_label(points, Label.EXCLUDE)
     if wrong := unmet_clicks(exclusions, logits):
         kept = clicks or _farthest_point(logits, wrong)
+        # Swap the labels, so that SAM selects the unwanted part and avoids the part to keep.
         part = segment(_relabelled(wrong, Label.CLICK) + _relabelled(kept, Label.EXCLUDE))
         logits = _without(logits, _islands_under(wrong, part))
     if wrong := unmet_clicks(clicks, logits):
@@ -37,14 +39,14 @@ def _relabelled(points: Points, label: Label) -> Points:
 
 
 def _islands_under(points: Points, part: Pixels) -> Pixels:
-    """Keep only the islands that contain a point, dropping look-alikes elsewhere in the frame."""
+    """Return only the connected regions under the points, as SAM may select look-alikes too."""
     _, islands = cv2.connectedComponents((part > 0).astype(np.uint8))
     chosen = np.isin(islands, [islands[grid_index(point, part)] for point in points])
     return np.where(chosen, part, -abs(part))
 
 
 def _farthest_point(logits: Pixels, points: Points) -> Points:
-    """Return a point deep in the mask and far from `points`, so that the whole is not removed."""
+    """Return a point deep in the mask and far from `points`, to mark a part that must be kept."""
     inside = np.pad(logits > 0, 1).astype(np.uint8)
     depth = cv2.distanceTransform(inside, cv2.DIST_L2, 3)[1:-1, 1:-1]
     rows, columns = np.indices(logits.shape)
@@ -56,7 +58,7 @@ def _farthest_point(logits: Pixels, points: Points) -> Points:
 
 def _without(logits: Pixels, part: Pixels) -> Pixels:
     """Remove a part from the mask, and the slivers left where the two outlines disagree."""
-    rest = np.minimum(logits, -part)
-    body = cv2.morphologyEx((rest > 0).astype(np.uint8), cv2.MORPH_OPEN, _KERNEL)
+    remainder = np.minimum(logits, -part)
+    body = cv2.morphologyEx((remainder > 0).astype(np.uint8), cv2.MORPH_OPEN, _KERNEL)
     beside = cv2.dilate((part > 0).astype(np.uint8), _KERNEL, iterations=2)
-    return np.where(beside > cv2.dilate(body, _KERNEL), -abs(rest), rest)
+    return np.where(beside > cv2.dilate(body, _KERNEL), -abs(remainder), remainder)

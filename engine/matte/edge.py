@@ -1,7 +1,7 @@
 """Refines the tracker's coarse mask into a soft matte, using the full-size picture.
 
-In a band round the outline this is Levin, Lischinski and Weiss's closed-form matting: within any
-small window, coverage is taken to be a linear function of colour.
+A band along the mask's outline is solved by Levin, Lischinski and Weiss's closed-form matting,
+which assumes that within any small window, coverage is a linear function of colour.
 """
 
 import cv2
@@ -14,7 +14,7 @@ from mvoc.bridge.colour.spaces import Pixels
 from mvoc.engine.pixels.boxes import Box
 from mvoc.engine.pixels.layers import frame_of, size_of
 
-# The tracker's outline may be wrong by this many cells of its grid.
+# The tracker's outline may be wrong by this many pixels of its low-resolution mask.
 _OUTLINE_ERROR = 0.6
 # Colour differences below the square root of this, relative to brightness, are not edges.
 _FLATNESS = 1e-5
@@ -47,7 +47,7 @@ def _solved(picture: Pixels, inside: np.ndarray, reach: int) -> Pixels:
     outline = (0.5 + np.where(inside, depth - 0.5, 0.5 - height) / reach).clip(0, 1)
     unknown = np.flatnonzero(band)
     rows = _laplacian(picture, band)[unknown]
-    # The pull accumulates across the band, so weaken it to let a wide edge stay soft.
+    # The weight acts on every pixel of the band, so lower it in a wide band to keep the edge soft.
     weight = _OUTLINE_WEIGHT / reach**2
     system = rows[:, unknown] + weight * sparse.eye_array(len(unknown))
     matte = solid.astype(np.float32)
@@ -56,7 +56,7 @@ def _solved(picture: Pixels, inside: np.ndarray, reach: int) -> Pixels:
 
 
 def _certain(distance: np.ndarray, reach: int) -> np.ndarray:
-    """Mark pixels far from the outline, and the spines of thin limbs or gaps, to preserve them."""
+    """Return the pixels not to solve: those far from the outline, or central in a thin shape."""
     spine = (distance >= cv2.dilate(distance, _WINDOW)) & (distance > 1.5)
     return np.asarray((distance > reach + 0.5) | spine)
 

@@ -29,6 +29,7 @@ class MatteRecord(Value):
 @contextmanager
 def replacing(request: MatteRequest) -> Iterator[Path]:
     """Yield a hidden folder to fill, then move its files into place once all are written."""
+    # This raises if the folder holds files that mvoc did not write.
     _previous_files(request)
     request.out.mkdir(parents=True, exist_ok=True)
     # A cancelled worker may exit without cleaning up, so remove its drafts.
@@ -63,7 +64,7 @@ def _write_record(request: MatteRequest, *versions: dict[str, str]) -> None:
 
 
 def _previous_files(request: MatteRequest) -> dict[str, str]:
-    """Return the digests of the last track's files. Refuse a folder that holds anything else."""
+    """Return the digests of the previous matte's files. Refuse a folder with any other file."""
     out, footage = request.out, request.source.shot.plate.footage.path
     if not (names := user_entries(out)):
         return {}

@@ -22,9 +22,9 @@ def cut_out(picture: Pixels, matte: Pixels) -> Pixels:
 
 def _cleaned(picture: Pixels, matte: Pixels) -> Pixels:
     alpha = matte[..., None]
-    # Use the matte's maximum, because a tiny object may have no solid pixel.
+    # Take the object's colour from where the matte is highest, as a tiny one may never reach 1.
     front, back = _spread(picture, matte == matte.max()), _spread(picture, matte == 0)
-    # Add to the foreground, weighted by alpha, whatever the two estimates do not explain.
+    # Correct `front` by the difference between the picture and `front` composited over `back`.
     colour = front + alpha * (picture - alpha * front - (1 - alpha) * back)
     colour = np.maximum(colour, np.minimum(picture, 0))
     return np.dstack([np.where(alpha == 1, picture, colour * alpha), alpha])

@@ -1,4 +1,4 @@
-"""Converts the artist's prompts to SAM's points, and checks whether a mask satisfies them."""
+"""Converts the artist's clicks and boxes to points for the tracker, SAM, and checks masks."""
 
 from enum import IntEnum
 from typing import NamedTuple
@@ -48,7 +48,7 @@ def has_box(points: Points) -> bool:
 
 
 def unmet_clicks(points: Points, mask: Pixels) -> Points:
-    """Return the clicks and exclusions on the wrong side of a mask, which is above 0 inside."""
+    """Return the clicks outside the object and the exclusions inside it, where `mask` is over 0."""
     clicks = (point for point in points if point.label in (Label.CLICK, Label.EXCLUDE))
     return [x for x in clicks if (mask[grid_index(x, mask)] > 0) != (x.label == Label.CLICK)]
 

@@ -13,7 +13,7 @@ _MARKS = {"click": (60, 255, 60), "exclude": (255, 50, 50), "box": (255, 220, 0)
 
 
 def review_picture(request: MatteRequest, frame: int, shown: Pixels, matte: Pixels) -> np.ndarray:
-    """Return the frame at full size, tinted outside the matte, with its prompts drawn on."""
+    """Return the frame at full size, tinted outside the matte, with the artist's clicks drawn."""
     veil = 0.6 * (1 - matte[..., None])
     picture = to_stored(shown + veil * (_TINT - shown), np.dtype(np.uint8))
     for prompt in request.prompts_on(frame):

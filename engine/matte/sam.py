@@ -20,7 +20,7 @@ from mvoc.engine.matte.points import Points, has_box
 
 # The model was trained with ImageNet's mean and standard deviation.
 _MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
-# These outputs are kept for each frame: its mask, and what later frames need.
+# These outputs of SAM are kept for each frame: the mask, and the memory that later frames use.
 _KEPT = ("pred_masks", "object_pointer", "maskmem_features", "maskmem_pos_enc")
 _OBJECT = 0
 _PROMPTED, _TRACKED = "cond_frame_outputs", "non_cond_frame_outputs"
@@ -53,13 +53,13 @@ def load_sam(folder: Path, device: str) -> Sam:
 
 
 class TrackedMask(NamedTuple):
-    # The logits are a small square grid over the whole picture, above 0 on the object.
+    # The logits are a small square mask stretched over the picture. They are above 0 on the object.
     logits: Pixels
     was_cached: bool
 
 
 class MaskTracker:
-    """Tracks in one direction from the first prompt.
+    """Tracks in one direction from the first frame with a prompt (a click or a box).
 
     Each frame is cached under a digest of all the frames and prompts up to it. So a cancelled run
     resumes, and a correction recomputes only the frames from there on.
@@ -100,9 +100,8 @@ class MaskTracker:
         return self._from_mask(frame, logits)
 
     def _from_points(self, frame: torch.Tensor, points: Points) -> TrackerState:
-        coordinates = torch.tensor(
-            [[[(point.x, point.y) for point in points]]], dtype=torch.float32
-        )
+        positions = [(point.x, point.y) for point in points]
+        coordinates = torch.tensor([[positions]], dtype=torch.float32)
         labels = torch.tensor([[[int(point.label) for point in points]]])
         side = self._network.config.image_size
         inputs = {"point_coords": coordinates * side, "point_labels": labels}
@@ -128,7 +127,8 @@ class MaskTracker:
 
     def _remember(self, state: TrackerState, prompted: bool) -> None:
         device, config = self._network.device, self._network.config
-        # Forget the frames before a correction, or they would bring the fault straight back.
+        # After a correction, forget the earlier frames, or SAM would repeat their mistake. Keep
+        # them if the corrected mask is empty.
         restarts = prompted and (not self._step or _logits(state).max() > 0)
         if restarts:
             self._memory[_PROMPTED].clear()
@@ -136,7 +136,7 @@ class MaskTracker:
         self._memory[_PROMPTED if restarts else _TRACKED][self._step] = {
             name: torch.tensor(values, device=device) for name, values in state.items()
         }
-        # Drop frames that the model no longer looks at, which the session would otherwise keep.
+        # Free the frame that is now too old for the model to use, as the session never frees any.
         reach = max(config.num_maskmem, config.max_object_pointers_in_encoder)
         self._memory[_TRACKED].pop(self._step - reach, None)
         self._step += 1

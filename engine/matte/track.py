@@ -49,7 +49,8 @@ def track_matte(work: TrackMatte, reporter: Reporter) -> Done:
                 _check_prompts(request, tracked.frame, matte, reporter)
                 _write(request.replace(out=drafts), tracked, matte)
                 reused += tracked.mask.was_cached
-                empty += [] if matte.any() else [tracked.frame]
+                if not matte.any():
+                    empty.append(tracked.frame)
                 on_progress(count / total)
     if empty:
         frames = describe_frames(empty)
@@ -58,7 +59,7 @@ def track_matte(work: TrackMatte, reporter: Reporter) -> Done:
 
 
 def _both_ways(request: MatteRequest, sam: Sam, decoder: Decoder) -> Iterator[_Tracked]:
-    """Track forwards, then backwards, from the first prompt. The directions are independent."""
+    """Track forwards, then backwards, from the first frame that has a click or a box."""
     source, start = request.source, request.start
     clip, frames = source.shot.plate, source.shot.frames
 
@@ -73,6 +74,7 @@ def _both_ways(request: MatteRequest, sam: Sam, decoder: Decoder) -> Iterator[_T
 
     yield from one_way(range(start, frames.last + 1))
     if start > frames.first:
+        # The backward run must also begin on `start`, but that frame has been yielded already.
         yield from islice(one_way(range(start, frames.first - 1, -1)), 1, None)
 
 

@@ -1,4 +1,4 @@
-"""Solves Laplace's equation over a matte, in time and memory proportional to its area."""
+"""Solves Laplace's equation in a matte for the `poisson` method, in linear time and memory."""
 
 from collections.abc import Callable
 from typing import Any
@@ -19,7 +19,7 @@ _SOLVED_DIRECTLY = 2000
 _TOLERANCE = 1e-5
 _MAX_ROUNDS = 100
 _DAMPING = 0.8
-# A coarse grid's flat blocks make it about twice too stiff, so its correction is scaled up.
+# Solving in 2×2 blocks gives about half of the correction that is needed, so it is scaled up.
 _COARSE_GAIN = 1.8
 
 
@@ -27,7 +27,7 @@ def membrane(inside: NDArray[np.bool_], anchors: Pixels, pull: Pixels) -> Pixels
     """Return the smoothest values inside a mask, given fixed values around its edge.
 
     `anchors` counts each pixel's fixed neighbours, and `pull` is the sum of their values. These
-    two and the result have a row for each pixel of `inside`. An island with no anchor stays 0.
+    two and the result have a row for each pixel of `inside`. A region with no anchor stays 0.
     """
     labels = cv2.connectedComponents(inside.astype(np.uint8), connectivity=4)[1]
     islands = np.asarray(labels, np.intp)[inside]
@@ -73,7 +73,7 @@ def _multigrid(system: Any, rows: np.ndarray, columns: np.ndarray) -> Solver:
 
 
 def _conjugate_gradients(system: Any, target: Values, precondition: Solver) -> Values:
-    """Solve all channels at once. scipy's solver takes one, and its sums vary with the threads."""
+    """Solve all channels at once. scipy's solver cannot, and its result varies by thread count."""
     values, residual = np.zeros_like(target), target.copy()
     direction = precondition(residual)
     error = _dot(residual, direction)

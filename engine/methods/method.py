@@ -24,14 +24,14 @@ from mvoc.engine.pixels.passes import Passes
 class Analysis:
     """The result of one task. It is stored in the render's folder, for any machine to read."""
 
-    # Facts must be valid JSON. They are listed in `render.json`, and notices are shown to the user.
+    # `facts` go into `render.json`, so they must be valid JSON. `notices` are shown to the user.
     facts: dict[str, Any] = field(default_factory=dict)
     arrays: Mapping[str, np.ndarray] = field(default_factory=dict)
     notices: list[str] = field(default_factory=list)
     model_passes: int = 0
 
 
-# Returns the result of a finished task, given the task's name.
+# A `Results` function returns the result of a finished task, given the task's name.
 Results = Callable[[str], Analysis]
 
 
@@ -76,11 +76,11 @@ class Method(ABC):
         self.workspace = workspace
 
     def tasks(self) -> list[AnalysisTask]:
-        """List the analysis tasks of the whole shot, each after the tasks that it needs."""
+        """Return the analysis tasks of the whole shot, each after the tasks that it needs."""
         return []
 
     def needs(self, frame: int) -> Sequence[str]:
-        """Name the tasks whose results `apply` reads on this frame."""
+        """Return the names of the tasks whose results `apply` reads on this frame."""
         return [task.name for task in self.tasks()]
 
     @abstractmethod
@@ -93,7 +93,6 @@ class Method(ABC):
 
 
 def choose_method(workspace: Workspace) -> Method:
-    """Import and create the method that the job names."""
     spec = METHODS[workspace.job.settings.method]
     method: Method = resolve_name(spec.implementation)(workspace)
     return method

@@ -12,9 +12,9 @@ from mvoc.engine.pixels.boxes import Box
 from mvoc.engine.pixels.layers import Layers, frame_of, over
 from mvoc.engine.pixels.passes import Passes
 
-# The paper blends display values. A plain gamma approximates them without clipping highlights.
+# Poisson blending works on display values. A plain gamma is close, and does not clip highlights.
 _GAMMA = 2.2
-# Below this share of an element's highest alpha, its colour is mostly rounding error.
+# Pixels below this share of an element's highest alpha are skipped, as their colour is imprecise.
 _FAINT = 0.02
 _NEIGHBOURS = np.array([[0, 1, 0], [1, 0, 1], [0, 1, 0]], np.float32)
 

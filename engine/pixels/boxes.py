@@ -24,8 +24,9 @@ class Box(NamedTuple):
             return None
         rows = np.ascontiguousarray(mask).reshape(len(mask), -1).view(np.uint8)
         left, top, width, height = cv2.boundingRect(rows)
-        depth = rows.shape[1] // mask.shape[1]
-        return cls(left // depth, top, -((left + width) // -depth), top + height) if width else None
+        pixel_bytes = rows.shape[1] // mask.shape[1]
+        right = -((left + width) // -pixel_bytes)  # This division rounds up.
+        return cls(left // pixel_bytes, top, right, top + height) if width else None
 
     @classmethod
     def covering(cls, left: float, top: float, right: float, bottom: float) -> "Box":

@@ -7,7 +7,7 @@ from mvoc.engine.pixels.boxes import Box, reframed
 from mvoc.engine.pixels.layers import Layers, blurred, frame_of, resized, size_of, visibility
 from mvoc.engine.pixels.passes import FLOOR, Passes
 
-# This is added to both sides of a ratio, so black can be lit and its noise gives no gain.
+# This is added to a pixel that brightens, so that black can be lit and its noise is not amplified.
 _BLACK = 0.01
 _MAX_GAIN = 8
 # Lighting is the part of a change that survives a blur of this share of the picture's long side.
@@ -20,9 +20,9 @@ _FILL_WEIGHT = 0.02
 def finish(
     layers: Layers, crop: Box, change: Pixels, keep: Pixels, view: Encoding, mode: str
 ) -> Passes:
-    """Return full-size passes that apply a model's change to `crop`, as `--finish` says.
+    """Return full-size passes that apply a model's change to `crop`. `mode` is `--finish`.
 
-    `change` is in display values at the model's size. `keep` weights it, and has the crop's size.
+    `change` is in display values, at the model's size. `keep` is its matte, at the crop's size.
     """
     cropped = layers.cropped(crop)
     shown = view.encode(resized(cropped.paste(), size_of(change)))
@@ -38,7 +38,7 @@ def finish(
 def _relit(
     layers: Layers, before: Pixels, after: Pixels, keep: Pixels, soft: bool
 ) -> tuple[Passes, Pixels]:
-    """Multiply each layer by a gain, which keeps its grain. Also return the change explained."""
+    """Return passes that multiply each layer by a gain, and the change that the gains make."""
     plate_shows, unhidden = visibility(layers.elements)
     explained = np.zeros_like(before)
 

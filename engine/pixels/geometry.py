@@ -90,7 +90,7 @@ def placed(
 
 
 def _shutter_times(box: Box, matrix_at: Callable[[float], Matrix], shutter: float) -> list[float]:
-    """Return sample times close enough that no corner moves over a pixel between two samples."""
+    """Return times at which to sample motion blur: one per pixel of travel, up to a limit."""
     path = [corners(box, matrix_at(time)) for time in np.linspace(-0.5, 0.5, 5) * shutter]
     travel = np.linalg.norm(np.diff(path, axis=0), axis=1).sum(axis=0).max()
     count = min(max(math.ceil(travel), 1), _MAX_SAMPLES)

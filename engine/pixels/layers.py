@@ -23,10 +23,10 @@ class Layers:
     """One frame of a shot. All pictures have the same size. Do not change them in place."""
 
     frame: int
-    # The plate is RGB. The elements are placed, premultiplied RGBA, by name and back to front.
+    # The plate is RGB. The elements are premultiplied RGBA, in position, and ordered back to front.
     plate: Pixels
     elements: dict[str, Pixels]
-    # Each element is empty outside its box. An element with no box may fill the frame.
+    # Each element is empty outside its box. If it has no box here, it could show anywhere.
     boxes: Boxes = field(default_factory=dict)
     # The holdout is a matte of the plate's foreground. The elements are already cut by it.
     holdout: Pixels | None = None
@@ -149,7 +149,7 @@ def resized(pixels: Pixels, size: Size) -> Pixels:
 
 
 def blurred(pixels: Pixels, sigma_x: float, sigma_y: float | None = None) -> Pixels:
-    # OpenCV reads a sigma of 0 as "choose one".
+    # Avoid a sigma of 0, which OpenCV takes to mean "automatic".
     sigmas = max(sigma_x, 0.01), max(sigma_x if sigma_y is None else sigma_y, 0.01)
     result = cv2.GaussianBlur(pixels, (0, 0), sigmaX=sigmas[0], sigmaY=sigmas[1])
     return np.asarray(result, np.float32).reshape(pixels.shape)

@@ -13,7 +13,7 @@ from mvoc.bridge.colour.spaces import Pixels
 from mvoc.engine.pixels.boxes import NOWHERE, Box
 from mvoc.engine.pixels.layers import Boxes, Layers, boxes_in, frame_of, lay_over, visibility
 
-# This key in `Passes.boxes` holds the box of shadow and light. No element can have this name.
+# `Passes.boxes[FLOOR]` is the box of the shadow and light passes. No element has an empty name.
 FLOOR = ""
 
 
@@ -31,9 +31,9 @@ class Passes:
     # `shadow` multiplies the plate and `light` is added to it. Both are RGB.
     shadow: Pixels
     light: Pixels
-    # The elements are graded, premultiplied RGBA, by name and back to front.
+    # The elements are premultiplied RGBA with their grades applied, and ordered back to front.
     elements: dict[str, Pixels]
-    # Each pass is ignored outside its box. Remove or widen a box when its pass grows.
+    # Each pass is ignored outside its box. If you draw outside a box, widen or remove it.
     boxes: Boxes = field(default_factory=dict)
     # `--split` calls this with each element's name, to divide shadow and light among them.
     weights: Callable[[str], ElementWeights] = field(default=lambda _name: ElementWeights(0, 0))

@@ -9,12 +9,12 @@ from mvoc.bridge.colour.spaces import Pixels
 from mvoc.engine.pixels.layers import Layers
 from mvoc.engine.pixels.passes import Passes
 
-# Nearness gets this tiny weight, so it decides only where the method gives no `Claims`.
-_FAINT_CLAIM = np.float32(1e-6)
+# Nearness to an element has this tiny weight, so it counts only where the method's weights are 0.
+_NEAR_WEIGHT = np.float32(1e-6)
 
 
 class ElementShare(NamedTuple):
-    """One element's part. All shadows multiply to the shadow pass; all lights sum to the light."""
+    """One element's part. The shadow pass is the parts' product, and the light pass their sum."""
 
     shadow: Pixels
     light: Pixels
@@ -24,10 +24,9 @@ class ElementShare(NamedTuple):
 def split(layers: Layers, passes: Passes) -> dict[str, ElementShare]:
     nearness = _shares({name: _nearness(layers.silhouette(name)) for name in layers.elements})
     weights = {name: passes.weights(name) for name in nearness}
-    shadow, light = (
-        _shares({name: weights[name][part] + _FAINT_CLAIM * nearness[name] for name in nearness})
-        for part in range(2)
-    )
+    fallback = {name: _NEAR_WEIGHT * share for name, share in nearness.items()}
+    shadow = _shares({name: weights[name].shadow + fallback[name] for name in weights})
+    light = _shares({name: weights[name].light + fallback[name] for name in weights})
     return {
         name: ElementShare(passes.shadow ** shadow[name], passes.light * light[name], rgba)
         for name, rgba in layers.elements.items()
@@ -43,4 +42,4 @@ def _nearness(alpha: Pixels) -> Pixels:
 
 def _shares(weights: dict[str, Pixels]) -> dict[str, Pixels]:
     total = sum(weights.values())
-    return {name: claim / total for name, claim in weights.items()}
+    return {name: weight / total for name, weight in weights.items()}

@@ -16,7 +16,7 @@ from mvoc.engine.pixels.layers import Matrix
 def framed(
     transforms: Sequence[ClipTransform], frame: float, clip: Header, plate: Header, unfitted: Matrix
 ) -> Matrix:
-    """Map the clip's pixels to the frame's. `unfitted` applies unless a transform has a `fit`."""
+    """Return the clip-to-frame matrix. It builds on `unfitted`, unless a transform has a `fit`."""
     # Editing applications work from the frame's centre, y up, with anamorphic pixels unsqueezed.
     from_frame = _centred(plate)
     matrix = from_frame @ unfitted

@@ -1,9 +1,13 @@
-"""Runs a method's tasks. While a model works, the tasks it does not need use a second thread."""
+"""Runs the tasks with which a method analyses a shot, and stores their results.
+
+If some tasks use a model, then they and their dependencies run on the calling thread, while all
+other tasks run on a background thread. Otherwise every task runs on the calling thread.
+"""
 
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError
-from functools import cache, partial
+from functools import partial
 
 from mvoc.bridge.base.cores import ThreadGroup
 from mvoc.bridge.base.errors import MvocError
@@ -14,7 +18,7 @@ from mvoc.engine.methods.method import AnalysisTask, Method
 from mvoc.engine.pixels.threads import disable_ipp
 from mvoc.engine.render.planning import with_dependencies
 
-TOO_EARLY = "An earlier task has failed or not run; submit the shot again."
+RESUBMIT_ADVICE = "An earlier task has failed or not run; submit the shot again."
 
 
 class AnalysisRunner:
@@ -23,8 +27,8 @@ class AnalysisRunner:
         self._layers = {task.name: task.layer for task in method.tasks()}
         self._stopping = threading.Event()
 
-    def run(self, tasks: list[AnalysisTask], meanwhile: Callable[[], None]) -> None:
-        """Run and store the tasks. Call `meanwhile` once during each task that uses the model."""
+    def run(self, tasks: list[AnalysisTask], on_model_busy: Callable[[], None]) -> None:
+        """Run the tasks. Call `on_model_busy` when each model task first reports progress."""
         model_tasks = {task.name for task in tasks if task.uses_model}
         foreground = with_dependencies(tasks, model_tasks) or tasks
         threads = ThreadGroup("analysis", 1, disable_ipp)
@@ -32,45 +36,48 @@ class AnalysisRunner:
             others = [task for task in tasks if task not in foreground]
             background = threads.submit(self._run_background, others)
             try:
-                self._run_foreground(foreground, meanwhile, on_progress)
+                self._run_foreground(foreground, on_model_busy, on_progress)
                 background.result()
             finally:
                 self._stopping.set()
 
-    def forward_notices(self, tasks: Iterable[str]) -> None:
-        """Report the tasks' notices. Fail if a result is missing, as can happen on a farm."""
+    def require_and_report(self, tasks: Iterable[str]) -> None:
+        """Raise if a task has no stored result, as can happen on a farm. Report their notices."""
         for name in tasks:
             if not self._analyses.has(name):
-                raise MvocError(f"{self._job.out}: has no result for {name}. {TOO_EARLY}")
+                raise MvocError(f"{self._job.out}: has no result for {name}. {RESUBMIT_ADVICE}")
             for text in self._analyses.result(name).notices:
                 self._reporter.notice(text, self._layers.get(name))
 
     def _run_foreground(
-        self, tasks: list[AnalysisTask], meanwhile: Callable[[], None], on_progress: OnProgress
+        self, tasks: list[AnalysisTask], on_model_busy: Callable[[], None], on_progress: OnProgress
     ) -> None:
-        total, finished = sum(task.cost for task in tasks), 0.0
+        total_cost, finished_cost = sum(task.cost for task in tasks), 0.0
+        unstarted_model_tasks = {task.name for task in tasks if task.uses_model}
 
-        def report(task: AnalysisTask, start: Callable[[], None], done: float) -> None:
-            # Wait for the model's first progress, or its reads would queue behind the other work.
-            if task.uses_model:
-                start()
-            on_progress((finished + done * task.cost) / total)
+        def on_task_progress(task: AnalysisTask, fraction: float) -> None:
+            # `on_model_busy` starts other work on the frame threads. If it were called before the
+            # task's first progress, the task's reads of the footage would queue behind that work.
+            if task.name in unstarted_model_tasks:
+                unstarted_model_tasks.remove(task.name)
+                on_model_busy()
+            on_progress((finished_cost + fraction * task.cost) / total_cost)
 
         for task in tasks:
-            self._run(task, partial(report, task, cache(meanwhile)))
-            finished += task.cost
-            on_progress(finished / total)
+            self._run(task, partial(on_task_progress, task))
+            finished_cost += task.cost
+            on_progress(finished_cost / total_cost)
 
     def _run_background(self, tasks: list[AnalysisTask]) -> None:
-        def check(_done: float) -> None:
+        def raise_if_stopping(_fraction: float) -> None:
             if self._stopping.is_set():
                 raise CancelledError
 
         for task in tasks:
-            check(0)
-            self._run(task, check)
+            raise_if_stopping(0)
+            self._run(task, raise_if_stopping)
 
     def _run(self, task: AnalysisTask, on_progress: OnProgress) -> None:
-        self.forward_notices(task.needs)
+        self.require_and_report(task.needs)
         self._analyses.store(task.name, task.run(self._analyses.result, on_progress))
-        self.forward_notices([task.name])
+        self.require_and_report([task.name])

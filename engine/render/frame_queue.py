@@ -11,7 +11,7 @@ from mvoc.bridge.protocol.progress import OnProgress
 
 @dataclass
 class FrameQueue:
-    """`render` renders one frame, and `needs` names the tasks that a frame depends on."""
+    """The frames to render. `needs(frame)` names the analysis tasks that must finish first."""
 
     threads: ThreadGroup
     render: Callable[[int], None]
@@ -20,7 +20,7 @@ class FrameQueue:
     _started: dict[int, Future[None]] = field(default_factory=dict)
 
     def start_ready(self, is_done: Callable[[str], bool]) -> None:
-        """Start the frames whose tasks are done. Raise at once if an earlier frame has failed."""
+        """Start the frames whose tasks are done. First raise the error of any failed frame."""
         for future in filter(Future.done, self._started.values()):
             future.result()
         is_done = cache(is_done)
@@ -29,6 +29,7 @@ class FrameQueue:
                 self._started[frame] = self.threads.submit(self.render, frame)
 
     def finish(self, on_progress: OnProgress) -> None:
+        """Start all remaining frames, and wait for them. The analysis must be complete."""
         self.start_ready(lambda _task: True)
         for count, future in enumerate(self._started.values(), 1):
             future.result()

@@ -1,4 +1,4 @@
-"""Works out the steps that a job still needs."""
+"""Plans the steps that a job still needs: an input check, analysis, frames, and a finish."""
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby
@@ -16,7 +16,7 @@ _MAX_CHUNKS = 1000
 
 
 def plan_steps(job: Job, method: Method, chunk: int) -> list[PlanStep]:
-    """List the steps that the job still needs, each after the steps that it depends on."""
+    """Return the steps in an order that can be run. `chunk` is the frame count of a farm task."""
     frames, analyses = RenderFolder(job).missing(), Analyses(job)
     pending = [task for task in needed_tasks(job, method, frames) if not analyses.has(task.name)]
     steps = [PlanStep(name=CHECK, kind="check"), *_analysis_steps(pending)]
@@ -40,7 +40,7 @@ def with_dependencies(tasks: list[AnalysisTask], names: set[str]) -> list[Analys
 
 
 def new_share(job: Job, frame: int) -> float:
-    """Return the new render's weight on a frame. The rest comes from the version being patched."""
+    """Return the share of a frame that is rendered anew, and not reused by `--patch`."""
     return job.patch.share(frame, job.shot.frames) if job.patch else 1
 
 
@@ -62,7 +62,7 @@ def _analysis_steps(tasks: list[AnalysisTask]) -> Iterator[PlanStep]:
 
 
 def _chunks(frames: list[int], size: int) -> Iterator[FrameRange]:
-    """Split the frames into ranges. A range may include finished frames, which its task skips."""
+    """Yield a range for each farm task. Where `frames` has a gap, a range spans finished frames."""
     size = max(size, -(-len(frames) // _MAX_CHUNKS))
     for start in range(0, len(frames), size):
         chunk = frames[start : start + size]
@@ -70,6 +70,5 @@ def _chunks(frames: list[int], size: int) -> Iterator[FrameRange]:
 
 
 def _leaves(steps: list[PlanStep]) -> tuple[str, ...]:
-    """Name the steps that no other step depends on."""
-    used = {name for step in steps for name in step.needs}
-    return tuple(step.name for step in steps if step.name not in used)
+    depended_on = {name for step in steps for name in step.needs}
+    return tuple(step.name for step in steps if step.name not in depended_on)

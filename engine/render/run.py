@@ -1,4 +1,4 @@
-"""Runs a job's plan, or one task of it: analysis, frames, then timeline, review and report."""
+"""Renders a job, or one farm task of it: the analysis, the frames, then movies and reports."""
 
 from collections.abc import Sequence
 from contextlib import closing
@@ -23,7 +23,7 @@ from mvoc.engine.files.report import library_versions, write_report
 from mvoc.engine.files.writer import PassWriter, PatchSource
 from mvoc.engine.methods.method import Workspace, choose_method
 from mvoc.engine.pixels.threads import disable_ipp, frame_threads, share_cores
-from mvoc.engine.render.analysis_runner import TOO_EARLY, AnalysisRunner
+from mvoc.engine.render.analysis_runner import RESUBMIT_ADVICE, AnalysisRunner
 from mvoc.engine.render.frame_queue import FrameQueue
 from mvoc.engine.render.planning import needed_tasks, new_share, plan_steps
 
@@ -53,8 +53,9 @@ def render(request: Render, reporter: Reporter) -> Done:
 
 
 def _check_inputs(request: Render, reporter: Reporter) -> InputSnapshot:
-    """Return a snapshot of the inputs. Verify the model only for tasks that need it."""
+    """Return a snapshot of the input files. If the request has one, check that it still holds."""
     job, snapshot = request.job, request.snapshot
+    # This raises if a package is missing, which would otherwise show only after the render.
     library_versions(job)
     with reporter.stage("checking inputs") as on_progress:
         if snapshot is None:
@@ -85,7 +86,7 @@ class _Run:
             self._analyse({name for step in steps for name in step.analyses}, queue)
             if missing:
                 tasks = needed_tasks(self._job, self.method, missing)
-                self._analysis.forward_notices(task.name for task in tasks)
+                self._analysis.require_and_report(task.name for task in tasks)
                 with self._reporter.stage("rendering frames") as on_progress:
                     queue.finish(on_progress)
         if any(step.kind == "finish" for step in steps):
@@ -110,7 +111,7 @@ class _Run:
             return
         layers = self._reader.layers(frame)
         passes = self.method.apply(layers, self._analyses.result)
-        # A whole-frame change, such as a sunset, must affect the held-out foreground too.
+        # Keep shadow and light off the holdout, unless the whole frame changes, as in a sunset.
         if job.settings.finish not in ("frame", "raw"):
             passes = passes.behind(layers.holdout)
         if share < 1:
@@ -120,11 +121,11 @@ class _Run:
     def _finish(self) -> None:
         job, folder, reporter = self._job, self._folder, self._reporter
         if missing := folder.missing():
-            raise MvocError(f"{job.out}: {describe_frames(missing)} missing. {TOO_EARLY}")
+            raise MvocError(f"{job.out}: {describe_frames(missing)} missing. {RESUBMIT_ADVICE}")
         # Check the inputs again: footage replaced during the render would mix two versions.
         self._inputs.verify(job, lambda _done: None)
-        done = [task.name for task in self.method.tasks() if self._analyses.has(task.name)]
-        self._analysis.forward_notices(done)
+        analysed = [task.name for task in self.method.tasks() if self._analyses.has(task.name)]
+        self._analysis.require_and_report(analysed)
         if job.output_format.movie:
             with reporter.stage("ProRes movie") as on_progress:
                 write_prores(job, self._writer, on_progress)
@@ -133,6 +134,6 @@ class _Run:
         folder.write_text("shot.otio", result_timeline(job.timeline, [(job, self._writer.clips())]))
         if book := self.method.look(self._analyses.result):
             folder.write_text(LOOK_FILE, book.model_dump_json(indent=2) + "\n")
-        results = {name: self._analyses.result(name) for name in done}
+        results = {name: self._analyses.result(name) for name in analysed}
         write_report(job, self._claim, results, reporter)
         folder.remove_drafts()

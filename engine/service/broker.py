@@ -1,6 +1,7 @@
 """The engine's main loop: answers clients, queues their jobs and hands them to workers.
 
-The broker never computes, parses work or blocks, so it always answers at once.
+The broker never blocks, and leaves all parsing and computing of jobs to the workers, so it always
+answers at once. One worker takes quick jobs, such as previews, and another takes all other jobs.
 """
 
 import queue
@@ -26,7 +27,7 @@ from mvoc.engine.service.policy import WorkerPolicy
 from mvoc.engine.service.server_socket import Caller, ServerSocket
 from mvoc.engine.service.worker_slot import WorkerSlot
 
-# A `Follow` is answered within this time even with no update, so it doubles as a heartbeat.
+# A client's request for progress (`Follow`) is answered within this time, even if there is none.
 TICK_S = 0.25
 _POLL_INTERVAL_MS = 50
 _SWEEP_INTERVAL_S = 3600
@@ -143,8 +144,8 @@ class Broker:
             slot.tick(TICK_S)
         unfinished = self._queue.unfinished()
         admitted = self._socket.admitted() if unfinished else {}
-        for job in (each for each in unfinished if each.key not in admitted):
-            self._cancel(job)
+        for revoked in (job for job in unfinished if job.key not in admitted):
+            self._cancel(revoked)
         if time.monotonic() >= self._next_sweep:
             self._next_sweep = time.monotonic() + _SWEEP_INTERVAL_S
             self._files.sweep(busy={job.key for job in unfinished})
@@ -157,7 +158,7 @@ class Broker:
     def _policy(self, job: QueuedJob) -> WorkerPolicy:
         if (sharing := self._sharing) is None:
             return WorkerPolicy(quick=job.quick)
-        # The engine's own folders stay closed even if they are under a root.
+        # Jobs may use the shared folders (`roots`), but not the engine's own folders inside them.
         private = (sharing.config, sharing.store, *sharing.models)
         allowlist = PathAllowlist(
             open=tuple(filter(None, (*sharing.roots, self._files.folder(job.key)))),

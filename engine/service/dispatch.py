@@ -1,4 +1,4 @@
-"""Checks work against the worker's policy, and calls the function that does it."""
+"""Runs in a worker: checks that a request is allowed, and calls the function that handles it."""
 
 import shutil
 from collections.abc import Callable
@@ -64,7 +64,7 @@ def _system_info(policy: WorkerPolicy) -> SystemInfo:
             present.append(locate_offered_model(name, policy.models).name)
     return SystemInfo(
         torch=torch.__version__,
-        gpus=gpus + ["Apple's MPS"] * torch.backends.mps.is_available(),
+        gpus=[*gpus, "Apple's MPS"] if torch.backends.mps.is_available() else gpus,
         idle_driver=not gpus and shutil.which("nvidia-smi") is not None,
         models=present,
     )

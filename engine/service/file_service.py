@@ -1,4 +1,4 @@
-"""Runs file requests off the broker's thread, with one thread for each artist."""
+"""Runs uploads and downloads on a thread per artist. A `key` here is an artist's public key."""
 
 from collections import Counter
 from collections.abc import Callable

@@ -11,18 +11,19 @@ from mvoc.bridge.protocol import messages
 from mvoc.bridge.protocol.messages import Done, Event, Failed, Outcome, Progress
 
 _MAX_EVENTS = 500
-# This limit is per artist, so that one artist's previews do not evict another's outcomes.
+# This many ended jobs are kept per artist, so one artist's previews cannot evict another's jobs.
 _REMEMBERED_JOBS = 100
 
 
 @dataclass(eq=False)
 class QueuedJob:
     id: str
+    # `key` is the artist's public key. A quick job, such as a preview, does not wait for renders.
     key: str
     artist: str
     title: str
     quick: bool
-    # The work is cleared once a worker has it, to save memory.
+    # `work` is the request's JSON. It is cleared once a worker has it, to save memory.
     work: bytes
     state: messages.JobState = "waiting"
     events: dict[int, Event] = field(default_factory=dict)
@@ -41,7 +42,7 @@ class JobQueue:
         self._log = log
         self._jobs: dict[str, QueuedJob] = {}
         self._serials = count(1)
-        # This is the serial of each artist's last turn, kept separately for renders and quick work.
+        # This maps (artist, quick) to the serial number at which the artist's last such job began.
         self._served: dict[tuple[str, bool], int] = {}
 
     def get(self, job_id: str) -> QueuedJob | None:
@@ -66,7 +67,7 @@ class JobQueue:
         return job
 
     def waiting(self, quick: bool) -> list[QueuedJob]:
-        """List waiting jobs in running order: artists take turns, least recently served first."""
+        """Return the waiting jobs in order. Artists take turns, the least recently served first."""
         earlier: Counter[str] = Counter()
         turns = {}
         for job in self._jobs.values():
@@ -81,7 +82,7 @@ class JobQueue:
         self._log(f"{job.id} of {job.artist} started: {job.title}")
 
     def report(self, job: QueuedJob, event: Event) -> None:
-        """Record an event. Progress within a stage replaces the last, to keep the list short."""
+        """Record an event. To keep the list short, progress replaces earlier mid-stage progress."""
         last = next(reversed(job.events.values()), None)
         is_midway = isinstance(last, Progress) and 0 < last.done < 1
         if isinstance(event, Progress) and is_midway:
@@ -114,14 +115,14 @@ class JobQueue:
         )
 
     def summaries(self, is_own: Callable[[QueuedJob], bool]) -> list[messages.JobSummary]:
-        """List the jobs for `mvoc jobs`, hiding other artists' titles and finished jobs."""
+        """Return all unfinished jobs, and the caller's ended renders. Hide others' job titles."""
         started = [job for job in self._jobs.values() if job.state != "waiting"]
         ranked = sorted(started, key=lambda job: not job.outcome)
         return [
             messages.JobSummary(
                 job=job.id,
                 owner=job.artist,
-                title=job.title * is_own(job),
+                title=job.title if is_own(job) else "",
                 state=job.state,
                 detail=job.detail,
             )

@@ -1,4 +1,4 @@
-"""The control lines that the broker and a worker exchange, besides work, events and outcomes."""
+"""The control messages between the engine's main loop (the broker) and its worker processes."""
 
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from mvoc.bridge.base.value import Value
 STOP = b"stop"
 # A worker sends this heartbeat for every second in which it has used the processor.
 ALIVE = b"alive"
-# A worker sends this before the outcome of an unexpected error, and is then replaced.
+# After an unexpected error, a worker sends this and then its outcome. The broker then replaces it.
 NEEDS_RESTART = b"spent"
 # This starts a line that holds the pixels of the next outcome, in base 64.
 PAYLOAD = b"payload "

@@ -1,4 +1,4 @@
-"""The engine's encrypted socket, which admits only clients with known keys."""
+"""The engine's encrypted socket, which admits only clients with known public keys."""
 
 import errno
 from collections.abc import Callable
@@ -30,7 +30,7 @@ class ServerSocket:
         self._setup, self._log = setup, log
         self._artists: dict[str, str] = {}
         self._context = zmq.Context()
-        # Without this, CURVE admits anyone who knows the engine's public key.
+        # Without an authenticator, ZeroMQ admits anyone who knows the engine's public key.
         self._authenticator = ThreadAuthenticator(self._context)
         self._authenticator.start()
         self._authenticator.configure_curve_callback(credentials_provider=self)
@@ -70,7 +70,7 @@ class ServerSocket:
         return Caller(route.bytes, key, self.admitted().get(key)), [each.bytes for each in frames]
 
     def send(self, caller: Caller, reply: Reply) -> None:
-        """Send a reply. If the client has gone it is dropped, and a returning client asks again."""
+        """Send a reply. It is lost if the client has gone, but a client asks again on return."""
         self.socket.send_multipart([caller.route, *encode(reply)])
 
     def _bind(self, address: str) -> None:

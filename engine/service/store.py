@@ -73,8 +73,7 @@ class Store:
     def _draft(self, request: Put) -> Path:
         """Return the path of a partial upload. It is named by digest, so an upload can resume."""
         draft = self._folder / "drafts" / request.digest
-        if not draft.exists():
-            draft.parent.mkdir(parents=True, exist_ok=True)
+        draft.parent.mkdir(parents=True, exist_ok=True)
         if request.size - request.offset + _SPARE_BYTES > shutil.disk_usage(draft.parent).free:
             raise MvocError("its store is full. Ask its operator to free some disk space.")
         return draft

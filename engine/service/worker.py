@@ -1,4 +1,4 @@
-"""The worker process: reads work from the broker, and writes events back, as JSON lines."""
+"""A worker process: reads jobs from the engine's broker, and writes events back, as JSON lines."""
 
 import os
 import threading
@@ -23,7 +23,7 @@ class _Cancel(BaseException):
 
 
 def _exit_now() -> None:
-    """Exit at once. Files are written atomically, so only their drafts need removing."""
+    """Exit at once. Files are written atomically, so only temporary files need removing."""
     try:
         discard_unfinished()
     finally:
@@ -53,7 +53,7 @@ def _run(broker: ParentPipe, policy: WorkerPolicy, text: bytes) -> Outcome:
 
 
 def _send_heartbeats(broker: ParentPipe) -> None:
-    """Send heartbeats only while the work uses the processor, so that a hung read is noticed."""
+    """Send heartbeats only while other threads use the CPU, so that a hung job times out."""
     used = 0.0
     while True:
         before, used = used, time.process_time() - time.thread_time()
@@ -70,6 +70,7 @@ def main() -> None:
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("500")
     while True:
+        # Skip a STOP that arrives between jobs, since the job that it cancels has ended.
         if (line := broker.receive()) != STOP:
             outcome = _run(broker, WorkerPolicy.model_validate_json(line), broker.receive())
             if outcome.payload:

@@ -14,7 +14,7 @@ from mvoc.bridge.protocol.messages import Cancelled, Event, Failed, Notice, Outc
 from mvoc.engine.service.job_queue import JobQueue, QueuedJob
 from mvoc.engine.service.policy import ALIVE, NEEDS_RESTART, PAYLOAD, STOP, WorkerPolicy
 
-# These timeouts are counted in the broker's ticks, so they pause while the machine sleeps.
+# These timeouts count calls to `tick`, not clock time, so they pause while the machine sleeps.
 STOP_TIMEOUT_S = 3
 SILENCE_TIMEOUT_S = 120
 
@@ -48,7 +48,7 @@ class WorkerSlot:
         self._worker.send(work.replace(b"\n", b" "))
 
     def cancel(self) -> None:
-        """Ask the worker to stop its job, and keep its model. `tick` enforces a timeout."""
+        """Ask the worker to abandon its job. If it takes too long, `tick` stops the process."""
         if self._worker and self._stopping_s is None:
             self._worker.send(STOP)
             self._stopping_s = 0
