@@ -25,7 +25,7 @@ class Dialogs:
         self._window, self._session, self._document = window, session, session.document
 
     def add_footage(self, role: Role | None = None) -> None:
-        title = f"Add {role or 'footage'}: for a sequence, any one frame"
+        title = f"Add {role or 'footage'}: for a sequence, choose any frame"
         names, _ = QFileDialog.getOpenFileNames(self._window, title, self._start_folder(), _FOOTAGE)
         if names:
             self._session.drop([Path(name) for name in names], role)
@@ -52,18 +52,18 @@ class Dialogs:
         if name.lower().endswith(".otio"):
             self._document.save(Path(name), on_done)
         elif name:
-            # The dialog did not ask about overwriting the name with `.otio` added.
+            # The dialog confirmed overwriting only the name as typed, so do not overwrite this one.
             self._document.save(Path(f"{name}.otio"), on_done, replace=False)
 
     def ensure_saved(self, on_done: Callback) -> None:
-        """Run an action that needs the work folder, asking for a file name first if necessary."""
+        """Call `on_done` once the shot has a file. If it has none yet, show Save As first."""
         if self._document.work_folder:
             on_done()
         else:
             self.save_as(on_done)
 
     def confirm_close(self, on_done: Callback) -> None:
-        """Run an action that closes the shot, after asking about a render and unsaved changes."""
+        """Ask about any running render and unsaved changes. Call `on_done` unless cancelled."""
         finish_typing()
         ask = partial(QMessageBox.question, self._window, "mvoc")
         is_rendering = self._session.outputs.task is not None
@@ -83,7 +83,8 @@ class Dialogs:
     def paint(self) -> None:
         shot, frame = self._session.shot, self._session.viewer.frame
         key = shot and edits.clip_of(shot, LayerId("key", str(frame)))
-        # Dialled values would override the painting, so bake them into a new key image instead.
+        # Reuse this frame's painted key, unless the frame also has dialled values. Those would
+        # override the painting, so write a new key image that includes them.
         if shot and key and frame not in shot.dialled_keys:
             self._open_for_painting(key.files()[0])
         else:
@@ -91,11 +92,12 @@ class Dialogs:
 
     def _open_for_painting(self, path: Path) -> None:
         QDesktopServices.openUrl(QUrl.fromLocalFile(path))
-        self._session.notify(f"Paint on {path} and save it flattened. Each save is read again.")
+        self._session.notify(f"Paint on {path} and save it flattened. It reloads when you save.")
 
     def _start_folder(self) -> str:
         file, shot = self._document.file, self._session.shot
         if file or shot is None:
             return str(file.path.parent) if file else ""
         footage = shot.plate.footage
-        return str(footage.path.parents[footage.kind == "sequence"])
+        folder = footage.path.parent
+        return str(folder.parent if footage.kind == "sequence" else folder)

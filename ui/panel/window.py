@@ -50,7 +50,7 @@ class PanelWindow(QMainWindow):
     def refresh(self) -> None:
         document = self.session.document
         name = document.file.path.name if document.file else "untitled"
-        self.setWindowTitle(f"{name}{' *' * document.is_dirty} – mvoc")
+        self.setWindowTitle(f"{name} * – mvoc" if document.is_dirty else f"{name} – mvoc")
         history = document.history
         for verb, step in (("Undo", history.undo_label), ("Redo", history.redo_label)):
             self.commands[verb].setText(f"{verb} {step}".strip().replace("&", "&&"))

@@ -22,7 +22,7 @@ class Artist:
     def until(self, condition, timeout_s=90):
         deadline = time.monotonic() + timeout_s
         while not condition():
-            assert time.monotonic() < deadline, (self.session.message, self.session.faults)
+            assert time.monotonic() < deadline, (self.session.message, self.session.problems)
             QApplication.processEvents()
             time.sleep(0.003)
         QApplication.processEvents()
@@ -117,5 +117,5 @@ class Artist:
         return self.viewer.pictures[0].linear.astype("float32")
 
     @property
-    def faults(self):
-        return {row.title: row.fault for row in self.window.layers.list.rows if row.fault}
+    def problems(self):
+        return {row.title: row.problem for row in self.window.layers.list.rows if row.problem}

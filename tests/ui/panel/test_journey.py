@@ -183,12 +183,14 @@ def test_layers_are_placed_and_reordered_and_show_their_problems(artist, stage):
     (stage.folder / "box1/box1.1004.exr").rename(stage.folder / "away")
     artist.press("U")
     artist.settle()
-    assert re.fullmatch("frame 1004 missing.*drop the footage in again.", artist.faults.pop("box1"))
-    assert (list(artist.faults), list(artist.viewer.guides)) == (["box1"], ["box0"])
+    assert re.fullmatch(
+        "frame 1004 missing.*drop the footage in again.", artist.problems.pop("box1")
+    )
+    assert (list(artist.problems), list(artist.viewer.guides)) == (["box1"], ["box0"])
     artist.select("box1")
     artist.press("Del")
     artist.settle()
-    assert (artist.faults, session.shot.element_names) == ({}, ["box0"])
+    assert (artist.problems, session.shot.element_names) == ({}, ["box0"])
 
 
 def test_keys_are_proposed_and_painted_and_read_again_on_each_save(artist, tmp_path, monkeypatch):
@@ -215,7 +217,7 @@ def test_keys_are_proposed_and_painted_and_read_again_on_each_save(artist, tmp_p
     artist.select("key 1001")
     artist.type_in(artist.window.layers.key_frame, "1004")
     artist.settle()
-    assert "box0 in another pose" in artist.faults["key 1004"]
+    assert "box0 in another pose" in artist.problems["key 1004"]
 
 
 def test_the_controls_are_the_settings(artist, stage):

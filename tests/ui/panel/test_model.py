@@ -116,23 +116,23 @@ def test_a_word_in_an_elements_name_does_not_make_it_the_plate_or_a_key(name, st
 
 def test_footage_that_has_moved_is_relinked_by_dropping_it(open_desk, stage):
     desk = open_desk(stage.shot("--method", "paste"))
-    desk.session.edit("Move", lambda shot: edits.placed(shot, "box0", move=(3, 0)))
+    desk.session.edit("Move", lambda shot: edits.with_transform(shot, "box0", move=(3, 0)))
     before, moved = desk.session.shot, stage.folder / "new" / "box0"
     moved.parent.mkdir()
     (stage.folder / "box0").rename(moved)
     desk.session.reload()
-    desk.until(lambda: desk.session.faults)
+    desk.until(lambda: desk.session.problems)
     desk.session.drop([moved])
     desk.settle()
     after = desk.session.shot
-    assert (outline(after), desk.session.faults) == (outline(before), {})
+    assert (outline(after), desk.session.problems) == (outline(before), {})
     assert after.elements[0].placement == before.elements[0].placement
 
 
 def test_one_save_may_follow_another_at_once(open_desk, stage):
     desk = open_desk(stage.shot("--method", "paste"))
     for step in (1, 2):
-        desk.session.edit("Move", partial(edits.placed, name="box0", move=(step, 0)))
+        desk.session.edit("Move", partial(edits.with_transform, name="box0", move=(step, 0)))
         desk.session.document.save()
     desk.until(lambda: not desk.session.io.tasks)
     assert open_shot(desk.session.document.file.path).shot == desk.session.shot
@@ -153,7 +153,7 @@ def test_placing_keeps_the_animation_and_removing_takes_an_elements_values_along
     shot = edits.with_dialled_key(
         read_timeline(stage.shot(*flags)).cut(None).shot, 1003, {"box1.light.top": 1}
     )
-    shot = edits.placed(shot, "box1", move=(3, -1), scale=2)
+    shot = edits.with_transform(shot, "box1", move=(3, -1), scale=2)
     assert [edits.element(shot, "box1").placement.at(f)[:3] for f in (1001, 1006)] == [
         (3, -1, 2),
         (13, 4, 2),

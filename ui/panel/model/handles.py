@@ -1,4 +1,4 @@
-"""The geometry and dragging of the selected element's handles, in plate pixels with y down."""
+"""The viewer's handles, which move, scale and rotate an element and aim its shadow."""
 
 import math
 from collections.abc import Callable
@@ -11,12 +11,13 @@ from mvoc.bridge.work.preview import ElementGuide
 from mvoc.ui.panel.model.editing import edits, sliders
 from mvoc.ui.panel.model.session import Session
 
+# A point is in plate pixels with y down, unless stated otherwise.
 Point = tuple[float, float]
 Grip = Literal["move", "scale", "rotate", "shadow"]
 
 
 class Handles:
-    """A snapshot of the handles. A drag is measured against the snapshot from its start."""
+    """The selected element's handles at one moment. A drag is relative to that moment."""
 
     def __init__(self, session: Session, shot: Shot, name: str, guide: ElementGuide) -> None:
         assert session.preview.job
@@ -42,7 +43,7 @@ class Handles:
 
     @property
     def centre(self) -> Point:
-        """Return the pivot: the middle of the box, until a scale or rotation has fixed it."""
+        """Return the stored pivot if the element is scaled or rotated, or else its box's middle."""
         left, top, right, bottom = self.guide.box
         if edits.is_only_moved(self._placement):
             return (left + right) / 2, (top + bottom) / 2
@@ -50,8 +51,8 @@ class Handles:
         return x + self._pose.x, self._plate_height - y - self._pose.y
 
     @property
-    def about(self) -> Point:
-        """Return the pivot in the element's own pixels, with y up."""
+    def element_pivot(self) -> Point:
+        """Return `centre` in the element's own pixels, with y up."""
         x, y = self.centre
         return round(x - self._pose.x), round(self._plate_height - y - self._pose.y)
 
@@ -66,26 +67,27 @@ class Handles:
         """Start a drag, and return the function to call with each new pointer position."""
         gesture = object()
         if grip == "shadow":
-            return lambda point: self._session.set_look(partial(self._shadow, point), gesture)
+            return lambda to: self._session.set_look(partial(self._aim_shadow, to), gesture)
         label = f"{grip.capitalize()} {self._name}"
-        return lambda to: self._session.edit(label, partial(self._placed, grip, start, to), gesture)
+        return lambda to: self._session.edit(label, partial(self._apply, grip, start, to), gesture)
 
-    def _shadow(self, point: Point, look: Look) -> dict[str, float]:
+    def _aim_shadow(self, point: Point, look: Look) -> dict[str, float]:
         right, down = self._offset(self.guide.foot, point)
         return sliders.shadow_towards(look, self._height, right, down)
 
-    def _placed(self, grip: Grip, start: Point, to: Point, shot: Shot) -> Shot:
+    def _apply(self, grip: Grip, start: Point, to: Point, shot: Shot) -> Shot:
+        # The ratio of the offsets, as complex numbers, gives the scale (length) and turn (angle).
         before, after = (complex(*self._offset(self.centre, point)) for point in (start, to))
         ratio = after / before if before else 1 + 0j
-        place = partial(edits.placed, self._shot, self._name)
+        transform = partial(edits.with_transform, self._shot, self._name)
         if grip == "move":
             # Move by whole pixels, which need no resampling.
-            moved = place(move=(round(to[0] - start[0]), round(start[1] - to[1])))
+            moved = transform(move=(round(to[0] - start[0]), round(start[1] - to[1])))
         elif grip == "scale":
-            moved = place(scale=max(abs(ratio), 0.01), about=self.about)
+            moved = transform(scale=max(abs(ratio), 0.01), pivot=self.element_pivot)
         else:
             degrees = -math.degrees(math.atan2(ratio.imag, ratio.real))
-            moved = place(rotate=round(degrees, 1), about=self.about)
+            moved = transform(rotate=round(degrees, 1), pivot=self.element_pivot)
         placement = edits.element(moved, self._name).placement
         return edits.with_element(shot, self._name, placement=placement)
 

@@ -1,4 +1,4 @@
-"""Writes key images (proposed, or to paint on), and notices when a paint program saves them."""
+"""Writes images to use as painted keys, and detects when a paint program saves over them."""
 
 from pathlib import Path
 
@@ -12,20 +12,21 @@ from mvoc.bridge.work.inpaint import Inpaint, InpaintRequest
 from mvoc.ui.panel.model.runner import BackgroundTask, Callback
 from mvoc.ui.panel.model.versions import unused_path
 
-# The size and modification time of each file, or None if it is missing.
+# A file's state is its size and modification time, or None if the file is missing.
 FileStates = dict[Path, tuple[int, int] | None]
 
 
 def make_key(task: BackgroundTask, job: Job, frame: int, folder: Path, propose: bool) -> Clip:
-    """Write a key image. A proposal ignores the current look; a key to paint on includes it."""
+    """Write a key image. It shows the current look, or with `propose` an automatic first guess."""
     if not job.shot.elements:
         raise InputError("there is no element to make a key for. Drop one in first.")
     shot = job.shot.keyless if propose else job.shot
     general = job.settings.model_dump(include={"ocio", "view", *([] if propose else ["adjust"])})
     settings = Settings(**general, method="fit", auto_key=True)
     frames, look = FrameRange.starting(frame, 1), None if propose else job.look
-    # Only EXR keeps highlights. Never overwrite an earlier key, since undo may bring it back.
+    # Use EXR for a floating-point plate, since PNG would clip its highlights.
     suffix = ".png" if job.plate_header.code_value else ".exr"
+    # Never overwrite an earlier key, since undo may bring it back.
     path = unused_path(folder / "keys", f"key_v{{}}.{frame:04d}{suffix}")
     job = job.replace(shot=shot, settings=settings, look=look, frames=frames)
     task.engine().run(Inpaint(request=InpaintRequest(job=job, path=path)), task.on_progress)
@@ -33,7 +34,7 @@ def make_key(task: BackgroundTask, job: Job, frame: int, folder: Path, propose: 
 
 
 class KeyWatch:
-    """Detects saved keys. Paint programs write in place, so a file must first stop changing."""
+    """Calls `on_saved` once a key file has changed and then stayed the same for two polls."""
 
     def __init__(self, on_saved: Callback) -> None:
         self._on_saved = on_saved

@@ -1,4 +1,4 @@
-"""The rows of the layer list, frontmost layer first, each with its problems and notes."""
+"""The rows of the layer list: keys first, then layers front to back, with problems and notes."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -16,34 +16,34 @@ class Row(NamedTuple):
     title: str
     detail: str
     path: str
-    fault: str
+    problem: str
     note: str
 
 
 def rows(session: Session) -> list[Row]:
-    shot, faults, notes = session.shot, session.faults, session.preview.fit.notes
+    shot, problems, notes = session.shot, session.problems, session.preview.fit.notes
     if shot is None:
         return []
 
     def row(layer: LayerId, title: str) -> Row:
         clip = edits.clip_of(shot, layer)
         path = str(clip.footage.path) if clip else ""
-        fault, note = (panel_text(each.get(layer, []), path) for each in (faults, notes))
-        return Row(layer, title, _detail(clip), path, fault, note)
+        problem, note = (panel_text(each.get(layer, []), path) for each in (problems, notes))
+        return Row(layer, title, _detail(clip), path, problem, note)
 
     return [row(*each) for each in _titles(shot)]
 
 
-def moved_to(shot: Shot, name: str, index: int) -> Shot:
+def with_element_at(shot: Shot, name: str, index: int) -> Shot:
     """Move the named element to just above row `index`."""
     layers_above = [layer for layer, _ in _titles(shot)][:index]
     above = [x.name for x in layers_above if x.role == "element" and x.name != name]
     below = [each for each in shot.element_names if each not in (*above, name)]
-    return edits.reordered(shot, [*below, name, *reversed(above)])
+    return edits.with_element_order(shot, [*below, name, *reversed(above)])
 
 
 def _titles(shot: Shot) -> Iterator[tuple[LayerId, str]]:
-    for frame in edits.key_frames(shot):
+    for frame in edits.all_key_frames(shot):
         yield LayerId("key", str(frame)), f"key {frame}"
     for number in range(len(shot.holdouts), 0, -1):
         yield LayerId("holdout", str(number)), f"holdout {number}"

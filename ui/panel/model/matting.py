@@ -23,7 +23,7 @@ from mvoc.ui.panel.model.versions import Version, unused_path
 @dataclass
 class Matting:
     clip: Clip
-    # The element that gets the matte. None until a new one has been cut from the plate.
+    # This element gets the matte. None means that a new element will be cut out of the plate.
     element: str | None
     # Clicks use the shot's frame numbers, and the footage's pixels with y up.
     clicks: list[Prompt] = field(default_factory=list)
@@ -32,7 +32,8 @@ class Matting:
     task: BackgroundTask | None = None
     review: Version | None = None
 
-    def applied(self, shot: Shot, matte: Clip) -> Shot:
+    def apply(self, shot: Shot, matte: Clip) -> Shot:
+        """Return the shot with the matte. If that adds an element, store its name in `element`."""
         if self.element not in shot.element_names:
             shot = cut_from_plate(shot, "object", matte)
             self.element = shot.element_names[-1]
@@ -46,10 +47,11 @@ def download(_task: BackgroundTask) -> None:
 def track(
     task: BackgroundTask, job: Job, clicks: list[Prompt], folder: Path
 ) -> tuple[Clip, Version]:
-    """Track the matte. Return it, and its review images as a version for the viewer."""
+    """Track the matte. Return it, and a `Version` through which the viewer shows review images."""
     clip = job.shot.plate
-    # A matte's frames are its footage's own numbers, and a movie's count from 1001.
-    start = clip.source_frames.first + DEFAULT_FIRST_FRAME * isinstance(clip.footage, Movie)
+    # The tracker uses the footage's frame numbers, not the shot's. It numbers a movie from 1001.
+    offset = DEFAULT_FIRST_FRAME if isinstance(clip.footage, Movie) else 0
+    start = clip.source_frames.first + offset
     frames = FrameRange.starting(start, clip.frames.count) if clip.footage.kind != "still" else None
     shift = start - clip.frames.first
     prompts = [each.replace(frame=(each.frame or 0) + shift if frames else None) for each in clicks]

@@ -1,4 +1,4 @@
-"""Starts renders, tracks the versions as their frames arrive, and sends a version to the host."""
+"""Starts renders, watches their folders (versions) for new frames, and sends one to the host."""
 
 from collections.abc import Callable
 from functools import partial
@@ -29,11 +29,11 @@ class Outputs:
         self.runner = Runner(io.post, changed)
         self.targets, self.target = [HERE], HERE
         self.versions: dict[str, Version] = {}
-        # The farm's status for each unfinished version.
+        # `on_farm` maps each unfinished version that was submitted to a farm to its status.
         self.on_farm: dict[str, str] = {}
-        # The problems that the last render found in the layers. An edit clears them.
-        self.faults: LayerProblems = {}
-        self._started: dict[Path, ColourSpaces] = {}
+        # The last render found these problems in the layers. An edit clears them.
+        self.problems: LayerProblems = {}
+        self._started_spaces: dict[Path, ColourSpaces] = {}
         # The viewer follows this version's newest frame until the artist moves away.
         self._followed: Path | None = None
         self._followed_frame: int | None = None
@@ -45,7 +45,8 @@ class Outputs:
 
     @property
     def to_send(self) -> Version | None:
-        """Return the finished version that is shown, or else the latest. Wedges do not count."""
+        """Return the finished version shown as A, or else the latest, or None. Skip wedges."""
+        # A wedge's name includes its parent folder, so it differs from its own folder's name.
         whole = [x for x in self.versions.values() if x.is_finished and x.folder.name == x.name]
         return next((x for x in whole if x.name == self._viewer.a), whole[-1] if whole else None)
 
@@ -68,25 +69,25 @@ class Outputs:
         self._start("wedge", partial(Renderer.wedge, frame=self._viewer.frame, text=text), compare)
 
     def send(self, on_no_host: Callable[[str], None]) -> None:
-        """Offer a version to the shot's host. Without one, pass its timeline to `on_no_host`."""
+        """Offer `to_send` to the host. With no host, call `on_no_host` with its timeline's path."""
         if (version := self.to_send) is None:
             return
         file, folder = self._document.file, version.folder
 
-        def sent(has_host: object) -> None:
+        def on_sent(has_host: object) -> None:
             if has_host:
                 self._notify(f"{version.name} is ready for your host: choose Load results there.")
             else:
                 on_no_host(str(folder / "shot.otio"))
 
-        self._io.run("", lambda _: file and send_to_host(file.path, folder), sent, self._notify)
+        self._io.run("", lambda _: file and send_to_host(file.path, folder), on_sent, self._notify)
 
     def tick(self) -> None:
         if (self.task or self.on_farm) and not self._io.is_running("scan"):
             self.rescan()
 
     def rescan(self, on_done: Callback = lambda: None) -> None:
-        folder, started = self._document.work_folder, dict(self._started)
+        folder, started = self._document.work_folder, dict(self._started_spaces)
 
         def work(_task: BackgroundTask) -> tuple[dict[str, Version], dict[str, str]]:
             versions = scan(folder, started) if folder else {}
@@ -94,19 +95,19 @@ class Outputs:
             logs = {x.name: SubmissionLog.latest(x.folder) for x in unfinished}
             return versions, {name: ": ".join(log.status()) for name, log in logs.items() if log}
 
-        def scanned(found: tuple[dict[str, Version], dict[str, str]]) -> None:
+        def on_scanned(found: tuple[dict[str, Version], dict[str, str]]) -> None:
             self.versions, self.on_farm = found
             self._changed()
             self._follow()
             on_done()
 
-        self._io.run("scan", work, scanned, self._notify)
+        self._io.run("scan", work, on_scanned, self._notify)
 
     def _start(self, label: str, work: Callable[..., T], on_done: Callable[[T], None]) -> None:
         shot, post = self._document.shot, self.runner.post
         if shot is None or self.task:
             return
-        folder, target, self.faults = self._document.require_work_folder(), self.target, {}
+        folder, target, self.problems = self._document.require_work_folder(), self.target, {}
 
         def on_version(out: Path, spaces: ColourSpaces) -> None:
             post(partial(self._follow_version, out, spaces))
@@ -120,7 +121,7 @@ class Outputs:
         self.runner.run(label, run, on_done, self._show_error)
 
     def _follow_version(self, out: Path, spaces: ColourSpaces) -> None:
-        self._started[out] = spaces
+        self._started_spaces[out] = spaces
         self._followed, self._followed_frame = out, None
 
     def _follow(self) -> None:
@@ -136,8 +137,8 @@ class Outputs:
         self._followed = None if version.is_finished else self._followed
 
     def _show_error(self, error: MvocError) -> None:
-        self.faults = by_layer(error.problems)
-        general = self.faults.pop(None, [Problem("The render stopped at a problem with a layer.")])
+        self.problems = by_layer(error.problems)
+        general = self.problems.pop(None, [Problem("A problem with a layer stopped the render.")])
         self._notify(MvocError.of(general))
 
     def _set_targets(self, found: list[Target]) -> None:

@@ -1,4 +1,4 @@
-"""Sorts problems by layer, so that the panel can show each beside the layer that has it."""
+"""Groups and words a shot's problems for the panel, and finds which layers can still be shown."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -11,7 +11,7 @@ from mvoc.bridge.shot.settings import Settings
 from mvoc.bridge.shot.shot import Shot
 from mvoc.ui.panel.model.editing import edits
 
-# The key None holds the problems of the shot as a whole.
+# Problems that belong to no single layer are stored under None.
 LayerProblems = dict[LayerId | None, list[Problem]]
 
 # The panel shows these remedies in place of those that name a command-line flag.
@@ -33,43 +33,44 @@ def by_layer(problems: Iterable[Problem]) -> LayerProblems:
 
 
 def panel_text(problems: Iterable[Problem], path: str = "") -> str:
-    """Format problems with the panel's remedies. Drop `path` from the start of each message."""
+    """Join problems into one text, with the panel's remedies and without a leading `path`."""
     worded = (replace(each, remedy=_REMEDIES.get(each.code, each.remedy)) for each in problems)
     return " ".join(str(each).removeprefix(f"{path}: ") for each in worded)
 
 
-def missing_layers(faults: LayerProblems) -> list[LayerId | None]:
-    return [x for x in faults if any(each.code == "missing_footage" for each in faults[x])]
+def layers_to_relink(problems: LayerProblems) -> list[LayerId | None]:
+    return [x for x in problems if any(each.code == "missing_footage" for each in problems[x])]
 
 
 def usable_job(shot: Shot, settings: Settings) -> tuple[Job | None, LayerProblems]:
-    """Make a job of the layers that pass the checks. Also return the rejected layers' problems."""
-    faults: LayerProblems = {}
-    part = shot
+    """Return a job without the broken layers (None if that is impossible), and the problems."""
+    known: LayerProblems = {}
+    reduced = shot
     while True:
         try:
-            return resolve_shot(part, settings, absolute("."), Problems()), faults
+            return resolve_shot(reduced, settings, absolute("."), Problems()), known
         except InputError as error:
-            found = by_layer(_in_whole_shot(each, part, shot) for each in error.problems)
-        if None in found or LayerId("plate", "plate") in found or found.keys() <= faults.keys():
-            return None, faults | found
-        faults |= found
-        part = without_layers(shot, faults)
-        settings = settings.replace(adjust=part.settings.get("adjust", {}))
+            new = by_layer(_renumber_holdout(each, reduced, shot) for each in error.problems)
+        # Give up if the whole shot or the plate is at fault, or if no further layer can be removed.
+        if None in new or LayerId("plate", "plate") in new or new.keys() <= known.keys():
+            return None, known | new
+        known |= new
+        reduced = without_layers(shot, known)
+        settings = settings.replace(adjust=reduced.settings.get("adjust", {}))
 
 
 def without_layers(shot: Shot, layers: Iterable[LayerId | None]) -> Shot:
-    """Remove these layers. Removing a matte removes its element too."""
+    """Return the shot without `layers`. If a matte is listed, its whole element is left out."""
     gone = {LayerId("element" if x.role == "matte" else x.role, x.name) for x in layers if x}
-    # Remove in reverse order, so that the remaining holdouts keep their numbers.
+    # A holdout's ID is its position, which shifts if an earlier one is removed. So go backwards.
     for layer in reversed([each.id for each in shot.layers()]):
         shot = edits.without(shot, layer) if layer in gone else shot
     return shot
 
 
-def _in_whole_shot(problem: Problem, part: Shot, whole: Shot) -> Problem:
-    """Give a holdout the number that it has in the whole shot, as removing one renumbers them."""
+def _renumber_holdout(problem: Problem, reduced: Shot, whole: Shot) -> Problem:
+    """Convert a problem's holdout number from its position in `reduced` to that in `whole`."""
     if problem.layer and problem.layer.role == "holdout":
-        number = whole.holdouts.index(part.holdouts[int(problem.layer.name) - 1]) + 1
+        number = whole.holdouts.index(reduced.holdouts[int(problem.layer.name) - 1]) + 1
         return replace(problem, layer=LayerId("holdout", str(number)))
     return problem

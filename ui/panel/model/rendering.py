@@ -1,4 +1,4 @@
-"""Renders the open shot as its next version, or one frame as a wedge. Runs in the background."""
+"""Renders the shot as its next version, or a wedge: one frame at several values of a setting."""
 
 from collections.abc import Callable
 from functools import partial
@@ -29,7 +29,7 @@ HERE = Target("this machine")
 
 
 def find_targets() -> list[Target]:
-    """List the places to render, starting with the one that `mvoc render` would use."""
+    """Return the machines and any farm to render on. The default of `mvoc render` comes first."""
     saved = load_saved()
     engines = [Target(f"engine {each.removeprefix('tcp://')}", each) for each in saved.engines]
     farms = [Target(f"farm ({saved.farm.farm})", farm=saved.farm)] if saved.farm else []
@@ -59,10 +59,9 @@ class Renderer(NamedTuple):
         return f"Rendered {result.folder.name} with {result.report.method} into {result.folder}"
 
     def wedge(self, task: BackgroundTask, frame: int, text: str) -> list[Path]:
-        """Render a frame with each value in `text` (as for `--wedge`). Return the folders."""
+        """Render `frame` once per value in `text`, which is `NAME=A,B,C`. Return the folders."""
         if self.target.farm:
-            remedy = "Choose this machine or an engine."
-            raise InputError(f"a wedge is not worth a farm's queue. {remedy}")
+            raise InputError("a wedge cannot run on a farm. Choose this machine or an engine.")
         results = mvoc.render_wedge(
             _as_previewed(self.shot),
             unused_path(self.folder / WEDGES, "w{}"),

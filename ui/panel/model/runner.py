@@ -19,7 +19,7 @@ Callback = Callable[[], None]
 
 
 class PrivateEngine:
-    """One thread's private engine. It starts on first use and stays, to keep its model loaded."""
+    """An engine process for one thread. It starts on first use, and keeps its model loaded."""
 
     def __init__(self) -> None:
         self._stack = ExitStack()
@@ -34,7 +34,7 @@ class PrivateEngine:
         self._stack.close()
 
     def handle_error(self, error: Exception) -> MvocError:
-        """Explain an error. Unless the input was at fault, close the engine: it may be broken."""
+        """Return the error for display. Also close the engine, unless the input was at fault."""
         if debugging():
             traceback.print_exception(error)
         if not isinstance(error, InputError):
@@ -91,7 +91,7 @@ class Runner:
         on_done: Callable[[T], None] = lambda _result: None,
         on_error: Callable[[MvocError], None] = lambda _error: None,
     ) -> BackgroundTask:
-        """Queue `work`. A callback then runs on the UI thread, unless the task is cancelled."""
+        """Queue `work`. Unless it is cancelled, `on_done` or `on_error` runs on the UI thread."""
         task = BackgroundTask(label, self._engine, partial(self.post, self._changed))
 
         def attempt() -> Callback:

@@ -22,7 +22,7 @@ from mvoc.ui.panel.model.outputs import Outputs
 from mvoc.ui.panel.model.preview.content import COMP, PROXY_SIDE, RESULT, ViewerContent
 from mvoc.ui.panel.model.preview.state import PreviewState
 from mvoc.ui.panel.model.preview.viewer import ViewerState
-from mvoc.ui.panel.model.problems import LayerProblems, missing_layers, panel_text, usable_job
+from mvoc.ui.panel.model.problems import LayerProblems, layers_to_relink, panel_text, usable_job
 from mvoc.ui.panel.model.runner import BackgroundTask, Callback, Runner
 from mvoc.ui.panel.model.versions import Version
 
@@ -53,18 +53,18 @@ class Session:
         return self.document.shot
 
     @property
-    def faults(self) -> LayerProblems:
-        return self.outputs.faults | self.preview.faults
+    def problems(self) -> LayerProblems:
+        return self.outputs.problems | self.preview.problems
 
     @property
     def element(self) -> str | None:
-        """Return the name of the element that is selected, or whose matte is."""
+        """Return the selected element's name, if any. Selecting its matte counts too."""
         layer = self.selected
         return layer.name if layer and layer.role in ("element", "matte") else None
 
     @property
     def look(self) -> Look | None:
-        """Return the selected element's look on this frame, or else the first element's."""
+        """Return the selected element's current look. With no selection, use the first element."""
         guides = self.viewer.guides
         guide = guides.get(self.element) if self.element else next(iter(guides.values()), None)
         return guide.look if guide else None
@@ -77,20 +77,18 @@ class Session:
 
     @property
     def is_idle(self) -> bool:
-        """Return whether no task is running and the viewer is up to date."""
         is_shown = self.viewer.content is None or self.viewer.is_up_to_date
         return is_shown and not self.io.tasks and not self.tasks
 
     @property
     def slider_hint(self) -> str:
-        """Return the hint above the sliders, which says what moving one will do."""
         shot, frame = self.shot, self.viewer.frame
         if not (shot and shot.elements):
             return "Add an element, then make one frame look right."
         if self.look is None:
             is_busy = self.preview.is_busy
             return "Reading the shot…" if is_busy else "There is no look to adjust here."
-        action = "Adjusting the" if frame in edits.key_frames(shot) else "A change sets a"
+        action = "Adjusting the" if frame in edits.all_key_frames(shot) else "A slider adds a"
         return f"{action} key on {frame}, for {self.element or 'all elements'}."
 
     def open(self, path: Path | None, name: str | None = None) -> None:
@@ -153,13 +151,13 @@ class Session:
 
     def drop(self, paths: list[Path], role: Role | None = None) -> None:
         shot, frame, selected = self.shot, self.viewer.frame, self.element
-        missing = missing_layers(self.faults)
+        missing = layers_to_relink(self.problems)
 
         def work(_task: BackgroundTask) -> Shot:
             key_frame = frame if shot and frame in shot.frames else None
             dropped = dropping.identify(paths, role)
-            mended, rest = dropping.relinked(shot, dropped, missing) if shot else (None, dropped)
-            return dropping.add_layers(mended, rest, key_frame, selected)
+            mended, unused = dropping.relink(shot, dropped, missing) if shot else (None, dropped)
+            return dropping.add_layers(mended, unused, key_frame, selected)
 
         def apply(new: Shot) -> None:
             if self.shot is not shot:
@@ -185,7 +183,7 @@ class Session:
                 self.document.replace(label, change(self.shot), gesture)
         except InputError as error:
             self.notify(error)
-            # Reset the control that made the rejected edit.
+            # Refresh the widgets, so that the one that was edited shows its old value again.
             self._edited()
         self._show_result()
 
@@ -197,7 +195,7 @@ class Session:
         if self.shot and (name := self.element):
             names = [each for each in self.shot.element_names if each != name]
             names.insert(max(self.shot.element_names.index(name) + by, 0), name)
-            self.edit("Reorder", partial(edits.reordered, names=names))
+            self.edit("Reorder", partial(edits.with_element_order, names=names))
 
     def set_look(self, adjust: Callable[[Look], dict[str, float]], gesture: object = None) -> None:
         """Dial a key on this frame for the selected element, or else for every visible one."""
@@ -217,14 +215,14 @@ class Session:
         if job is None:
             return
 
-        def made(key: Clip) -> None:
+        def on_made(key: Clip) -> None:
             path = key.footage.path
             self.edit("Add key", partial(edits.with_key, key=key))
-            self.notify(f"{path} is the key on frame {frame}. Each save of it is read again.")
+            self.notify(f"{path} is the key on frame {frame}. It reloads when you save it.")
             on_done(path)
 
         work = partial(keying.make_key, job=job, frame=frame, folder=folder, propose=propose)
-        self.tools.run("making a key", work, made, self.notify)
+        self.tools.run("making a key", work, on_made, self.notify)
 
     def start_matting(self) -> None:
         """Start the Matte tool on the selected element, or else on the plate."""
@@ -234,28 +232,28 @@ class Session:
         tool = self.matting = Matting(edits.element(shot, name).clip if name else shot.plate, name)
 
         def work(_task: BackgroundTask) -> Job:
-            # The flag stays set if the next line raises.
+            # If the tracking model is missing, `locate_tracker` raises and this flag stays set.
             self.lacks_tracker = True
             locate_tracker(DEFAULT_TRACKER)
             self.lacks_tracker = False
             colour = {key: each for key, each in shot.settings.items() if key in ("ocio", "view")}
             alone = Shot(name=shot.name, rate=shot.rate, plate=tool.clip)
-            job, faults = usable_job(alone, settings.resolve(with_studio_config(colour)))
+            job, problems = usable_job(alone, settings.resolve(with_studio_config(colour)))
             if job is None:
-                raise InputError.of(problem for each in faults.values() for problem in each)
+                raise InputError.of(problem for each in problems.values() for problem in each)
             return job
 
-        def ready(job: Job) -> None:
+        def on_ready(job: Job) -> None:
             tool.job = job
             self.viewer.show(a=RESULT, solo=COMP)
             self.notify(_MATTE_HINT)
             self._show_content()
 
-        def refused(error: MvocError) -> None:
+        def on_error(error: MvocError) -> None:
             self.stop_matting()
             self.notify(error)
 
-        self.io.run("", work, ready, refused)
+        self.io.run("", work, on_ready, on_error)
 
     def click(self, x: float, y: float, exclude: bool = False) -> None:
         """Add a Matte tool click, in the footage's pixels with y up, and track the matte again."""
@@ -265,9 +263,9 @@ class Session:
         kind: PromptKind = "exclude" if exclude else "click"
         tool.clicks.append(Prompt(kind=kind, frame=self.viewer.frame, points=((x, y),)))
 
-        def tracked(result: tuple[Clip, Version]) -> None:
+        def on_tracked(result: tuple[Clip, Version]) -> None:
             matte, tool.review = result
-            self.edit("Track matte", partial(tool.applied, matte=matte))
+            self.edit("Track matte", partial(tool.apply, matte=matte))
             self.select(LayerId("element", str(tool.element)))
             self.notify("The matte is tracked. Click to correct it, or press Esc when it is right.")
             self._show_content()
@@ -277,7 +275,7 @@ class Session:
         if tool.task:
             tool.task.is_cancelled = True
         work = partial(matting.track, job=tool.job, clicks=[*tool.clicks], folder=folder)
-        tool.task = self.tools.run("matte", work, tracked, self.notify)
+        tool.task = self.tools.run("matte", work, on_tracked, self.notify)
 
     def fetch_tracker(self) -> None:
         self.lacks_tracker = False
@@ -302,7 +300,7 @@ class Session:
         layers = [layer.id for layer in shot.layers()] if shot else []
         layers += [LayerId("key", str(frame)) for frame in (shot.dialled_keys if shot else ())]
         self.selected = self.selected if self.selected in layers else None
-        self.outputs.faults = {}
+        self.outputs.problems = {}
         if self._folder != self.document.work_folder:
             self._folder = self.document.work_folder
             self.outputs.rescan()

@@ -1,4 +1,4 @@
-"""Finds the renders in a shot's work folder, and the frames that each has finished."""
+"""Finds a shot's versions (its renders, in `v001` and so on), and their finished frames."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -16,22 +16,22 @@ class Version(NamedTuple):
     name: str
     folder: Path
     spaces: ColourSpaces
-    # The comp's file for each frame. The comp is written last, so these frames have every pass.
+    # `frames` maps each frame to its comp file. The comp is written last, so the passes exist too.
     frames: dict[int, Path]
     is_finished: bool
 
-    def stored(self, shown: str, frame: int) -> FrameFile | None:
+    def frame_file(self, pass_name: str, frame: int) -> FrameFile | None:
         if frame not in self.frames:
             return None
-        if shown == "comp":
+        if pass_name == "comp":
             return FrameFile(path=self.frames[frame], colour_space=self.spaces.comp)
         number = self.frames[frame].stem.removeprefix("comp")
-        path = self.folder / shown / f"{Path(shown).name}{number}.exr"
+        path = self.folder / pass_name / f"{Path(pass_name).name}{number}.exr"
         return FrameFile(path=path, colour_space=self.spaces.working)
 
 
 def scan(work: Path, started: dict[Path, ColourSpaces]) -> dict[str, Version]:
-    """Return the versions by name. An unfinished one is listed only if it is in `started`."""
+    """Return the versions by name. Include an unfinished one only if its folder is in `started`."""
     folders = {*work.glob("v[0-9]*"), *work.glob(f"{WEDGES}/*/*"), *started}
     versions = {}
     for folder in sorted(folders, key=lambda each: (each.parent != work, each)):

@@ -16,35 +16,37 @@ from mvoc.ui.panel.widgets.layer_list import LayerList
 
 _ROLES: tuple[Role, ...] = ("plate", "element", "matte", "holdout", "key")
 _ALPHAS = {"from the file": None} | {each: each for each in ("premultiplied", "straight", "none")}
-_MATTE_TIP = "Click an object to cut it out: of the selected element, or else of the plate (M)."
+_ALPHA_TIP = "Whether the footage is premultiplied or straight. Choose none to ignore its alpha."
+_MATTE_TIP = "Click an object to cut it out of the plate, or of the element if one is selected (M)."
 
 
 class LayersPane(QWidget):
     def __init__(self, session: Session, dialogs: Dialogs) -> None:
         super().__init__()
         self._session, self._dialogs = session, dialogs
-        self.list, self.fault = LayerList(session), label(kind="error", wraps=True)
-        self.add = button("Add", "Or drop footage anywhere on the window.", lambda: None)
+        self.list, self.problem = LayerList(session), label(kind="error", wraps=True)
+        self.add = button("Add", "Add a layer, or drop its files on the window.", lambda: None)
         self.add.setMenu(menu := QMenu(self))
         for role in _ROLES:
             action = menu.addAction(f"{role.capitalize()}…")
             action.triggered.connect(lambda _=False, role=role: dialogs.add_footage(role))
         self.matte = button("Matte", _MATTE_TIP, self.toggle_matting, checkable=True)
-        self.remove = button("Remove", "Take the selected layer out (Delete).", session.remove)
-        declare = self._set_read_option
-        self.space = DropDown("What the file's values mean.", partial(declare, "colour_space"))
-        self.alpha = DropDown("What its colour has to do with alpha.", partial(declare, "alpha"))
+        self.remove = button("Remove", "Remove the selected layer (Delete).", session.remove)
+        set_option = self._set_read_option
+        self.space = DropDown("The footage's colour space.", partial(set_option, "colour_space"))
+        self.alpha = DropDown(_ALPHA_TIP, partial(set_option, "alpha"))
         self.pose = pose = {
-            name: Number(-1e6, 1e6, 3 if name == "scale" else 1, partial(self._place, name))
+            name: Number(-1e6, 1e6, 3 if name == "scale" else 1, partial(self._set_pose, name))
             for name in Pose._fields
         }
         self.key_frame = Number(-(2**31), 2**31, 0, self._move_key)
         self._form = form(colour=self.space, alpha=self.alpha, frame=self.key_frame)
-        self._form.addRow("move", row(pose["x"], pose["y"]))
+        self._move_row = row(pose["x"], pose["y"])
+        self._form.addRow("move", self._move_row)
         self._form.addRow("scale", pose["scale"])
         self._form.addRow("rotate", pose["rotate"])
         heading, buttons = label("Layers", "heading"), row(self.add, self.matte, self.remove)
-        self.setLayout(column(heading, self.list, self.fault, buttons, self._form, margin=6))
+        self.setLayout(column(heading, self.list, self.problem, buttons, self._form, margin=6))
 
     def toggle_matting(self) -> None:
         if self._session.matting:
@@ -58,18 +60,20 @@ class LayersPane(QWidget):
         clip = edits.clip_of(shot, layer) if shot and layer else None
         role = layer.role if layer else ""
         self.list.refresh()
-        self.fault.setText(panel_text(session.faults.get(None, [])))
-        self.fault.setVisible(None in session.faults)
+        self.problem.setText(panel_text(session.problems.get(None, [])))
+        self.problem.setVisible(None in session.problems)
         self.matte.setChecked(session.matting is not None)
         self.matte.setEnabled(shot is not None)
         self.remove.setEnabled(role not in ("", "plate"))
         has_colour = bool(clip) and role in ("plate", "element", "key")
-        shown = [has_colour, role == "element", role == "key", *[role == "element"] * 3]
-        for index, is_shown in enumerate(shown):
-            self._form.setRowVisible(index, is_shown)
+        self._form.setRowVisible(self.space, has_colour)
+        self._form.setRowVisible(self.key_frame, role == "key")
+        self._form.setRowVisible(self._move_row, role == "element")
+        for field in (self.alpha, self.pose["scale"], self.pose["rotate"]):
+            self._form.setRowVisible(field, role == "element")
         if clip:
             space = clip.read_options.colour_space
-            names = [*session.preview.colour_spaces, *filter(None, [space])]
+            names = session.preview.colour_spaces + ([space] if space else [])
             self.space.offer({"from the file": None} | {x: x for x in names}, space)
             self.alpha.offer(_ALPHAS, clip.read_options.alpha)
         if layer and role == "key":
@@ -81,15 +85,16 @@ class LayersPane(QWidget):
     def _pose_of(self, shot: Shot, name: str) -> Pose:
         return edits.element(shot, name).placement.at(self._session.viewer.frame)
 
-    def _place(self, part: str, value: float) -> None:
+    def _set_pose(self, field: str, value: float) -> None:
+        """Make x, y, scale or rotate equal `value` on this frame. All other frames change too."""
         name, handles = str(self._session.element), Handles.of(self._session)
 
         def change(shot: Shot) -> Shot:
             old = self._pose_of(shot, name)
-            new = old._replace(**{part: value})
+            new = old._replace(**{field: value})
             move, scale = (new.x - old.x, new.y - old.y), new.scale / (old.scale or 1)
-            about = handles.about if handles and part in ("scale", "rotate") else None
-            return edits.placed(shot, name, move, scale, new.rotate - old.rotate, about)
+            pivot = handles.element_pivot if handles and field in ("scale", "rotate") else None
+            return edits.with_transform(shot, name, move, scale, new.rotate - old.rotate, pivot)
 
         self._session.edit(f"Place {name}", change)
 
@@ -100,7 +105,8 @@ class LayersPane(QWidget):
 
     def _move_key(self, frame: float) -> None:
         if layer := self._session.selected:
-            change = partial(edits.key_moved, old=int(layer.name), new=round(frame))
+            change = partial(edits.with_key_moved, old=int(layer.name), new=round(frame))
             self._session.edit("Move key", change)
+            # A key's ID is its frame, so a successful move deselects it. Select it by its new ID.
             if self._session.selected is None:
                 self._session.select(layer._replace(name=str(round(frame))))

@@ -13,6 +13,8 @@ from mvoc.ui.panel.model.session import Session
 from mvoc.ui.panel.panes.settings import CONTROLS, set_setting
 from mvoc.ui.panel.widgets.controls import DropDown, Strip, button, column, form, label, row, tip
 
+_MODEL_TIP = "Choose a model to render by diffusion. The preview still uses fit, which is quick."
+_SEND_TIP = "Send the version that the viewer shows as A to your host, or else the latest version."
 _LOOK_VALUES = {slider.target: f"adjust.{slider.target}" for slider in SLIDERS}
 _WEDGE_TARGETS = _LOOK_VALUES | {control["label"]: name for name, control in CONTROLS.items()}
 
@@ -21,22 +23,19 @@ class RenderPane(Strip):
     def __init__(self, session: Session, dialogs: Dialogs) -> None:
         super().__init__()
         self._session, outputs = session, session.outputs
-        self.model = DropDown(
-            "A model renders by diffusion. The viewer goes on showing fit, which is quick.",
-            partial(set_setting, session, "model"),
-        )
-        self.target = DropDown("`mvoc connect` adds engines and a farm.", outputs.set_target)
+        self.model = DropDown(_MODEL_TIP, partial(set_setting, session, "model"))
+        self.target = DropDown("Where to render. `mvoc connect` adds more.", outputs.set_target)
         render = partial(dialogs.ensure_saved, outputs.render)
-        self.start = button("Render", "The whole shot, as its next version (F7).", render)
+        self.start = button("Render", "Render the shot as its next version (F7).", render)
         self.start.setObjectName("main")
-        self.send = button("Send to host", "The version in A, or else the latest.", self._send)
-        self.varied = DropDown("What a wedge varies.", lambda _name: None)
+        self.send = button("Send to host", _SEND_TIP, self._send)
+        self.varied = DropDown("The setting that Wedge varies.", lambda _name: None)
         self.varied.offer(_WEDGE_TARGETS, "adjust.shadow.density")
         self.values = QLineEdit("0.3, 0.6, 0.9")
-        self.values.setToolTip(tip("Its values, with commas between."))
+        self.values.setToolTip(tip("The values for Wedge to try, separated by commas."))
         self.values.editingFinished.connect(self.values.clearFocus)
         wedge = partial(dialogs.ensure_saved, self._wedge)
-        self.wedge = button("Wedge", "Render this frame with each value.", wedge)
+        self.wedge = button("Wedge", "Render this frame once for each of the values.", wedge)
         self.on_farm = label(kind="dim", wraps=True)
         rows = form(model=self.model)
         rows.addRow("run on", self.target)

@@ -15,8 +15,8 @@ class StatusStrip(Strip):
         self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.bar = QProgressBar(maximum=1000, textVisible=False)
         self.bar.setFixedWidth(140)
-        self.cancel = button("Cancel", "Finished frames are kept.", session.cancel)
-        self.download = button("Download", "Fetch SAM 2.1, 0.16 GB.", session.fetch_tracker)
+        self.cancel = button("Cancel", "Stop the task. Finished frames are kept.", session.cancel)
+        self.download = button("Download", "Get the matte model (0.16 GB).", session.fetch_tracker)
         widgets = self.message, self.download, self.task_label, self.bar, self.cancel
         parts = row(*widgets, stretch=self.message)
         parts.setContentsMargins(8, 2, 4, 2)

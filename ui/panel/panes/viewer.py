@@ -1,4 +1,4 @@
-"""The viewer pane: the canvas, with its controls above and the timebar and transport below."""
+"""The viewer pane: the canvas, with its controls above and the timebar and playback below."""
 
 from collections.abc import Callable
 
@@ -14,7 +14,7 @@ from mvoc.ui.panel.widgets.theme import glyph
 from mvoc.ui.panel.widgets.timebar import Timebar
 
 _SIDES = {"proxy": PROXY_SIDE, "2K": MAX_PREVIEW_SIDE}
-_SIDE_TIP = "The size of previews: at most 960 or 2048 pixels."
+_SIDE_TIP = "The preview's longer side: at most 960 pixels (proxy), or 2048 (2K)."
 
 
 class ViewerPane(QWidget):
@@ -22,12 +22,12 @@ class ViewerPane(QWidget):
         super().__init__()
         self._session, viewer = session, session.viewer
         self.canvas, self.timebar = ViewerCanvas(session), Timebar(session)
-        self.a = DropDown("What to show. Up and Down step through them.", viewer.show)
-        self.b = DropDown("What to wipe it against.", lambda name: viewer.show(b=name))
+        self.a = DropDown("The picture to show. The Up and Down keys change it.", viewer.show)
+        self.b = DropDown("The picture to compare with A.", lambda name: viewer.show(b=name))
         self.wipe = button("Wipe", "Compare A with B (W).", viewer.toggle_wipe, checkable=True)
         self.solo = DropDown("Show one pass alone.", lambda name: viewer.show(solo=name))
         self.exposure = Number(-16, 16, 1, lambda stops: viewer.set_display(exposure=stops))
-        self.exposure.setToolTip(tip("The viewer's exposure, in stops (comma and full stop)."))
+        self.exposure.setToolTip(tip("The viewer's exposure, in stops (keys: comma, full stop)."))
         self.view = DropDown("The OpenColorIO view.", lambda x: viewer.set_display(view=x), 10)
         self.side = DropDown(_SIDE_TIP, session.set_side, letters=4)
         self.frame = Number(-(2**31), 2**31, 0, lambda frame: viewer.go_to(round(frame)))
@@ -76,9 +76,10 @@ class ViewerPane(QWidget):
         for way in (-1, 1):
             play = self._plays[way] = _tool("play", way, "Play (J, L)", viewer.toggle_play)
             play.setCheckable(True)
-            step = _tool("step", way, "One frame (Left, Right)", viewer.step)
-            key = _tool("key", way, "To a key (Alt+Left, Alt+Right)", viewer.step_to_key)
-            end = _tool("end", way, "To the end (Home, End)", viewer.step_to_end)
+            step = _tool("step", way, "Step one frame (Left, Right)", viewer.step)
+            key = _tool("key", way, "Go to a key (Alt+Left, Alt+Right)", viewer.step_to_key)
+            end = _tool("end", way, "Go to the start or end (Home, End)", viewer.step_to_end)
+            # The backward buttons are in reverse order, to mirror the forward buttons.
             buttons[way] = [play, step, key, end][::way]
         sources = label("A", "dim"), self.a, self.wipe, label("B", "dim"), self.b, self.solo
         top = row(*sources, None, label("EV", "dim"), self.exposure, self.view, self.side, margin=4)
@@ -90,10 +91,10 @@ class ViewerPane(QWidget):
 
 
 def _tool(name: str, way: int, tooltip: str, act: Callable[[int], None]) -> QToolButton:
-    made = QToolButton()
-    made.setIcon(glyph(name, backwards=way < 0))
-    made.setIconSize(made.iconSize().scaled(12, 12, Qt.AspectRatioMode.KeepAspectRatio))
-    made.setToolTip(tooltip)
-    made.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-    made.clicked.connect(lambda: act(way))
-    return made
+    tool = QToolButton()
+    tool.setIcon(glyph(name, backwards=way < 0))
+    tool.setIconSize(tool.iconSize().scaled(12, 12, Qt.AspectRatioMode.KeepAspectRatio))
+    tool.setToolTip(tooltip)
+    tool.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    tool.clicked.connect(lambda: act(way))
+    return tool

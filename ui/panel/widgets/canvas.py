@@ -1,4 +1,4 @@
-"""The viewer's canvas. It draws the picture, and handles zoom, pan, the wipe and the handles."""
+"""The viewer's canvas. It draws the picture, and turns mouse input into zooms, pans and drags."""
 
 from collections.abc import Callable
 from typing import Literal
@@ -63,14 +63,14 @@ class ViewerCanvas(QWidget):
 
     def fit(self) -> None:
         self._zoom = None
-        self._moved()
+        self._redraw()
 
-    def zoom_to(self, zoom: float, about: QPointF | None = None) -> None:
-        about = about or QRectF(self.rect()).center()
-        fixed = QPointF(*self._on_plate(about))
+    def zoom_to(self, zoom: float, anchor: QPointF | None = None) -> None:
+        anchor = anchor or QRectF(self.rect()).center()
+        before = QPointF(*self._on_plate(anchor))
         self._zoom = min(max(zoom, 0.02), 64)
-        self._middle += fixed - QPointF(*self._on_plate(about))
-        self._moved()
+        self._middle += before - QPointF(*self._on_plate(anchor))
+        self._redraw()
 
     def readout(self) -> str:
         """Describe the pixel under the pointer: its position (y up) and its linear values."""
@@ -142,12 +142,13 @@ class ViewerCanvas(QWidget):
         return "wipe" if on_wipe and grip in (None, "move") else grip
 
     def _pan(self, start: QPointF) -> Callable[[QPointF], None]:
+        # Leave fit-to-widget mode, which ignores panning, without changing the zoom.
         self.zoom_to(self.zoom)
         anchor = QPointF(*self._on_plate(start))
 
         def pan(to: QPointF) -> None:
             self._middle += anchor - QPointF(*self._on_plate(to))
-            self._moved()
+            self._redraw()
 
         return pan
 
@@ -155,12 +156,12 @@ class ViewerCanvas(QWidget):
         self.wipe_share = min(max(self._on_plate(to)[0] / self._format()[0], 0), 1)
         self.update()
 
-    def _moved(self) -> None:
+    def _redraw(self) -> None:
         self.update()
         self.view_changed.emit()
 
     def _draw_pictures(self, painter: QPainter) -> None:
-        frame, viewer = self._frame(), self._viewer
+        frame, viewer = self._picture_rect(), self._viewer
         parts = [frame, frame.adjusted(self._wipe_x() - frame.left(), 0, 0, 0)]
         names = viewer.a, viewer.b
         for name, picture, part in zip(names, viewer.pictures, parts, strict=False):
@@ -183,7 +184,7 @@ class ViewerCanvas(QWidget):
     def _draw_tools(self, painter: QPainter) -> None:
         viewer, matting = self._viewer, self._session.matting
         if viewer.is_wiping:
-            visible = self._frame().intersected(QRectF(self.rect()))
+            visible = self._picture_rect().intersected(QRectF(self.rect()))
             draw_wipe(painter, visible, self._wipe_x(), viewer.a, viewer.b)
         if self.shows_handles and not viewer.playing and (handles := Handles.of(self._session)):
             self._overlay(handles).draw(painter)
@@ -207,11 +208,11 @@ class ViewerCanvas(QWidget):
         header = content.job.plate_header
         return header.width, header.height, header.pixel_aspect
 
-    def _frame(self) -> QRectF:
+    def _picture_rect(self) -> QRectF:
         return self.transform.mapRect(QRectF(0, 0, *self._format()[:2]))
 
     def _wipe_x(self) -> float:
-        return self._frame().left() + self.wipe_share * self._frame().width()
+        return self._picture_rect().left() + self.wipe_share * self._picture_rect().width()
 
     def _on_plate(self, point: QPointF) -> Point:
         mapped = self.transform.inverted()[0].map(point)

@@ -1,4 +1,4 @@
-"""Small widgets and layout helpers. Displaying a model value never triggers a callback."""
+"""Small widgets and layout helpers. Setting a value with `display` or `offer` calls no callback."""
 
 import html
 from collections.abc import Callable, Iterable
@@ -31,9 +31,9 @@ _SLIDER_STEPS = 1000
 
 def label(text: str = "", kind: str = "", wraps: bool = False) -> QLabel:
     """Make a plain-text label, so that Qt never reads a file name as HTML."""
-    made = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wraps)
-    made.setObjectName(kind)
-    return made
+    widget = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wraps)
+    widget.setObjectName(kind)
+    return widget
 
 
 def tip(text: str) -> str:
@@ -42,19 +42,19 @@ def tip(text: str) -> str:
 
 
 def finish_typing() -> None:
-    """Commit the field being edited, which keeps the focus when a button or menu is used."""
+    """Commit any half-typed field. Buttons and menus take no focus, so they do not commit it."""
     if isinstance(field := QApplication.focusWidget(), QLineEdit | QAbstractSpinBox):
         field.clearFocus()
 
 
 def button(text: str, tooltip: str, pressed: Callback, checkable: bool = False) -> QPushButton:
-    made = QPushButton(text)
-    made.setCheckable(checkable)
-    made.setToolTip(tip(tooltip))
-    made.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-    made.clicked.connect(finish_typing)
-    made.clicked.connect(lambda: pressed())
-    return made
+    widget = QPushButton(text)
+    widget.setCheckable(checkable)
+    widget.setToolTip(tip(tooltip))
+    widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    widget.clicked.connect(finish_typing)
+    widget.clicked.connect(lambda: pressed())
+    return widget
 
 
 def _box(
@@ -83,20 +83,20 @@ column = partial(_box, QBoxLayout.Direction.TopToBottom)
 
 
 def form(**rows: QWidget) -> QFormLayout:
-    made = QFormLayout()
-    made.setContentsMargins(0, 0, 0, 0)
-    made.setVerticalSpacing(2)
-    made.setLabelAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-    made.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+    layout = QFormLayout()
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setVerticalSpacing(2)
+    layout.setLabelAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+    layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
     for text, widget in rows.items():
-        made.addRow(text, widget)
-    return made
+        layout.addRow(text, widget)
+    return layout
 
 
 def boxed(layout: QLayout) -> QWidget:
-    made = QWidget()
-    made.setLayout(layout)
-    return made
+    widget = QWidget()
+    widget.setLayout(layout)
+    return widget
 
 
 def scrolled(widget: QWidget) -> QScrollArea:
@@ -140,7 +140,7 @@ class DropDown(QComboBox):
             self.setCurrentIndex(values.index(current) if current in values else -1)
 
     def paintEvent(self, _event: QPaintEvent) -> None:
-        """Paint a flat box like a button's. A style sheet would need an image for the arrow."""
+        """Paint a flat box by hand, since a style sheet would need an image file for the arrow."""
         is_on, box = self.isEnabled(), QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5)
         x, y = box.right() - 10, box.center().y()
         with QPainter(self) as painter:
@@ -189,7 +189,7 @@ class _Track(QSlider):
 
 
 class Slider(QWidget):
-    """A slider with a number field. `moved` receives the value, and a token for the drag if any."""
+    """A slider with a number field. `moved` gets the value, and an ID for the drag or else None."""
 
     def __init__(
         self, low: float, high: float, tooltip: str, moved: Callable[[float, object], object]

@@ -48,7 +48,8 @@ class LayerList(QListWidget):
         index = under.row() + (point.y() > self.visualRect(under).center().y())
         if name and event.source() in (self, None) and not event.mimeData().hasUrls():
             where = index if under.isValid() else self.count()
-            self._session.edit("Reorder", partial(layer_rows.moved_to, name=name, index=where))
+            change = partial(layer_rows.with_element_at, name=name, index=where)
+            self._session.edit("Reorder", change)
         event.ignore()
 
     def _add_row(self, row: Row) -> None:
@@ -70,7 +71,7 @@ class _RowPainter(QStyledItemDelegate):
 
     def sizeHint(self, _option: QStyleOptionViewItem, index: _Index) -> QSize:
         row, width = self._owner.rows[index.row()], self._owner.viewport().width()
-        room, remark = QRect(0, 0, width - _LEFT - 6, 9999), row.fault or row.note
+        room, remark = QRect(0, 0, width - _LEFT - 6, 9999), row.problem or row.note
         height = self._owner.fontMetrics().boundingRect(room, _WRAPPED, remark).height()
         return QSize(width, _LINE + (height + 5 if remark else 0))
 
@@ -78,15 +79,15 @@ class _RowPainter(QStyledItemDelegate):
         row, rect = self._owner.rows[index.row()], self._owner.visualRect(index)
         if option.state & QStyle.StateFlag.State_Selected:
             painter.fillRect(rect, QColor(theme.RAISED))
-        if stripe := theme.ERROR if row.fault else _STRIPES.get(row.layer.role):
+        if stripe := theme.ERROR if row.problem else _STRIPES.get(row.layer.role):
             painter.fillRect(rect.x() + 2, rect.y() + 3, 2, rect.height() - 6, QColor(stripe))
-        left = _LEFT + _INDENT * (row.layer.role == "matte")
+        left = _LEFT + _INDENT if row.layer.role == "matte" else _LEFT
         line = QRect(rect.x() + left, rect.y(), rect.width() - left - 6, _LINE)
         used = self._draw_text(painter, line, row.title, theme.TEXT, Qt.AlignmentFlag.AlignLeft)
         line.setLeft(line.left() + used + 10)
         self._draw_text(painter, line, row.detail, theme.DIM, Qt.AlignmentFlag.AlignRight)
-        painter.setPen(QColor(theme.ERROR if row.fault else theme.NOTE))
-        painter.drawText(rect.adjusted(_LEFT, _LINE - 1, -6, 0), _WRAPPED, row.fault or row.note)
+        painter.setPen(QColor(theme.ERROR if row.problem else theme.NOTE))
+        painter.drawText(rect.adjusted(_LEFT, _LINE - 1, -6, 0), _WRAPPED, row.problem or row.note)
 
     def _draw_text(
         self, painter: QPainter, line: QRect, text: str, colour: str, side: Qt.AlignmentFlag

@@ -1,4 +1,4 @@
-"""The dark theme and the transport icons. Its greys are neutral, so as not to bias the eye."""
+"""The dark theme and the playback icons. Its greys are neutral, so as not to bias the eye."""
 
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFont, QIcon, QPainter, QPalette, QPixmap, QPolygonF
@@ -72,7 +72,7 @@ def apply_theme(application: QApplication) -> None:
 
 
 def glyph(name: str, backwards: bool = False) -> QIcon:
-    """Draw a transport icon at each screen density. No font is sure to have these symbols."""
+    """Draw a playback icon at each screen density, since fonts may lack these symbols."""
     icon = QIcon()
     for density in (1, 2, 3):
         pixmap = QPixmap(12 * density, 12 * density)

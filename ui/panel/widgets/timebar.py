@@ -7,13 +7,13 @@ from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPolygonF
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from mvoc.bridge.base.frames import FrameRange, frame_runs
-from mvoc.ui.panel.model.editing.edits import key_frames
+from mvoc.ui.panel.model.editing.edits import all_key_frames
 from mvoc.ui.panel.model.session import Session
 from mvoc.ui.panel.widgets import theme
 from mvoc.ui.panel.widgets.controls import tip
 
 _HEIGHT, _MARGIN, _LABEL_ROOM = 40, 6, 52
-_LEGEND = "Diamonds are keys: hollow if dialled. Green is cached, grey rendered."
+_LEGEND = "Diamonds are keys (hollow if dialled). Green frames are cached, and grey are rendered."
 _STEPS = [each * 10**power for power in range(6) for each in (1, 2, 5)]
 
 
@@ -58,11 +58,12 @@ class Timebar(QWidget):
 
     def _draw_ticks(self, painter: QPainter, frames: FrameRange) -> None:
         width = self.cell(frames.first).width()
-        ticked, named = (next(s for s in _STEPS if s * width >= room) for room in (6, _LABEL_ROOM))
-        for frame in frames.numbers[-frames.first % ticked :: ticked]:
-            x, is_named = self.cell(frame).center().x(), frame % named == 0
-            painter.fillRect(QRectF(round(x), 18, 1, 8 if is_named else 4), QColor(theme.FAINT))
-            if is_named and abs(x - self.cell(self._viewer.frame).center().x()) > 36:
+        # Choose the smallest steps, in frames, that leave room between ticks and between labels.
+        tick, label = (next(s for s in _STEPS if s * width >= room) for room in (6, _LABEL_ROOM))
+        for frame in frames.numbers[-frames.first % tick :: tick]:
+            x, has_label = self.cell(frame).center().x(), frame % label == 0
+            painter.fillRect(QRectF(round(x), 18, 1, 8 if has_label else 4), QColor(theme.FAINT))
+            if has_label and abs(x - self.cell(self._viewer.frame).center().x()) > 36:
                 painter.setPen(QColor(theme.DIM))
                 painter.drawText(self._tag(x), Qt.AlignmentFlag.AlignCenter, str(frame))
 
@@ -76,7 +77,7 @@ class Timebar(QWidget):
         shot = self._session.shot
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(QColor(theme.KEY))
-        for frame in key_frames(shot) if shot else ():
+        for frame in all_key_frames(shot) if shot else ():
             x = self.cell(frame).center().x() + 0.5
             painter.setBrush(QColor(theme.KEY if shot and frame in shot.key_frames else theme.WELL))
             corners = ((0, -5), (5, 0), (0, 5), (-5, 0))

@@ -22,7 +22,7 @@ class Document:
         self.history = History(None)
         self.file: ShotFile | None = None
         self._saved: Shot | None = None
-        # The backup file is named after this path.
+        # `_source` is the path that was last opened or saved. It determines the backup's file name.
         self._source: Path | None = None
 
     @property
@@ -52,7 +52,7 @@ class Document:
             self.history.add("Recover unsaved work", opened.unsaved)
             self._notify("Unsaved work was recovered. Undo goes back to the saved shot.")
         elif opened.shot and not opened.file:
-            self._notify("This file holds more than the shot, so the shot is saved to a new one.")
+            self._notify("The panel cannot keep all of this file, so Save will ask for a new name.")
         self._changed()
 
     def replace(self, label: str, shot: Shot, gesture: object = None) -> None:
@@ -75,7 +75,8 @@ class Document:
         file = ShotFile(absolute(path)) if path else self.file
         if self.shot is None or file is None:
             return
-        # Wait for an earlier save, whose write would look like another program's change.
+        # Try again after a running save. Until it ends, `file` has the old modification time, so
+        # that save's write would be mistaken for a change by another program.
         if self._io.is_running("save"):
             self._io.run("", lambda _task: None, lambda _: self.save(path, on_done, replace))
             return
@@ -83,13 +84,13 @@ class Document:
             self.replace("Name shot", self.shot.replace(name=unique_name(file.path.stem, [])))
         shot, overwrite = self.shot, replace and path is not None
 
-        def saved(written: ShotFile) -> None:
+        def on_saved(written: ShotFile) -> None:
             self.delete_backup()
             self.file, self._saved, self._source = written, shot, written.path
             self._edited()
             on_done()
 
-        self._io.run("save", lambda _: save_shot(shot, file, overwrite), saved, self._notify)
+        self._io.run("save", lambda _: save_shot(shot, file, overwrite), on_saved, self._notify)
 
     def delete_backup(self) -> None:
         source = self._source

@@ -1,4 +1,4 @@
-"""The edits that the panel makes. Each returns a new shot, and leaves the old one for undo."""
+"""Looks things up in a shot, and edits it. Shots are immutable, so an edit returns a new shot."""
 
 from typing import Any
 
@@ -23,61 +23,60 @@ def element(shot: Shot, name: str) -> Element:
     return shot.elements[shot.element_names.index(name)]
 
 
-def key_frames(shot: Shot) -> list[int]:
+def all_key_frames(shot: Shot) -> list[int]:
+    """Return the frames of painted and dialled keys. `Shot.key_frames` omits the dialled keys."""
     return sorted({*shot.key_frames, *shot.dialled_keys})
 
 
 def nearest_key(shot: Shot, frame: int) -> int | None:
-    return min(key_frames(shot), key=lambda each: abs(each - frame), default=None)
+    return min(all_key_frames(shot), key=lambda each: abs(each - frame), default=None)
 
 
-def changed(shot: Shot, **fields: Any) -> Shot:
+def with_fields(shot: Shot, **fields: Any) -> Shot:
+    """Return a copy with these fields replaced. Unlike `Shot.replace`, validate the result."""
     with validating(shot.name):
         return Shot.model_validate(vars(shot) | fields)
 
 
 def with_element(shot: Shot, name: str, **fields: Any) -> Shot:
     elements = (e.replace(**fields) if e.name == name else e for e in shot.elements)
-    return changed(shot, elements=tuple(elements))
+    return with_fields(shot, elements=tuple(elements))
 
 
 def with_key(shot: Shot, key: Clip) -> Shot:
-    """Add a painted key, replacing any painted or dialled key on its frame."""
-    rest = without(shot, LayerId("key", str(key.frames.first)))
-    return changed(rest, keys=tuple(sorted([*rest.keys, key], key=lambda each: each.frames.first)))
+    """Add a painted key. Any key that was on the same frame, painted or dialled, is removed."""
+    cleared = without(shot, LayerId("key", str(key.frames.first)))
+    keys = sorted([*cleared.keys, key], key=lambda each: each.frames.first)
+    return with_fields(cleared, keys=tuple(keys))
 
 
 def without(shot: Shot, layer: LayerId) -> Shot:
     role, name = layer
     if role == "plate":
-        raise InputError("a shot needs its plate. Drop another on it, or start a new shot.")
+        raise InputError("a shot needs its plate. Add another to replace it, or start a new shot.")
     if role == "matte":
         return with_element(shot, name, matte=None)
     if role == "holdout":
         kept = (each for number, each in enumerate(shot.holdouts, 1) if str(number) != name)
-        return changed(shot, holdouts=tuple(kept))
+        return with_fields(shot, holdouts=tuple(kept))
     if role == "key":
         keys = tuple(each for each in shot.keys if each.frames.first != int(name))
-        dialled_keys = {
-            frame: each for frame, each in shot.dialled_keys.items() if frame != int(name)
-        }
-        return changed(shot, keys=keys, dialled_keys=dialled_keys)
+        dialled = {frame: each for frame, each in shot.dialled_keys.items() if frame != int(name)}
+        return with_fields(shot, keys=keys, dialled_keys=dialled)
     return _without_element(shot, name)
 
 
-def reordered(shot: Shot, names: list[str]) -> Shot:
-    return changed(shot, elements=tuple(element(shot, name) for name in names))
+def with_element_order(shot: Shot, names: list[str]) -> Shot:
+    return with_fields(shot, elements=tuple(element(shot, name) for name in names))
 
 
-def key_moved(shot: Shot, old: int, new: int) -> Shot:
-    if new not in shot.frames or new in key_frames(shot):
+def with_key_moved(shot: Shot, old: int, new: int) -> Shot:
+    if new not in shot.frames or new in all_key_frames(shot):
         raise InputError(f"frame {new} has a key already, or is not among frames {shot.frames}.")
     frames = FrameRange.starting(new, 1)
     keys = (k.replace(frames=frames) if old in k.frames else k for k in shot.keys)
-    dialled_keys = {
-        new if frame == old else frame: values for frame, values in shot.dialled_keys.items()
-    }
-    return changed(shot, keys=tuple(keys), dialled_keys=dialled_keys)
+    dialled = {new if frame == old else frame: each for frame, each in shot.dialled_keys.items()}
+    return with_fields(shot, keys=tuple(keys), dialled_keys=dialled)
 
 
 def with_read_option(shot: Shot, layer: LayerId, name: str, value: str | None) -> Shot:
@@ -91,26 +90,27 @@ def with_read_option(shot: Shot, layer: LayerId, name: str, value: str | None) -
     return shot.with_clips(replace)
 
 
-def placed(
+def with_transform(
     shot: Shot,
     name: str,
     move: tuple[float, float] = (0, 0),
     scale: float = 1,
     rotate: float = 0,
-    about: tuple[float, float] | None = None,
+    pivot: tuple[float, float] | None = None,
 ) -> Shot:
-    """Offset an element's placement equally on all frames. The pivot `about` is in its pixels."""
+    """Move, scale and rotate an element further on all frames. `pivot` is in element pixels."""
     old, first = element(shot, name).placement, shot.frames.first
 
-    def curve(values: dict[int, float], rest: float, times: float, plus: float) -> dict[int, float]:
+    def curve(values: dict[int, float], base: float, times: float, plus: float) -> dict[int, float]:
+        """Scale and offset each value. Treat an empty curve as having the constant value `base`."""
         if (times, plus) == (1, 0):
             return values
-        return {f: round(v * times + plus, 4) for f, v in (values or {first: rest}).items()}
+        return {f: round(v * times + plus, 4) for f, v in (values or {first: base}).items()}
 
     with validating(name):
         placement = Placement(
-            # Changing the pivot of a scaled or rotated element would make it jump.
-            pivot=about if about and is_only_moved(old) else old.pivot,
+            # Keep the old pivot if the element is already scaled or rotated, or it would jump.
+            pivot=pivot if pivot and is_only_moved(old) else old.pivot,
             x=curve(old.x, 0, 1, move[0]),
             y=curve(old.y, 0, 1, move[1]),
             scale=curve(old.scale, 1, scale, 0),
@@ -125,23 +125,26 @@ def is_only_moved(placement: Placement) -> bool:
 
 
 def with_dialled_key(shot: Shot, frame: int, values: dict[str, float]) -> Shot:
-    """Dial a key on `frame`. A new key copies the nearest, so that the picture does not jump."""
+    """Set look values in the dialled key on `frame`, creating that key if necessary."""
+    # A new key starts with the nearest key's dialled values, so that the picture does not jump.
     nearest = nearest_key(shot, frame)
     start = {} if nearest is None else shot.dialled_keys.get(nearest, {})
-    return _checked(changed(shot, dialled_keys=shot.dialled_keys | {frame: start | values}))
+    dialled = shot.dialled_keys | {frame: start | values}
+    return _require_known_names(with_fields(shot, dialled_keys=dialled))
 
 
 def with_setting(shot: Shot, name: str, value: Any) -> Shot:
-    """Store a setting from its control's value. A default value removes the setting."""
+    """Store a widget's value as a setting. If the value is the default, unset the setting."""
     others = {other: each for other, each in shot.settings.items() if other != name}
     chosen = with_absolute_paths(overrides_from_controls({name: value}), absolute("."))
-    # As with flags, naming a model selects diffusion.
+    # When a model is chosen, unset a method that uses none. The method then defaults to diffusion.
     if "model" in chosen and not METHODS[others.get("method", "fit")].needs_model:
         others.pop("method", None)
-    return _checked(changed(shot, settings=settings.validated(others | chosen)))
+    return _require_known_names(with_fields(shot, settings=settings.validated(others | chosen)))
 
 
-def _checked(shot: Shot) -> Shot:
+def _require_known_names(shot: Shot) -> Shot:
+    """Return `shot`. Raise if a setting or dialled key names an unknown layer or look value."""
     problems = Problems()
     check_layer_names(shot, settings.resolve(shot.settings), problems)
     problems.raise_if_any()
@@ -149,6 +152,8 @@ def _checked(shot: Shot) -> Shot:
 
 
 def _without_element(shot: Shot, name: str) -> Shot:
+    """Remove an element, with the settings and dialled values that name it."""
+
     def pruned(values: dict[str, float]) -> dict[str, float]:
         return {target: each for target, each in values.items() if split_target(target)[0] != name}
 
@@ -158,7 +163,5 @@ def _without_element(shot: Shot, name: str) -> Shot:
     if "adjust" in chosen:
         chosen["adjust"] = pruned(chosen["adjust"])
     elements = tuple(each for each in shot.elements if each.name != name)
-    dialled_keys = {
-        frame: rest for frame, each in shot.dialled_keys.items() if (rest := pruned(each))
-    }
-    return changed(shot, elements=elements, dialled_keys=dialled_keys, settings=chosen)
+    dialled = {frame: kept for frame, each in shot.dialled_keys.items() if (kept := pruned(each))}
+    return with_fields(shot, elements=elements, dialled_keys=dialled, settings=chosen)

@@ -24,9 +24,9 @@ from mvoc.ui.host.tickets import link_file
 
 class ShotFile(NamedTuple):
     path: Path
-    # The file's modification time when it was last read or written. None for a new file.
+    # This was the file's modification time when the panel last read or wrote it. None means new.
     modified_ns: int | None = None
-    # The folder for the shot's versions, keys and mattes.
+    # The work folder holds the shot's versions (numbered renders), keys and mattes.
     work_folder: Path | None = None
 
 
@@ -34,9 +34,9 @@ class OpenedShot(NamedTuple):
     shot: Shot | None = None
     # `file` is None if the timeline holds more than this shot, and so must not be overwritten.
     file: ShotFile | None = None
-    # The changes that were recovered from a backup.
+    # `unsaved` is the edited shot that was recovered from a backup, if there was one.
     unsaved: Shot | None = None
-    # The path that the backup is named after. None for an untitled shot.
+    # `source` determines the backup's file name. It is None for an untitled shot.
     source: Path | None = None
 
 
@@ -71,7 +71,7 @@ def save_shot(shot: Shot, file: ShotFile, replace: bool = False) -> ShotFile:
 
 
 def survives_saving(shot: Shot) -> bool:
-    """Return whether a shot file can hold all of this shot. It holds no retime or transform."""
+    """Return whether the shot reads back unchanged. An editor's retime or transform would not."""
     return parse_timeline(shot_timeline(shot), Path(), TimelineOptions()).cut().shot == shot
 
 
@@ -87,7 +87,7 @@ def back_up(source: Path | None, shot: Shot | None) -> None:
 
 
 def _shot_file(path: Path, modified_ns: int | None) -> ShotFile:
-    # A shot that a host exported is inside its work folder already.
+    # A host exports its shot into the work folder, and writes a link file beside the shot.
     folder = path.parent if link_file(path).exists() else path.parent / "mvoc" / path.stem
     return ShotFile(path, modified_ns, folder)
 
@@ -123,7 +123,7 @@ def _lock(backup: Path) -> FileLock:
 
 
 def _recover_untitled() -> Shot | None:
-    """Take over the newest untitled backup that no running panel has locked."""
+    """Read the newest untitled backup that no panel has locked, and make it this panel's backup."""
     backups = config_folder().glob("unsaved/untitled-*.json")
     for path in sorted(backups, key=lambda each: -each.stat().st_mtime):
         with suppress(Timeout), _lock(path):

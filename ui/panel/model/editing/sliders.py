@@ -14,7 +14,7 @@ _DEFAULT_DENSITY = 0.6
 @dataclass(frozen=True)
 class LookSlider:
     label: str
-    # The look value that the slider sets, named as for `--adjust`.
+    # `target` names the look value that the slider sets, such as `shadow.length`.
     target: str
     low: float
     high: float
@@ -45,7 +45,7 @@ class LookSlider:
 
 @dataclass(frozen=True)
 class GainSlider(LookSlider):
-    """A slider for gain, in stops along `axis`. The axes are orthogonal, and so independent."""
+    """A slider that changes gain by stops in the RGB direction `axis`."""
 
     axis: tuple[float, float, float]
 
@@ -65,21 +65,22 @@ class AngleSlider(LookSlider):
         return super().read(look) % 360
 
 
-DENSITY = LookSlider("density", "shadow.density", 0, 1, "The share of the light that it takes.")
+DENSITY = LookSlider("density", "shadow.density", 0, 1, "How much light the shadow removes.")
 SLIDERS = (
     DENSITY,
-    AngleSlider("direction", "shadow.direction", 0, 360, "0 is to the right, 90 away."),
-    LookSlider("length", "shadow.length", 0, 6, "For each unit of the element's height."),
-    LookSlider("softness", "shadow.softness", 0, 0.3, "Its blur at the foot."),
-    LookSlider("spread", "shadow.spread", 0, 0.4, "The blur that distance adds."),
-    LookSlider("merge", "shadow.merge", 0, 1, "1 joins the plate's own; 0 darkens them."),
-    LookSlider("touch", "contact.density", 0, 1, "The darkening where it meets the ground."),
-    LookSlider("ambient", "contact.ambient", 0, 1, "The sky that it hides from the ground."),
-    LookSlider("strength", "reflection.strength", 0, 1, "The share of it that is added."),
-    LookSlider("darkening", "reflection.darkening", 0, 1, "The floor that it takes away."),
-    LookSlider("softness", "reflection.softness", 0, 0.4, "Its blur."),
-    LookSlider("fade", "reflection.fade", 0, 4, "How fast it falls off."),
-    GainSlider("exposure", "grade.gain", -3, 3, "In stops.", (1, 1, 1)),
+    AngleSlider("direction", "shadow.direction", 0, 360, "0° points right, 90° away from you."),
+    LookSlider("length", "shadow.length", 0, 6, "The shadow's length, in element heights."),
+    LookSlider("softness", "shadow.softness", 0, 0.3, "The blur at the element's foot."),
+    LookSlider("spread", "shadow.spread", 0, 0.4, "Extra blur further from the element."),
+    LookSlider("merge", "shadow.merge", 0, 1, "1 merges with plate shadows, 0 adds to them."),
+    LookSlider("touch", "contact.density", 0, 1, "Darkens the ground at the element's foot."),
+    LookSlider("ambient", "contact.ambient", 0, 1, "Darkens ground hidden from the sky."),
+    LookSlider("strength", "reflection.strength", 0, 1, "The reflection's brightness."),
+    LookSlider("darkening", "reflection.darkening", 0, 1, "Dims the floor under the reflection."),
+    LookSlider("softness", "reflection.softness", 0, 0.4, "The reflection's blur."),
+    LookSlider("fade", "reflection.fade", 0, 4, "How fast the reflection fades with distance."),
+    # These three axes are orthogonal, so moving one slider does not move the other two.
+    GainSlider("exposure", "grade.gain", -3, 3, "The element's brightness, in stops.", (1, 1, 1)),
     GainSlider("warmth", "grade.gain", -1, 1, "Red up and blue down, in stops.", (1, 0, -1)),
     GainSlider("tint", "grade.gain", -1, 1, "Towards magenta, in stops.", (0.5, -1, 0.5)),
 )
@@ -92,7 +93,7 @@ def shadow_tip(look: Look, height: float) -> tuple[float, float]:
 
 
 def shadow_towards(look: Look, height: float, x: float, y: float) -> dict[str, float]:
-    """Return adjustments that put the shadow's tip at (x, y), and make the shadow visible."""
+    """Return adjustments that put the shadow's tip at (x, y). Also set a density if it is 0."""
     away = -y / _foreshortening(look)
     values = {
         "shadow.direction": round(math.degrees(math.atan2(away, x)) % 360, 1),

@@ -9,7 +9,8 @@ from mvoc.bridge.work.preview import FrameFile, PreviewRequest
 from mvoc.ui.panel.model.editing.edits import nearest_key
 from mvoc.ui.panel.model.versions import Version
 
-# Every shot has these four sources. Any other source is a rendered version.
+# A source is something that the viewer can show: one of these four, or a rendered version.
+# RESULT is the live preview of the comp.
 RESULT, PASTE, KEY, PLATE = "result", "paste", "key", "plate"
 COMP = "comp"
 PROXY_SIDE = 960
@@ -17,7 +18,7 @@ PROXY_SIDE = 960
 
 class ViewerSource(NamedTuple):
     name: str
-    # The result and the versions can show the comp, or a pass named by its folder.
+    # `shown` is "comp" or a pass, such as "shadow". Only the result and the versions have passes.
     shown: str = COMP
 
 
@@ -35,7 +36,7 @@ class ViewerContent:
 
     job: Job
     fitted_job: Job | None
-    # The longest side that a preview may have, in pixels.
+    # A preview's longer side has at most this many pixels.
     side: int
     revision: int
     versions: dict[str, Version]
@@ -52,7 +53,7 @@ class ViewerContent:
 
     @cached_property
     def proxy(self) -> "ViewerContent | None":
-        """Return a copy that is small enough to keep up with a drag, or None if this already is."""
+        """Return a copy with smaller pictures, for use in a drag. Return None if already small."""
         is_larger = min(self.side, max(self.job.plate_header.size)) > PROXY_SIDE
         return replace(self, side=PROXY_SIDE) if is_larger else None
 
@@ -67,8 +68,8 @@ class ViewerContent:
                 return PictureId(self.hashes[RESULT], source.shown, frame)
             return PictureId(self.hashes[PASTE], PASTE, frame)
         version = self.versions.get(source.name)
-        stored = version and version.stored(source.shown, frame)
-        return PictureId(self.hashes[PLATE], stored, frame) if stored else None
+        file = version and version.frame_file(source.shown, frame)
+        return PictureId(self.hashes[PLATE], file, frame) if file else None
 
     def request(self, picture_id: PictureId, is_current: bool) -> PreviewRequest:
         job = self.job

@@ -17,7 +17,7 @@ class Display(NamedTuple):
     """The viewer's exposure (in stops), OpenColorIO view, and single channel to show, if any."""
 
     exposure: float = 0
-    # None means the shot's own view, which its review movie also uses.
+    # A `view` of None means the view in the shot's settings.
     view: str | None = None
     channel: str | None = None
 

@@ -17,10 +17,11 @@ from mvoc.ui.panel.model.preview.display import Codes, Display
 from mvoc.ui.panel.model.runner import Callback, PrivateEngine
 
 CACHE_BYTES = 2 * 2**30
-# After an edit, large pictures and read-ahead wait this long, to keep the engine free for the next.
+# For this long after an edit, fetch only the current frame, and at proxy size. That keeps the
+# engine free to show the next edit quickly.
 _EDIT_PAUSE_S = 0.5
 # A cached pixel is four half floats and three 8-bit codes.
-_BYTES_A_PIXEL = 4 * 2 + 3
+_PIXEL_BYTES = 4 * 2 + 3
 
 
 class ViewRequest(NamedTuple):
@@ -28,7 +29,7 @@ class ViewRequest(NamedTuple):
     frame: int
     sources: tuple[ViewerSource, ...]
     display: Display
-    # The direction in which to read ahead: 1 or -1.
+    # The loader reads ahead forwards if `direction` is 1, and backwards if it is -1.
     direction: int
     # These sources are not drawn, and are fetched only for the current frame.
     hidden: tuple[ViewerSource, ...]
@@ -48,7 +49,7 @@ class Picture:
     linear: HalfPixels
     guides: dict[str, ElementGuide]
     codes: Codes
-    # The display settings and the shot's view with which `codes` were computed.
+    # `codes` were computed with these display settings and this view from the shot's settings.
     display_key: tuple[Display, str | None]
 
 
@@ -60,7 +61,7 @@ class PreviewLoader:
         self._condition, self._is_closed = threading.Condition(), False
         self._request: ViewRequest | None = None
         self._edited_at = 0.0
-        # The picture to draw for each source. An old one stays until its replacement arrives.
+        # `shown` has each source's picture to draw. An old picture stays until it is replaced.
         self.shown: dict[ViewerSource, Picture] = {}
         threading.Thread(target=self._fetch_loop).start()
 
@@ -75,14 +76,13 @@ class PreviewLoader:
             if not (old and request) or old.content.hashes != request.content.hashes:
                 self._forget_stale(request)
             self._condition.notify()
-        self._show({})
+        self._update_shown({})
 
     def is_ready(self, frame: int) -> bool:
         """Return whether each of the frame's pictures has either arrived or failed."""
         return self._request is not None and not any(self._missing(self._request, frame))
 
     def current_pictures(self) -> dict[ViewerSource, Picture]:
-        """Return the current frame's pictures that are in the cache."""
         return {x: found for x, each in self._ids().items() if (found := self._cache.get(each))}
 
     def cached_frames(self) -> set[int]:
@@ -105,8 +105,9 @@ class PreviewLoader:
         self._cache = OrderedDict(x for x in self._cache.items() if x[0].input_hash in valid)
         self._errors, self._edited_at = {}, time.monotonic()
 
-    def _show(self, arrived: dict[ViewerSource, Picture]) -> None:
-        """Update `shown`. Accept pictures that arrive out of date, or a drag would show none."""
+    def _update_shown(self, arrived: dict[ViewerSource, Picture]) -> None:
+        # Show a picture even if a later edit has made it stale. During a drag every picture is
+        # stale by the time that it arrives, so the viewer would otherwise freeze.
         latest = self.shown | arrived | self.current_pictures()
         usable = (source for source, each in self._ids().items() if each not in self._errors)
         self.shown = {source: latest[source] for source in usable if source in latest}
@@ -121,11 +122,11 @@ class PreviewLoader:
                 arrived = {source: picture} if is_current else {}
             except Exception as error:
                 self._errors[picture_id], arrived = self._engine.handle_error(error), {}
-            self._post(partial(self._show, arrived))
+            self._post(partial(self._update_shown, arrived))
         self._engine.close()
 
     def _wait_for_work(self) -> tuple[ViewRequest, ViewerSource, int] | None:
-        """Block until a picture is missing, and return its source and frame. None means closed."""
+        """Wait for a picture to fetch, and return which. Return None once the loader is closed."""
         with self._condition:
             while not self._is_closed:
                 delay = self._edited_at + _EDIT_PAUSE_S - time.monotonic()
@@ -144,7 +145,7 @@ class PreviewLoader:
         numbers = request.content.job.shot.frames.numbers[:: request.direction]
         start = numbers.index(request.frame) if request.frame in numbers else 0
         # A frame needs one picture for each source, and one for the plate.
-        frame_bytes = request.content.side**2 * _BYTES_A_PIXEL * (len(request.sources) + 1)
+        frame_bytes = request.content.side**2 * _PIXEL_BYTES * (len(request.sources) + 1)
         return islice(chain(numbers[start:], numbers[:start]), max(CACHE_BYTES // frame_bytes, 1))
 
     def _missing(self, request: ViewRequest, frame: int) -> Iterator[ViewerSource]:

@@ -1,6 +1,7 @@
 """Keeps a checked and fitted job ready for the viewer as the shot is edited.
 
-Checking and fitting take seconds, so each is repeated only when its own inputs change.
+Checking reads the footage's headers, and fitting learns the look from the keys. Both take
+seconds, so each is repeated only when its own inputs change.
 """
 
 import shutil
@@ -26,14 +27,14 @@ from mvoc.ui.panel.model.problems import LayerProblems, by_layer, usable_job, wi
 from mvoc.ui.panel.model.runner import BackgroundTask, Callback, Runner
 
 # A fit starts after this delay, so that the next edit of a drag can cancel it cheaply.
-_SETTLE_S = 0.4
+_FIT_DELAY_S = 0.4
 
 
 class FitResult(NamedTuple):
-    """A job with only the usable keys. Its output folder holds what was fitted from them."""
+    """A job with only the usable keys, whose output folder holds the look learned from them."""
 
     job: Job | None
-    faults: LayerProblems
+    problems: LayerProblems
     notes: LayerProblems
 
 
@@ -45,8 +46,8 @@ class PreviewState:
         self._io, self._analysis, self._changed = io, analysis, changed
         self._scratch, self._numbers = Path(tempfile.mkdtemp(prefix="mvoc-panel-")), count()
         self._shot: Shot | None = None
-        self._checked: Job | None = None
-        self._faults: LayerProblems = {}
+        self._checked_job: Job | None = None
+        self._problems: LayerProblems = {}
         self.fit = _NO_FIT
         self._check_inputs: object = None
         self._fit_inputs: object = None
@@ -62,8 +63,8 @@ class PreviewState:
         return self._io.is_running("check") or self._analysis.is_running("preview")
 
     @property
-    def faults(self) -> LayerProblems:
-        return self.fit.faults | self._faults
+    def problems(self) -> LayerProblems:
+        return self.fit.problems | self._problems
 
     def close(self) -> None:
         self._analysis.run("", lambda _task: shutil.rmtree(self._scratch, ignore_errors=True))
@@ -82,40 +83,40 @@ class PreviewState:
             self._update_jobs()
 
     def _footage_inputs(self, shot: Shot) -> object:
-        chosen, layers = _for_viewer(shot), tuple(shot.layers())
+        chosen, layers = _for_preview(shot), tuple(shot.layers())
         return layers, chosen.ocio, chosen.view, chosen.look, chosen.format, self.revision
 
     def _check(self, shot: Shot | None) -> None:
         def work(_task: BackgroundTask) -> tuple[Job | None, LayerProblems]:
-            job, faults = usable_job(shot, _for_viewer(shot)) if shot else (None, {})
+            job, problems = usable_job(shot, _for_preview(shot)) if shot else (None, {})
             # Open the colour config here, as it is slow. Every copy of the job then shares it.
-            colours = job.colours if job else Colours(_for_viewer(shot).ocio if shot else None)
+            colours = job.colours if job else Colours(_for_preview(shot).ocio if shot else None)
             self.colour_spaces = colours.names()
-            return job, faults
+            return job, problems
 
-        def checked(result: tuple[Job | None, LayerProblems]) -> None:
-            self._checked, self._faults = result
+        def store(result: tuple[Job | None, LayerProblems]) -> None:
+            self._checked_job, self._problems = result
             self._update_jobs()
 
         self._io.cancel("check")
-        self._io.run("check", work, checked, lambda error: checked((None, {None: error.problems})))
+        self._io.run("check", work, store, lambda error: store((None, {None: error.problems})))
 
     def _update_jobs(self) -> None:
         self.job = self.fitted_job = None
-        if self._checked and self._shot:
-            shot = without_layers(self._shot, self._faults)
-            shot = shot.keyless if self._checked.look else shot
-            self.job = self._checked.replace(shot=shot, settings=_for_viewer(shot))
+        if self._checked_job and self._shot:
+            shot = without_layers(self._shot, self._problems)
+            shot = shot.keyless if self._checked_job.look else shot
+            self.job = self._checked_job.replace(shot=shot, settings=_for_preview(shot))
             self.fitted_job = self._with_last_fit(self.job)
         self._refit(self.job)
         self._changed()
 
     def _with_last_fit(self, job: Job) -> Job | None:
-        """Add the last fit to `job`, if its method, elements and frames are still the same."""
+        """Return `job` with the last fit's look, or None if no fit matches its `_fit_scope`."""
         if not METHODS[job.settings.method].has_tasks:
             return job
         last = self.fit.job
-        if not last or _outline(last) != _outline(job):
+        if not last or _fit_scope(last) != _fit_scope(job):
             return None
         shot, headers = job.shot.replace(keys=last.shot.keys), last.headers | job.headers
         return job.replace(shot=shot, out=last.out, look=last.look, headers=headers)
@@ -138,14 +139,14 @@ class PreviewState:
 
     def _on_fit_error(self, error: MvocError) -> None:
         if self.job:
-            problems = [*error.problems, Problem("Reload Footage tries again.")]
+            problems = [*error.problems, Problem("Choose Reload Footage to try again.")]
             self.fit, self.fitted_job = _NO_FIT, None
-            self._faults = self._faults | {None: problems}
+            self._problems = self._problems | {None: problems}
             self._changed()
 
 
-def _for_viewer(shot: Shot) -> Settings:
-    """Return the preview's settings: `fit` replaces a model, and a missing key is guessed."""
+def _for_preview(shot: Shot) -> Settings:
+    """Return the preview's settings. Use `fit` instead of any model, and turn on `auto_key`."""
     chosen = {name: each for name, each in shot.settings.items() if name in GENERAL}
     method = chosen.get("method", "fit")
     method = "fit" if METHODS[method].needs_model else method
@@ -155,22 +156,22 @@ def _for_viewer(shot: Shot) -> Settings:
 def _fit(task: BackgroundTask, job: Job, out: Path) -> FitResult:
     """Fit the look. Leave out any key that cannot be used, so that the other keys still show."""
     for _ in range(10):
-        time.sleep(_SETTLE_S / 10)
+        time.sleep(_FIT_DELAY_S / 10)
         task.check_cancelled()
-    faults: LayerProblems = {}
+    problems: LayerProblems = {}
     while True:
-        shot = without_layers(job.shot, faults).replace(dialled_keys={})
-        attempt = job.replace(shot=shot, out=out / str(len(faults)))
+        shot = without_layers(job.shot, problems).replace(dialled_keys={})
+        attempt = job.replace(shot=shot, out=out / str(len(problems)))
         try:
-            return FitResult(attempt, faults, by_layer(_analyse(task, attempt)))
+            return FitResult(attempt, problems, by_layer(_analyse(task, attempt)))
         except InputError as error:
-            found = by_layer(error.problems)
-            if not all(layer and layer.role == "key" for layer in found):
+            new = by_layer(error.problems)
+            if not all(layer and layer.role == "key" for layer in new):
                 raise
-            faults |= found
+            problems |= new
 
 
-def _outline(job: Job) -> object:
+def _fit_scope(job: Job) -> object:
     return job.settings.method, job.shot.element_names, job.frames
 
 

@@ -1,4 +1,4 @@
-"""The viewer's state: the frame, the A and B sources, the display settings and playback."""
+"""The viewer's state: the frame, the two sources to compare (A and B), display and playback."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ from mvoc.bridge.base.cores import Post
 from mvoc.bridge.base.frames import FrameRange
 from mvoc.bridge.base.limits import MAX_FRAMES
 from mvoc.bridge.work.preview import ElementGuide
-from mvoc.ui.panel.model.editing.edits import key_frames
+from mvoc.ui.panel.model.editing.edits import all_key_frames
 from mvoc.ui.panel.model.preview.content import (
     COMP,
     KEY,
@@ -26,7 +26,7 @@ class ViewerState:
         self.loader = PreviewLoader(post, changed)
         self.content: ViewerContent | None = None
         self.frame = 0
-        # `a` is on the left of a wipe.
+        # A wipe shows source `a` on the left and source `b` on the right.
         self.a, self.b, self.is_wiping = RESULT, PASTE, False
         # `solo` is the pass to show, or the comp.
         self.solo, self.display = COMP, Display()
@@ -110,7 +110,7 @@ class ViewerState:
         self.go_to(self.frame + by)
 
     def step_to_key(self, way: int) -> None:
-        keyed = key_frames(self.content.job.shot) if self.content else []
+        keyed = all_key_frames(self.content.job.shot) if self.content else []
         beyond = (frame - self.frame for frame in keyed[::way] if (frame - self.frame) * way > 0)
         self.step(next(beyond, 0))
 
@@ -121,13 +121,12 @@ class ViewerState:
         self.show(a=self.sources[(self.sources.index(self.a) + by) % len(self.sources)])
 
     def placeholder_text(self, source: str) -> str:
-        """Return the text to draw when a source has no picture."""
         if self.loader.error or not self.loader.is_ready(self.frame):
             return str(self.loader.error or "")
         return "There is no key yet." if source == KEY else f"{source} has no frame {self.frame}."
 
     def advance(self) -> None:
-        """Play one frame on. If the current frame has not arrived, wait rather than skip it."""
+        """Step playback by one frame. Do nothing until the current frame has been fetched."""
         if (frames := self.frames) and self.playing and self.loader.is_ready(self.frame):
             self.go_to(frames.first + (self.frame + self.playing - frames.first) % frames.count)
 
