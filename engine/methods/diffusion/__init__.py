@@ -1,1 +1,1 @@
-"""The `diffusion` method, MVOC (arXiv 2406.15829): invert the layers, then sample from a key."""
+"""The `diffusion` method, MVOC (arXiv 2406.15829): a video model continues a key through a shot."""

@@ -1,4 +1,4 @@
-"""Supplies the model with keys that `fit` paints from a look, where the artist painted none."""
+"""Draws key images for `diffusion` with `fit`, for keys that have a look but no image file."""
 
 from collections.abc import Callable
 
@@ -8,19 +8,21 @@ from mvoc.engine.pixels.passes import Passes
 
 
 class WithGeneratedKeys:
-    """A `LayerSource` that paints the key for any frame that is not in `given`."""
+    """Wraps `footage`. Keys on the `painted` frames are read from it, and `draw` makes the rest."""
 
     def __init__(
-        self, footage: LayerSource, paint: Callable[[Layers], Passes], given: list[int]
+        self, footage: LayerSource, draw: Callable[[Layers], Passes], painted: list[int]
     ) -> None:
-        self._footage, self._paint, self._given = footage, paint, given
+        self._footage, self._draw, self._painted = footage, draw, painted
         self.size, self.view = footage.size, footage.view
 
     def key(self, layers: Layers) -> Pixels:
-        return self._footage.key(layers) if layers.frame in self._given else self._made(layers)
+        is_painted = layers.frame in self._painted
+        return self._footage.key(layers) if is_painted else self._drawn_key(layers)
 
     def raw_key(self, layers: Layers) -> Pixels:
-        return self._footage.raw_key(layers) if layers.frame in self._given else self._made(layers)
+        is_painted = layers.frame in self._painted
+        return self._footage.raw_key(layers) if is_painted else self._drawn_key(layers)
 
     def layers(self, frame: int) -> Layers:
         return self._footage.layers(frame)
@@ -31,5 +33,5 @@ class WithGeneratedKeys:
     def placement(self, element: str, frame: float) -> Matrix:
         return self._footage.placement(element, frame)
 
-    def _made(self, layers: Layers) -> Pixels:
-        return self._paint(layers).behind(layers.holdout).comp(layers.plate)
+    def _drawn_key(self, layers: Layers) -> Pixels:
+        return self._draw(layers).behind(layers.holdout).comp(layers.plate)

@@ -1,4 +1,4 @@
-"""The `diffusion` method: crop the shot, generate its windows, and finish each frame."""
+"""The `diffusion` method: crops the shot, and runs the model on windows (runs of frames)."""
 
 import math
 from functools import partial
@@ -31,7 +31,7 @@ class Diffusion(Method):
         assert job.model
         self._shot, self._settings = job.shot, job.settings
         self._model = job.model
-        # An edit by text alone starts from the pasted first frame.
+        # With only `--change` text and no key, the model starts from the first frame's paste.
         keys = job.key_frames or [job.shot.frames.first]
         self._looks = Looks(workspace) if job.key_frames else None
         self._look_tasks = self._looks.tasks() if self._looks else []
@@ -49,9 +49,9 @@ class Diffusion(Method):
             )
             for each in self._windows
         ]
-        # Unless a key is made from it, the look is only for `look.json`.
-        is_made = set(self.workspace.job.key_frames) - set(self._shot.key_frames)
-        needs = [task.name for task in self._look_tasks if is_made or task.name == CHECK]
+        # The crop waits for the looks only if a key is drawn from them. It always waits for CHECK.
+        drawn = set(self.workspace.job.key_frames) - set(self._shot.key_frames)
+        needs = [task.name for task in self._look_tasks if drawn or task.name == CHECK]
         crop = AnalysisTask(CROP_TASK, self._choose_crop, needs, 0.01 * len(windows))
         return [*(x._replace(cost=0.01 * x.cost) for x in self._look_tasks), crop, *windows]
 
@@ -81,7 +81,7 @@ class Diffusion(Method):
         return WithGeneratedKeys(self.workspace.footage, paint, self._shot.key_frames)
 
     def _generator_for(self, results: Results) -> "Generator":
-        # Finishing frames from stored windows needs no torch.
+        # Import here, so that a render whose windows are all stored never loads torch.
         from mvoc.engine.methods.diffusion.windows.generate import Generator
 
         workspace = self.workspace._replace(footage=self._footage(results))
@@ -90,7 +90,8 @@ class Diffusion(Method):
 
     def _choose_crop(self, results: Results, on_progress: OnProgress) -> Analysis:
         settings = self._settings
-        # The authors do not crop; a layer's inversion must not depend on where elements are put.
+        # The paper does not crop. Nor can "layers" sources: a crop follows the elements, so moving
+        # an element would force every layer to be inverted again.
         uncropped = (
             settings.preset == "paper" or settings.sources == "layers" or settings.finish == "frame"
         )

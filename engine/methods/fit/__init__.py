@@ -1,1 +1,1 @@
-"""The `fit` method: fits a grade, shadows and reflections to keys, and drives them from mattes."""
+"""The `fit` method: learns grades, shadows and reflections from keys, and draws them on frames."""

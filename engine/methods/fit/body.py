@@ -17,11 +17,11 @@ from mvoc.engine.pixels.layers import Layers, frame_of, resized
 # A matte that covers fewer pixels than this has no body.
 _SMALLEST_AREA = 4
 _FAINT = 0.01
-# A separate part is dirt on the matte if it is smaller than this share of the largest.
+# A separate blob in the matte is ignored as dirt if it is below this share of the largest blob.
 _SMALLEST_PART = 0.02
-# This share of an element's area may lie below its foot, so that stray pixels are ignored.
+# The foot is the element's lowest point. This share of its area may lie lower, as stray pixels.
 _BELOW_FOOT = 0.004
-# Thickness is solved on a grid where the body's size is at most this many cells.
+# Thickness is solved on a smaller copy of the matte, whose √area is at most this many pixels.
 _SOLVED_SIZE = 56
 
 
@@ -63,13 +63,13 @@ class Body:
         )
 
     def grid(self, cells: float) -> Size:
-        """Return the box's size on a grid where the body's size is at most `cells`."""
+        """Return the box's width and height, scaled down so that `size` is at most `cells`."""
         zoom = min(cells / self.size, 1)
         return math.ceil(self.box.size[0] * zoom), math.ceil(self.box.size[1] * zoom)
 
     @cached_property
     def thickness(self) -> Pixels:
-        """Return the depth from mid-plane to surface, in pixels, on a small grid."""
+        """Return a low-resolution map of half the body's depth, measured in the frame's pixels."""
         matte = resized(self.matte, self.grid(_SOLVED_SIZE))
         return _inflated(matte) * np.float32(self.box.size[0] / matte.shape[1])
 
@@ -92,7 +92,7 @@ class Body:
         lowest = _lowest(matte)
         weight = matte.sum(axis=0)
         x = np.arange(len(lowest)) - np.average(np.arange(len(lowest)), weights=weight)
-        # Prefer the line that touches the body from below and is highest under its centroid.
+        # Rest a line of each slope against the underside. Favour those highest below the centroid.
         slopes = np.linspace(-1, 1, 81)[:, None]
         room = np.where(weight > 0.5, lowest - slopes * x, -np.inf).max(axis=1, initial=0)
         likely = np.exp((room.min() - room) / (0.01 * math.sqrt(weight.sum())))
@@ -128,14 +128,15 @@ def _inflated(matte: Pixels) -> Pixels:
     neighbours = np.full(matte.shape, 4.0)
     neighbours[[0, -1]] -= 1
     neighbours[:, [0, -1]] -= 1
-    # Partial alpha lowers the height in proportion, so that nothing pops as the matte moves.
-    held = neighbours[inside] + 4 * (1 - matte[inside]) / matte[inside] + 1 / matte.size
+    # Partial alpha lowers the height gradually, so the shape does not jump as the matte moves.
+    diagonal = neighbours[inside] + 4 * (1 - matte[inside]) / matte[inside] + 1 / matte.size
     pairs = np.hstack(
         [[index[:, 1:].ravel(), index[:, :-1].ravel()], [index[1:].ravel(), index[:-1].ravel()]]
     )
     one, other = pairs[:, pairs.min(axis=0) >= 0]
-    links = sparse.coo_matrix((np.ones(len(one)), (one, other)), shape=(len(held),) * 2)
+    links = sparse.coo_matrix((np.ones(len(one)), (one, other)), shape=(len(diagonal),) * 2)
     height = np.zeros(matte.shape, np.float32)
-    if len(held):
-        height[inside] = spsolve((sparse.diags(held) - links - links.T).tocsc(), np.ones(len(held)))
+    if len(diagonal):
+        system = (sparse.diags(diagonal) - links - links.T).tocsc()
+        height[inside] = spsolve(system, np.ones(len(diagonal)))
     return np.asarray(np.sqrt(2 * np.maximum(height, 0)))

@@ -15,7 +15,7 @@ BLACK = 0.005
 
 
 def soft(pixels: Pixels, sigma: float, border: int = cv2.BORDER_REPLICATE) -> Pixels:
-    """Apply a Gaussian blur. A wide blur runs on a coarse grid, for speed."""
+    """Apply a Gaussian blur. A wide blur runs on a smaller copy, for speed."""
     if sigma < 0.2:
         return pixels
     size, step = size_of(pixels), max(sigma / 4, 1)

@@ -29,7 +29,7 @@ class Looks:
         self._frames = self._job.shot.frames
         self._keys = {frame: f"key_{frame}" for frame in self._job.shot.key_frames}
         self._guesses = not self._keys and not self._job.look
-        # Only `fit` drops the parts of a key that a look cannot describe, so only `fit` warns.
+        # Warn about painting that a look leaves out, unless `diffusion` is using the whole key.
         self._warns = self._job.settings.method == "fit"
 
     def tasks(self) -> list[AnalysisTask]:
@@ -42,7 +42,8 @@ class Looks:
         track = AnalysisTask(TRACK, self._track, cost=self._frames.count / 24)
         # The check comes first, so that a bad key is refused before the whole shot is read.
         check = AnalysisTask(CHECK, self._check, cost=0.1 * len(keys) + 0.01)
-        return [check, track, *keys, *([AnalysisTask(GUESS, self._guess, [TRACK])] * self._guesses)]
+        guesses = [AnalysisTask(GUESS, self._guess, [TRACK])] if self._guesses else []
+        return [check, track, *keys, *guesses]
 
     def book(self, results: Results) -> Lookbook:
         """Return the shot's looks, with the artist's adjustments applied."""
@@ -58,7 +59,7 @@ class Looks:
             }
         if dialled_keys := self._job.shot.dialled_keys:
             book = Lookbook(working_space=self._job.working_space, keys=keys)
-            # Keys that are set with controls start from the guessed look, and then replace it.
+            # A guessed look is only the dialled keys' starting point, so it is not kept as a key.
             keys = ({} if self._guesses else keys) | book.keyframed(dialled_keys)
         adjust = self._job.settings.adjust
         adjusted = {
@@ -81,7 +82,7 @@ class Looks:
         return paint(layers, mixes)
 
     def _stance(self, results: Results, name: str, frame: int, key: int) -> Stance:
-        """Return the stance, with the camera's move since `key`, which is clamped to the shot."""
+        """Return how the element stands on `frame`, with pan and tilt measured from frame `key`."""
         last = self._frames.count - 1
         now, then = (
             stance_on(results(TRACK), name, min(max(each - self._frames.first, 0), last))

@@ -19,9 +19,9 @@ from mvoc.engine.pixels.threads import map_ahead
 _LONGEST_DROPOUT = 3
 _STRIDE_FRAMES, _MOST_SWAY = 11, 0.1
 _CAMERA = ".camera"
-# A fall accelerates by at least this many element sizes per frame². A path on the ground does not.
-_LEAST_PULL = 0.0025
-# Over this range of rise, in element heights, a stride turns into a jump.
+# Downward acceleration above this, in element sizes (√area) per frame², may be a fall.
+_LEAST_GRAVITY = 0.0025
+# A rise below the first value, in element heights, is a stride. Above the second, it is a jump.
 _LOWEST_JUMP = 0.12, 0.2
 # The camera stands at most about this many of the element's heights above the ground.
 _HIGHEST_CAMERA = 4
@@ -41,7 +41,7 @@ class Stance(NamedTuple):
 def track_shot(footage: LayerSource, frames: FrameRange, on_progress: OnProgress) -> Analysis:
     camera = Camera()
     measured: dict[str, Matrix] = {}
-    seen = map_ahead(partial(_see, footage), frames.numbers, footage.size)
+    seen = map_ahead(partial(_measure, footage), frames.numbers, footage.size)
     for count, (glimpse, sightings) in enumerate(seen):
         camera.follow(glimpse)
         for name, sighting in sightings.items():
@@ -86,7 +86,7 @@ class _Sighting(NamedTuple):
         return (to_first @ (*self.foot, 1))[1], self.size * zoom, self.height * zoom, self.slope
 
 
-def _see(footage: LayerSource, frame: int) -> tuple[Glimpse, dict[str, _Sighting | None]]:
+def _measure(footage: LayerSource, frame: int) -> tuple[Glimpse, dict[str, _Sighting | None]]:
     layers = footage.layers(frame)
     bodies = {name: body_of(layers, name) for name in layers.elements}
     sightings = {name: _Sighting.of(body) if body else None for name, body in bodies.items()}
@@ -118,7 +118,7 @@ def _bridged(measured: Matrix) -> Matrix:
 
 
 def _sway(ground: Matrix) -> Matrix:
-    """Return each row's offset from a smooth path, as a walker's lowest foot keeps changing."""
+    """Return each frame's offset from a smoothed `ground`, which wobbles as a walker steps."""
     window = min(_STRIDE_FRAMES, len(ground) - 1 | 1)
     if window <= 3:
         return 0 * ground
@@ -131,10 +131,10 @@ def _sway(ground: Matrix) -> Matrix:
 
 
 def _lifts(rows: Matrix, sizes: Matrix, heights: Matrix) -> Matrix:
-    """Return each frame's jump height. A rise is a jump if it is an arc without shrinking."""
+    """Return each frame's jump height. A jump is an arc in which the element does not shrink."""
     size, time = float(np.median(sizes)), np.arange(len(rows))
     lifts = np.zeros(len(rows))
-    for start, end in pairwise(_upper_hull(rows - _LEAST_PULL * size * time**2 / 2)):
+    for start, end in pairwise(_upper_hull(rows - _LEAST_GRAVITY * size * time**2 / 2)):
         part = slice(start, end + 1)
         # At a steady pace, an element crosses more of the picture while it is nearer and taller.
         steady = np.linspace(0, 1, end + 1 - start)
@@ -149,7 +149,7 @@ def _lifts(rows: Matrix, sizes: Matrix, heights: Matrix) -> Matrix:
 
 
 def _is_arc(gap: Matrix) -> bool:
-    """Return whether the gap is a parabola. A single stray low frame leaves ramps instead."""
+    """Return whether the heights in `gap` form a parabola. One glitched frame gives a triangle."""
     if len(gap) < 4:
         return False
     time = np.arange(len(gap))

@@ -1,7 +1,7 @@
-"""The interface through which inversion, injection and sampling use a video model.
+"""Defines `Backbone`, the interface through which the `diffusion` method uses any video model.
 
 Pictures are display-encoded floats from 0 to 1, as (frame, height, width, channel). Latents and
-injected features are grids, (channel, frame, height, width). Masks are (frame, height, width).
+model features are grids, (channel, frame, height, width). Masks are (frame, height, width).
 """
 
 import hashlib
@@ -28,7 +28,7 @@ Condition = dict[str, Tensor]
 
 AttentionKind = Literal["spatial", "temporal"]
 
-# The authors' threshold is 10 of 255. It lies between code values here, so that floats agree.
+# The paper's code keeps 8-bit values above 10. The extra half makes float mattes split there too.
 _HARD_MASK_FROM = 10.5 / 255
 
 
@@ -41,7 +41,7 @@ class Take(NamedTuple):
 
 
 class Masks(NamedTuple):
-    """An element's matte at the size of the latent."""
+    """An element's matte at the latent's size: as it is (`soft`), and thresholded (`hard`)."""
 
     soft: Tensor
     hard: Tensor
@@ -53,7 +53,7 @@ class Masks(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class InjectionSite:
-    """A module that outputs attention queries or keys, which injection may overwrite."""
+    """A model layer whose output, attention queries or keys, the sampler may overwrite."""
 
     module: Any
     kinds: tuple[AttentionKind, ...]
@@ -70,7 +70,7 @@ class Backbone(Protocol):
     sites: list[InjectionSite]
     # A picture's width and height must be multiples of `cell`.
     cell: int
-    # `passes` counts the predictions made so far.
+    # `passes` counts the model passes so far, one for each latent in a batch.
     passes: int
 
     def levels(self, steps: int) -> list[NoiseLevel]:
@@ -90,7 +90,7 @@ class Backbone(Protocol):
         """Reduce mattes of any size to latent masks for pictures of `size`."""
 
     def condition(self, text: str, first: Pixels, scene: Pixels | None) -> Condition:
-        """Build the condition for a clip that starts on `first`, with any `scene` as a prompt."""
+        """Build a clip's condition from its first frame. Only I2VGen-XL uses the image `scene`."""
 
     def inversion_condition(self, text: str, first: Pixels) -> Condition: ...
 

@@ -1,4 +1,4 @@
-"""The I2VGen-XL backbone: a 3D UNet that predicts v, stepped with DDIM."""
+"""Runs I2VGen-XL: a 3D UNet that predicts velocity ("v-prediction"), with the DDIM solver."""
 
 import math
 from collections.abc import Sequence
@@ -69,7 +69,7 @@ class I2VGen:
         given = joined(conditions, self._dtype)
         prediction: Tensor = self._parts.network(
             x.to(self._dtype),
-            # Fill these tensors on the device: copying a number there would wait for queued work.
+            # Create these on the device. A copy from the CPU would wait for the GPU's queued work.
             torch.full((len(x),), level, device=self.device),
             fps=torch.full((len(x),), self._fps, device=self.device),
             image_latents=with_ramp(given["first"], x.shape[2]),
@@ -119,13 +119,13 @@ class I2VGen:
         height, width = picture.shape[:2]
         shrink = min(1, height / width)
         grown = self._resize(picture, (int(width // shrink), int(height // shrink)), Resampling.BOX)
-        # Floor division can leave the height one short. The authors' crop pads that with black.
+        # Floor division can leave the height a pixel short. Pad with black, like the paper's code.
         grown = np.pad(grown, ((max(width - len(grown), 0), 0), (0, 0), (0, 0)))
         top, left = (grown.shape[0] - width) // 2, (grown.shape[1] - width) // 2
         return grown[top : top + width, left : left + width]
 
 
 def with_ramp(first: Tensor, frames: int) -> Tensor:
-    """Append one constant frame for each later frame to `first`, with values that rise to 1."""
+    """Extend the latent `first` to `frames` frames. Added frames are flat, and rise to 1."""
     later = [torch.full_like(first, frame / (frames - 1)) for frame in range(1, frames)]
     return torch.cat([first, *later], dim=-3)

@@ -19,7 +19,7 @@ from mvoc.engine.methods.diffusion.backbones.backbone import InjectionSite
 from mvoc.engine.methods.diffusion.backbones.i2vgen import I2VGen
 from mvoc.engine.methods.diffusion.backbones.parts import Family, Parts, put, read_network
 
-# This working memory for each pixel was measured on a GPU, with the full-size model.
+# The working memory per pixel per frame was measured on a GPU, with the full-size model.
 _BYTES_A_PIXEL = 700
 
 
@@ -52,7 +52,7 @@ def _place(parts: Parts) -> None:
 
 
 def _slice_by_frame(unet: Any) -> None:
-    """Chunk feed-forward layers by frame. diffusers' own switch would chunk half by pixel."""
+    """Run feed-forward layers frame by frame. diffusers' option would run half pixel by pixel."""
     for name, block in unet.named_modules():
         if hasattr(block, "set_chunk_feed_forward"):
             in_time = "temp_attentions" in name or "transformer_in" in name
@@ -60,7 +60,7 @@ def _slice_by_frame(unet: Any) -> None:
 
 
 def attention_sites(unet: Any) -> list[InjectionSite]:
-    """Return the queries and keys of every self-attention in the decoder except the first."""
+    """Return the decoder's self-attention query and key layers, except at its first position."""
     positions = [
         (len(unet.up_blocks) - 1 - stage, spatial, temporal)
         for stage, block in enumerate(unet.up_blocks)
@@ -83,13 +83,13 @@ def attention_sites(unet: Any) -> list[InjectionSite]:
 
 
 def _spatial_grid(halvings: int, tokens: Tensor, latent: Tensor) -> Tensor:
-    """View (frame, pixel, channel) tokens as a grid."""
+    """View (frame, pixel, channel) tokens as (channel, frame, height, width)."""
     height = math.ceil(latent.shape[2] / 2**halvings)
     return torch.unflatten(tokens.permute(2, 0, 1), 2, (height, -1))
 
 
 def _temporal_grid(halvings: int, tokens: Tensor, latent: Tensor) -> Tensor:
-    """View (pixel, frame, channel) tokens as a grid."""
+    """View (pixel, frame, channel) tokens as (channel, frame, height, width)."""
     return _spatial_grid(halvings, tokens.transpose(0, 1), latent)
 
 

@@ -35,13 +35,13 @@ class Parts:
 
 @dataclass(frozen=True)
 class Family:
-    """How to load and run the models that share one backbone."""
+    """How to load and run the models of one architecture, such as Wan."""
 
     read: Callable[[Path, Hardware], Parts]
     # `place` puts the VAE and the main network on the device, as far as the offload level allows.
     place: Callable[[Parts], None]
     backbone: Callable[[Parts, Take], Backbone]
-    # These are the main network's folder name, its repeated block types and its 16-bit type.
+    # The next three are the main network's subfolder, repeated block classes and 16-bit dtype.
     network: str
     blocks: tuple[type[torch.nn.Module], ...]
     half: torch.dtype
@@ -49,8 +49,8 @@ class Family:
     bytes_a_pixel: Callable[[Path], int]
 
     def footprint(self, folder: Path, pixels: int) -> Footprint:
-        encoders = sum(_count(folder / name) for name in ("text_encoder", "image_encoder"))
-        network, vae = _count(folder / self.network), _count(folder / "vae")
+        encoders = sum(_weight_count(folder / x) for x in ("text_encoder", "image_encoder"))
+        network, vae = _weight_count(folder / self.network), _weight_count(folder / "vae")
         work = pixels * self.bytes_a_pixel(folder)
         return Footprint(2 * network + 4 * vae, 2 * encoders, work, pixels)
 
@@ -91,7 +91,7 @@ def compile_blocks(family: Family, network: Any, backend: Any = "inductor") -> N
     """Compile each block separately, so that blocks of the same shape share one compilation."""
     config = torch._dynamo.config
     config.recompile_limit = config.accumulated_recompile_limit = _MOST_COMPILATIONS
-    # Guard on hooks, or a block with taps would reuse the code of a similar block without taps.
+    # Make torch compare hooks too, or a hooked block could reuse an unhooked block's compiled code.
     config.skip_nnmodule_hook_guards = False
     for block in network.modules():
         if isinstance(block, family.blocks):
@@ -108,7 +108,7 @@ def put(network: Any, hardware: Hardware, offloaded_from: OffloadLevel) -> None:
 def read_network(kind: Any, folder: Path, dtype: torch.dtype) -> Any:
     network = kind.from_pretrained(
         folder,
-        variant=None if _full_precision(folder) else "fp16",
+        variant=None if _full_precision_files(folder) else "fp16",
         dtype=dtype,
         use_safetensors=True,
         local_files_only=True,
@@ -116,14 +116,14 @@ def read_network(kind: Any, folder: Path, dtype: torch.dtype) -> Any:
     return network.requires_grad_(False)
 
 
-def _full_precision(folder: Path) -> list[Path]:
+def _full_precision_files(folder: Path) -> list[Path]:
     return [path for path in folder.glob("*.safetensors") if ".fp16" not in path.name]
 
 
-def _count(folder: Path) -> int:
+def _weight_count(folder: Path) -> int:
     """Count a network's weights from the headers of its files."""
     count = 0
-    for path in _full_precision(folder) or folder.glob("*.safetensors"):
+    for path in _full_precision_files(folder) or folder.glob("*.safetensors"):
         try:
             with safe_open(path, "pt") as file:
                 names = file.keys()

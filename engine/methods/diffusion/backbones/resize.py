@@ -1,4 +1,4 @@
-"""The two ways of resizing a model's input: in floats, and in 8 bits as the authors do."""
+"""Resizes a model's input, either in floats or in 8 bits as the MVOC paper's code does."""
 
 from collections.abc import Callable
 
@@ -20,6 +20,6 @@ def in_floats(picture: Pixels, size: tuple[int, int], kernel: Resampling) -> Pix
 
 def in_eight_bits(picture: Pixels, size: tuple[int, int], kernel: Resampling) -> Pixels:
     image = Image.fromarray(np.rint(picture.clip(0, 1) * 255).astype(np.uint8))
-    # Width first, as the authors' Pillow 9.2 did. Newer releases choose the order by shape.
+    # Resize the width first, like the paper's Pillow 9.2. Newer Pillows choose the order by shape.
     resized = image.resize((size[0], image.height), kernel).resize(size, kernel)
     return np.asarray(resized, dtype=np.float32) / np.float32(255)

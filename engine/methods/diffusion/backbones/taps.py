@@ -1,4 +1,4 @@
-"""Forward hooks ("taps") that let a pass read and overwrite attention queries and keys."""
+"""Forward hooks ("taps") for reading and overwriting a model's attention queries and keys."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -39,8 +39,8 @@ def _edit(features: Tensor, number: Tensor) -> None:
         edit(features)
 
 
-# The compiler treats a custom op as opaque, so the graph does not break. Every pass then runs the
-# same kernels whatever it injects, so the rounding errors of two passes cancel.
+# torch.compile does not look inside a custom op, so the hook does not split the compiled graph.
+# Passes then run the same kernels whatever they edit, so rounding cancels when they are subtracted.
 _opaque_edit = torch.library.custom_op("mvoc::edit", _edit, mutates_args=("features",))
 
 

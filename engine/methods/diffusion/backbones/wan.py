@@ -1,4 +1,4 @@
-"""The Wan backbone: a transformer over space and time that predicts a flow, stepped by Euler."""
+"""Runs Wan: a flow-matching transformer over space and time, with the Euler solver."""
 
 from collections.abc import Sequence
 
@@ -20,11 +20,11 @@ from mvoc.engine.methods.diffusion.backbones.backbone import (
 )
 from mvoc.engine.methods.diffusion.backbones.parts import Parts
 
-# A level is the share of noise times _FULL_NOISE, which is as precise as a float32 near 1.
+# A noise level is sigma × _FULL_NOISE, rounded. The integer is as precise as a float32 near 1.
 _FULL_NOISE = 2**24
 _TEXT_TOKENS = 512
-# Each latent frame holds _FOLD video frames, except the first, which holds one.
-_FOLD = 4
+# Each latent frame holds _TIME_STRIDE video frames, except the first, which holds one.
+_TIME_STRIDE = 4
 
 
 class Wan:
@@ -36,7 +36,7 @@ class Wan:
         self._patch: int = config.patch_size[1]
         self.cell: int = parts.vae.config.scale_factor_spatial * self._patch
         # The first frame is either given in extra channels, or put in the latent without noise.
-        self._first_goes_beside: bool = config.in_channels > config.out_channels
+        self._has_first_channels: bool = config.in_channels > config.out_channels
         self._mean, self._deviation = (
             torch.tensor(parts.vae.config[name], device=self.device).view(-1, 1, 1, 1)
             for name in ("latents_mean", "latents_std")
@@ -65,9 +65,9 @@ class Wan:
 
     def pool(self, mattes: Pixels, size: tuple[int, int]) -> Masks:
         """Max-pool over each token's frames and pixels, so that nothing fast or thin is lost."""
-        # The first frame fills its latent frame alone.
-        frames = torch.tensor(np.concatenate([*[mattes[:1]] * (_FOLD - 1), mattes]))
-        tokens = len(frames) // _FOLD, size[1] // self.cell, size[0] // self.cell
+        # Repeat the first matte, since the first video frame has a whole latent frame to itself.
+        frames = torch.tensor(np.concatenate([*[mattes[:1]] * (_TIME_STRIDE - 1), mattes]))
+        tokens = len(frames) // _TIME_STRIDE, size[1] // self.cell, size[0] // self.cell
         pooled = functional.adaptive_max_pool3d(frames[None], tokens)[0]
         cells = pooled.repeat_interleave(self._patch, 1).repeat_interleave(self._patch, 2)
         return Masks.of(cells.to(self.device))
@@ -82,13 +82,13 @@ class Wan:
         self.passes += len(x)
         given = joined(conditions, self._dtype)
         times = torch.full((len(x),), self._times[level], device=self.device)
-        if self._first_goes_beside:
+        if self._has_first_channels:
             return self._flow(torch.cat([x.to(self._dtype), given["first"]], 1), times, given)
         tokens = x[0, 0, :, :: self._patch, :: self._patch]
         times = times[:, None].repeat(1, tokens.numel())
         times[:, : tokens[0].numel()] = 0
         flow = self._flow(torch.cat([given["first"], x[:, :, 1:].to(self._dtype)], 2), times, given)
-        # The model does not predict the given frame, so set a flow that leads straight to it.
+        # The first frame is given, not predicted. Set its flow so that the solver ends on it.
         first = torch.cat([each["first"] for each in conditions])
         flow[:, :, :1] = (x[:, :, :1] - first) / _sigma(level)
         return flow
@@ -106,11 +106,11 @@ class Wan:
         condition = {"text": self._once(self._embed_text, text)}
         if self._parts.image_encoder:
             condition["image"] = self._once(self._embed_picture, first)
-        if not self._first_goes_beside:
+        if not self._has_first_channels:
             return condition | {"first": self.encode(first[None])[None]}
-        # Encode a clip that is grey after its first frame. Extra channels mark the given frames.
+        # Encode a clip that is grey after frame 0, and add mask channels that mark frame 0 as real.
         clip = self.encode(np.stack([first, *[np.full_like(first, 0.5)] * (self._take.frames - 1)]))
-        given = clip.new_zeros(_FOLD, *clip.shape[1:])
+        given = clip.new_zeros(_TIME_STRIDE, *clip.shape[1:])
         given[:, 0] = 1
         return condition | {"first": torch.cat([given, clip])[None]}
 

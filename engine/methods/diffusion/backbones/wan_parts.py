@@ -54,7 +54,8 @@ def _scheduler(path: Path) -> Any:
 
 
 def _place(parts: Parts) -> None:
-    # Never offload this VAE: offloading copies the lists that pass features from frame to frame.
+    # Never offload this VAE. It passes features between frames by changing a list argument, and
+    # offloading would hand it a copy of that list.
     parts.vae.to(parts.hardware.device)
     if parts.hardware.offload >= OffloadLevel.OFFLOAD:
         parts.vae.enable_tiling()
@@ -62,7 +63,7 @@ def _place(parts: Parts) -> None:
 
 
 def _bytes_a_pixel(folder: Path) -> int:
-    """Count every block's 16-bit queries and keys for two passes, plus a guess for the rest."""
+    """Estimate working memory: all blocks' 16-bit queries and keys for two passes, plus a guess."""
     config, vae = (
         json.loads((folder / x / "config.json").read_bytes()) for x in ("transformer", "vae")
     )
@@ -72,7 +73,7 @@ def _bytes_a_pixel(folder: Path) -> int:
 
 
 def attention_sites(transformer: Any) -> list[InjectionSite]:
-    """Return queries and keys before the rotary embedding, so that an element's can be moved."""
+    """Return the query and key layers. Position is encoded later, so their output can be moved."""
     blocks, (_, patch, _) = transformer.blocks, transformer.config.patch_size
 
     def as_grid(tokens: Tensor, latent: Tensor) -> Tensor:

@@ -1,1 +1,1 @@
-"""Inversion, injection and sampling, written for any backbone."""
+"""The steps of the `diffusion` method that are the same for every model. See docs/diffusion.md."""

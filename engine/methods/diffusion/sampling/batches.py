@@ -1,4 +1,4 @@
-"""Runs the model in batches, and passes recorded features from one run to later runs."""
+"""Runs model passes in batches, and lets a pass use the attention features of earlier passes."""
 
 from collections.abc import Callable, Sequence
 from itertools import groupby
@@ -14,12 +14,12 @@ from mvoc.engine.methods.diffusion.backbones.backbone import (
 )
 from mvoc.engine.methods.diffusion.backbones.taps import edited
 
-# A feature hook changes a site's grid in place.
+# A feature hook edits the (channel, frame, height, width) features of one model layer in place.
 FeatureHook = Callable[[InjectionSite, Tensor], None]
 
 
 class Pass:
-    """One run of the model on one latent. Its features are kept until their last use."""
+    """One model pass on the latent `x`. It keeps its features until later passes have read them."""
 
     prediction: Tensor
 
@@ -29,16 +29,16 @@ class Pass:
         self._kept: dict[InjectionSite, list[Tensor]] = {}
 
     def lender(self) -> Callable[[InjectionSite], Tensor]:
-        """Return a function that gives one later pass this pass's grid at each site."""
+        """Register one later pass, and return its function for fetching this pass's features."""
         self._users += 1
         return lambda site: self._kept[site].pop()
 
     def reader(self) -> FeatureHook:
-        """Return a hook that overwrites one later pass's grids with this pass's grids."""
+        """Register one later pass, and return a hook that copies this pass's features into it."""
         lend = self.lender()
 
-        def take(site: InjectionSite, own: Tensor) -> None:
-            own.copy_(lend(site))
+        def take(site: InjectionSite, features: Tensor) -> None:
+            features.copy_(lend(site))
 
         return take
 
@@ -73,14 +73,15 @@ def _run(
     sites: Sequence[InjectionSite],
     batch: int,
 ) -> None:
-    # Pad the batch: another size would round differently, and rounding must cancel between passes.
+    # Pad to a full batch, since rounding depends on batch size. The sampler subtracts one pass's
+    # result from another's, and their rounding errors cancel only if they are the same.
     rows = passes + passes[-1:] * (batch - len(passes))
 
-    def reach(site: InjectionSite, features: Tensor) -> None:
-        for each, own in zip(passes, features.chunk(batch), strict=False):
-            each.reach(site, own, backbone.hardware.park)
+    def on_features(site: InjectionSite, features: Tensor) -> None:
+        for each, chunk in zip(passes, features.chunk(batch), strict=False):
+            each.reach(site, chunk, backbone.hardware.park)
 
-    with edited(sites, reach):
+    with edited(sites, on_features):
         latents = torch.stack([each.x for each in rows])
         predictions = backbone.predict(latents, level, [each.condition for each in rows])
     for each, prediction in zip(passes, predictions, strict=False):

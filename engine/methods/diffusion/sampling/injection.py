@@ -1,4 +1,6 @@
-"""Makes one sampling step's predictions, with the layers' features, queries and keys injected."""
+"""Makes one sampling step's predictions, with injection: under each element's matte, the model's
+attention features or output are replaced by those from its source, the clip that it must follow.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -32,7 +34,7 @@ class Guidance(NamedTuple):
 
 
 class Injection:
-    """The injections of one step. A source goes through the model once, and only if it is read."""
+    """One step's model passes. A source gets at most one pass per noise level, and only if used."""
 
     def __init__(
         self,
@@ -44,14 +46,14 @@ class Injection:
     ) -> None:
         self._backbone, self._stack, self._settings = backbone, stack, settings
         self._level, self._insert_levels = backbone.levels(settings.steps)[step], insert_levels
-        self._injects_features = _lasts(settings, settings.feature_ratio, step)
-        # The last feature site is the model's output, so nothing before it has any effect.
-        self._sites = [] if self._injects_features else _open_sites(backbone, settings, step)
-        self._traces: dict[tuple[InvertedSource, NoiseLevel], Pass] = {}
+        self._injects_features = _is_active(settings, settings.feature_ratio, step)
+        # Feature injection replaces the model's output, so injecting attention too has no effect.
+        self._sites = [] if self._injects_features else _active_sites(backbone, settings, step)
+        self._pass_by_source: dict[tuple[InvertedSource, NoiseLevel], Pass] = {}
         self._queue: list[Pass] = []
 
     def predict(self, asked: Sequence[tuple[Tensor, Guidance]], batch: int = 1) -> list[Tensor]:
-        """Return the paper's dependence chain, Σ (wᵢ − wᵢ₊₁)·ε(i), for each latent."""
+        """Return Σ (wᵢ − wᵢ₊₁)·ε(i) for each latent in `asked`. See `Stack.chain_weights`."""
         # With nothing to inject every ε(i) is the same, and the weights add up to 1.
         injecting = self._injects_features or self._sites
         weights = self._stack.chain_weights() if injecting else {0: 1.0}
@@ -68,13 +70,14 @@ class Injection:
         """Queue ε(depth), the guided prediction with the lowest `depth` layers injected."""
         inserts = self._stack.inserts[: max(depth - 1, 0)]
         if depth and self._injects_features:
-            plate, traces = self._trace(self._stack.plate, self._level), self._traces_of(inserts)
-            return lambda: blend(plate.prediction, inserts, [x.prediction for x in traces], "hard")
+            plate = self._source_pass(self._stack.plate, self._level)
+            passes = self._source_passes(inserts)
+            return lambda: blend(plate.prediction, inserts, [x.prediction for x in passes], "hard")
         injects, scale = depth > 0 and bool(self._sites), self._settings.guidance
         towards = self._towards(x, guidance.towards, inserts if injects else None)
         if scale == 1:
             return lambda: towards.prediction
-        # The unconditional pass takes the conditional one's queries and keys, never its own.
+        # When injecting, the `away` pass copies all attention queries and keys from `towards`.
         away = self._queued(Pass(x, guidance.away_from, towards.reader() if injects else None))
         return lambda: away.prediction + scale * (towards.prediction - away.prediction)
 
@@ -83,22 +86,22 @@ class Injection:
         # Injecting a source into itself changes nothing, so reuse the source's own pass.
         is_source = x is plate.latents[level] and condition is plate.condition
         if is_source and self._stack.is_flat and set(self._insert_levels) <= {level}:
-            return self._trace(plate, level)
+            return self._source_pass(plate, level)
         if inserts is None:
             return self._queued(Pass(x, condition))
-        base = self._trace(plate, level).reader() if self._settings.inject_plate else None
-        grids = [trace.lender() for trace in self._traces_of(inserts)]
+        base = self._source_pass(plate, level).reader() if self._settings.inject_plate else None
+        grids = [each.lender() for each in self._source_passes(inserts)]
         return self._queued(Pass(x, condition, partial(_inject, base, inserts, grids)))
 
-    def _traces_of(self, inserts: Sequence[Insert]) -> list[Pass]:
+    def _source_passes(self, inserts: Sequence[Insert]) -> list[Pass]:
         pairs = zip(inserts, self._insert_levels, strict=False)
-        return [self._trace(each.source, level) for each, level in pairs]
+        return [self._source_pass(each.source, level) for each, level in pairs]
 
-    def _trace(self, source: InvertedSource, latent_level: NoiseLevel) -> Pass:
-        if (source, latent_level) not in self._traces:
+    def _source_pass(self, source: InvertedSource, latent_level: NoiseLevel) -> Pass:
+        if (source, latent_level) not in self._pass_by_source:
             own = self._queued(Pass(source.latents[latent_level], source.condition))
-            self._traces[source, latent_level] = own
-        return self._traces[source, latent_level]
+            self._pass_by_source[source, latent_level] = own
+        return self._pass_by_source[source, latent_level]
 
     def _queued(self, new: Pass) -> Pass:
         self._queue.append(new)
@@ -117,15 +120,15 @@ def _inject(
     lay_over(own, inserts, [grid(site) for grid in grids], site.mask)
 
 
-def _lasts(settings: Settings, ratio: float, step: int) -> bool:
+def _is_active(settings: Settings, ratio: float, step: int) -> bool:
     return step < int(settings.steps * ratio)
 
 
-def _open_sites(backbone: Backbone, settings: Settings, step: int) -> list[InjectionSite]:
+def _active_sites(backbone: Backbone, settings: Settings, step: int) -> list[InjectionSite]:
     ratios = {"spatial": settings.spatial_ratio, "temporal": settings.temporal_ratio}
     return [
         site
         for site in backbone.sites
         if settings.first_block <= site.depth <= settings.last_block
-        and all(_lasts(settings, ratios[kind], step) for kind in site.kinds)
+        and all(_is_active(settings, ratios[kind], step) for kind in site.kinds)
     ]

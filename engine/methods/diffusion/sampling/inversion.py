@@ -10,7 +10,7 @@ from mvoc.engine.methods.diffusion.backbones.backbone import CLEAN, Backbone, Co
 
 
 def inversion_path(backbone: Backbone, settings: Settings) -> list[NoiseLevel]:
-    """Return rising levels from CLEAN to the highest sampling level, with every sampling level."""
+    """Return the noise levels of both inversion and sampling, from CLEAN up to sampling's first."""
     wanted = backbone.levels(settings.steps)
     grid = backbone.levels(settings.inversion_steps or settings.steps)
     return sorted(level for level in {*wanted, *grid} if level <= wanted[0])
@@ -23,7 +23,7 @@ def invert(
     settings: Settings,
     tick: Callable[[], None] = lambda: None,
 ) -> dict[NoiseLevel, Tensor]:
-    """Return the clip's latent at each sampling level."""
+    """Return the latent at each noise level that sampling uses. Call `tick` after each step."""
     wanted = backbone.levels(settings.steps)
     latents, x = {CLEAN: clean}, clean
     for start, end in pairwise(inversion_path(backbone, settings)):

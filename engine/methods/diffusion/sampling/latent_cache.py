@@ -13,11 +13,11 @@ from mvoc.engine.methods.method import Cache
 
 
 class LatentCache:
-    """A cache for one setup. `circumstances` is whatever else affects results, like the model."""
+    """A view of `cache` in which every key also covers `setup`, such as the model and hardware."""
 
-    def __init__(self, cache: Cache, device: torch.device, circumstances: object) -> None:
+    def __init__(self, cache: Cache, device: torch.device, setup: object) -> None:
         libraries = [version(name) for name in ("mvoc", "torch", "diffusers", "transformers")]
-        self._cache, self._device, self._salt = cache, device, digest(circumstances, libraries)
+        self._cache, self._device, self._salt = cache, device, digest(setup, libraries)
 
     def latents(self, key: str) -> dict[NoiseLevel, Tensor]:
         """Return the latents that are stored under `key`, or an empty dict."""
@@ -25,15 +25,16 @@ class LatentCache:
         return {int(level): torch.tensor(x, device=self._device) for level, x in stored.items()}
 
     def keep_latents(self, key: str, latents: dict[NoiseLevel, Tensor]) -> None:
-        self._put(key, {str(level): x.cpu().contiguous().numpy() for level, x in latents.items()})
+        arrays = {str(level): x.cpu().contiguous().numpy() for level, x in latents.items()}
+        self._put_if_finite(key, arrays)
 
     def pictures(self, key: str, make: Callable[[], Pixels]) -> Pixels:
         if stored := self._cache.get(digest(self._salt, key)):
             return stored["pictures"]
         pictures = make()
-        self._put(key, {"pictures": pictures})
+        self._put_if_finite(key, {"pictures": pictures})
         return pictures
 
-    def _put(self, key: str, arrays: dict[str, np.ndarray]) -> None:
+    def _put_if_finite(self, key: str, arrays: dict[str, np.ndarray]) -> None:
         if all(np.isfinite(each).all() for each in arrays.values()):
             self._cache.put(digest(self._salt, key), arrays)

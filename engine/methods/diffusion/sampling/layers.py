@@ -1,4 +1,8 @@
-"""The inverted plate and elements that the sampler works on, and the paper's blend of them."""
+"""The plate and the elements as the sampler sees them, and how to composite their grids.
+
+A grid is a (channel, frame, height, width) tensor: a latent, or features from inside the model.
+A layer's source is the clip that guides it: the paste, or the layer's own footage.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,12 +13,13 @@ from torch.nn import functional
 
 from mvoc.engine.methods.diffusion.backbones.backbone import Condition, Masks, NoiseLevel
 
-Mask = Literal["soft", "hard"]
+# A mask kind names a field of `Masks`: the matte as it is ("soft"), or thresholded ("hard").
+MaskKind = Literal["soft", "hard"]
 
 
 @dataclass(frozen=True, eq=False)
 class InvertedSource:
-    """An inverted clip. Layers with the same source share its passes through the model."""
+    """A source after inversion (sampling run backwards), which gives a latent per noise level."""
 
     latents: dict[NoiseLevel, Tensor]
     condition: Condition
@@ -22,25 +27,27 @@ class InvertedSource:
 
 @dataclass(frozen=True)
 class Insert:
-    """An element's source, its place in the comp, and how strongly it guides the sampling."""
+    """One element: its source, its matte, and how strongly the source guides the sampling."""
 
     source: InvertedSource
     masks: Masks
     strength: float = 1
+    # Fusion mixes the source's latent into the sample. It uses the latent of the step that is
+    # `fusion_offset` after `settings.fusion_start`, so a higher offset gives a less noisy latent.
     fusion_offset: int = 0
-    # `affine` is the paper's T (Eq. 13): for each frame, a 2×3 map from comp to source coordinates,
+    # `affine` holds a 2×3 matrix for each frame, which maps comp coordinates to source coordinates,
     # both from -1 to 1. It is None if the source is already in place.
     affine: Tensor | None = None
 
     def placed(self, grid: Tensor, like: Tensor) -> Tensor:
-        """Warp one of the source's grids onto the comp's grid `like`."""
+        """Return the source's `grid`, warped by any `affine` into the comp's grid, `like`."""
         grid = grid.to(like.device)
         if self.affine is None:
             return grid
         frames = grid.transpose(0, 1).float()
         size = [*frames.shape[:2], *like.shape[2:]]
         points = functional.affine_grid(self.affine, size, align_corners=False)
-        # Interpolating would average noise away, and leave a latent cleaner than its level.
+        # Take the nearest value. Interpolation would smooth away noise that the model expects.
         warped = functional.grid_sample(frames, points, mode="nearest", align_corners=False)
         return warped.transpose(0, 1).to(grid.dtype)
 
@@ -55,26 +62,31 @@ class Stack:
 
     @property
     def is_flat(self) -> bool:
-        """Return whether every element uses the plate's source, without a transform."""
+        """Return whether all layers share one source, unwarped, as when the source is the paste."""
         return all(each.source is self.plate and each.affine is None for each in self.inserts)
 
     def chain_weights(self) -> dict[int, float]:
-        """Return the non-zero weights of Eq. 12 and 15, by the number of layers injected."""
+        """Return {i: weight} for the prediction that is guided by only the lowest i layers.
+
+        The weight is layer i's strength minus the next layer's. Zero weights are left out.
+        """
         strengths = [1, self.plate_strength, *(insert.strength for insert in self.inserts), 0]
         weights = (strengths[depth] - strengths[depth + 1] for depth in range(len(strengths) - 1))
         return {depth: weight for depth, weight in enumerate(weights) if weight}
 
 
 def lay_over(
-    base: Tensor, inserts: Sequence[Insert], grids: Sequence[Tensor], mask: Mask
+    base: Tensor, inserts: Sequence[Insert], grids: list[Tensor], mask: MaskKind
 ) -> Tensor:
-    """Lay each element's grid over `base`, in place. Equal values stay bit for bit the same."""
+    """Composite each element's grid over `base` through its matte. Modify and return `base`."""
     for insert, grid in zip(inserts, grids, strict=True):
         cover = getattr(insert.masks, mask)[None]
         cover = functional.interpolate(cover, base.shape[2:], mode="nearest").to(base.dtype)
+        # Where both grids are equal, `lerp_` adds no rounding error, unlike a weighted sum.
         base.lerp_(insert.placed(grid, base), cover)
     return base
 
 
-def blend(base: Tensor, inserts: Sequence[Insert], grids: Sequence[Tensor], mask: Mask) -> Tensor:
+def blend(base: Tensor, inserts: Sequence[Insert], grids: list[Tensor], mask: MaskKind) -> Tensor:
+    """Do the same as `lay_over`, but on a copy of `base`."""
     return lay_over(base.clone(), inserts, grids, mask)

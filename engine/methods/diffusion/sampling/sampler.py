@@ -1,4 +1,4 @@
-"""Sampling: from noise down to the composed clip, with latent fusion on the way."""
+"""Denoises a latent step by step. Some steps first mix in the layers' own latents ("fusion")."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -13,12 +13,12 @@ from mvoc.engine.methods.diffusion.sampling.layers import Stack, blend
 
 
 class Reference(NamedTuple):
-    """The unedited comp: its latent at each level, and guidance that uses the paste as the key."""
+    """The paste, unedited: its latent at each noise level, and guidance with itself as the key."""
 
     latents: dict[NoiseLevel, Tensor]
     guidance: Guidance
-    # `moved` holds the result of each step on this comp, by the step's end level. It does not
-    # depend on the key, so the sampler reuses existing entries and adds missing entries.
+    # `moved` holds each step's result for the paste, by the noise level that the step ends on.
+    # `sample` fills in missing entries. No entry depends on the key, so renders can share them.
     moved: dict[NoiseLevel, Tensor]
 
 
@@ -58,19 +58,19 @@ def sample(
             asked.append((unedited, reference.guidance))
         injection = Injection(backbone, stack, settings, step, insert_levels)
         predictions = injection.predict(asked, batch)
-        x, *rest = (
+        x, *unedited_step = (
             backbone.move(start, prediction, level, next_level).contiguous()
             for (start, _), prediction in zip(asked, predictions, strict=True)
         )
         if reference:
-            reference.moved.update(zip([next_level], rest, strict=False))
+            reference.moved.update(zip([next_level], unedited_step, strict=False))
             unedited = reference.latents[next_level]
             x = unedited + (x - reference.moved[next_level])
         yield x
 
 
 def reference_path(backbone: Backbone, stack: Stack, paste: Tensor) -> dict[NoiseLevel, Tensor]:
-    """Lay the layers' inversions over each other, and offset the result to end at `paste`."""
+    """Composite the layers' latents at each noise level, offset so the clean one equals `paste`."""
     stacked = {
         level: blend(
             plate, stack.inserts, [each.source.latents[level] for each in stack.inserts], "hard"
@@ -78,8 +78,8 @@ def reference_path(backbone: Backbone, stack: Stack, paste: Tensor) -> dict[Nois
         for level, plate in stack.plate.latents.items()
     }
     miss = paste - stacked[CLEAN]
-    bent = {level: latent + backbone.signal(level) * miss for level, latent in stacked.items()}
-    return bent | {CLEAN: paste}
+    corrected = {level: latent + backbone.signal(level) * miss for level, latent in stacked.items()}
+    return corrected | {CLEAN: paste}
 
 
 def _fusion_steps(settings: Settings) -> range:

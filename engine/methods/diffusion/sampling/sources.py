@@ -1,4 +1,4 @@
-"""Inverts each distinct clip of a window once, or reads its inversion from the latent cache."""
+"""Inverts clips (finds the noisy latents that lead to them). Equal clips share a cached result."""
 
 from collections.abc import Callable
 
@@ -20,9 +20,9 @@ class Sources:
 
     def invert(self, clips: list[Pixels], on_progress: OnProgress) -> list[InvertedSource]:
         settings = self._settings
-        recipe = self._path, settings.steps, settings.source_prompt, settings.preset
+        inputs = self._path, settings.steps, settings.source_prompt, settings.preset
         by_identity = {id(clip): clip for clip in clips}
-        keys = {name: digest("inversion", recipe, clip) for name, clip in by_identity.items()}
+        keys = {name: digest("inversion", inputs, clip) for name, clip in by_identity.items()}
         distinct = {key: by_identity[name] for name, key in keys.items()}
         ticks = iter(np.linspace(0, 1, len(distinct) * (len(self._path) - 1) + 1)[1:])
         sources = {

@@ -1,6 +1,7 @@
 """Stops a long shot from drifting, by correcting each window's first frame towards the key.
 
-Each window starts from the previous window's result, so a small fade or cast would accumulate.
+The model generates one window (run of frames) at a time, from the previous window's result, so a
+small colour error would accumulate. A "change" is the result minus the paste.
 """
 
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from mvoc.bridge.colour.spaces import Pixels
 from mvoc.engine.pixels.geometry import shift, warped
 from mvoc.engine.pixels.layers import size_of
 
-# At each join, the change around an element moves this share of the way to the key's change.
+# At each new window, the change around an element moves this share of the way to the key's change.
 _PULL = 0.5
 # The pull fades out between these distances from an element, in units of its size, √area.
 _AROUND = (1.5, 2.5)
@@ -28,7 +29,7 @@ class KeyChange(NamedTuple):
 
 
 def anchored(carried: KeyChange, key: KeyChange) -> Pixels:
-    """Match the carried change to the key's colour, and pull it towards the key near elements."""
+    """Bring `carried`, the previous window's change, closer to the key's in colour and shape."""
     (ground, *elements), (key_ground, *key_elements) = _shares(carried), _shares(key)
     level, key_level = _median(carried.change, ground), _median(key.change, key_ground)
     local = _pulled(
@@ -45,7 +46,7 @@ def anchored(carried: KeyChange, key: KeyChange) -> Pixels:
 
 
 def _pulled(carried: KeyChange, key: KeyChange) -> Pixels:
-    """Blend towards the key's change, after moving each part of it with the nearest element."""
+    """Blend `carried` towards the key's change, moved to follow each element since the key."""
     pairs = [
         (now, then)
         for now, then in zip(carried.mattes, key.mattes, strict=True)

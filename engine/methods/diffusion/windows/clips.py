@@ -1,4 +1,4 @@
-"""Gathers a window's frames as the small display-encoded clips that a model takes."""
+"""Reads a window (a run of frames) as the small display-encoded clips that the model takes."""
 
 import math
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from mvoc.engine.pixels.geometry import shift, stretch
 from mvoc.engine.pixels.layers import Layers, LayerSource, Matrix, over, resized, size_of
 from mvoc.engine.pixels.threads import map_ahead
 
-# An element with alpha is laid over this grey when it is inverted alone.
+# With `--sources layers`, the model sees each element on its own, over this grey.
 _BACKING = np.full(3, 0.18, np.float32)
 
 
@@ -26,8 +26,6 @@ def model_pixels(job: Job) -> float:
 
 @dataclass(frozen=True)
 class WindowRequest:
-    """One window to generate."""
-
     key: int
     frames: range
     # `padded` is `frames`, extended to a length that the model accepts.
@@ -40,7 +38,7 @@ class WindowRequest:
 @dataclass
 class ElementClip:
     mattes: list[Pixels] = field(default_factory=list)
-    # These are set only with `--sources layers`: the element as shot, and its `Insert.affine`.
+    # Only `--sources layers` fills these: the untransformed element, and its comp-to-source maps.
     pictures: list[Pixels] = field(default_factory=list)
     affines: list[Matrix] = field(default_factory=list)
 
@@ -71,14 +69,14 @@ class Clips:
 class ClipMaker:
     def __init__(self, job: Job, footage: LayerSource, crop: Box, cell: int) -> None:
         self._job, self._footage, self._crop, self._cell = job, footage, crop, cell
-        self._as_authors = job.settings.preset == "paper"
+        self._is_paper = job.settings.preset == "paper"
         self.size = self._model_size(crop.size)
 
     def clips(self, frames: Sequence[int]) -> Clips:
         distinct = list(dict.fromkeys(frames))
         clips = map_ahead(self._one_frame, distinct, self._footage.size)
-        made = dict(zip(distinct, clips, strict=True))
-        return Clips.joined([made[frame] for frame in frames])
+        by_frame = dict(zip(distinct, clips, strict=True))
+        return Clips.joined([by_frame[frame] for frame in frames])
 
     def _one_frame(self, frame: int) -> Clips:
         layers = self._footage.layers(frame)
@@ -92,7 +90,7 @@ class ClipMaker:
 
     def key(self, frame: int) -> Pixels:
         footage = self._footage
-        key = (footage.raw_key if self._as_authors else footage.key)(footage.layers(frame))
+        key = (footage.raw_key if self._is_paper else footage.key)(footage.layers(frame))
         return self._picture(key[self._crop.slices], self.size)
 
     def _add_sources(self, clips: Clips, layers: Layers) -> None:
@@ -105,7 +103,7 @@ class ClipMaker:
             clip.affines.append((_to_unit(Box(0, 0, *size_of(shot))) @ to_source @ from_comp)[:2])
 
     def _picture(self, linear: Pixels, size: Size) -> Pixels:
-        if self._as_authors:
+        if self._is_paper:
             return in_eight_bits(self._footage.view.encode(linear), size, Resampling.LANCZOS)
         return self._footage.view.encode(resized(linear, size))
 
@@ -113,7 +111,7 @@ class ClipMaker:
         """Scale to the model's pixel count, with square pixels. The paper preset never enlarges."""
         width, height = size[0] * self._job.plate_header.pixel_aspect, size[1]
         scale = math.sqrt(model_pixels(self._job) / (width * height))
-        scale = min(scale, 1) if self._as_authors else scale
+        scale = min(scale, 1) if self._is_paper else scale
         cells = (max(round(side * scale / self._cell), 2) for side in (width, height))
         return next(cells) * self._cell, next(cells) * self._cell
 

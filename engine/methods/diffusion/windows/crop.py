@@ -17,20 +17,20 @@ from mvoc.engine.pixels.boxes import Box, Size
 from mvoc.engine.pixels.layers import Layers, LayerSource, Matrix, blurred
 from mvoc.engine.pixels.threads import map_ahead
 
-# These lengths are in units of an element's size, √area.
+# The feather, margins and _ATTACHED_WITHIN are in units of an element's size, √area.
 _FEATHER = 0.4
 _LEAST_MARGIN = 0.25
 _UNKNOWN_MARGIN = 1.0
-# A change belongs to an element if it comes this close and covers little of the frame.
+# A painted area belongs to an element if it comes this close, and is below this share of the frame.
 _ATTACHED_WITHIN = 1.5
 _LARGEST_SHARE = 0.3
 # The crop spans at least this many element sizes, since the model needs to see the surroundings.
 _LEAST_CONTEXT = 3.5
 # Display differences below this are the noise that a codec or an image model leaves everywhere.
 _NOTICEABLE = 2.5 / 255
-# An element may jump or leave the frame, so its size and ground are maxima over this many frames.
+# Use an element's largest size and lowest row over this many frames, as it may jump or exit.
 _STEADY_FRAMES = 25
-# Crop sizes are quantised, so that a slightly changed key still finds its inversion in the cache.
+# Crop sizes go in steps, so a slightly changed key gets the same crop and can reuse cached work.
 _CROP_STEP = 2**0.25
 
 
@@ -89,7 +89,7 @@ class ModelCrop:
 def choose_crop(
     job: Job, footage: LayerSource, least_pixels: float, on_progress: OnProgress
 ) -> ModelCrop:
-    """Choose a crop with the plate's shape and, if the plate allows, `least_pixels` or more."""
+    """Choose a crop with the plate's aspect ratio, and at least `least_pixels` if possible."""
     shot = job.shot
     tracks = _track_elements(shot, footage, on_progress)
     margins: dict[str, list[Matrix]] = {name: [] for name in tracks}
@@ -151,7 +151,7 @@ def _local_patches(edit: Pixels) -> list[Box]:
 
 
 def _margins(row: Matrix, patches: list[Box]) -> list[Matrix]:
-    """Return how far a key's change reaches past each side of an element, or [] if it is absent."""
+    """Return the element's four margins that hold nearby `patches`, or [] if it is not shown."""
     own, size = Box.covering(*row[:4]), row[4]
     if not size:
         return []
@@ -171,7 +171,7 @@ def _regions(track: Matrix, margins: list[Matrix]) -> Matrix:
 
 
 def _crop(plate: Size, tracks: dict[str, Matrix], wanted: list[Box], least_pixels: float) -> Box:
-    """Return the smallest crop that holds `wanted`. Only the elements decide its centre."""
+    """Return the smallest crop that holds the `wanted` boxes, centred on the elements' tracks."""
     whole = Box(0, 0, *plate)
     rows = np.vstack([track[track[:, 4] > 0] for track in tracks.values()])
     if not len(rows):

@@ -1,4 +1,4 @@
-"""Loads the model at an offload level that fits the device, and runs each window on it."""
+"""Loads the model, offloading to main memory what the GPU cannot hold, and generates frames."""
 
 import math
 
@@ -18,7 +18,7 @@ FAMILIES = {"i2vgen": i2vgen_parts.FAMILY, "wan": wan_parts.FAMILY}
 
 
 class Generator:
-    """Runs windows. Out of memory, it retries at a higher offload level and keeps that level."""
+    """Runs the model. If memory runs out, it offloads more and retries, and keeps that setting."""
 
     def __init__(self, workspace: Workspace) -> None:
         job = workspace.job
@@ -30,9 +30,9 @@ class Generator:
         if card := Gpu.of(hardware.device):
             frames = min(job.model.window(job.settings), job.shot.frames.count)
             pixels = math.ceil(model_pixels(job)) * job.model.padded(frames, job.settings)
-            asked = self._family.footprint(job.model.folder, pixels)
-            self._hardware = self._hardware._replace(offload=card.offload(asked))
-            self._batch = card.batch(asked)
+            footprint = self._family.footprint(job.model.folder, pixels)
+            self._hardware = self._hardware._replace(offload=card.offload(footprint))
+            self._batch = card.batch(footprint)
         torch.set_num_threads(workspace.threads)
 
     def generate(self, request: WindowRequest, on_progress: OnProgress) -> Analysis:

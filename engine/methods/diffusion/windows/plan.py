@@ -23,7 +23,7 @@ class Window(NamedTuple):
 
 
 def plan_windows(shot: FrameRange, keys: list[int], length: int) -> list[Window]:
-    """Cover the frames from each key up to its neighbours. List each window after its `after`."""
+    """Cover the frames from each key to the neighbouring keys, with windows in dependency order."""
     windows: list[Window] = []
     bounds = [shot.first - 1, *sorted(keys), shot.last + 1]
     for before, key, after in zip(bounds, bounds[1:], bounds[2:], strict=False):
@@ -35,6 +35,7 @@ def plan_windows(shot: FrameRange, keys: list[int], length: int) -> list[Window]
 
 def window_weights(windows: list[Window]) -> dict[int, dict[str, float]]:
     """Return each frame's weight for each window, dissolving across joins and between keys."""
+    # A window's weight is tent-shaped: highest on its middle frame, and lowest at both ends.
     tents: dict[int, dict[Window, float]] = defaultdict(dict)
     for window in windows:
         for index, frame in enumerate(window.frames):

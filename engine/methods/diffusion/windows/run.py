@@ -1,4 +1,4 @@
-"""Runs the model on one window, and returns the change that it makes to each frame."""
+"""Runs the model on one window (run of frames), and returns its change to each frame's paste."""
 
 from functools import partial
 
@@ -27,8 +27,8 @@ from mvoc.engine.methods.diffusion.windows.anchor import KeyChange, anchored
 from mvoc.engine.methods.diffusion.windows.clips import ClipMaker, ElementClip, WindowRequest
 from mvoc.engine.methods.method import Analysis, Workspace
 
-# The scene digest leaves out these settings. `change` affects only the edit, and the rest affect
-# the model through its input pictures or not at all.
+# `_scene_digest` leaves out these settings. `change` is hashed later, with the first frame. The
+# rest affect the model only through inputs that are hashed anyway, or not at all.
 _NOT_OF_THE_SCENE = {*GENERAL, "model", "device", "finish", "change"}
 
 
@@ -40,8 +40,8 @@ class WindowRun:
         self._settings, self._request, self._has_keys = job.settings, request, bool(job.key_frames)
         self._backbone, self._batch, hardware = backbone, batch, backbone.hardware
         self._maker = ClipMaker(job, workspace.footage, request.crop, backbone.cell)
-        circumstances = workspace.model_digest, hardware, batch, workspace.threads, job.shot.rate
-        self._cache = LatentCache(workspace.cache, backbone.device, circumstances)
+        setup = workspace.model_digest, hardware, batch, workspace.threads, job.shot.rate
+        self._cache = LatentCache(workspace.cache, backbone.device, setup)
         self._clips = self._maker.clips(request.padded)
         self._paste = np.stack(self._clips.paste)
         self._paste_digest = digest(self._paste)
@@ -75,7 +75,7 @@ class WindowRun:
         return digest(self._paste_digest, chosen, list(elements), *self._clips.plate, *own)
 
     def _unedited(self) -> Pixels:
-        """Return the baseline to subtract. A paste that went through the VAE cancels its error."""
+        """Return the paste to subtract: raw, or through the VAE so that the VAE's errors cancel."""
         backbone, paste = self._backbone, self._paste
         if self._settings.finish == "raw":
             return paste
@@ -113,7 +113,7 @@ class WindowRun:
     def _insert(self, name: str, clip: ElementClip, source: InvertedSource) -> Insert:
         masks, affine = self._backbone.pool(np.stack(clip.mattes), self._maker.size), None
         if clip.affines:
-            # A latent frame may hold several frames.
+            # A latent frame may hold several video frames, so pick one matrix per latent frame.
             picks = np.linspace(0, len(clip.affines) - 1, len(masks.soft)).round().astype(int)
             affine = torch.tensor(np.stack(clip.affines)[picks]).float().to(self._backbone.device)
         settings = self._settings
@@ -148,7 +148,8 @@ class WindowRun:
         request, paste = self._request, self._clips.paste[0]
         if request.carried is None:
             return self._maker.key(request.key) if self._has_keys else paste
-        # The key does not show what the `change` text does, so anchoring to the key would undo it.
+        # Skip the correction towards the key: the key lacks the `change` text's effect, so the
+        # correction would undo that effect.
         if self._settings.change:
             return (paste + request.carried).clip(0, 1)
         keyed = self._maker.clips([request.key])

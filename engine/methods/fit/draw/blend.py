@@ -18,7 +18,7 @@ _LEAST_SAMPLES = 200
 
 
 def blended(rgba: Pixels, plate: Pixels, body: Body, blend: Blend, seed: tuple[int, str]) -> Pixels:
-    """Add wrap and grain to pictures of the body's box. `seed` is the frame and element name."""
+    """Add wrap and grain. `rgba` and `plate` fill the body's box. `seed` is (frame, element)."""
     if not blend.wrap and not blend.grain:
         return rgba
     rgb, alpha = rgba[..., :3], rgba[..., 3:]
@@ -64,7 +64,7 @@ def fit_grain(blend: Blend, result: Pixels, key: Pixels, cover: Pixels) -> Blend
     noise = in_key - in_result
     alike = _correlation(noise[plain], np.roll(noise, 1, axis=1)[plain])
     alike = max(alike, _correlation(noise[plain], np.roll(noise, 1, axis=0)[plain]))
-    # Grain is evenly strong and has no streaks, unlike shading that the result lacks.
+    # Tell grain from missing shading: grain has no streaks (`alike`) and few outliers (`even`).
     even = np.std(noise[plain]) < 1.3 * _spread(noise[plain])
     # Grain does not follow the element's own detail, as a change of contrast would.
     noise_level, detail = abs(noise[inside]), abs(in_result[inside])

@@ -1,6 +1,7 @@
-"""Casts a body's shadow: projects it from the light, blurs it and warps it onto the ground.
+"""Casts the shadow of a body (an element's matte, inflated to 3D) onto the ground.
 
-Ground coordinates start at the foot: x runs right and z away, in pixels at the foot's distance.
+Ground coordinates start at the body's foot, with x to the right and z away from the camera. Their
+unit is the size of one pixel at the foot.
 """
 
 import math
@@ -19,8 +20,9 @@ from mvoc.engine.pixels.boxes import Box
 from mvoc.engine.pixels.geometry import shift, stretch
 from mvoc.engine.pixels.layers import Matrix, resized
 
+# A shadow is drawn as this many slices of the body's height, each with its own blur.
 _BANDS = 5
-# Where bands of different blur meet, their sum dips to _SEAM, which must count as full shadow.
+# Where two slices meet, their sum dips to _SEAM, so that value is scaled up to full shadow.
 _SEAM = 0.94
 # Shadow below _TAIL is cut off, so that the plate beyond the shadow stays exactly as it is.
 _TAIL = 0.004
@@ -144,7 +146,7 @@ def _seen_from_light(
     left, top = float(across.min()) - margin, float(along.min()) - margin
     x, y = (across - left) / cell - 0.5, (along - top) / cell - 0.5
     shape = math.ceil(y.max() + margin / cell + 1), math.ceil(x.max() + margin / cell + 1)
-    # Bands are narrow near the ground, where the blur changes most in proportion.
+    # Make the slices thinner near the ground, where the blur changes most in proportion.
     position = np.sqrt((blur - least) / (most - least + 1e-6))
     band = np.minimum(position * _BANDS, _BANDS - 1).astype(int)
     counts = _splat(x, y, band, weight * (step / cell) ** 2, shape).cumsum(axis=0)
@@ -183,7 +185,7 @@ def _laid_down(cover: Pixels, matrix: Matrix, within: Box, rows_a_cell: float) -
     box = Box.covering(*(points.min(axis=1) - slack), *(points.max(axis=1) + slack)).within(within)
     if box is None:
         return None
-    # The ground is foreshortened, so several rows are averaged into each.
+    # The ground is foreshortened, so warp to extra rows and average them, to avoid aliasing.
     rows_a_pixel = min(math.ceil(1 / rows_a_cell), 4)
     to_box = stretch(1, rows_a_pixel) @ shift(-box.left, -box.top) @ matrix
     by_index = shift(-0.5, -0.5) @ to_box @ shift(0.5, 0.5)

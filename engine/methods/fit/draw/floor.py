@@ -22,11 +22,11 @@ from mvoc.engine.pixels.geometry import shift, stretch
 from mvoc.engine.pixels.layers import resized, size_of, three_channels
 from mvoc.engine.pixels.memo import Memo
 
-# A body is this many points across when it casts a sharp shadow, or a soft shadow.
+# An element's point cloud is up to this many points across, for sun shadows and for soft shadows.
 SHARP_CELLS, SOFT_CELLS = 110, 20
-_DEPTHS = {"sun": 3, "sky": 3, "hidden": 3, "mirror": 1, "light": 3}
+_CHANNELS = {"sun": 3, "sky": 3, "hidden": 3, "mirror": 1, "light": 3}
 
-# A mix lists an element's looks on one frame, each with its weight and stance.
+# A mix lists the looks to blend for an element on one frame, each with its weight and stance.
 Mix = list[tuple[Look, float, Stance]]
 # A stroke is the name of a `Floor` field, a patch to add to that field, and the patch's gain.
 Stroke = tuple[str, PixelPatch | None, float | tuple[float, ...]]
@@ -42,7 +42,7 @@ class Figure(NamedTuple):
 
 @dataclass(frozen=True)
 class Backdrop:
-    """The part `box` of the plate `whole`, resampled to a canvas of `size`."""
+    """A crop of the plate, resized for drawing on: `whole` is cut to `box` and scaled to `size`."""
 
     whole: Pixels
     box: Box
@@ -86,14 +86,14 @@ class Floor:
     box: Box
     sun: Pixels
     sky: Pixels
-    # A reflection covers the floor's own sheen (`hidden`) and reflections behind it (`mirror`).
+    # `mirror` is a reflection's alpha, and `hidden` is the share of floor light that it blocks.
     hidden: Pixels
     mirror: Pixels
     light: Pixels
 
     @classmethod
     def bare(cls, box: Box) -> "Floor":
-        return cls(box, *(np.zeros((*box.size[::-1], n), np.float32) for n in _DEPTHS.values()))
+        return cls(box, *(np.zeros((*box.size[::-1], n), np.float32) for n in _CHANNELS.values()))
 
     @property
     def shadow(self) -> Pixels:
@@ -103,14 +103,14 @@ class Floor:
         return clear
 
     def within(self, box: Box) -> "Floor":
-        return Floor(box, *(reframed(getattr(self, part), self.box, box) for part in _DEPTHS))
+        return Floor(box, *(reframed(getattr(self, part), self.box, box) for part in _CHANNELS))
 
     def under(self, other: "Floor") -> "Floor":
         """Put `other` over this floor. Where sun shadows cross, the darker shadow is kept."""
         box = self.box.joined(other.box)
         both = self.within(box) if box != self.box else deepcopy(self)
         sun, sky, hidden, mirror, light = (
-            getattr(both, part)[other.box.relative_to(box).slices] for part in _DEPTHS
+            getattr(both, part)[other.box.relative_to(box).slices] for part in _CHANNELS
         )
         np.maximum(sun, other.sun, out=sun)
         sky[:] = sky + other.sky - sky * other.sky
@@ -121,7 +121,7 @@ class Floor:
 
 
 def together(floors: list[Floor]) -> Iterator[Floor]:
-    """Yield floors to write in order: each floor alone, then all combined where any overlap."""
+    """Yield each floor, then all of them merged where they overlap. Write them in that order."""
     yield from floors
     meetings = [box for a, b in combinations(floors, 2) if (box := a.box.within(b.box))]
     if meetings:
@@ -132,7 +132,7 @@ def together(floors: list[Floor]) -> Iterator[Floor]:
 def draw_floor(
     body: Body, rgba: Pixels, mix: Mix, backdrop: Backdrop, memo: Memo | None = None
 ) -> Floor | None:
-    """Draw one element's blend of looks. With a memo, `rgba` may vary only with `mix`."""
+    """Draw an element's shadows and reflection, if any. `memo` misses changes to `rgba` alone."""
     strokes = [
         (part, patch, np.multiply(amount, weight))
         for index, (look, weight, stance) in enumerate(mix)

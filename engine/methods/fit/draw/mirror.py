@@ -29,9 +29,9 @@ _CELLS_A_BLUR = 1.5
 def mirrored(
     rgba: Pixels, body: Body, look: Reflection, ground: Ground, stance: Stance, canvas: Canvas
 ) -> PixelPatch | None:
-    """Return the reflection as premultiplied RGBA. `rgba` fills the body's box, at any resolution.
+    """Return the reflection as premultiplied RGBA, or None if it is out of view.
 
-    A blurry reflection is drawn small and then enlarged, since the blur hides fine detail.
+    `rgba` fills the body's box, at any resolution. A blurry reflection is drawn small and enlarged.
     """
     unit = body.size * canvas.view[0, 0]
     if (step := int(_least_blur(look, unit) / _CELLS_A_BLUR)) < 2:

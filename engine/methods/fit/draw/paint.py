@@ -47,7 +47,7 @@ def paint(layers: Layers, mixes: dict[str, Mix]) -> Passes:
 def _painted(layers: Layers, name: str, mix: Mix) -> Pixels:
     rgba, body = layers.elements[name], body_of(layers, name)
     result = np.zeros(rgba.shape, np.float32)
-    # Glows and specks lie outside the body, and take the grade alone.
+    # Grade the whole element first, since glows and specks outside the body get no other effect.
     if min((box := layers.box(name)).size):
         graded = (relit(rgba[box.slices], None, look.grade, Light()) * w for look, w, _ in mix)
         result[box.slices] = np.dstack([reduce(np.add, graded)[..., :3], rgba[box.slices][..., 3]])

@@ -9,20 +9,20 @@ from mvoc.engine.methods.fit.filters import BLACK, ramp, soft
 from mvoc.engine.pixels.boxes import Box, reframed
 from mvoc.engine.pixels.layers import blurred, resized, size_of
 
-# A fainter shadow cannot be told from the ground's own pattern, and doubling it does not show.
+# Skip shadows fainter than this: they look like the ground's pattern, and overlaps do not show.
 _FAINTEST_STOPS = 0.5
 _CELLS = 96
 
 
 def already_shaded(plate: Pixels, cover: PixelPatch, density: Pixels) -> Pixels:
-    """Return a mask over `cover`'s box of ground that is darkened by this shadow's colour."""
+    """Return a mask, in `cover`'s box, of where the plate already has a shadow of this density."""
     shade = np.log2(np.maximum(1 - density, 0.02))
     if -shade.mean() < _FAINTEST_STOPS:
         return np.zeros_like(cover.pixels)
     levels = cv2.medianBlur(_stops(plate[cover.box.slices]), 3)
     tint, reach = shade - shade.mean(), max(cover.box.size)
     along_shade, along_tint = (cv2.transform(levels, axis[None]) for axis in (shade, tint))
-    # Hue tells a shadow from a dark tile. Average the hue over a few pixels.
+    # Use the hue, averaged over a few pixels, to distinguish a shadow from a dark floor tile.
     hues = soft(np.asarray(along_tint, np.float32), 1 + reach / 120)
 
     def shaded_within(share: float) -> Pixels:

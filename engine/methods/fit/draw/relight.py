@@ -27,7 +27,7 @@ def relit(rgba: Pixels, shapes: Pixels | None, grade: Grade, light: Light) -> Pi
     """Apply a grade and a light. `shapes` is from `light_shapes`, or None to skip the light."""
     if grade == Grade() and light == Light():
         return rgba
-    # A matrix can push a pure colour below zero. Negatives that were there already are kept.
+    # Clamp negatives that the grade creates, but not in channels that were negative already.
     floor = np.where(rgba[..., :3] < 0, np.float32(-np.inf), np.float32(0))
     rgb = np.maximum(cv2.transform(rgba, _matrix(grade)), floor)
     if shapes is not None and light != Light():
@@ -37,18 +37,18 @@ def relit(rgba: Pixels, shapes: Pixels | None, grade: Grade, light: Light) -> Pi
 
 
 def light_shapes(rgba: Pixels, body: Body) -> Pixels:
-    """Return a map for each field of `Light` to scale, from about −1 to 1, over the body's box."""
+    """Return one map over the body's box per field of `Light`, showing where that field acts."""
     cell = body.box.size[0] / body.thickness.shape[1]
-    down, right = _slopes(soft(body.thickness, 0.6) / cell)
+    down, right = _gradients(soft(body.thickness, 0.6) / cell)
     facing = 1 / np.sqrt(1 + down**2 + right**2)
     side, top, rim = (
         resized(each, body.box.size) for each in (-right * facing, down * facing, 1 - facing)
     )
     near, far = (soft(body.matte, width * body.size) for width in (0.04, 0.12))
-    inward = [each * 0.1 * body.size for each in _slopes(near)]
+    inward = [each * 0.1 * body.size for each in _gradients(near)]
     shapes = {"side": side, "top": top, "rim": rim, "side_warmth": side, "top_warmth": top}
     shapes |= {"edge_side": -inward[1], "edge_top": inward[0], "edge": 2 * (1 - near)}
-    shapes |= {"underside": _slopes(far)[0] * -0.3 * body.size, "gradient": _height(body)}
+    shapes |= {"underside": _gradients(far)[0] * -0.3 * body.size, "gradient": _height(body)}
     shapes["contrast"], shapes["shading"] = _tones(rgba)
     return np.dstack(
         [np.broadcast_to(shapes[name], side.shape) for name in Light.model_fields]
@@ -100,7 +100,7 @@ class _Fit:
             if done:
                 excess = errors / (_OUTLIER * np.median(errors) + 1e-4)
                 weight = weight / np.sqrt(np.maximum(excess, 1))
-            slopes = self._slopes(gain * weight, result * weight, shapes)
+            slopes = self._jacobian(gain * weight, result * weight, shapes)
             restraint = self._restraint(weight, errors) * len(miss)
             pull = restraint * np.concatenate([(matrix - np.eye(3, 4)).ravel(), stops])
             step = np.linalg.solve(
@@ -109,7 +109,7 @@ class _Fit:
             matrix, stops = matrix + step[:12].reshape(3, 4), stops + step[12:].clip(-1, 1)
         return matrix, stops
 
-    def _slopes(self, gain: Matrix, result: Matrix, shapes: Matrix) -> Matrix:
+    def _jacobian(self, gain: Matrix, result: Matrix, shapes: Matrix) -> Matrix:
         """Return the Jacobian of the samples, channel by channel, for the matrix and the light."""
         slopes = np.zeros((3, len(shapes), 12 + shapes.shape[1]))
         for c in range(3):
@@ -147,7 +147,7 @@ def _grade(matrix: Matrix) -> Grade:
     return Grade(gain=gain, offset=matrix[:, 3].tolist(), from_next=later, from_previous=earlier)
 
 
-def _slopes(plane: Pixels) -> tuple[Pixels, Pixels]:
+def _gradients(plane: Pixels) -> tuple[Pixels, Pixels]:
     """Return the gradients downwards and to the right."""
     down, right = (cv2.Sobel(plane, cv2.CV_32F, dx, 1 - dx, ksize=1, scale=0.5) for dx in (0, 1))
     return np.asarray(down, np.float32), np.asarray(right, np.float32)

@@ -26,7 +26,7 @@ _WEAKEST_REFLECTION = 0.06
 
 
 class Evidence(NamedTuple):
-    """The key, the comp without any effect on the plate, and how much of the plate shows."""
+    """The key, the comp `before` any shadow or reflection, and the plate's visibility (`open`)."""
 
     key: Pixels
     before: Pixels
@@ -70,18 +70,18 @@ class FloorSearch:
         return reduce(Floor.under, filter(None, drawn), Floor.bare(self.canvas.box))
 
     def find(self, others: Floor, trust: Pixels | float, hints: Sequence[Look] = ()) -> Look:
-        """Return the look that best fits the key. `hints` replace the usual starting shadows."""
+        """Return the best look, weighting pixels by `trust`. Search from `hints`, if any."""
         self._weigh(others, trust)
         if abs(self._wanted).max() < solve.FAINTEST:
             return self._blank
         starts = [shapes.sun_values(hint) for hint in hints] or shapes.sun_guesses()
         # A shadow can resemble a reflection, so fit each in turn while the other's shape is fixed.
-        polished = self._find_mirror(self._blank, self._shadow_terms(self._blank)[1:])
-        polished = self._find_sun(polished, starts, self._mirror_terms(polished))
-        polished = self._find_mirror(polished, self._shadow_terms(polished))
+        glossy = self._find_mirror(self._blank, self._shadow_terms(self._blank)[1:])
+        glossy = self._find_sun(glossy, starts, self._mirror_terms(glossy))
+        glossy = self._find_mirror(glossy, self._shadow_terms(glossy))
         matt = self._find_sun(self._blank, starts, [])
-        if self._shows_reflection(polished, matt):
-            found = self._with_densities(polished, self._mirror_terms(polished))
+        if self._shows_reflection(glossy, matt):
+            found = self._with_densities(glossy, self._mirror_terms(glossy))
             mirror = found.reflection
             if max(*mirror.strength, *mirror.darkening, mirror.sheen) > _WEAKEST_REFLECTION:
                 return found
@@ -96,23 +96,23 @@ class FloorSearch:
         self._darkening = -self._before * self._weight
         self._unshaded = 1 - others.sun[..., 1:2] / max(others.sun[..., 1].max(), 0.05)
 
-    def _spread(self, patch: PixelPatch | None, depth: int = 1) -> Pixels:
+    def _on_canvas(self, patch: PixelPatch | None, depth: int = 1) -> Pixels:
         if patch is None:
             return np.zeros((*self.canvas.box.size[::-1], depth), np.float32)
         return reframed(patch.pixels, patch.box, self.canvas.box)
 
     def _sun(self, look: Look) -> Pixels:
         standing = StandingCloud(self._clouds[0], look.ground, self._figure.stance)
-        return np.asarray(self._spread(standing.sun(look.shadow, self.canvas)) * self._unshaded)
+        return np.asarray(self._on_canvas(standing.sun(look.shadow, self.canvas)) * self._unshaded)
 
     def _sky(self, look: Look) -> list[Pixels]:
         standing = StandingCloud(self._clouds[1], look.ground, self._figure.stance)
-        return [self._spread(cast(self.canvas)) for cast in (standing.sky, standing.touch)]
+        return [self._on_canvas(cast(self.canvas)) for cast in (standing.sky, standing.touch)]
 
     def _mirror(self, look: Look) -> Pixels:
         body, stance, rgba = self._figure
         patch = mirrored(rgba, body, look.reflection, look.ground, stance, self.canvas)
-        return self._spread(patch, 4)
+        return self._on_canvas(patch, 4)
 
     def _shadow_terms(self, look: Look) -> list[Pixels]:
         return [cover * self._darkening for cover in (self._sun(look), *self._sky(look))]
@@ -162,16 +162,16 @@ class FloorSearch:
             float(np.sum(left_over(terms, wanted).reshape(-1, 3)[there] ** 2))
             for terms in (alone, shadows + dark, [*shadows, *dark, light])
         )
-        # Compare with the error that can be explained, as a generated key differs everywhere.
+        # Use only the error that the fit removes, since an AI-generated key differs everywhere.
         whole = float(np.sum(wanted**2) - np.sum(left_over([*shadows, *dark, light], wanted) ** 2))
-        # A very blurry reflection is only bounced light, which is too faint to be sure of.
+        # A very blurry reflection may be only bounced light, so do not count its picture.
         is_sharp = look.reflection.softness < shapes.SOFTEST_MIRROR
         has_picture = is_sharp and min(none, outline) - picture > max(0.15 * outline, 0.01 * whole)
         # A dark element reflects only as an outline, which must fit far better than any shadow.
         return has_picture or none - picture > max(0.2 * none, 0.03 * whole)
 
     def _starts_at_foot(self, terms: dict[str, Pixels]) -> bool:
-        """Return whether the key shows the shadow's near part. If not, the fit is a false match."""
+        """Return whether the key shows the shadow near the foot, as it would for a real shadow."""
         distance, energy = self._from_foot, terms["sun"] ** 2
         is_near = distance * energy.sum() < 0.6 * np.sum(distance * energy)
         if np.sum(energy * is_near) <= 0.01 * energy.sum():

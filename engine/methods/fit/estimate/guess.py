@@ -7,7 +7,7 @@ from mvoc.bridge.shot.look import Contact, Grade, Ground, Look, Shadow
 from mvoc.engine.methods.fit.body import Body
 from mvoc.engine.pixels.layers import Layers
 
-# An element's colour is partly its own, so the grade goes only this share of the way to the plate.
+# Only part of an element's colour is due to light, so grade it this share of the way to the plate.
 _TRUST = 0.55
 _MOST_STOPS = 2
 _WARM = np.array([1, 0, -1])
@@ -18,7 +18,7 @@ _CONTACT = Contact(density=(0.3, 0.3, 0.3), ambient=(0.45, 0.45, 0.45))
 
 
 def guess_look(layers: Layers, name: str, body: Body) -> Look:
-    """Match only the plate's exposure and warmth. Green usually comes from grass, not light."""
+    """Match the plate's exposure and warmth, but not its green, which is usually only grass."""
     rgba = layers.elements[name][body.box.slices]
     own = _usual_stops(rgba[..., :3] / np.maximum(rgba[..., 3:], 1e-3), rgba[..., 3:] ** 4)
     gap = _usual_stops(layers.plate[::4, ::4], layers.ground()[::4, ::4]) - own

@@ -10,13 +10,14 @@ from mvoc.engine.methods.fit.filters import BLACK, GAMMA, soft
 from mvoc.engine.pixels.boxes import Box, reframed
 from mvoc.engine.pixels.layers import Layers, resized, size_of, visibility
 
-# Poses are compared where the element is about this many pixels in size.
+# Poses are compared on a copy in which the element's √area is at most this many pixels.
 _POSE_SIZE = 96
-# These display differences are plainly visible and barely visible.
+# A display difference of _DISTINCT is plain to see, and one of _VISIBLE is barely visible.
 _DISTINCT, _VISIBLE = 0.1, 0.012
 # A key may be shifted by this many frame widths, since an image model can move a picture a little.
 _MOST_SLIDE = 0.005
-# A key may lack these shares of an element: in any case, and when a copy appears beside it.
+# A key has another pose if it lacks over _MOST_MISSING of an element. The limit is only
+# _MOST_MOVED if something new also appears beside the element.
 _MOST_MISSING, _MOST_MOVED = 0.3, 0.04
 
 
@@ -86,7 +87,7 @@ def _is_missing(
 
 
 def _waterline(gone: np.ndarray, solid: np.ndarray) -> int:
-    """Return the row below which the key paints the element out, as in water, up to half of it."""
+    """Return the row below which the key hides the element, as in water. Ignore its upper half."""
     widths = solid.sum(axis=1)
     shows = (gone.sum(axis=1) < 0.6 * widths) | (np.cumsum(widths) < widths.sum() / 2)
     return int(np.flatnonzero(shows).max(initial=0)) + 1

@@ -1,4 +1,4 @@
-"""Learns each element's look from one key."""
+"""Learns each element's look from one key: its colour, and its "floor" (shadows and reflection)."""
 
 import numpy as np
 
@@ -71,7 +71,7 @@ def _with_floors(
 def _learn_colours(
     layers: Layers, key: Pixels, ground: Pixels, bodies: dict[str, Body], floors: dict[str, Look]
 ) -> tuple[dict[str, Look], dict[str, Pixels]]:
-    """Return the looks and relit elements, fitted front to back since upper layers cover lower."""
+    """Return the looks and relit elements. Fit front to back, as upper layers cover lower ones."""
     _, unhidden = visibility(layers.elements)
     looks: dict[str, Look] = {}
     parts: dict[str, Pixels] = {}
@@ -115,7 +115,7 @@ def _learn_colour(
 
     plain = relit(rgba, None, fit_light(rgba, shapes * 0, shows, miss, key)[0], Light())
     wrap = fit_wrap(left(plain), key, plate, body, cover)
-    choices = [fitted(blend) for blend in {Blend(): None, wrap: None}]
+    choices = [fitted(blend) for blend in dict.fromkeys([Blend(), wrap])]
     # A rim light can resemble a wrap, so keep a wrap only if it fits clearly better.
     _, colour, result = choices[-1] if choices[-1][0] < 0.9 * choices[0][0] else choices[0]
     return colour, result
@@ -144,7 +144,7 @@ def _learn_floors(
 
 
 def _with_merge(look: Look, figure: Figure, evidence: Evidence) -> Look:
-    """Turn off `merge` if the key also darkens the areas that look like shadows in the plate."""
+    """Set `shadow.merge` to 0 if the key's shadow further darkens the plate's own shadows."""
     doubled = look.replace(shadow=look.shadow.replace(merge=0))
     backdrop = Backdrop.of(evidence.plate)
     merged_floor, doubled_floor = (

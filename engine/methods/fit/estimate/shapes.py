@@ -11,15 +11,15 @@ from mvoc.engine.pixels.layers import Matrix
 
 SOFTEST_MIRROR = 0.11
 
-# A sun vector holds the shadow's reach along x and z; the logs of spread, softness, depth, tilt
-# and lens; the two offsets; and the stance.
+# A sun vector holds: the shadow's length along x and z; the logs of spread, softness, depth, tilt
+# and lens; offset_x and offset_y; and stance. The names are fields of `Shadow` and `Ground`.
 SUN = Guess(
     usual=(0, 0, -3, -4, 0.1, -1.2, 0.1, 0, 0, 0.85),
     spread=(4, 3, 2.5, 0.7, 0.6, 0.5, 0.6, 0.12, 0.12, 0.5),
     step=(0.06, 0.1, 0.2, 0.25, 0.12, 0.06, 0.3, 0.025, 0.02, 0.1),
     caution=5,
 )
-# A mirror vector holds offset, log stretch, log softness, the root of fade, underside and hug.
+# A mirror vector holds offset, log stretch, log softness, √fade, underside and hug.
 MIRROR = Guess(
     usual=(0, -0.03, -3.3, 0.4, 0.1, 0),
     spread=(0.1, 0.25, 1, 1, 0.4, 0.8),

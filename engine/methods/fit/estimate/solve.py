@@ -12,7 +12,7 @@ from mvoc.bridge.shot.look import Rgb
 from mvoc.engine.pixels.layers import Matrix
 
 _MOST_DENSITY = 0.95
-# An effect is left out if it never changes a display value by FAINTEST, or if it explains less
+# An effect is left out if it changes no display value by more than FAINTEST, or if it explains less
 # than its entry in _LEAST_SHARES of the remaining error in its area.
 FAINTEST = 0.008
 SHADOWS = "sun", "sky", "touch"
@@ -21,7 +21,7 @@ _LEAST_SHARES = {("sun",): 0.2, ("sky",): 0.02, ("touch",): 0.02, REFLECTION: 0.
 _LAYERS = ("sun",), ("sky", "touch"), ("hidden", "sheen", "glare")
 _TINT_STIFFNESS = {"sun": 0.03, "sheen": 50, "glare": 50}
 _MOST_TINT_STOPS = 0.7
-# One frame cannot tell many shapes apart, so those that a real light would cast are preferred.
+# Many shapes fit one key equally well, so this penalty favours shapes that a real light would cast.
 _STRANGENESS_COST = 0.02
 
 
@@ -64,7 +64,7 @@ def best_shape(
     kept: int,
     rounds: int,
 ) -> Matrix:
-    """Refine the `kept` best starts and return the best. `without` is the misfit with no effect."""
+    """Refine the top `kept` starts; return the best. `without` is the error with no effect."""
 
     def residuals(values: Matrix) -> Matrix:
         miss, off = misfit(values), (values - guess.usual) / guess.spread
@@ -85,7 +85,8 @@ def best_shape(
                 [(residuals(trial + d) - here) / d.sum() for d in np.diag(guess.step)]
             )
 
-        # Solve for a move from zero, so that the first stride is eight steps whatever the values.
+        # SciPy sizes its first step by the start values. Start from zero, so that the first step is
+        # eight times `guess.step` whatever `values` are.
         found = least_squares(
             lambda move: residuals(values + move * 8),
             np.zeros(len(values)),
@@ -128,7 +129,7 @@ def supported(terms: dict[str, Pixels], wanted: Pixels) -> dict[str, Pixels]:
         )
         margins = {effect: support(effect) / needed[effect] for effect in effects}
         if ("sun",) in margins and REFLECTION in margins:
-            # A shadow towards the camera can take over a reflection's darkening.
+            # A shadow can mimic a reflection's darkening, so require twice the evidence for it.
             margins["sun",] /= 2
         weakest = min(margins, key=margins.__getitem__)
         if margins[weakest] >= 1:
@@ -141,11 +142,11 @@ def supported(terms: dict[str, Pixels], wanted: Pixels) -> dict[str, Pixels]:
 def coloured(terms: dict[str, Pixels], wanted: Pixels, darkening: Pixels) -> dict[str, Rgb]:
     """Return each term's amount per channel. The groups in `_LAYERS` multiply, so this iterates.
 
-    `darkening` is the term of an effect that takes all of the plate's light away.
+    A term is an effect's change at full strength. `darkening` is the term of a fully black shadow.
     """
     amounts = {name: np.zeros(3) for name in terms}
     scale = np.divide(1, darkening, out=np.zeros_like(darkening), where=darkening != 0)
-    for _ in range(4 * bool(terms)):
+    for _ in range(4 if terms else 0):
         parts = {name: term * amounts[name] for name, term in terms.items()}
         clear = {
             layer: np.maximum(1 - scale * sum(parts.get(name, 0) for name in layer), 0.02)
