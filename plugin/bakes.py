@@ -16,23 +16,24 @@ def bake(
 ) -> Steps[HostFootage]:
     """Render the frames that are missing from the layer's bake, and return the bake as footage.
 
-    The bake's folder is named by a hash of the recipe. Its files have the host's frame numbers.
+    The folder's name is a hash of the cache key. The files have the host's frame numbers.
     """
-    recipe, stem = baker.recipe(), safe_name(name)
-    identity = repr((recipe or uuid.uuid4(), baker.colour_space, size))
+    cache_key, stem = baker.cache_key(), safe_name(name)
+    # Without a cache key, use a random value, so that this bake is never reused.
+    identity = repr((cache_key or uuid.uuid4(), baker.colour_space, size))
     folder = bakes / f"{stem}_{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
     files = FileSequence(folder.as_posix(), "bake.", 4, ".exr")
     missing = [frame for frame in frames if not Path(files.file(frame)).exists()]
     if missing:
         wanted = range(missing[0], missing[-1] + 1)
         bakes.mkdir(parents=True, exist_ok=True)
-        # Use a draft folder, as hosts do not write atomically and they number files differently.
+        # Render to a temporary folder, as a host may leave partial or differently numbered files.
         with tempfile.TemporaryDirectory(prefix="draft_", dir=bakes) as draft:
             yield Status(f"baking {name}", 0)
             with closing(baker.render(wanted, Path(draft), size)) as progress:
                 for done in progress:
                     yield Status(f"baking {name}", done)
-            if baker.recipe() != recipe:
+            if baker.cache_key() != cache_key:
                 raise ComposeError(f"{name} was changed while it was being baked. Compose again.")
             written = dict(zip(wanted, _rendered_files(Path(draft), name, len(wanted))))
             folder.mkdir(exist_ok=True)

@@ -19,8 +19,8 @@ POLL_INTERVAL_S = 0.1
 
 class Composed(NamedTuple):
     result: Result
-    # This baker renders the result as the host shows it, which the self-test checks.
-    placed: Baker
+    # The self-test uses this baker to render the result back out of the host, and check it.
+    result_baker: Baker
 
     def __str__(self) -> str:
         done = "Previewed" if self.result.is_preview else f"Composed {self.result.version}"
@@ -47,7 +47,7 @@ class HostTask(Generic[T]):
                 self.running, self.outcome = False, end.value
             except (ComposeError, OSError) as error:
                 self.running, self.error = False, str(error)
-            # A host's timer would swallow the exception and leave the progress bar open.
+            # Catch bugs too. If raised into the host's timer, they would leave the progress bar up.
             except Exception as error:
                 traceback.print_exc()
                 self.running, self.error = False, f"{error!r}. This is a fault in mvoc's plugin."
@@ -61,33 +61,35 @@ class HostTask(Generic[T]):
         return str(self.status if self.running else self.error or self.outcome or "Cancelled.")
 
 
-def compose(host: Host, preview: int | None = None) -> Steps[Composed]:
-    """Render and place the next version of the selected shot, or only the frame `preview`."""
+def compose(host: Host, preview_frame: int | None = None) -> Steps[Composed]:
+    """Render the shot's next version, or only `preview_frame` if given, and add it to the host."""
     selection = host.selection()
-    shot = yield from _describe_shot(selection, preview)
-    answer = yield from link.ask({"type": "compose", **shot}, host.home)
-    frames = selection.plate.frames if preview is None else range(preview, preview + 1)
-    result = replace(Result.of(answer, frames), is_preview=preview is not None)
+    shot = yield from _bake_and_describe(selection, preview_frame)
+    answer = yield from link.ask({"type": "compose", **shot}, host.program_folder)
+    frames = selection.plate.frames
+    if preview_frame is not None:
+        frames = range(preview_frame, preview_frame + 1)
+    result = replace(Result.of(answer, frames), is_preview=preview_frame is not None)
     return Composed(result, host.place(result, selection))
 
 
 def submit(host: Host) -> Steps[str]:
     """Send the next version of the selected shot to the farm, without changing the project."""
-    message = yield from _hand_over(host, "submit")
+    message = yield from _send_shot(host, "submit")
     return f"{message}\nWhen it is done, choose Load results."
 
 
 def open_panel(host: Host) -> Steps[str]:
     """Open the selected shot in mvoc's panel, which then runs independently of the host."""
-    message = yield from _hand_over(host, "panel")
-    return f"{message}\nAfter Send to Host there, choose Load results here."
+    message = yield from _send_shot(host, "panel")
+    return f"{message}\nChoose Send to host in the panel, and then Load results here."
 
 
 def load(host: Host) -> Steps[Composed]:
-    """Place the version of the selected shot that was last submitted, or sent from the panel."""
+    """Add to the host the version that was last submitted to a farm, or sent from the panel."""
     selection = host.selection()
-    shot = {"folder": str(selection.shot_folder), "outline": _outline(selection)}
-    answer = yield from link.ask({"type": "load", **shot}, host.home)
+    shot = {"folder": str(selection.shot_folder), "outline": _shot_signature(selection)}
+    answer = yield from link.ask({"type": "load", **shot}, host.program_folder)
     result = Result.of(answer, selection.plate.frames)
     return Composed(result, host.place(result, selection))
 
@@ -105,17 +107,17 @@ def label_of(button: str) -> str:
     return "Self-test" if button == "self_test" else button.replace("_", " ").capitalize()
 
 
-def _hand_over(host: Host, request_type: str) -> Steps[str]:
+def _send_shot(host: Host, request_type: str) -> Steps[str]:
     """Send the selected shot to the farm or the panel, and return mvoc's message."""
     selection = host.selection()
-    shot = yield from _describe_shot(selection, None)
-    request = {"type": request_type, "outline": _outline(selection), **shot}
-    return str((yield from link.ask(request, host.home))["message"])
+    shot = yield from _bake_and_describe(selection, None)
+    request = {"type": request_type, "outline": _shot_signature(selection), **shot}
+    return str((yield from link.ask(request, host.program_folder))["message"])
 
 
-def _describe_shot(selection: Selection, preview: int | None) -> Steps[dict[str, Any]]:
-    """Bake the layers that need it, and return the fields of `ui.host.request.HostRequest`."""
-    frames = selection.plate.frames if preview is None else _preview_span(selection, preview)
+def _bake_and_describe(selection: Selection, preview_frame: int | None) -> Steps[dict[str, Any]]:
+    """Bake each layer that mvoc cannot read directly, and return the shot as JSON for mvoc."""
+    frames = _frames_to_send(selection, preview_frame)
     folder, layers = selection.shot_folder, []
     bakes = folder / "bakes"
     for layer in selection.layers:
@@ -133,30 +135,33 @@ def _describe_shot(selection: Selection, preview: int | None) -> Steps[dict[str,
         layers.append({"role": layer.role, "name": layer.name, "frames": span, **asdict(footage)})
     return {
         "name": selection.name,
-        "folder": str(folder if preview is None else folder / "previews"),
+        "folder": str(folder if preview_frame is None else folder / "previews"),
         "rate": selection.rate,
         "layers": layers,
         "settings": selection.settings,
         "colour_config": selection.colour_config,
+        # If `fitted` is true, mvoc scales each element to the plate's width.
         "fitted": selection.size is not None,
-        "split": selection.split,
-        "preview": preview,
+        "split": selection.split_passes,
+        "preview": preview_frame,
     }
 
 
-def _outline(selection: Selection) -> list[Any]:
-    """Return the plate's frames and the order of the elements, which a loaded result must match."""
+def _shot_signature(selection: Selection) -> list[Any]:
+    """Return the plate's timing and the elements' order. A version loads only if these match."""
     plate = selection.plate
     elements = [layer.name for layer in selection.layers if layer.role == "element"]
     return [plate.frames[0], plate.frames[-1], plate.footage and plate.footage.start, elements]
 
 
-def _preview_span(selection: Selection, frame: int) -> range:
-    """Return the shortest range that a preview needs: `frame`, the keys, and part of each layer."""
+def _frames_to_send(selection: Selection, frame: int | None) -> range:
+    """Return all the plate's frames or, to preview `frame`, the shortest range that will do."""
     plate = selection.plate.frames
+    if frame is None:
+        return plate
     if frame not in plate:
         raise ComposeError(f"frame {frame} is outside the plate, {plate[0]}-{plate[-1]}.")
-    # Include each layer's nearest frame, so that no layer drops out of the shot.
+    # A layer outside the range is refused, so include the nearest frame of each, keys included.
     spans = (layer.frames for layer in selection.layers if layer.frames)
     frames = [frame, *(min(max(frame, span[0]), span[-1]) for span in spans)]
     return range(max(min(frames), plate.start), min(max(frames) + 1, plate.stop))

@@ -11,8 +11,8 @@ from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 T = TypeVar("T")
 Role = Literal["plate", "element", "matte", "holdout", "key"]
 Size = tuple[int, int]
-# A bake yields the fraction that is done, from 0 to 1.
-BakeProgress = Generator[float, None, None]
+# A running bake is a generator that yields the fraction done, from 0 to 1, after each step.
+BakeSteps = Generator[float, None, None]
 
 _NUMBERED = re.compile(r"(.*?)(\d+)(\.[^.]+)", re.ASCII | re.DOTALL)
 
@@ -47,25 +47,25 @@ class HostFootage:
     # The colour space is named as in the host's config. With None, mvoc infers it from the file.
     colour_space: str | None = None
     alpha: Literal["none", "straight", "premultiplied"] | None = None
-    # A matte is read from this channel. With None, mvoc uses alpha if that varies, or else grey.
+    # A matte is read from this channel. With None, mvoc uses alpha if that varies, or else RGB.
     channel: str | None = None
 
 
 class Baker(Protocol):
-    """Has the host render one layer alone and ungraded, as premultiplied RGBA in EXR files."""
+    """Makes the host render one layer to EXR files: alone, ungraded and premultiplied."""
 
     @property
     def colour_space(self) -> str | None:
         """Return the colour space of the files that `render` writes."""
 
-    def recipe(self) -> str | None:
-        """Return text that changes whenever the picture may have, or None if that is unknown."""
+    def cache_key(self) -> str | None:
+        """Return text that changes with the picture, or None if changes cannot be detected."""
 
-    def render(self, frames: range, folder: Path, size: Size | None) -> BakeProgress:
+    def render(self, frames: range, folder: Path, size: Size | None) -> BakeSteps:
         """Write a numbered file for each frame into an empty folder, yielding the fraction done.
 
-        Render at `size`, the plate's size, if the host can. Cancelling closes the generator, which
-        must restore the host's settings however it ends.
+        Render at `size`, the plate's size, if the host can. Restore the host's settings on success,
+        on failure, and when the generator is closed to cancel the bake.
         """
 
 
@@ -73,7 +73,7 @@ class Baker(Protocol):
 class HostLayer:
     role: Role
     name: str
-    # A key has exactly one frame.
+    # A layer whose role is `key` has exactly one frame.
     frames: range
     # The footage is None if the layer must be baked.
     footage: HostFootage | None
@@ -94,11 +94,11 @@ class Selection:
     settings: dict[str, Any] = field(default_factory=dict)
     # This is the path of an OpenColorIO config. None means the built-in ACES studio config.
     colour_config: str | None = None
-    # A timeline scales every layer to one frame, and gives the plate's size in pixels here.
-    # A node graph aligns layers pixel for pixel from the bottom left corner, and gives None.
+    # A timeline host scales all layers to the same frame, and sets this to the plate's pixel size.
+    # Nuke aligns layers pixel for pixel from the bottom left corner, and leaves this as None.
     size: Size | None = None
-    # The host sets `split` to get separate shadow, light and grade passes for each element.
-    split: bool = False
+    # If true, mvoc writes separate shadow, light and grade passes for each element.
+    split_passes: bool = False
 
     @property
     def plate(self) -> HostLayer:
@@ -143,13 +143,12 @@ class FileSequence:
 
 @dataclass(frozen=True)
 class Result:
-    """A rendered version of a shot, ready to be placed in the host."""
+    """A rendered version of a shot, such as `v003`, ready to be placed in the host."""
 
-    # The version is a name such as `v003`.
     version: str
     folder: str
     frames: range
-    # There is one file number for each of `frames`.
+    # These are the files' numbers, one for each of `frames`.
     numbers: range
     # The comp is in the plate's colour space, or in the bake's if the plate was baked.
     comp: FileSequence
@@ -171,7 +170,7 @@ class Result:
         return cls(frames=frames, numbers=numbers, comp=passes.pop("comp"), passes=passes, **fields)
 
     def check_frames(self, what: str, found: range) -> None:
-        """Refuse a plate, or the newly placed result, that is not on this result's frames."""
+        """Raise unless `found`, the frames of the clip named `what`, are this result's frames."""
         if found != self.frames:
             raise ComposeError(
                 f"{what} lies on frames {found.start}-{found.stop - 1}, not {self.frames[0]}-"
@@ -180,13 +179,13 @@ class Result:
 
 
 class Host(Protocol):
-    # Libraries in this folder, the host's program folder, are kept out of mvoc's process.
-    home: str
+    # The host is installed in this folder, which is removed from mvoc's search paths.
+    program_folder: str
 
     def selection(self) -> Selection: ...
 
     def place(self, result: Result, selection: Selection) -> Baker:
-        """Add the result as one undo step, or add nothing. Return a baker that renders it."""
+        """Add the whole result, or nothing on failure. Return a baker for what was added."""
 
 
 def overlap(first: range, second: range) -> range:
@@ -194,7 +193,7 @@ def overlap(first: range, second: range) -> range:
 
 
 def fingerprint(path: str) -> tuple[str, int, int]:
-    """Return a value for a recipe that changes whenever the file is rewritten."""
+    """Return a file's path, size and time, for a cache key. A missing file gives zeros."""
     try:
         stat = Path(path).stat()
     except OSError:

@@ -19,9 +19,9 @@ _SEARCH_PATHS = ("PATH", "LD_LIBRARY_PATH", "LD_PRELOAD", "DYLD_")
 _NO_ANSWER = "mvoc stopped without an answer. Run `mvoc doctor` in a terminal."
 
 
-def ask(request: dict[str, Any], home: str) -> Steps[dict[str, Any]]:
-    """Yield progress until mvoc answers. Closing the generator ends mvoc's process."""
-    process = _start(home)
+def ask(request: dict[str, Any], program_folder: str) -> Steps[dict[str, Any]]:
+    """Send a request, yield progress, and return the answer. Closing the generator stops mvoc."""
+    process = _start(program_folder)
     lines: queue.Queue[bytes] = queue.Queue()
     finished = threading.Event()
     line = json.dumps(request).encode() + b"\n"
@@ -45,20 +45,21 @@ def ask(request: dict[str, Any], home: str) -> Steps[dict[str, Any]]:
         finished.set()
 
 
-def clean_environment(home: str) -> dict[str, str]:
+def clean_environment(program_folder: str) -> dict[str, str]:
     """Return the environment without the host's Python, Qt and libraries, which shadow mvoc's."""
     kept = {}
     for name, value in os.environ.items():
         if name.startswith(_SEARCH_PATHS):
-            # Drop only the host's entries, so that those of GPU drivers are kept.
-            outside = [p for p in value.split(os.pathsep) if not Path(p).is_relative_to(home)]
+            # Remove only the host's folders from a search path, as mvoc may need GPU drivers on it.
+            paths = value.split(os.pathsep)
+            outside = [path for path in paths if not Path(path).is_relative_to(program_folder)]
             kept[name] = os.pathsep.join(outside)
         elif not name.startswith(_DROPPED_VARIABLES):
             kept[name] = value
     return kept
 
 
-def _start(home: str) -> subprocess.Popen[bytes]:
+def _start(program_folder: str) -> subprocess.Popen[bytes]:
     command = installation.command()
     try:
         return subprocess.Popen(
@@ -66,7 +67,7 @@ def _start(home: str) -> subprocess.Popen[bytes]:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=None if os.environ.get("MVOC_DEBUG") else subprocess.DEVNULL,
-            env=clean_environment(home),
+            env=clean_environment(program_folder),
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
     except OSError as error:
@@ -76,7 +77,7 @@ def _start(home: str) -> subprocess.Popen[bytes]:
 
 
 def _send(process: subprocess.Popen[bytes], line: bytes, finished: threading.Event) -> None:
-    """Send the request and hold stdin open. mvoc exits when stdin closes, as when the host dies."""
+    """Send the request, and keep stdin open until `finished`: mvoc exits when stdin closes."""
     assert process.stdin
     with suppress(OSError), process.stdin as stdin:
         stdin.write(line)
@@ -85,7 +86,7 @@ def _send(process: subprocess.Popen[bytes], line: bytes, finished: threading.Eve
 
 
 def _receive(process: subprocess.Popen[bytes], lines: queue.Queue[bytes]) -> None:
-    """Queue each line of output, and then an empty line once the process has exited."""
+    """Queue each line of output, and then empty bytes once the process has exited."""
     assert process.stdout
     with process.stdout as output:
         for line in output:

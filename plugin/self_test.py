@@ -16,7 +16,7 @@ from .host import ComposeError, FileSequence, Host, Size, Steps
 
 @dataclass(frozen=True)
 class KnownShot:
-    """The self-test's footage, as linear Rec.709 EXR files, and how a host must stack it."""
+    """The self-test's footage, as linear Rec.709 EXR files, and how a host must arrange it."""
 
     # Results and bakes go in this folder.
     folder: Path
@@ -24,7 +24,7 @@ class KnownShot:
     rate: float
     # The three sequences have these file numbers on disk.
     numbers: range
-    # The host trims the sequences to these file numbers, and chooses where they start.
+    # The host trims the sequences to these file numbers, and may start them on any frame.
     used: range
     plate: FileSequence
     # The host leaves this element unchanged, so mvoc reads it by path.
@@ -50,21 +50,21 @@ class KnownShot:
         )
 
 
-# A stage builds and selects the shot apart from the artist's work, and removes it on exit.
+# Each host supplies a `Stage`, which builds and selects the shot in a temporary scene or timeline.
 Stage = Callable[[KnownShot], AbstractContextManager[Host]]
 
 
-def self_test(name: str, home: str, stage: Stage) -> Steps[str]:
+def self_test(name: str, program_folder: str, stage: Stage) -> Steps[str]:
     """Run the self-test and return the verdict, which mvoc also saves for `mvoc doctor`."""
-    shot = KnownShot.of((yield from link.ask({"type": "known_shot", "host": name}, home)))
+    shot = KnownShot.of((yield from link.ask({"type": "known_shot", "host": name}, program_folder)))
     try:
         with stage(shot) as host:
-            result, placed = yield from compose(host)
-            shown = yield from bake(placed, "the result", result.frames, shot.folder, shot.size)
+            result, baker = yield from compose(host)
+            shown = yield from bake(baker, "the result", result.frames, shot.folder, shot.size)
         outcome = {"render": result.folder, "shown": shown.path}
     except ComposeError as error:
         outcome = {"fault": str(error)}
-    answer = yield from link.ask({"type": "verdict", "host": name, **outcome}, home)
+    answer = yield from link.ask({"type": "verdict", "host": name, **outcome}, program_folder)
     if not answer["passed"]:
         raise ComposeError(answer["verdict"])
     return str(answer["verdict"])

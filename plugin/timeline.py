@@ -24,8 +24,8 @@ class HostClip:
     frames: range
     selected: bool
     baker: Baker
-    # The footage is None if the clip is retimed, faded, masked, nested or otherwise unlike its
-    # files. A grade is allowed, since layers are sent ungraded and the result gets the plate's.
+    # The footage is None if the clip is retimed, faded, masked or otherwise unlike its files.
+    # A grade does not count: mvoc works ungraded, and the plate's grade is copied to the result.
     footage: HostFootage | None = None
     is_still: bool = False
     # This is the footage's own size in pixels.
@@ -33,7 +33,7 @@ class HostClip:
     # The clip is drawn centred at this size. A moved, rotated or cropped clip has None.
     shown: Size | None = None
     # If the clip cannot be a layer, this text gives the reason and the remedy.
-    fault: str | None = None
+    refusal: str | None = None
 
     @property
     def named_role(self) -> str | None:
@@ -54,9 +54,10 @@ def select(
         chosen = _on_named_tracks(inputs, chosen[0].frames[0] if chosen else playhead)
     plate, *above = chosen
     _check_stack(chosen, inputs)
-    # A bake covers the whole frame. If one is needed, only clips that fill the frame go by path.
-    alike = plate.shown and all(clip.footage and clip.shown == plate.shown for clip in above)
-    shown = plate.shown if alike and plate.footage else frame_size
+    # mvoc reads a clip's files directly only if all layers are drawn at the same size. Bakes have
+    # the timeline's size, so if any layer needs a bake, so does each clip drawn at another size.
+    all_alike = all(clip.footage and clip.shown == plate.shown for clip in chosen)
+    shown = plate.shown if plate.shown and all_alike else frame_size
     roles: dict[HostClip, Role] = {plate: "plate", **_roles(above)}
     layers = [
         _layer(clip, roles[clip], plate.frames, by_path=clip.shown == shown)
@@ -76,7 +77,7 @@ def is_result(*names: str) -> bool:
 
 
 def is_version_of(result: range, plate: range) -> bool:
-    """Return whether most of a result is over the plate, which may have been trimmed since."""
+    """Return whether a result belongs to the plate. Allow for trims: over half must overlap."""
     return 2 * len(overlap(result, plate)) > len(result)
 
 
@@ -90,11 +91,11 @@ def _check_stack(chosen: list[HostClip], all_clips: list[HostClip]) -> None:
     if second := next((clip for clip in above if clip.track == plate.track), None):
         raise ComposeError(f"{plate.name} and {second.name} are two plates. Select one at a time.")
     if plate.named_role:
-        raise ComposeError(f"{plate.name} is no plate. Select the background clip as well.")
+        raise ComposeError(f"{plate.name} cannot be the plate. Select the background too.")
     for clip in all_clips:
         between = plate.track < clip.track < above[-1].track and overlap(clip.frames, plate.frames)
-        if clip in chosen and clip.fault:
-            raise ComposeError(f"{clip.name} {clip.fault}")
+        if clip in chosen and clip.refusal:
+            raise ComposeError(f"{clip.name} {clip.refusal}")
         if between and clip not in chosen:
             raise ComposeError(
                 f"{clip.name} lies among the layers, where the comp would hide it. "
@@ -108,7 +109,7 @@ def _drop_unreadable_footage(clip: HostClip) -> HostClip:
 
 
 def _on_named_tracks(clips: list[HostClip], frame: int) -> list[HostClip]:
-    """Return the nearest clip below the named tracks at `frame`, then the named clips over it."""
+    """Return the plate, the top clip under the named tracks at `frame`, then the named clips."""
     named = [clip for clip in clips if clip.named_role]
     lowest = min((clip.track for clip in named), default=0)
     below = [clip for clip in clips if clip.track < lowest and frame in clip.frames]
@@ -122,10 +123,11 @@ def _on_named_tracks(clips: list[HostClip], frame: int) -> list[HostClip]:
 
 
 def _roles(above: list[HostClip]) -> dict[HostClip, Role]:
-    """Assign roles. If no key is named, stills on the top track, above an element, are the keys."""
+    """Return each clip's role: the one in its name or its track's name, or else `element`."""
     roles = {clip: cast(Role, clip.named_role or "element") for clip in above}
     top = [clip for clip in above if clip.track == above[-1].track]
     has_element = any(roles[clip] == "element" for clip in above if clip not in top)
+    # If no clip is named as a key, take the unnamed stills on the top track as the keys.
     if has_element and "key" not in roles.values():
         roles.update({clip: "key" for clip in top if clip.is_still and not clip.named_role})
     return roles

@@ -17,7 +17,7 @@ from .staging import stage
 _LINE_LENGTH = 44
 # Each of these buttons gets an operator that starts a task.
 _TOOLTIPS = {
-    "compose": "Make the selected plate and elements follow the selected key, as a new version",
+    "compose": "Render a new version of the selected plate and elements that matches the key",
     "open_panel": "Make keys and compare versions of the selected shot in mvoc's own window",
     "submit_to_farm": "Have the farm render the next version of the selected shot",
     "load_results": "Add the version of the selected shot that the farm or the panel has made",
@@ -32,7 +32,7 @@ class _State:
 
 
 def poll() -> float | None:
-    """Advance the task, as Blender's timer. With no window, call this until it returns None."""
+    """Run one step for Blender's timer. Return the seconds until the next, or None at the end."""
     running = bool(_State.task and _State.task.poll())
     for window in bpy.context.window_manager.windows:
         for area in window.screen.areas:
@@ -41,7 +41,7 @@ def poll() -> float | None:
     return POLL_INTERVAL_S if running else None
 
 
-def latest() -> HostTask[Any] | None:
+def latest_task() -> HostTask[Any] | None:
     return _State.task
 
 
@@ -63,7 +63,7 @@ class _StartsTask(bpy.types.Operator):
 
     def execute(self, context: Any) -> set[str]:
         if self.button == "self_test":
-            _State.task = HostTask(self_test("blender", BlenderHost.home, stage))
+            _State.task = HostTask(self_test("blender", BlenderHost.program_folder, stage))
         else:
             _State.task = HostTask(ACTIONS[self.button](BlenderHost(_edited_scene(context))))
         # Run the first step now, so that the selection is read before it can change.
@@ -136,7 +136,7 @@ def _property(control: installation.Control) -> Any:
         "name": control.label.capitalize(),
         "description": control.tooltip.rstrip("."),
         "default": control.default,
-        # Leaving out the default option ANIMATABLE stops the setting from being keyed.
+        # Leaving out the default option ANIMATABLE stops the setting from being animated.
         "options": set(),
     }
     if control.kind == "choice":

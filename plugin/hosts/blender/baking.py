@@ -10,7 +10,7 @@ from typing import Any
 
 import bpy
 
-from ...host import BakeProgress, ComposeError, Size, fingerprint
+from ...host import BakeSteps, ComposeError, Size, fingerprint
 from . import properties, strips
 
 # These strip types depend on data outside the sequencer, so their bakes cannot be reused.
@@ -20,11 +20,11 @@ LINEAR = "Linear Rec.709"
 
 @dataclass(frozen=True)
 class StripBaker:
-    """A strip's baker. It stores names, as an undo invalidates references to Blender's data."""
+    """Bakes a strip. Holds names, not objects, as an undo invalidates Blender's objects."""
 
     scene_name: str
     strip_name: str
-    # This is an OpenColorIO role, so it is valid in any config.
+    # `scene_linear` is an OpenColorIO role, not a space's name, so it is valid in any config.
     colour_space: str = "scene_linear"
 
     def find(self) -> tuple[Any, Any]:
@@ -34,7 +34,7 @@ class StripBaker:
             raise ComposeError(f"{self.strip_name} was renamed or deleted. Compose again.")
         return scene, strip
 
-    def recipe(self) -> str | None:
+    def cache_key(self) -> str | None:
         scene, strip = self.find()
         parts = list(strips.parts_of(strip))
         drawn_masks = (each.input_mask_id for part in parts for each in part.modifiers)
@@ -45,9 +45,9 @@ class StripBaker:
         files = [fingerprint(path) for part in parts for path in strips.files_of(part)]
         return repr((states, files, strips.frame_size(scene), strips.rate_of(scene)))
 
-    def render(self, frames: range, folder: Path, size: Size | None) -> BakeProgress:
+    def render(self, frames: range, folder: Path, size: Size | None) -> BakeSteps:
         for count, frame in enumerate(frames, 1):
-            # Copy the scene for each frame, so no copy exists when the artist saves or undoes.
+            # Copy the scene per frame. A copy kept across a yield could get into a save or an undo.
             with self._solo_scene(frame, size) as scene:
                 scene.render.filepath = str(folder / f"bake.{count:06d}.exr")
                 try:
@@ -68,8 +68,10 @@ class StripBaker:
             scene.animation_data_clear()
             all_strips = strips.strips_of(scene.sequence_editor)
             target = all_strips[self.strip_name]
-            # Make a muted strip transparent: with all strips muted, Blender renders the 3D scene.
-            target.blend_alpha *= not target.mute
+            # If the target is muted on this frame, unmute it but make it transparent. With every
+            # strip muted, Blender would render the 3D scene instead.
+            if target.mute:
+                target.blend_alpha = 0
             for strip in all_strips:
                 strip.mute = strip != target
             _ungrade(target)
@@ -90,6 +92,7 @@ def _picture_state(part: Any, strip: Any) -> list[Any]:
     font = getattr(part, "font", None)
     font_file = font and fingerprint(strips.absolute(font.filepath))
     values = [properties.read(owner, name) for owner, name in found if name != "filename"]
+    # The channel matters only for a strip's parts, whose stacking order it sets.
     return [part.mute, part != strip and part.channel, font_file, *values]
 
 
@@ -112,7 +115,7 @@ def _set_output(scene: Any, size: Size | None) -> None:
     image = render.image_settings
     image.file_format, image.color_mode, image.color_depth = "OPEN_EXR", "RGBA", "16"
     image.exr_codec, image.color_management = "ZIP", "FOLLOW_SCENE"
-    # Strips blend in sRGB by default, which would darken every soft edge.
+    # Blend in linear light. Blender's default, sRGB, would darken every soft edge.
     space = scene.sequencer_colorspace_settings
     try:
         space.name = LINEAR

@@ -22,7 +22,7 @@ _OVER_BLENDS = ("ALPHA_OVER", "REPLACE", "CROSS")
 
 
 class BlenderHost:
-    home = str(Path(bpy.app.binary_path or sys.executable).parent)
+    program_folder = str(Path(bpy.app.binary_path or sys.executable).parent)
 
     def __init__(self, scene: Any, folder: Path | None = None) -> None:
         self._scene_name, self._folder = scene.name, folder
@@ -67,13 +67,13 @@ class BlenderHost:
         except BaseException:
             top_level.remove(strip)
             raise
-        _supersede(strip, earlier, scene)
+        _replace_earlier(strip, earlier, scene)
         bpy.ops.ed.undo_push(message=f"mvoc {result.version}")
         return StripBaker(scene.name, strip.name)
 
 
 def _clips(scene: Any) -> list[timeline.HostClip]:
-    """Return the clips near the selection or the playhead. An effect strip replaces its inputs."""
+    """Return the clips near the selection or playhead, omitting the inputs of effect strips."""
     editor = scene.sequence_editor
     visual = [s for s in strips.strips_of(editor) if s.type != "SOUND"] if editor else []
     pictures = [s for s in visual if not editor.channels[s.channel].mute]
@@ -83,12 +83,12 @@ def _clips(scene: Any) -> list[timeline.HostClip]:
     shown = [s for s in pictures if near.intersection(strips.frames_of(s)) and _is_on(scene, s)]
     transitions = [strip for strip in shown if _is_transition(strip)]
     covered = [each for s in shown if s not in transitions for each in strips.inputs_of(s)]
-    faults = {
-        each.name: f"has the transition {transition.name}. Mute that, compose, and join the result."
+    refusals = {
+        each.name: f"has the transition {transition.name}. Mute it, and add one to the result."
         for transition in transitions
         for each in strips.inputs_of(transition)
     }
-    return [_clip(scene, s, faults.get(s.name)) for s in shown if s not in covered + transitions]
+    return [_clip(scene, s, refusals.get(s.name)) for s in shown if s not in covered + transitions]
 
 
 def _is_on(scene: Any, strip: Any) -> bool:
@@ -101,7 +101,7 @@ def _is_transition(strip: Any) -> bool:
     return len(inputs) > 1 and any(strips.frames_of(e) != strips.frames_of(strip) for e in inputs)
 
 
-def _clip(scene: Any, strip: Any, fault: str | None) -> timeline.HostClip:
+def _clip(scene: Any, strip: Any, refusal: str | None) -> timeline.HostClip:
     footage = strips.footage_of(strip, strips.rate_of(scene))
     return timeline.HostClip(
         name=strip.name,
@@ -114,7 +114,7 @@ def _clip(scene: Any, strip: Any, fault: str | None) -> timeline.HostClip:
         size=strips.size_of(strip),
         footage=footage,
         shown=_steady_size(scene, strip) if footage else None,
-        fault=fault,
+        refusal=refusal,
     )
 
 
@@ -142,9 +142,8 @@ def _new_strip(top_level: Any, name: str, channel: int, result: Result) -> Any:
     strip = strips.add_sequence(top_level, name, result.comp, result.numbers, channel, start)
     strip.select = False
     # Use a relative path, so that results beside the .blend file can move with it.
-    if bpy.data.filepath and Path(result.comp.folder).is_relative_to(
-        Path(bpy.data.filepath).parent
-    ):
+    blend_file = bpy.data.filepath
+    if blend_file and Path(result.comp.folder).is_relative_to(Path(blend_file).parent):
         strip.directory = bpy.path.relpath(strip.directory).rstrip("/\\") + "/"
     return strip
 
@@ -165,7 +164,7 @@ def _match_plate(strip: Any, plate: Any, selection: Selection, scene: Any) -> No
     _copy_values(pairs, scene, strips.frames_of(strip))
 
 
-def _supersede(strip: Any, earlier: list[Any], scene: Any) -> None:
+def _replace_earlier(strip: Any, earlier: list[Any], scene: Any) -> None:
     """Mute the earlier versions, and copy the opacity of the top visible one to `strip`."""
     showing = sorted((each for each in earlier if not each.mute), key=lambda each: each.channel)
     if showing:
@@ -175,13 +174,15 @@ def _supersede(strip: Any, earlier: list[Any], scene: Any) -> None:
 
 
 def _copy_values(pairs: list[tuple[tuple[Any, str], Any]], scene: Any, frames: range) -> None:
-    """Copy properties given as `((source, name), target)`, keying any that change over `frames`."""
+    """Copy properties given as `((source, name), target)`, with keyframes for any that vary."""
     with properties.stepping(scene, frames) as visited:
         samples = {frame: [properties.read(*value) for value, _ in pairs] for frame in visited}
     for index, ((_, name), target) in enumerate(pairs):
+        if target.is_property_readonly(name):
+            continue
         curve = {frame: row[index] for frame, row in samples.items()}
         is_animated = len(set(curve.values())) > 1
-        for frame in [] if target.is_property_readonly(name) else curve:
+        for frame in curve:
             setattr(target, name, curve[frame])
             if is_animated:
                 target.keyframe_insert(name, frame=frame)

@@ -14,7 +14,7 @@ _STACKING = ("channel", "mute")
 
 
 def values(struct: Any) -> Iterator[tuple[Any, str]]:
-    """Yield the owner and name of each plain value in a struct, skipping other strips and IDs."""
+    """Yield the owner and name of each value nested in a struct, skipping strips and datablocks."""
     for declared in struct.bl_rna.properties:
         name = declared.identifier
         if name.startswith(_COSMETIC) or (name in _STACKING and _is_strip(struct)):
@@ -36,6 +36,7 @@ def read(owner: Any, name: str) -> Any:
 def copy_modifier(source: Any, strip: Any) -> Any:
     copy = strip.modifiers.new(source.name, source.type)
     mapping = getattr(source, "curve_mapping", None)
+    # Give each curve as many points as its source. Their positions are copied below.
     for curve, target in zip(mapping.curves, copy.curve_mapping.curves) if mapping else ():
         while len(target.points) > len(curve.points):
             target.points.remove(target.points[1])

@@ -15,7 +15,7 @@ _ALPHAS: dict[str, Any] = {"STRAIGHT": "straight", "PREMUL": "premultiplied"}
 
 
 def strips_of(container: Any) -> Any:
-    """Return the strips of an editor or a meta strip. Before Blender 4.4 they were `sequences`."""
+    """Return the strips of an editor or a meta strip. Blender before 4.4 says `sequences`."""
     return container.strips if hasattr(container, "strips") else container.sequences
 
 
@@ -76,7 +76,7 @@ def size_of(strip: Any) -> Size | None:
 
 
 def shown_size(strip: Any) -> Size | None:
-    """Return the strip's `HostClip.shown` size on the current frame."""
+    """Return the strip's drawn size now, or None if it is not simply centred and scaled."""
     size, move, crop = size_of(strip), strip.transform, strip.crop
     displaced = (move.offset_x, move.offset_y, move.rotation, strip.use_flip_x, strip.use_flip_y)
     cropped = crop.min_x, crop.max_x, crop.min_y, crop.max_y
@@ -97,13 +97,13 @@ def footage_of(strip: Any, rate: float) -> HostFootage | None:
     if strip.type not in ("IMAGE", "MOVIE") or strip.use_multiview or strip.use_deinterlace:
         return None
     retimed = len(strip.retiming_keys) > 0 or strip.use_reverse_frames or strip.strobe > 1
-    found = None if retimed else _first_frame(strip, rate)
+    found = None if retimed else _path_and_start(strip, rate)
     if found is None:
         return None
     return HostFootage(*found, strip.colorspace_settings.name or None, _ALPHAS[strip.alpha_mode])
 
 
-def _first_frame(strip: Any, rate: float) -> tuple[str, int] | None:
+def _path_and_start(strip: Any, rate: float) -> tuple[str, int] | None:
     """Return the footage's path and start, or None if frames are held, skipped or resampled."""
     files, frames = files_of(strip), frames_of(strip)
     if is_still(strip):

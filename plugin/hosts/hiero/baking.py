@@ -10,7 +10,7 @@ from typing import Any
 from hiero import core
 from hiero.core import nuke as nk
 
-from ...host import BakeProgress, ComposeError, Size, fingerprint
+from ...host import BakeSteps, ComposeError, Size, fingerprint
 from . import colour, effects, paths, scripts
 from .spans import frames_of
 
@@ -19,7 +19,7 @@ _NO_LICENCE_STATUS = 100
 
 @dataclass(frozen=True)
 class HieroBaker:
-    """A track item's baker. It stores GUIDs, as the artist may delete the item during a compose."""
+    """Bakes a track item. Finds it by GUID each time, as the artist may have deleted it."""
 
     project: Any
     sequence_guid: str
@@ -42,28 +42,28 @@ class HieroBaker:
                     return item
         raise ComposeError(f"{self.name} was deleted, or its project closed. Compose again.")
 
-    def recipe(self) -> str | None:
+    def cache_key(self) -> str | None:
         item = self.find()
-        if scripts.is_comp(item) or not all(
-            map(effects.is_self_contained, effects.non_grade(item))
-        ):
+        trackable = all(map(effects.is_self_contained, effects.non_grade(item)))
+        if scripts.is_nuke_script(item) or not trackable:
             return None
         source = item.source()
         files, numbers = paths.files_of(source), range(source.sourceIn(), source.sourceOut() + 1)
         sources = [files.file(number) for number in numbers] if files else [paths.path_of(source)]
-        fingerprints = [*map(fingerprint, [*sources, colour.config_of(self.project, home())])]
+        config = colour.config_of(self.project, program_folder())
+        fingerprints = [fingerprint(path) for path in [*sources, config]]
         return repr((str(scripts.script_of(item, frames_of(item), [])), fingerprints))
 
-    def render(self, frames: range, folder: Path, size: Size | None) -> BakeProgress:
+    def render(self, frames: range, folder: Path, size: Size | None) -> BakeSteps:
         item = self.find()
         sequence = item.parentSequence()
         path, aspect = f"{folder.as_posix()}/bake.%06d.exr", sequence.format().pixelAspect()
-        outputs = scripts.output(path, size or size_of(sequence), aspect)
+        nodes = scripts.output_nodes(path, size or size_of(sequence), aspect)
         script, log = folder / "bake.nk", folder / "bake.log"
-        scripts.script_of(item, frames, outputs).writeToDisk(script.as_posix())
-        with log.open("w") as output:
+        scripts.script_of(item, frames, nodes).writeToDisk(script.as_posix())
+        with log.open("w") as log_file:
             try:
-                process = nk.executeNukeScript(script.as_posix(), output)
+                process = nk.executeNukeScript(script.as_posix(), log_file)
             except RuntimeError as error:
                 raise ComposeError(f"baking {self.name} failed: {error}") from None
             try:
@@ -74,10 +74,10 @@ class HieroBaker:
                 process.kill()
                 process.wait()
         if process.returncode:
-            raise ComposeError(f"baking {self.name} failed: {_reason(process.returncode, log)}")
+            raise ComposeError(f"baking {self.name} failed: {_diagnose(process.returncode, log)}")
 
 
-def home() -> str:
+def program_folder() -> str:
     return str(Path(nk.getBundledNukePath()).parent)
 
 
@@ -85,7 +85,7 @@ def size_of(clip_or_sequence: Any) -> Size:
     return clip_or_sequence.format().width(), clip_or_sequence.format().height()
 
 
-def _reason(status: int, log: Path) -> str:
+def _diagnose(status: int, log: Path) -> str:
     if status == _NO_LICENCE_STATUS:
         return "Nuke found no licence to render with. Check that an export works."
     lines = log.read_text(encoding="utf-8", errors="replace").splitlines()

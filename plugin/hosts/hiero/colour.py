@@ -24,7 +24,7 @@ def working_space(project: Any) -> str:
     return space_name(project.lutSettingWorkingSpace())
 
 
-def config_of(project: Any, home: str) -> str:
+def config_of(project: Any, program_folder: str) -> str:
     settings = project.extractSettings()
     if settings["useOCIOEnvironmentOverride"] and os.environ.get("OCIO"):
         return os.environ["OCIO"]
@@ -32,7 +32,7 @@ def config_of(project: Any, home: str) -> str:
     if path.startswith("ocio://"):
         return str(path)
     files = f"{name}/config.ocio", f"{name}.ocio"
-    bundled = [Path(home, folder, file) for folder in _BUNDLED for file in files]
+    bundled = [Path(program_folder, folder, file) for folder in _BUNDLED for file in files]
     for candidate in [Path(path)] if path else bundled:
         if candidate.is_file():
             return candidate.resolve().as_posix()

@@ -35,7 +35,7 @@ def within_clip(clip: Any) -> list[Any]:
 
 
 def is_grade(effect: Any) -> bool:
-    """Return whether an effect changes only colour. A Grade on alpha serves as opacity in Hiero."""
+    """Return whether an effect changes only colour. One that changes alpha sets opacity."""
     node = effect.node()
     channels = node.knob("channels")
     on_alpha = channels is not None and channels.value() in _WITH_ALPHA
@@ -58,7 +58,7 @@ def transitions(item: Any) -> list[Any]:
     return [each for each in both_ends if each and each.isEnabled()]
 
 
-def dissolves(item: Any) -> bool:
+def has_dissolve(item: Any) -> bool:
     return any(each.alignment() == core.Transition.kDissolve for each in transitions(item))
 
 

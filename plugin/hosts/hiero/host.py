@@ -11,7 +11,7 @@ from hiero import core, ui
 from ... import timeline
 from ...host import ComposeError, HostLayer, Result, Selection
 from . import colour, items, placing, refusals, settings
-from .baking import HieroBaker, home, size_of
+from .baking import HieroBaker, program_folder, size_of
 
 
 class HieroHost:
@@ -19,7 +19,7 @@ class HieroHost:
         self._sequence, self._selected, self._folder = sequence, selected, folder
         viewer = ui.currentViewer()
         self._playhead = viewer.time() if viewer else 0
-        self.home = home()
+        self.program_folder = program_folder()
 
     @classmethod
     def of(cls, editor: Any) -> HieroHost:
@@ -28,7 +28,7 @@ class HieroHost:
     def selection(self) -> Selection:
         sequence = self._sequence
         if not isinstance(sequence, core.Sequence):
-            raise ComposeError("this timeline is a source clip's. Open the sequence.")
+            raise ComposeError("this timeline shows a source clip. Open the sequence.")
         project = sequence.project()
         if not self._folder and not project.path():
             raise ComposeError("save the project first: results go beside it.")
@@ -40,10 +40,10 @@ class HieroHost:
         for item, layer in zip(track_items, selection.layers):
             refusals.check_layer(item, layer.role)
         refusals.check_between(track_items)
-        # Refuse now if the result could not be placed, rather than after the render.
+        # Call this only for its checks, so that a locked track is reported before the render.
         placing.find_neighbours(track_items)
-        values = settings.load(project)
-        return replace(selection, settings=values, colour_config=colour.config_of(project, home()))
+        values, config = settings.load(project), colour.config_of(project, self.program_folder)
+        return replace(selection, settings=values, colour_config=config)
 
     def place(self, result: Result, selection: Selection) -> HieroBaker:
         plate = selection.plate

@@ -58,7 +58,7 @@ def _is_plain(item: Any) -> bool:
     source = item.source()
     if not isinstance(source, core.Clip) or not item.isMediaPresent():
         return False
-    # Hiero reports a colour transform for raw data, but does not apply it.
+    # Bake a clip that is read as raw: Hiero reports a colour space for it, but does not apply it.
     is_raw = source.readNode()["raw"].value()
     altered = is_raw or effects.non_grade(item) or effects.transitions(item)
     return not altered and (is_still(item) or _plays_frame_for_frame(item))
@@ -86,7 +86,7 @@ def _footage(item: Any) -> HostFootage:
 
 
 def _shown_size(item: Any) -> Size | None:
-    """Return the item's `HostClip.shown` size, from its reformat settings."""
+    """Return the item's drawn size, or None if its reformat does more than centre and scale."""
     source, sequence, state = item.source(), item.parentSequence(), item.reformatState()
     if source.format().pixelAspect() != sequence.format().pixelAspect():
         return None

@@ -12,7 +12,7 @@ from ...compose import ACTIONS, POLL_INTERVAL_S, HostTask, label_of
 from ...host import ComposeError, Host, Steps
 from ...self_test import self_test
 from . import qt, settings
-from .baking import home
+from .baking import program_folder
 from .host import HieroHost
 from .staging import stage
 from .windows import ProgressWindow, ask_settings
@@ -32,7 +32,8 @@ class HieroMenu:
             _add(menu, label_of(name), not running, partial(self._start_on, editor, action))
         _add(menu, "Settings...", True, lambda: self._edit_settings(editor.sequence().project()))
         _add(menu, "Cancel", running, self.cancel)
-        _add(menu, "Self-test", not running, lambda: self._start(self_test("hiero", home(), stage)))
+        test = partial(self_test, "hiero", program_folder(), stage)
+        _add(menu, "Self-test", not running, lambda: self._start(test()))
 
     def cancel(self) -> None:
         if self._task and self._task.running:

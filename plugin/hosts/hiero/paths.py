@@ -28,7 +28,7 @@ def files_of(clip: Any) -> FileSequence | None:
 
 
 def for_knob(path: str) -> str:
-    """Escape TCL in the whole path, and frame patterns in its folder."""
+    """Escape a path for a file knob: TCL anywhere, and `#` and `%` except in the file's name."""
     folder, slash, name = path.rpartition("/")
     return re.sub(r"[\[$]", r"\\\g<0>", re.sub(r"[%#]", r"%\g<0>", folder) + slash + name)
 

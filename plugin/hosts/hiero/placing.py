@@ -1,4 +1,4 @@
-"""Adds a result to a new Hiero track, with the plate's grade and the previous version's mix."""
+"""Adds a result to a new Hiero track, with the plate's grade and the last version's blending."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ class Neighbours(NamedTuple):
 
 
 def find_neighbours(items: list[Any]) -> Neighbours:
-    """Return the results and tracks that a new result affects. Refuse any that block it.
+    """Return the results and tracks that a new result affects. Raise if one is in the way.
 
     `items` are the track items of the shot's layers, plate first.
     """
@@ -40,10 +40,10 @@ def find_neighbours(items: list[Any]) -> Neighbours:
         above.pop(0)
     for track in [*(item.parentTrack() for item in earlier), *above]:
         if track.isLocked():
-            raise ComposeError(f"{track.name()} is locked, and in the result's way. Unlock it.")
-    for item in filter(effects.dissolves, earlier):
+            raise ComposeError(f"{track.name()} is locked. Unlock it, so the result can be added.")
+    if item := next(filter(effects.has_dissolve, earlier), None):
         raise ComposeError(
-            f"{item.name()} has a dissolve, which a new version cannot take over. "
+            f"{item.name()} has a dissolve, which cannot be copied to a new version. "
             "Switch it off, compose, and dissolve the new result."
         )
     return Neighbours(earlier, above)
@@ -68,7 +68,7 @@ def place(result: Result, items: list[Any], baked_space: str | None) -> Any:
         for effect in filter(effects.is_grade, effects.on_item(plate)):
             _copy_effect(effect, item).node()["label"].setValue(_GRADE_LABEL)
         if neighbours.earlier:
-            _copy_mix(neighbours.earlier[-1], item)
+            _copy_blending(neighbours.earlier[-1], item)
         for each in neighbours.earlier:
             each.setEnabled(False)
         sequence.editFinished()
@@ -123,8 +123,8 @@ def _copy_effect(effect: Any, item: Any) -> Any:
     return track.createEffect(copyFrom=effect, subTrackIndex=index, **where)
 
 
-def _copy_mix(earlier: Any, item: Any) -> None:
-    """Copy the artist's mix: the track's blend, effects and fades, as Hiero has no opacity."""
+def _copy_blending(earlier: Any, item: Any) -> None:
+    """Copy the track blend, added effects and fades, which stand in for opacity in Hiero."""
     source, track = earlier.parentTrack(), item.parentTrack()
     if source.isBlendEnabled():
         track.setBlendEnabled(True)

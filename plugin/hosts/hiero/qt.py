@@ -1,4 +1,4 @@
-"""Imports the PySide that this Hiero version uses, since importing the other one crashes Hiero."""
+"""Imports PySide2 or PySide6 to suit Hiero's version, since the wrong one crashes Hiero."""
 
 from __future__ import annotations
 

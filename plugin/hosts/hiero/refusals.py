@@ -46,7 +46,7 @@ def _check_source(item: Any, role: Role) -> None:
     if not item.isMediaPresent():
         raise ComposeError(f"{item.name()} is offline. Reconnect its media.")
     if source.hasMultipleViews():
-        raise ComposeError(f"{item.name()} has several views. Use the footage of one.")
+        raise ComposeError(f"{item.name()} has several views. Use footage with one view.")
     for effect in effects.within_clip(source):
         if role == "plate" or not effects.is_grade(effect):
             raise ComposeError(
@@ -56,12 +56,12 @@ def _check_source(item: Any, role: Role) -> None:
 
 
 def _check_timing(item: Any) -> None:
-    if effects.dissolves(item):
+    if effects.has_dissolve(item):
         raise ComposeError(
             f"{item.name()} dissolves with its neighbour. "
             "Switch the dissolve off, compose, and dissolve the result."
         )
-    # Hiero's script writer applies the item's speed, but ignores a frame rate conversion.
+    # Refuse a frame rate conversion. Hiero's script writer ignores it, so a bake would be mistimed.
     first, last = item.timelineIn(), item.timelineOut()
     played = item.mapTimelineToSource(last) - item.mapTimelineToSource(first)
     rate = item.source().framerate()

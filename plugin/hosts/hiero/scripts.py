@@ -29,13 +29,12 @@ def _picture_nodes(item: Any) -> list[Any]:
     script.addNode(_time_clip(item))
     # Drop metadata nodes: they hold names and tags, whose brackets Nuke would run as TCL.
     nodes = [node for node in script.getNodes() if node.type() != "ModifyMetaData"]
-    if nodes[0].type() == "Read" and not is_comp(item):
+    if nodes[0].type() == "Read" and not is_nuke_script(item):
         nodes[0].setKnob("file", paths.for_script(paths.path_of(item.source())))
     return nodes
 
 
-def is_comp(item: Any) -> bool:
-    """Return whether the item is a Nuke script, for which Hiero shows that script's render."""
+def is_nuke_script(item: Any) -> bool:
     return paths.path_of(item.source()).lower().endswith((".nk", ".nknc", ".nkind"))
 
 
@@ -48,8 +47,7 @@ def script_of(item: Any, frames: range, outputs: list[Any]) -> Any:
     return script
 
 
-def output(path: str, size: Size, pixel_aspect: float) -> list[Any]:
-    """Return a Reformat and a Write. Nuke concatenates reformats, so a large plate keeps detail."""
+def output_nodes(path: str, size: Size, pixel_aspect: float) -> list[Any]:
     shape = f"{size[0]} {size[1]} 0 0 {size[0]} {size[1]} {pixel_aspect:g}"
     write = nk.Node(
         "Write",
@@ -60,6 +58,7 @@ def output(path: str, size: Size, pixel_aspect: float) -> list[Any]:
         # Write the working space, whatever the project's default for float files is.
         raw="true",
     )
+    # Nuke merges this Reformat with the earlier one, so a large plate keeps its detail.
     return [nk.ReformatNode(resize=nk.ReformatNode.kResizeDistort, format=shape), write]
 
 

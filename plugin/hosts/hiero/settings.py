@@ -1,8 +1,4 @@
-"""Stores mvoc's settings in a Hiero project, on a tag in the project's tags bin.
-
-The tag is not attached to a sequence, because Hiero writes a sequence's tags into every script that
-it exports.
-"""
+"""Stores mvoc's settings in a Hiero project, on a tag in the project's tags bin."""
 
 from __future__ import annotations
 
@@ -14,6 +10,7 @@ from hiero import core
 from ... import installation
 from ...host import ComposeError
 
+# The tag is not on a sequence, since Hiero writes a sequence's tags into every exported script.
 _TAG = "mvoc settings"
 # Hiero refuses a metadata key that does not start with `tag.`.
 _KEY = "tag.mvoc"
@@ -24,7 +21,7 @@ def _defaults() -> dict[str, Any]:
 
 
 def load(project: Any) -> dict[str, Any]:
-    """Return a value for each control, ignoring stored settings that this mvoc does not have."""
+    """Return a value for each control, ignoring stored settings that mvoc no longer has."""
     tag = _tag_of(project)
     text = tag.metadata().value(_KEY) if tag and tag.metadata().hasKey(_KEY) else "{}"
     try:

@@ -1,4 +1,4 @@
-"""Bakes an input of the mvoc node, with a temporary Write that is deleted between steps."""
+"""Bakes an input of the mvoc node in Nuke, a few frames at a time so that Nuke stays usable."""
 
 from __future__ import annotations
 
@@ -11,9 +11,9 @@ from typing import Any
 
 import nuke
 
-from ...host import BakeProgress, ComposeError, Role, Size
+from ...host import BakeSteps, ComposeError, Role, Size
 from . import colour, script
-from .recipe import recipe_of
+from .recipe import cache_key_of
 
 # Each step renders frames for this long, and then returns control to the artist.
 _STEP_DURATION_S = 0.3
@@ -28,16 +28,17 @@ class NodeBaker:
     def colour_space(self) -> str:
         return colour.working_space()
 
-    def recipe(self) -> str | None:
+    def cache_key(self) -> str | None:
         self._check_source()
-        recipe = recipe_of(self.source)
-        return recipe and f"{self.role} {recipe}"
+        key = cache_key_of(self.source)
+        return None if key is None else f"{self.role} {key}"
 
-    def render(self, frames: range, folder: Path, size: Size | None) -> BakeProgress:
+    def render(self, frames: range, folder: Path, size: Size | None) -> BakeSteps:
         done = 0
         while done < len(frames):
             deadline = time.monotonic() + _STEP_DURATION_S
-            with self._write(folder) as write:
+            # Delete the Write before each yield, so that the artist never sees it or saves it.
+            with self._temporary_write_node(folder) as write:
                 for frame in frames[done:]:
                     self._execute(write, frame)
                     done += 1
@@ -58,18 +59,20 @@ class NodeBaker:
             raise ComposeError(f"{where}: {error}") from None
 
     @contextmanager
-    def _write(self, folder: Path) -> Iterator[Any]:
+    def _temporary_write_node(self, folder: Path) -> Iterator[Any]:
         self._check_source()
-        with script.unrecorded(), script.full_size(), self.source.parent(), ExitStack() as cleanup:
+        group = self.source.parent()
+        with script.without_undo(), script.full_size(), group, ExitStack() as cleanup:
             picture, has_alpha = self.source, script.has_alpha(self.source)
             if has_alpha and self.role in ("matte", "holdout"):
-                # Copy alpha to RGB, since mvoc reads a matte's colour if its alpha is all empty.
+                # mvoc falls back to a matte's RGB if its alpha is empty. Copy alpha to RGB, so that
+                # an empty matte stays empty.
                 picture = script.make("Expression", picture, expr0="a", expr1="a", expr2="a")
                 cleanup.callback(nuke.delete, picture)
             write = script.make("Write", picture)
             cleanup.callback(nuke.delete, write)
             script.set_file(write, f"{folder.as_posix()}/bake.%04d.exr")
-            # Leave out a missing alpha, which Nuke would write as fully transparent.
+            # If the source has no alpha, write only RGB: Nuke would fill the alpha with zeros.
             channels = "rgba" if has_alpha and self.role not in ("plate", "key") else "rgb"
             # Set the file type first, since that creates the `datatype` knob.
             script.set_knobs(write, file_type="exr", datatype="16 bit half")

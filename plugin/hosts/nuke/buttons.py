@@ -30,7 +30,7 @@ def _press(button: str, node: Any) -> None:
         if Run.current is not None:
             Run.current.cancelled = True
     elif button == "self_test":
-        Run.start(node, self_test("nuke", script.home(), staging.stage))
+        Run.start(node, self_test("nuke", script.program_folder(), staging.stage))
     elif button == "key_this_frame":
         keying.key_frame(node, nuke.frame())
     elif button == "preview_this_frame":

@@ -12,7 +12,7 @@ import nuke
 from ...host import ComposeError
 from . import script
 
-# Nuke's built-in curves ship as this config, in `plugins` or, on macOS, in `../Resources`.
+# This config matches Nuke's own colour management. It is in `plugins`, or `../Resources` on macOS.
 _NUKE_DEFAULT = "OCIOConfigs/configs/nuke-default/config.ocio"
 _BUNDLES = ("plugins", "../Resources")
 
@@ -48,7 +48,7 @@ def _selected_space(knob: Any) -> str:
 
 
 def _nuke_default() -> str:
-    paths = [Path(script.home(), bundle, _NUKE_DEFAULT) for bundle in _BUNDLES]
+    paths = [Path(script.program_folder(), bundle, _NUKE_DEFAULT) for bundle in _BUNDLES]
     for path in paths:
         if path.is_file():
             return path.resolve().as_posix()

@@ -17,9 +17,9 @@ from .baking import NodeBaker
 class NukeHost:
     def __init__(self, node: Any, needs_key: bool = True) -> None:
         self._node, self._needs_key = node, needs_key
-        # Remember which element inputs were used, as the artist may rewire the node meanwhile.
+        # Remember which element inputs were used, as the artist may rewire them mid-render.
         self._slots: list[int] = []
-        self.home = script.home()
+        self.program_folder = script.program_folder()
 
     def selection(self) -> Selection:
         if len(nuke.views()) > 1:
@@ -35,15 +35,15 @@ class NukeHost:
             layers=layers,
             settings=panel.settings(self._node),
             colour_config=colour.config(),
-            split=True,
+            split_passes=True,
         )
 
     def place(self, result: Result, selection: Selection) -> NodeBaker:
-        with self._editing(result), script.full_size():
+        with self._undo_context(result), script.full_size():
             tree.add(self._node, result, self._slots)
         return NodeBaker(self._node, "plate")
 
-    def _editing(self, result: Result) -> AbstractContextManager[None]:
+    def _undo_context(self, result: Result) -> AbstractContextManager[None]:
         return script.undo_step(f"mvoc {'preview' if result.is_preview else result.version}")
 
     def _layers(self, elements: list[inputs.ElementInput]) -> Iterator[HostLayer]:
@@ -62,6 +62,7 @@ class NukeHost:
     def _keys(self, frames: range) -> Iterator[HostLayer]:
         key, keyed = self._node.input(inputs.KEY), panel.key_frames(self._node)
         chosen = panel.settings(self._node)
+        # No key is needed for a plain paste, or if the `change` setting says what to change.
         if key is None and (chosen["method"] == "paste" or chosen["change"].strip()):
             return
         if key is None or not keyed:

@@ -25,7 +25,8 @@ def key_frame(node: Any, frame: int) -> None:
 
 
 def _paint_on_paste(node: Any) -> Any:
-    """Build a RotoPaint on a paste that equals mvoc's, so mvoc learns only the artist's changes."""
+    """Build the paste from Nuke nodes, and return a RotoPaint node on top for the artist."""
+    # This paste must equal mvoc's own, since mvoc learns any difference as part of the look.
     comp, elements = inputs.plate(node), inputs.elements(node)
     x, y = node.xpos() + 4 * _STEP_X, node.ypos() - (2 * len(elements) + 1) * _STEP_Y
     for each in elements:
@@ -44,13 +45,13 @@ def _paint_on_paste(node: Any) -> Any:
 def _masks(element: inputs.ElementInput, holdout: Any) -> list[tuple[Any, str, str]]:
     """Return the element's matte and the holdout, each as (node, factor, label).
 
-    The factor is a MergeExpression that multiplies the element, in which input A is the mask and
-    input B is the element.
+    The factor is the text of an expression by which to multiply the element. In that text, `Aa` is
+    the mask's alpha and `Ba` is the element's.
     """
     masks = []
     if element.matte is not None:
         cover = _coverage(element.matte)
-        # Take the minimum of matte and alpha, not the product: a matte often copies the alpha.
+        # Make the alpha min(matte, alpha). A product would thin the edges if the two are the same.
         lower = f"(Ba > 0 ? min({cover}, Ba) / Ba : {cover})"
         factor = lower if script.has_alpha(element.picture) else cover
         masks.append((element.matte, factor, "matte"))

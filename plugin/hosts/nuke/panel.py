@@ -19,19 +19,19 @@ MIXES = ("shadow", "light", "grade")
 # Settings get a prefix to avoid clashing with a Group's own knobs, such as `window`.
 _SETTING = "mvoc_{}"
 _TOOLTIPS = {
-    "key_this_frame": "Take the key input on this frame as the look to follow.",
+    "key_this_frame": "Use the key input's picture on this frame as a key.",
     "preview_this_frame": "Compose only this frame.",
     "compose": "Render the next version of the whole shot.",
     "submit_to_farm": "Have the farm render the next version.",
     "load_results": "Add the version that the farm or the panel has made.",
     "open_panel": "Make keys and compare versions in mvoc's own window.",
-    "cancel": "Stop, and add nothing.",
+    "cancel": "Stop the running command without adding a result.",
     "self_test": "Check the plugin on a small known shot. It takes a minute.",
 }
 
 
 def add_knobs(node: Any) -> None:
-    """Add the knobs and menu choices that the node lacks. Its `onCreate` calls this by name."""
+    """Add the knobs and menu choices that the node lacks. The node's `onCreate` calls this."""
     controls = installation.controls()
     for knob in _knobs(controls):
         if node.knob(knob.name()) is None:
@@ -64,7 +64,7 @@ def chosen_frames(node: Any) -> range | None:
 
 
 def show(node: Any, text: str) -> None:
-    with script.unrecorded():
+    with script.without_undo():
         node["status"].setValue(as_html(text))
 
 
@@ -76,18 +76,20 @@ def _value(node: Any, control: Control) -> Any:
 
 def _knobs(controls: list[Control]) -> Iterator[Any]:
     yield nuke.Tab_Knob("mvoc_tab", "mvoc")
-    yield _row(nuke.String_Knob("key_frames", "key frames"), "Where the key input looks right.")
-    yield _row(nuke.String_Knob("shot_frames", "frames"), "Like 1001-1100. Empty: the plate's.")
-    yield _row(nuke.File_Knob("results", "results"), "A folder. Empty: mvoc, beside the script.")
+    yield _row(nuke.String_Knob("key_frames", "key frames"), "Frames to use as keys: 1001 1040.")
+    frames_tip = "The frames to render, such as 1001-1100. If empty, all the plate's frames."
+    yield _row(nuke.String_Knob("shot_frames", "frames"), frames_tip)
+    results_tip = "The folder for results. If empty, a folder named mvoc beside the script."
+    yield _row(nuke.File_Knob("results", "results"), results_tip)
     yield from (_setting(each) for each in controls if not each.advanced)
     yield from _buttons()
     yield _row(nuke.Text_Knob("status", "", " "), "What mvoc did last.")
     yield nuke.Tab_Knob("mix_tab", "mix")
-    yield _row(nuke.Int_Knob("shown_version", "version"), "The one to show. 0: the plate.")
-    yield _row(nuke.Boolean_Knob("show_preview", "show preview"), "On its own frame only.")
+    yield _row(nuke.Int_Knob("shown_version", "version"), "The version shown. 0 shows the plate.")
+    yield _row(nuke.Boolean_Knob("show_preview", "show preview"), "Show it on the previewed frame.")
     for slot in inputs.SLOTS:
         yield from (_mix(part, slot) for part in MIXES)
-    # This tab comes last, since settings from a newer mvoc can only be appended.
+    # Keep this tab last. Nuke can only append knobs, so a newer mvoc's settings end up on it.
     yield nuke.Tab_Knob("advanced_tab", "advanced")
     yield from (_setting(each) for each in controls if each.advanced)
 

@@ -45,7 +45,7 @@ def footage_of(source: Any, role: Role, frames: range) -> HostFootage | None:
 
 
 def _plain_read(node: Any) -> Any:
-    """Follow Dots and NoOps to a Read. Return None unless it is enabled and not retimed."""
+    """Return the enabled, unretimed Read at `node` or above its Dots and NoOps, or else None."""
     while node is not None and node.Class() in _PASS_THROUGH:
         node = node.input(0)
     if node is None or node.Class() != "Read":
@@ -56,8 +56,8 @@ def _plain_read(node: Any) -> Any:
         return None
     node.forceValidate()
     # If Nuke starts the Read on another frame than its knobs imply, it is safer to bake it.
-    is_placed = _offset(node) is not None and node.firstFrame() == _read_range(node).start
-    return node if is_placed else None
+    as_expected = _offset(node) is not None and node.firstFrame() == _read_range(node).start
+    return node if as_expected else None
 
 
 def _offset(read: Any) -> int | None:
@@ -80,11 +80,8 @@ def _read_range(read: Any) -> range:
 def _start(read: Any, path: str, frames: range) -> int | None:
     """Return the footage's `start`, or None if the Read holds or loops within `frames`."""
     available, is_sequence = _read_range(read), FRAME_PATTERN.search(Path(path).name)
-    if (
-        not is_sequence
-        and read["origfirst"].value() == read["origlast"].value()
-        and len(available) == 1
-    ):
+    has_one_frame = read["origfirst"].value() == read["origlast"].value() and len(available) == 1
+    if has_one_frame and not is_sequence:
         return 0
     if frames[0] not in available or frames[-1] not in available:
         return None
@@ -93,7 +90,7 @@ def _start(read: Any, path: str, frames: range) -> int | None:
 
 
 def _curve_affects_coverage(read: Any, role: Role, path: str) -> bool:
-    """Return whether Nuke, unlike mvoc, applies the file's curve to soft edges or a grey matte."""
+    """Return whether Nuke's colour conversion alters soft edges or a grey matte, unlike mvoc's."""
     if read["raw"].value() or path.lower().endswith(".exr"):
         return False
     if role == "element":

@@ -1,4 +1,4 @@
-"""Describes everything that a Nuke node's picture depends on, so that its bake can be reused."""
+"""Builds the cache key of a Nuke bake, from the knobs, wiring and files of all upstream nodes."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class _UntrackableError(Exception):
     """The picture may depend on something untracked, such as the clock or the environment."""
 
 
-def recipe_of(source: Any) -> str | None:
+def cache_key_of(source: Any) -> str | None:
     try:
         nodes = _upstream(source)
         indices = {node.fullName(): index for index, node in enumerate(nodes)}
@@ -63,6 +63,7 @@ def _state(node: Any, indices: dict[str, int]) -> list[Any]:
     files = {name: knob for name, knob in node.knobs().items() if isinstance(knob, nuke.File_Knob)}
     script_lines = node.writeKnobs(nuke.WRITE_NON_DEFAULT_ONLY | nuke.TO_SCRIPT).splitlines()
     lines = [line for line in script_lines if _knob_in(line) not in _COSMETIC_KNOBS]
+    # A bracket starts a TCL expression, whose value could depend on anything.
     if any("[" in line for line in lines if _knob_in(line) not in files):
         raise _UntrackableError
     wiring = [None if each is None else indices[each.fullName()] for each in _inputs_of(node)]

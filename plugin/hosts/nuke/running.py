@@ -22,7 +22,8 @@ class Run:
     def __init__(self, node: Any, steps: Steps[Any]) -> None:
         self._node, self._task = node, HostTask(steps)
         self._bar = nuke.ProgressTask("mvoc")
-        # Cancel only sets this flag: Nuke handles clicks mid-step, when a generator cannot close.
+        # The Cancel button only sets this flag, and the next step acts on it. Nuke can handle a
+        # click in the middle of a step, and a generator cannot be closed while it is running.
         self.cancelled = False
 
     @classmethod

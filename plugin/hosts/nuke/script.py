@@ -13,7 +13,7 @@ from ...host import ComposeError
 from .text import escape_tcl
 
 
-def home() -> str:
+def program_folder() -> str:
     return str(Path(nuke.EXE_PATH).parent)
 
 
@@ -35,7 +35,7 @@ def set_file(node: Any, path: str) -> None:
     """Set the node's file knob, and check that Nuke does not evaluate it to another folder."""
     node["file"].setValue(escape_tcl(path))
     if Path(nuke.filename(node) or "").parent != Path(path).parent:
-        raise ComposeError(f"{path}: Nuke cannot spell this path. Choose another results folder.")
+        raise ComposeError(f"{path}: Nuke misreads this path. Choose another results folder.")
 
 
 def absolute(path: str) -> str:
@@ -73,7 +73,7 @@ def undo_step(name: str) -> Iterator[None]:
 
 
 @contextmanager
-def unrecorded() -> Iterator[None]:
+def without_undo() -> Iterator[None]:
     """Keep the block's changes out of the undo history and the script's modified flag."""
     root = nuke.root()
     modified = root.modified()
@@ -91,19 +91,19 @@ def full_size() -> Iterator[None]:
     if not root.proxy():
         yield
         return
-    with unrecorded():
+    with without_undo():
         root.setProxy(False)
     try:
         yield
     finally:
-        with unrecorded():
+        with without_undo():
             root.setProxy(True)
 
 
 @contextmanager
 def _recording(wanted: bool) -> Iterator[None]:
     """Switch undo recording on or off for the block, unless it is in that state already."""
-    # Nuke counts calls to `enable` and `disable`, and disables undo itself in some callbacks.
+    # Nuke counts calls to `enable` and `disable`, so each call must be undone exactly once.
     switch = {True: nuke.Undo.enable, False: nuke.Undo.disable}
     with ExitStack() as restore:
         if nuke.Undo.disabled() == wanted:

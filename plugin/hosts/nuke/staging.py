@@ -20,24 +20,24 @@ _START = 11
 
 
 class _StagedHost(NukeHost):
-    def _editing(self, result: Result) -> AbstractContextManager[None]:
+    def _undo_context(self, result: Result) -> AbstractContextManager[None]:
         if not script.exists(self._node):
-            raise ComposeError("its Group was deleted before it had finished.")
-        return script.unrecorded()
+            raise ComposeError("the self-test's Group was deleted before the test had finished.")
+        return script.without_undo()
 
 
 @contextmanager
 def stage(shot: KnownShot) -> Iterator[NukeHost]:
-    with script.unrecorded(), nuke.root():
+    with script.without_undo(), nuke.root():
         group = script.make("Group", label="mvoc self-test")
     try:
-        with script.unrecorded(), script.full_size(), group:
+        with script.without_undo(), script.full_size(), group:
             node = _load_toolset(group)
             _connect(node, shot)
         yield _StagedHost(node)
     finally:
         if script.exists(group):
-            with script.unrecorded():
+            with script.without_undo():
                 nuke.delete(group)
 
 
@@ -55,7 +55,7 @@ def _connect(node: Any, shot: KnownShot) -> None:
     plate, plain, moved = (
         tree.pass_read(files, shot.used, _START) for files in (shot.plate, shot.plain, shot.moved)
     )
-    # Slip one Read with `offset` and the others with `start at`, to test both modes.
+    # Time one Read with the frame mode `offset` and the others with `start at`, to test both modes.
     script.set_knobs(plain, frame_mode="offset", frame=str(shot.used[0] - _START))
     key = script.make("Read", raw=True)
     script.set_file(key, shot.key)

@@ -31,7 +31,7 @@ def add(node: Any, result: Result, slots: list[int]) -> None:
         )
     _remove_preview(node, output)
     earlier = _versions(node)
-    # Keep version numbers unique here: on disk they restart after a rename or a move.
+    # Number past the node's own versions, as numbers on disk restart if it is renamed or moved.
     number = max(int(result.version[1:]), max(earlier, default=0) + 1)
     name = _PREVIEW if result.is_preview else f"v{number:03d}"
     chosen = "parent.show_preview" if result.is_preview else f"parent.shown_version == {number}"

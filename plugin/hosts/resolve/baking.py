@@ -9,15 +9,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ...host import BakeProgress, ComposeError, Size
+from ...host import BakeSteps, ComposeError, Size
 from . import deliver, edit
-from .edit import VIDEO, TimelineRef, must
+from .edit import VIDEO, TimelineRef, require
 from .items import UNSCALED, Item, find, read_items
 
 _LOCAL_VERSION = 0
 # These settings decide which other settings can be changed, so they are set first.
-_LEADING = ("colorScienceMode", "isAutoColorManage", "rcmPresetMode", "separateColorSpaceAndGamma")
-# The timeline's copy keeps the values of the settings that start with these prefixes.
+_FIRST = ("colorScienceMode", "isAutoColorManage", "rcmPresetMode", "separateColorSpaceAndGamma")
+# Settings with these prefixes are copied from the artist's timeline to the bake's timeline.
 _INHERITED = ("colorSpace", "colorAces", "image", "timeline", "inputDRT", "outputDRT", "useCA")
 
 
@@ -31,18 +31,18 @@ class ResolveBaker:
     def colour_space(self) -> str | None:
         return self.item.colour.baked.name
 
-    def recipe(self) -> str | None:
+    def cache_key(self) -> str | None:
         with self.ref.opened():
-            return self._reread().recipe()
+            return self._reread().cache_key()
 
-    def render(self, frames: range, folder: Path, size: Size | None) -> BakeProgress:
+    def render(self, frames: range, folder: Path, size: Size | None) -> BakeSteps:
         project = self.ref.project
         with self.ref.opened() as timeline:
             item = self._reread()
             if (item.frames, item.colour) != (self.item.frames, self.item.colour):
                 raise ComposeError(f"{item.name} was changed during the compose. Compose again.")
             size = size or edit.frame_size(item.settings)
-            with deliver.settings_kept(project), _copy_of(timeline, self.ref) as copy:
+            with deliver.restoring_settings(project), _copy_of(timeline, self.ref) as copy:
                 _set_up(copy, item, size)
                 _ungrade(_solo(copy, item), copy, item)
                 yield from deliver.render(project, item.name, frames, folder, size)
@@ -61,11 +61,11 @@ def grade_layers(handle: Any, item: Item) -> list[Any]:
 def _copy_of(timeline: Any, ref: TimelineRef) -> Iterator[Any]:
     project = ref.project
     name = f"mvoc bake {uuid.uuid4().hex[:8]}"
-    copy = must(timeline.DuplicateTimeline(name), f"copy {timeline.GetName()}")
+    copy = require(timeline.DuplicateTimeline(name), f"copy {timeline.GetName()}")
     try:
-        must(edit.show(project, copy), f"open {name}")
-        # Reading the render settings opened the Deliver page, where tracks cannot be disabled.
-        must(ref.resolve.OpenPage("edit"), "open the Edit page")
+        require(edit.show(project, copy), f"open {name}")
+        # Leave the Deliver page, which saving the preset opened: tracks cannot be disabled there.
+        require(ref.resolve.OpenPage("edit"), "open the Edit page")
         yield copy
     finally:
         edit.show(project, timeline)
@@ -75,12 +75,12 @@ def _copy_of(timeline: Any, ref: TimelineRef) -> Iterator[Any]:
 def _set_up(copy: Any, item: Item, size: Size) -> None:
     """Give the timeline's copy the resolution and colour settings that the bake needs."""
     before, needed = item.settings, item.colour.bake_settings
-    # An unscaled clip would shrink in a larger timeline, so enlarge the rendered frame instead.
+    # An unscaled clip would cover less of a larger timeline, so resize only the output for it.
     resized = size != edit.frame_size(before) and item.scaling != UNSCALED
     if not (needed or resized):
         return
     # Custom timeline settings start from the factory defaults, so copy the current values over.
-    kept = {name: before[name] for name in _LEADING if name in before}
+    kept = {name: before[name] for name in _FIRST if name in before}
     kept.update({name: value for name, value in before.items() if name.startswith(_INHERITED)})
     resolution = {**edit.size_settings(size), "timelineOutputResMatchTimelineRes": "1"}
     edit.customise(copy, {**kept, **(resolution if resized else {}), **needed})
@@ -99,12 +99,12 @@ def _solo(copy: Any, item: Item) -> Any:
             wanted = (kind, track) == (VIDEO, item.track)
             copy.SetTrackLock(kind, track, False)
             copy.SetTrackEnable(kind, track, wanted)
-            must(bool(copy.GetIsTrackEnabled(kind, track)) == wanted, f"show {item.name} alone")
+            require(bool(copy.GetIsTrackEnabled(kind, track)) == wanted, f"show {item.name} alone")
     aligned = [x for x in edit.items_on(copy, item.track) if edit.frames_of(x) == item.frames]
     matches = [each for each in aligned if each.GetName() == item.name]
-    duplicate = must(matches, f"copy {item.name}")[0]
+    duplicate = require(matches, f"copy {item.name}")[0]
     if item.inspector.get("CompositeMode"):
-        must(duplicate.SetProperty("CompositeMode", 0), f"show {item.name} alone")
+        require(duplicate.SetProperty("CompositeMode", 0), f"show {item.name} alone")
     return duplicate
 
 
@@ -113,14 +113,14 @@ def _ungrade(duplicate: Any, copy: Any, item: Item) -> None:
     action = f"take the grade off a copy of {item.name}"
     graphs = [copy.GetNodeGraph()]
     if grade_layers(duplicate, item):
-        # Reset a new local version, since a remote version is shared with the artist's timeline.
+        # Add a local grade version to reset. The current one may be shared with the artist's clip.
         version = f"mvoc {uuid.uuid4().hex[:8]}"
-        must(duplicate.AddVersion(version, _LOCAL_VERSION), action)
+        require(duplicate.AddVersion(version, _LOCAL_VERSION), action)
         duplicate.LoadVersionByName(version, _LOCAL_VERSION)
-        must((duplicate.GetCurrentVersion() or {}).get("versionName") == version, action)
+        require((duplicate.GetCurrentVersion() or {}).get("versionName") == version, action)
         graphs += grade_layers(duplicate, item)
     for graph in graphs:
         if graph and graph.GetNumNodes():
-            must("ResetAllGrades" in dir(graph) and graph.ResetAllGrades(), action)
+            require("ResetAllGrades" in dir(graph) and graph.ResetAllGrades(), action)
     if duplicate.GetColorGroup():
-        must(duplicate.RemoveFromColorGroup(), action)
+        require(duplicate.RemoveFromColorGroup(), action)

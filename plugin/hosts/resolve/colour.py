@@ -35,7 +35,7 @@ _SCENE_SPACES = {
     "S-Log3 S-Gamut3.Cine": ("S-Gamut3.Cine/S-Log3", "Sony S-Gamut3.Cine/S-Log3"),
     "V-Log V-Gamut": ("Panasonic V-Gamut/V-Log", "Panasonic V-Gamut/Panasonic V-Log"),
 }
-# In an ACES project these names mean inverse output transforms, so they are not mapped there.
+# An ACES project uses these names for inverse output transforms, so it ignores this table.
 _VIDEO_SPACES = {
     "Camera Rec.709": ("Rec.709 (Scene)", "Rec.709/Rec.709"),
     "Gamma 2.2 Encoded Rec.709": ("Rec.709 Gamma 2.2", "Rec.709/Gamma 2.2"),
@@ -74,12 +74,12 @@ def is_managed(settings: SettingValues) -> bool:
 def colour_of(properties: dict[str, Any], files: list[str], settings: SettingValues) -> Colour:
     suffixes = {Path(path).suffix.lower() for path in files}
     if not is_managed(settings):
-        # Without colour management Resolve keeps code values, so a bake is in its files' space.
+        # Without colour management Resolve converts nothing, so a bake has its files' colour space.
         space = Space(_assumed_space(suffixes, settings), {})
         return Colour(space if suffixes == {".dpx"} else Space(None, {}), space, {})
     tags = tags_of(properties, settings)
     name = _ocio_name("/".join(tags.values()), _SCENE_SPACES if _is_aces(settings) else SPACES)
-    # Bake a linear movie or JPEG, since mvoc would write its comp in sRGB instead.
+    # Bake a linear movie or JPEG. From such a plate, mvoc would write an sRGB comp, not linear.
     needs_bake = _is_linear(name) and not suffixes <= {".exr", ".tif", ".tiff", ".png", ".dpx"}
     source = Space(name, tags) if name and not needs_bake else None
     if _is_aces(settings):
@@ -95,12 +95,13 @@ def as_coverage(settings: SettingValues) -> Colour:
 
 
 def tags_of(properties: dict[str, Any], settings: SettingValues) -> dict[str, str]:
-    """Return a clip's input colour space properties, with `Project` resolved to the project's."""
+    """Return a clip's input colour space properties, replacing `Project` by its actual value."""
     if _is_aces(settings):
         defaults = {"IDT": "colorAcesIDT"}
     else:
         defaults = {"Input Color Space": "colorSpaceInput"}
-        defaults.update({"Input Gamma": "colorSpaceInputGamma"} if _is_split(settings) else {})
+        if _has_separate_gamma(settings):
+            defaults["Input Gamma"] = "colorSpaceInputGamma"
     tags = {tag: str(properties.get(tag) or "") for tag in defaults}
     deferred = [tag for tag in tags if tags[tag] == "Project"]
     return {**tags, **{tag: str(settings.get(defaults[tag], "")) for tag in deferred}}
@@ -116,10 +117,10 @@ def tag(media: Any, space: Space, settings: SettingValues) -> None:
         for name, value in space.tags.items():
             media.SetClipProperty(name, value)
     if not is_tagged():
-        hint = " It may need 'Use separate color space and gamma' off." * _is_split(settings)
+        hint = " Try turning off 'Use separate color space and gamma'."
         raise ComposeError(
             f"Resolve would not give the result the input colour space "
-            f"{'/'.join(space.tags.values())}.{hint}"
+            f"{'/'.join(space.tags.values())}.{hint if _has_separate_gamma(settings) else ''}"
         )
 
 
@@ -127,7 +128,7 @@ def _is_aces(settings: SettingValues) -> bool:
     return str(settings["colorScienceMode"]).startswith("aces")
 
 
-def _is_split(settings: SettingValues) -> bool:
+def _has_separate_gamma(settings: SettingValues) -> bool:
     return bool(settings.get("separateColorSpaceAndGamma") == "1")
 
 
@@ -143,18 +144,19 @@ def _assumed_space(suffixes: set[str], settings: SettingValues) -> str | None:
     """Return the space that mvoc assumes for untagged files. For DPX, use the timeline's space."""
     if suffixes != {".dpx"}:
         return LINEAR if suffixes == {".exr"} else SRGB
-    parts = ["colorSpaceTimeline", "colorSpaceTimelineGamma"][: 1 + _is_split(settings)]
+    parts = ["colorSpaceTimeline"]
+    if _has_separate_gamma(settings):
+        parts.append("colorSpaceTimelineGamma")
     return _ocio_name("/".join(str(settings.get(part)) for part in parts), SPACES)
 
 
 def _linear_space(settings: SettingValues) -> Space:
-    if _is_split(settings):
+    if _has_separate_gamma(settings):
         return Space(LINEAR, {"Input Color Space": "Rec.709", "Input Gamma": "Linear"})
     return Space("ACEScg", {"Input Color Space": "ACEScg"})
 
 
 def _render_settings(space: Space) -> SettingValues:
-    """Return the timeline settings that render in `space`."""
     # Set the timeline's space as well as the output's, so no curve is applied after premultiplying.
     spaces = {
         f"colorSpace{stage}{part}": value

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ...host import BakeProgress, ComposeError, Size
-from .edit import must
+from ...host import BakeSteps, ComposeError, Size
+from .edit import require
 
 _START_TIMEOUT_S = 3
 _STOP_TIMEOUT_S = 30
@@ -18,11 +18,11 @@ _SINGLE_CLIP, _PREMULTIPLIED = 1, 0
 
 
 @contextmanager
-def settings_kept(project: Any) -> Iterator[None]:
+def restoring_settings(project: Any) -> Iterator[None]:
     """Restore the render settings on exit. Scripts cannot read them, so save them as a preset."""
     preset = f"mvoc {uuid.uuid4().hex[:8]}"
     chosen, mode = project.GetCurrentRenderFormatAndCodec() or {}, project.GetCurrentRenderMode()
-    must(project.SaveAsNewRenderPreset(preset), "put the render settings by")
+    require(project.SaveAsNewRenderPreset(preset), "save the render settings")
     try:
         yield
     finally:
@@ -36,7 +36,7 @@ def settings_kept(project: Any) -> Iterator[None]:
             project.SetCurrentRenderFormatAndCodec(chosen["format"], chosen["codec"])
 
 
-def render(project: Any, name: str, frames: range, folder: Path, size: Size) -> BakeProgress:
+def render(project: Any, name: str, frames: range, folder: Path, size: Size) -> BakeSteps:
     _set_output(project, frames, folder, size)
     job = project.AddRenderJob()
     if not job:
@@ -45,7 +45,7 @@ def render(project: Any, name: str, frames: range, folder: Path, size: Size) -> 
             f"Check that {folder.parent} is within its Media Storage."
         )
     try:
-        must(project.StartRendering([job], False), f"start baking {name}")
+        require(project.StartRendering([job], False), f"start baking {name}")
         try:
             yield from _progress(project, job, name)
         finally:
@@ -57,8 +57,8 @@ def render(project: Any, name: str, frames: range, folder: Path, size: Size) -> 
 def _set_output(project: Any, frames: range, folder: Path, size: Size) -> None:
     # Start from a video preset, since a preset such as Audio Only overrides the settings below.
     project.LoadRenderPreset("H.264 Master")
-    must(project.SetCurrentRenderMode(_SINGLE_CLIP), "render a single clip")
-    must(project.SetCurrentRenderFormatAndCodec("exr", "RGBHalfZIP"), "render EXR")
+    require(project.SetCurrentRenderMode(_SINGLE_CLIP), "render a single clip")
+    require(project.SetCurrentRenderFormatAndCodec("exr", "RGBHalfZIP"), "render EXR")
     groups = {
         "frames": {"SelectAllFrames": False, "MarkIn": frames[0], "MarkOut": frames[-1]},
         "folder": {"TargetDir": str(folder), "CustomName": "bake."},
@@ -66,13 +66,13 @@ def _set_output(project: Any, frames: range, folder: Path, size: Size) -> None:
         "alpha": {"ExportAlpha": True, "AlphaMode": _PREMULTIPLIED},
     }
     for what, settings in groups.items():
-        must(project.SetRenderSettings(settings), f"set the bake's {what}")
+        require(project.SetRenderSettings(settings), f"set the bake's {what}")
     # Set these separately, since one unsupported setting makes Resolve reject the whole call.
     project.SetRenderSettings({"ExportAudio": False})
     project.SetRenderSettings({"DataBurnIn": "None"})
 
 
-def _progress(project: Any, job: str, name: str) -> BakeProgress:
+def _progress(project: Any, job: str, name: str) -> BakeSteps:
     """Yield the job's progress until it ends. `JobStatus` is localised, so it is not used."""
     starting_until = time.monotonic() + _START_TIMEOUT_S
     while True:

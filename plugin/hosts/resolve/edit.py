@@ -14,8 +14,8 @@ VIDEO = "video"
 SettingValues = dict[str, Any]
 
 
-def must(answer: T, action: str) -> T:
-    """Return an API call's answer, or raise if it failed.
+def require(answer: T, action: str) -> T:
+    """Return an API call's answer, or raise "Resolve would not <action>" if the call failed.
 
     Resolve reports failure by returning None or False, as every call does while a dialog is open.
     """
@@ -25,7 +25,7 @@ def must(answer: T, action: str) -> T:
 
 
 def current_project(resolve: Any) -> Any:
-    return must(resolve.GetProjectManager().GetCurrentProject(), "name the open project")
+    return require(resolve.GetProjectManager().GetCurrentProject(), "return the open project")
 
 
 def timelines_of(project: Any) -> list[Any]:
@@ -40,7 +40,7 @@ def on_edit_page(resolve: Any) -> Iterator[None]:
         raise ComposeError("Resolve is rendering. Try again when it has finished.")
     page, shown = resolve.GetCurrentPage(), project.GetCurrentTimeline()
     try:
-        must(page == "edit" or resolve.OpenPage("edit"), "open the Edit page")
+        require(page == "edit" or resolve.OpenPage("edit"), "open the Edit page")
         yield
     finally:
         if shown:
@@ -59,7 +59,7 @@ def show(project: Any, timeline: Any) -> bool:
 
 @dataclass(frozen=True)
 class TimelineRef:
-    """A reference to a timeline by its ID, as the artist may switch timelines during a compose."""
+    """Finds a timeline by its ID, as the artist may switch to another one during a render."""
 
     resolve: Any
     project_id: str
@@ -95,18 +95,17 @@ class TimelineRef:
         """Make the timeline current on the Edit page, and restore the artist's view on exit."""
         timeline = self.timeline
         with on_edit_page(self.resolve):
-            must(show(self.project, timeline), f"open {timeline.GetName()}")
+            require(show(self.project, timeline), f"open {timeline.GetName()}")
             yield timeline
 
     def settings(self) -> SettingValues:
         custom = self.timeline.GetSetting() or {}
-        shared = must(self.project.GetSetting(), "read the project's settings")
+        shared = require(self.project.GetSetting(), "read the project's settings")
         return {**shared, **custom} if custom.get("useCustomSettings") == "1" else dict(shared)
 
 
 def customise(timeline: Any, settings: SettingValues) -> None:
-    """Change a temporary timeline's settings. Callers must check that the changes took effect."""
-    # The return value of `SetSetting` is unreliable, so it is ignored.
+    """Change a timeline's settings. Callers must read them back: Resolve misreports success."""
     timeline.SetSetting("useCustomSettings", "1")
     for name, value in settings.items():
         if str(timeline.GetSetting(name)) != str(value):

@@ -1,4 +1,4 @@
-"""Reads speed, keyframes, fades and transitions from OTIO, since Resolve's API omits them."""
+"""Reads speed, keyframes, fades and transitions from an OTIO export, as Resolve's API cannot."""
 
 from __future__ import annotations
 
@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from ...host import FileSequence
-from .edit import must
+from .edit import require
 
 OtioNode = dict[str, Any]
 # A clip is identified by its track's name and its frames.
 ClipPosition = tuple[str, range]
 
-# Every clip has these effects. The export lists only their parameters that were changed.
-_INSPECTOR = (
+# Every clip has these Inspector effects. The export lists only the parameters that were changed.
+_BUILT_IN = (
     "Transform",
     "Cropping",
     "Dynamic Zoom",
@@ -33,10 +33,9 @@ class ExportedClip:
     """A clip or a compound clip in the OTIO export."""
 
     node: OtioNode
-    # These transitions are at the clip's head or tail.
     transitions: list[OtioNode]
-    # A dissolve is a transition that also shows another clip, or frames beyond this clip's ends.
-    dissolves: bool
+    # This is true if a transition also shows another clip, or frames beyond this clip's ends.
+    has_dissolve: bool
 
     @property
     def reference(self) -> OtioNode:
@@ -50,14 +49,14 @@ class ExportedClip:
     def is_untouched(self) -> bool:
         """Return whether the clip shows its files unaltered, apart from scaling to the frame."""
         changed = any(each["Parameter ID"] != "scale" for each in self._parameters())
-        inspector_only = all(_name(effect) in _INSPECTOR for effect in self._effects())
+        inspector_only = all(_name(effect) in _BUILT_IN for effect in self._effects())
         zooms = any(_name(effect) == "Dynamic Zoom" for effect in self._effects())
         return inspector_only and not (changed or zooms or self.transitions)
 
     @property
     def is_fully_described(self) -> bool:
         """Return whether the clip has files, and only effects whose settings the export lists."""
-        known = (_name(each) in _INSPECTOR or _is_retime(each) for each in self._effects())
+        known = (_name(each) in _BUILT_IN or _is_retime(each) for each in self._effects())
         return bool(_files(self.reference)) and all(known)
 
     @property
@@ -90,7 +89,7 @@ class ExportedClip:
         paths = _files(self.reference)
         return (paths[0], offset) if paths else None
 
-    def recipe(self) -> str:
+    def cache_key(self) -> str:
         picture = [self.node["source_range"], self.reference, self._effects(), self.transitions]
         return json.dumps(picture, sort_keys=True)
 
@@ -110,7 +109,7 @@ def export(resolve: Any, timeline: Any, rate: float) -> dict[ClipPosition, list[
     with tempfile.TemporaryDirectory(prefix="mvoc_") as folder:
         path = Path(folder, "timeline.otio")
         done = timeline.Export(str(path), resolve.EXPORT_OTIO, resolve.EXPORT_NONE)
-        must(done and path.is_file(), f"export {timeline.GetName()} to read its effects")
+        require(done and path.is_file(), f"export {timeline.GetName()} to read its effects")
         return _index(json.loads(path.read_bytes()), timeline.GetStartFrame(), rate)
 
 
@@ -164,7 +163,7 @@ def _is_retime(effect: OtioNode) -> bool:
 
 
 def _frames(time: OtioNode, rate: float) -> float:
-    """Convert a time to frames at `rate`. Allow for Resolve's uneven rounding of 23.976."""
+    """Convert a time to frames at `rate`. Treat near rates, as 23.976 and 23.98, as equal."""
     source_rate = time["rate"]
     return float(time["value"] * (1 if abs(source_rate - rate) < 0.005 else rate / source_rate))
 

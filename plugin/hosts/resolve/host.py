@@ -20,8 +20,8 @@ from .items import Item, read_items, selected_ids
 _CUTS_OUT = re.compile(r"magic mask|keyer|matte", re.IGNORECASE)
 
 
-def home() -> str:
-    """Return Resolve's default program folder. A script's own Python is installed elsewhere."""
+def program_folder() -> str:
+    """Return Resolve's default program folder. `sys.executable` is not inside it."""
     folders = {
         "win32": Path(os.environ.get("PROGRAMFILES", ""), "Blackmagic Design"),
         "darwin": Path("/Applications/DaVinci Resolve"),
@@ -32,7 +32,7 @@ def home() -> str:
 class ResolveHost:
     def __init__(self, ref: TimelineRef, marker: settings.MarkerSettings) -> None:
         self._ref, self._marker = ref, marker
-        self.home = home()
+        self.program_folder = program_folder()
 
     def selection(self) -> Selection:
         ref = self._ref
@@ -52,11 +52,11 @@ class ResolveHost:
         layers = [_item(layer) for layer in selection.layers]
         name = timeline.result_name(selection.name, result.version)
         try:
-            placed = results.place(self._ref, result, name, layers, not selection.plate.footage)
+            added = results.place(self._ref, result, name, layers, not selection.plate.footage)
         except ComposeError as error:
             where = "" if result.folder in str(error) else f" The result is in {result.folder}."
             raise ComposeError(f"{error}{where}") from None
-        return ResolveBaker(self._ref, placed)
+        return ResolveBaker(self._ref, added)
 
 
 def _clip(ref: TimelineRef, item: Item, selected: bool) -> timeline.HostClip:
@@ -92,13 +92,13 @@ def _refusal(item: Item, role: str) -> str | None:
     exported = item.exported
     if item.name.startswith("Adjustment Clip"):
         return "has no picture of its own. Leave it out."
-    if exported and exported.dissolves:
+    if exported and exported.has_dissolve:
         return "has a transition across its edge. Take that off, and put it on the result instead."
     if role in ("plate", "element") and item.inspector.get("CompositeMode"):
         return "has a composite mode other than Normal. Set it to Normal, or leave it out."
     if role == "element" and (tool := next(filter(_CUTS_OUT.search, _grade_tools(item)), None)):
         return (
-            f"has {tool} in its grade, and layers go ungraded. Make it a compound clip, "
+            f"has {tool} in its grade, but mvoc ignores grades. Make it a compound clip, "
             "or give it a matte on a track named 'mvoc matte' and take the tool off."
         )
     if not (item.is_matte or item.colour.baked.name):
@@ -119,8 +119,9 @@ def _grade_tools(item: Item) -> list[Any]:
 
 
 def _match_bakes(layers: list[HostLayer]) -> list[HostLayer]:
-    """If any layer is baked, ignore every file's colour tags, as an unmanaged bake loses them."""
+    """If any layer is baked, give each unbaked layer the colour space that a bake would have."""
     if all(layer.footage for layer in layers):
         return layers
+    # An unmanaged bake loses its files' colour tags, so the other layers must ignore theirs too.
     footage = [x.footage and replace(x.footage, colour_space=x.baker.colour_space) for x in layers]
     return [replace(layer, footage=each) for layer, each in zip(layers, footage)]

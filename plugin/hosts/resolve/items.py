@@ -19,7 +19,7 @@ from .export import ExportedClip, export
 UNSCALED, FIT, FILL, STRETCH = 1, 2, 3, 4
 _SCALINGS = {"centerCrop": UNSCALED, "scaleToFit": FIT, "scaleToCrop": FILL, "stretch": STRETCH}
 _ALPHAS: dict[str, Any] = {"None": "none", "Straight": "straight", "Premultiplied": "premultiplied"}
-# A clip is baked unless its attributes have these values. A localised value also causes a bake.
+# A clip is baked unless its attributes have these values. In another language they never match.
 _NEUTRAL = {
     "Data Level": "Auto",
     "Enable Deinterlacing": "0",
@@ -85,7 +85,7 @@ class Item:
         return int(self.inspector.get("Scaling") or 0) or shared
 
     def shown(self) -> Size | None:
-        """Return the `HostClip.shown` size of an item that has `footage`."""
+        """Return the item's drawn size, or None if its pixels are not square or it is distorted."""
         size, frame = self.size, frame_size(self.settings)
         square = self.settings.get("timelinePixelAspectRatio", "square") == "square"
         if not size or not all(size) or not square:
@@ -104,18 +104,19 @@ class Item:
         space = self.colour.source
         return HostFootage(*found, space.name, alpha) if found and space else None
 
-    def recipe(self) -> str | None:
-        """Return the bake's recipe, or None if a setting cannot be read, as in a Fusion comp."""
+    def cache_key(self) -> str | None:
+        """Return the bake's cache key, or None if some settings are unreadable, as in Fusion."""
         if not (self.exported and self.exported.is_fully_described and self._is_plain_media()):
             return None
         settings = sorted(s for s in self.settings.items() if s[0].startswith(_PICTURE_SETTINGS))
         attributes = [self.attributes.get(name) for name in _PICTURE_ATTRIBUTES]
         tags = [self.attributes.get(name) for name in ("Input Color Space", "Input Gamma", "IDT")]
         source = self.handle.GetSourceStartFrame(), self.handle.GetSourceEndFrame()
-        place = self.frames, source, frame_size(self.settings), rate_of(self.settings)
+        layout = self.frames, source, frame_size(self.settings), rate_of(self.settings)
         files = [fingerprint(path) for path in self.files]
         inspector = sorted(self.inspector.items())
-        return repr((self.exported.recipe(), inspector, attributes, tags, settings, place, files))
+        exported = self.exported.cache_key()
+        return repr((exported, inspector, attributes, tags, settings, layout, files))
 
     def _is_plain_media(self) -> bool:
         readable = bool(self.files) and installation.is_readable(self.files[0])
@@ -161,6 +162,6 @@ def find(items: list[Item], item_id: str, name: str) -> Item:
 
 
 def selected_ids(timeline: Any) -> set[str]:
-    """Return the selected items' IDs. Before Resolve 21.0.4 scripts cannot see the selection."""
+    """Return the selected items' IDs. Return none before Resolve 21.0.4, which hides them."""
     chosen = timeline.GetSelectedClips() if "GetSelectedClips" in dir(timeline) else None
     return {handle.GetUniqueId() for handle in chosen or []}

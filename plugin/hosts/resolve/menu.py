@@ -10,7 +10,7 @@ from ...host import ComposeError
 from ...self_test import self_test
 from . import results, settings, staging, windows
 from .edit import TimelineRef
-from .host import ResolveHost, home
+from .host import ResolveHost, program_folder
 from .script import Script, log
 
 
@@ -26,10 +26,11 @@ def choose(entry: str, script_globals: dict[str, Any]) -> None:
 
 
 def _run(entry: str, script: Script) -> None:
-    # Even the settings must wait for a running task, as a bake makes a temporary timeline current.
+    # Refuse even Settings while busy: during a bake, the current timeline is a temporary copy.
     script.refuse_if_busy()
     if entry == "self_test":
-        script.run(HostTask(self_test("resolve", home(), partial(staging.stage, script.resolve))))
+        stage = partial(staging.stage, script.resolve)
+        script.run(HostTask(self_test("resolve", program_folder(), stage)))
         return
     ref = TimelineRef.shown(script.resolve)
     if entry == "settings":
@@ -42,7 +43,7 @@ def _run(entry: str, script: Script) -> None:
 
 def _edit_settings(script: Script, ref: TimelineRef) -> None:
     def save(texts: dict[str, str]) -> None:
-        settings.parse(texts)
+        settings.parse(texts)  # Raise before saving if a value is invalid.
         settings.write(ref, texts)
 
     if script.ui:
@@ -51,4 +52,4 @@ def _edit_settings(script: Script, ref: TimelineRef) -> None:
     if not settings.has_marker(ref):
         save(settings.read(ref))
     names = ", ".join(control.name for control in settings.controls())
-    log(f"double-click the marker '{settings.MARKER}' and edit its notes. It may name: {names}.")
+    log(f"double-click the marker '{settings.MARKER}' and edit its notes. Settings: {names}.")

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ...host import FileSequence
-from .edit import frames_of, items_on, must
+from .edit import frames_of, items_on, require
 
 _BIN = "mvoc"
 _PICTURE_ONLY = 1
@@ -31,7 +31,7 @@ def import_still(pool: Any, path: str) -> Any:
 
 def set_alpha(media: Any, mode: str) -> None:
     if media.GetClipProperty("Alpha mode") != mode:
-        must(media.SetClipProperty("Alpha mode", mode), f"set the alpha of {media.GetName()}")
+        require(media.SetClipProperty("Alpha mode", mode), f"set the alpha of {media.GetName()}")
 
 
 def discard(pool: Any, media: list[Any]) -> None:
@@ -47,9 +47,10 @@ def discard(pool: Any, media: list[Any]) -> None:
 def in_mvoc_bin(pool: Any) -> Iterator[None]:
     """Open the mvoc bin for the block, as Resolve puts anything new in the open bin."""
     before = pool.GetCurrentFolder()
-    mvoc_bin = _find_bin(pool) or must(pool.AddSubFolder(pool.GetRootFolder(), _BIN), "add a bin")
+    mvoc_bin = _find_bin(pool) or pool.AddSubFolder(pool.GetRootFolder(), _BIN)
+    require(mvoc_bin, "add a bin")
     try:
-        must(pool.SetCurrentFolder(mvoc_bin), "open a bin")
+        require(pool.SetCurrentFolder(mvoc_bin), "open a bin")
         yield
     finally:
         pool.SetCurrentFolder(before)
@@ -67,20 +68,20 @@ def put_on_track(
     placed: list[Any] = []
     for origin, length in product(origins, [len(frames), len(frames) - 1]):
         if placed:
-            must(timeline.DeleteClips(placed, False), "take a misplaced clip off again")
+            require(timeline.DeleteClips(placed, False), "take a misplaced clip off again")
         source = {"startFrame": origin + offset, "endFrame": origin + offset + length}
         placed = append(pool, timeline, media, track, frames[0], source)
         if placed and (frames_of(placed[0]), placed[0].GetLeftOffset()) == (frames, offset):
             return placed[0]
-    # Refuse a clip on the right frames with the wrong offset, which the caller would not notice.
-    must(placed and frames_of(placed[0]) != frames, f"put {media.GetName()} on the timeline")
+    # No attempt was exact. The caller checks only the frames, so raise here for a wrong offset.
+    require(placed and frames_of(placed[0]) != frames, f"put {media.GetName()} on the timeline")
     return placed[0]
 
 
 def append(
     pool: Any, timeline: Any, media: Any, track: int, frame: int, source: dict[str, int]
 ) -> list[Any]:
-    """Append a clip and return the track's items, as Resolve may return an item that it dropped."""
+    """Append a clip, and return the track's items. Resolve's own answer can list a failed clip."""
     where = {"trackIndex": track, "recordFrame": frame, "mediaType": _PICTURE_ONLY}
     pool.AppendToTimeline([{"mediaPoolItem": media, **source, **where}])
     return items_on(timeline, track)
@@ -93,4 +94,4 @@ def _find_bin(pool: Any) -> Any:
 
 def _import(pool: Any, source: Any, path: str) -> Any:
     with in_mvoc_bin(pool):
-        return must(pool.ImportMedia([source]), f"import {path}")[0]
+        return require(pool.ImportMedia([source]), f"import {path}")[0]

@@ -8,7 +8,7 @@ from typing import Any
 from ... import timeline as shared
 from ...host import ComposeError, Result, overlap
 from . import colour, pool
-from .edit import VIDEO, TimelineRef, frames_of, items_on, must, playhead, rate_of
+from .edit import VIDEO, TimelineRef, frames_of, items_on, playhead, rate_of, require
 from .items import STRETCH, Item, find, read_items, selected_ids
 
 _MIX = ("Opacity", "CompositeMode")
@@ -31,7 +31,7 @@ def place(
         overlapping = [item for item in items if overlap(item.frames, result.frames)]
         track = _add_track(timeline, overlapping, {layer.id for layer in layers}, result)
         undo.callback(timeline.DeleteTrack, VIDEO, track)
-        must(timeline.SetTrackName(VIDEO, track, name), "name the new track")
+        require(timeline.SetTrackName(VIDEO, track, name), "name the new track")
         handle = pool.put_on_track(media_pool, timeline, media, track, result.frames)
         result.check_frames(name, frames_of(handle))
         # A baked plate already has its framing, so its result just fills the frame.
@@ -40,14 +40,14 @@ def place(
         _copy_grade(plate, handle, result)
         showing = (item for item in overlapping if item.is_result and item.is_on)
         earlier = [item for item in showing if shared.is_version_of(item.frames, result.frames)]
-        _supersede(handle, earlier, result, undo)
+        _replace_earlier(handle, earlier, result, undo)
         placed = find(read_items(ref), handle.GetUniqueId(), name)
         undo.pop_all()
     return placed
 
 
 def take_off(ref: TimelineRef) -> str:
-    """Remove the top result at the selection or playhead, in place of an undo. Keep its files."""
+    """Remove the top result at the selection or playhead, and enable the previous version."""
     with ref.opened() as timeline:
         items, chosen = read_items(ref), selected_ids(timeline)
         starts = [item.frames[0] for item in items if item.id in chosen]
@@ -59,14 +59,14 @@ def take_off(ref: TimelineRef) -> str:
         media = last.handle.GetMediaPoolItem()
         alone = len(items_on(timeline, last.track)) == 1 and shared.is_result(last.track_name)
         if alone:
-            must(timeline.DeleteTrack(VIDEO, last.track), f"delete {last.name}")
+            require(timeline.DeleteTrack(VIDEO, last.track), f"delete {last.name}")
         else:
-            must(timeline.DeleteClips([last.handle], False), f"delete {last.name}")
+            require(timeline.DeleteClips([last.handle], False), f"delete {last.name}")
         # Keep a clip that is still used, since deleting it from the pool removes it everywhere.
         if media and str(media.GetClipProperty("Usage")) == "0":
             pool.discard(ref.project.GetMediaPool(), [media])
         if earlier and not any(item.is_on for item in earlier):
-            must(earlier[-1].handle.SetClipEnabled(True), f"switch {earlier[-1].name} on")
+            require(earlier[-1].handle.SetClipEnabled(True), f"switch {earlier[-1].name} on")
     return f"Took off {last.name}. Its files are still on disk."
 
 
@@ -84,7 +84,7 @@ def _add_track(timeline: Any, overlapping: list[Item], layer_ids: set[str], resu
     top = max(item.track for item in overlapping if item.id in layer_ids or item.is_result)
     over = next((item for item in overlapping if item.track > top), None)
     inserted = over and timeline.AddTrack(VIDEO, {"index": over.track})
-    must(inserted or timeline.AddTrack(VIDEO), "add a track")
+    require(inserted or timeline.AddTrack(VIDEO), "add a track")
     if over and not items_on(timeline, over.track):
         return over.track
     if over:
@@ -96,23 +96,23 @@ def _set_property(handle: Any, name: str, value: Any) -> None:
     if handle.GetProperty(name) != value:
         # Resolve returns menu choices as floats, but accepts them only as integers.
         exact = float(value) if name == "Opacity" else int(value)
-        must(handle.SetProperty(name, exact), f"set the result's {name}")
+        require(handle.SetProperty(name, exact), f"set the result's {name}")
 
 
 def _copy_grade(plate: Item, handle: Any, result: Result) -> None:
     action = f"copy the grade of {plate.name}"
     # A generator clip has no node graph, and so no grade to copy.
     if plate.handle.GetNodeGraph(1):
-        must(plate.handle.CopyGrades([handle]), action)
+        require(plate.handle.CopyGrades([handle]), action)
     if group := plate.handle.GetColorGroup():
-        must(handle.AssignToColorGroup(group), action)
+        require(handle.AssignToColorGroup(group), action)
     if int(plate.settings.get("nodeStackLayers") or 1) > 1:
         result.notices.append(
             f"Only the current node stack layer of {plate.name} was copied. Copy the others."
         )
 
 
-def _supersede(handle: Any, showing: list[Item], result: Result, undo: ExitStack) -> None:
+def _replace_earlier(handle: Any, showing: list[Item], result: Result, undo: ExitStack) -> None:
     """Disable the earlier versions, and copy the top one's opacity and composite mode."""
     if showing:
         top = showing[-1]
@@ -120,8 +120,8 @@ def _supersede(handle: Any, showing: list[Item], result: Result, undo: ExitStack
             _set_property(handle, name, top.inspector[name])
         if top.exported and top.exported.has_keyed_opacity:
             result.notices.append(
-                f"Scripts cannot copy the opacity keys of {top.name}. Use Paste Attributes."
+                f"Scripts cannot copy the opacity keyframes of {top.name}. Use Paste Attributes."
             )
     for item in showing:
-        must(item.handle.SetClipEnabled(False), f"switch {item.name} off")
+        require(item.handle.SetClipEnabled(False), f"switch {item.name} off")
         undo.callback(item.handle.SetClipEnabled, True)

@@ -11,7 +11,7 @@ from ...compose import POLL_INTERVAL_S, HostTask
 from ...host import ComposeError
 from .windows import ResolveWindow, progress_window
 
-# Scripts communicate through these Fusion data keys. A busy script keeps writing the time.
+# Scripts share these Fusion data keys. A busy script keeps writing the time to `_HEARTBEAT`.
 _HEARTBEAT, _CANCEL = "mvoc.at_work", "mvoc.cancel"
 _HEARTBEAT_TIMEOUT_S = 20
 _CONSOLE_INTERVAL_S = 5
@@ -19,7 +19,6 @@ _CONSOLE_INTERVAL_S = 5
 
 class Script:
     def __init__(self, script_globals: dict[str, Any]) -> None:
-        """Take the globals that Resolve gives to a menu script."""
         self.resolve = script_globals.get("resolve") or script_globals["app"].GetResolve()
         self.bmd = script_globals["bmd"]
         self._fusion = self.resolve.Fusion()

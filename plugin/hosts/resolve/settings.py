@@ -14,10 +14,11 @@ from typing import Any, NamedTuple
 from ... import installation
 from ...host import ComposeError, safe_name
 from ...installation import Control
-from .edit import TimelineRef, must, timelines_of
+from .edit import TimelineRef, require, timelines_of
 
 MARKER = "mvoc settings"
-FOLDER = Control("folder", "results folder", "Each shot gets a folder here.", False, "text", "")
+_FOLDER_TIP = "The folder for results. Each shot gets a subfolder."
+FOLDER = Control("folder", "results folder", _FOLDER_TIP, advanced=False, kind="text", default="")
 _BOOLEANS = {"on": True, "true": True, "off": False, "false": False}
 
 
@@ -31,7 +32,7 @@ def controls() -> list[Control]:
 
 
 def read(ref: TimelineRef) -> dict[str, str]:
-    """Return the settings as text, from this timeline's marker or else the project's first one."""
+    """Return each setting's text. If this timeline has no marker, use another timeline's."""
     notes = (
         marker["note"]
         for timeline in [ref.timeline, *timelines_of(ref.project)]
@@ -43,10 +44,9 @@ def read(ref: TimelineRef) -> dict[str, str]:
 
 
 def parse(texts: dict[str, str]) -> MarkerSettings:
-    """Validate the settings' texts and convert them to values."""
     known = {control.name: control for control in controls()}
     if unknown := sorted(set(texts) - set(known)):
-        raise ComposeError(f"'{unknown[0]}' is no setting. Correct the marker '{MARKER}'.")
+        raise ComposeError(f"there is no setting '{unknown[0]}'. Correct the marker '{MARKER}'.")
     values = {name: _value(control, texts.get(name, "")) for name, control in known.items()}
     folder = Path(values.pop(FOLDER.name)).expanduser()
     if not folder.is_absolute():
@@ -55,7 +55,7 @@ def parse(texts: dict[str, str]) -> MarkerSettings:
 
 
 def write(ref: TimelineRef, texts: dict[str, str]) -> None:
-    """Replace the marker. List an advanced setting only if it differs from its default."""
+    """Save the settings in a new marker, omitting advanced settings that have their default."""
     lines = []
     for control in controls():
         text = " ".join(texts.get(control.name, "").splitlines()) or as_text(control.default)
@@ -63,9 +63,10 @@ def write(ref: TimelineRef, texts: dict[str, str]) -> None:
             lines.append(f"{control.name} = {text}")
     with ref.opened() as timeline:
         old, taken = list(_markers(timeline)), timeline.GetMarkers() or {}
-        # Add the new marker first, so a failure loses nothing. A frame can hold only one marker.
+        # Add the new marker before deleting the old one, so that a failure loses no settings.
+        # A frame can hold only one marker, so use the first free frame.
         frame = next(frame for frame in count() if frame not in taken)
-        must(timeline.AddMarker(frame, "Cream", MARKER, "\n".join(lines), 1, ""), "add a marker")
+        require(timeline.AddMarker(frame, "Cream", MARKER, "\n".join(lines), 1, ""), "add a marker")
         for frame, _ in old:
             timeline.DeleteMarkerAtFrame(frame)
 
@@ -75,7 +76,9 @@ def has_marker(ref: TimelineRef) -> bool:
 
 
 def as_text(value: Any) -> str:
-    return ("off", "on")[value] if isinstance(value, bool) else str(value)
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    return str(value)
 
 
 def _markers(timeline: Any) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -93,7 +96,7 @@ def _value(control: Control, text: str) -> Any:
     if not text or control.kind == "text":
         return text or control.default
     if control.kind in ("choice", "bool"):
-        options = {each: each for each in control.choices} or _BOOLEANS
+        options = {each.lower(): each for each in control.choices} or _BOOLEANS
         if text.lower() not in options:
             raise ComposeError(f"{control.label} '{text}' must be one of {', '.join(options)}.")
         return options[text.lower()]

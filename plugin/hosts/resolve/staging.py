@@ -10,7 +10,7 @@ from typing import Any
 from ...host import ComposeError
 from ...self_test import KnownShot
 from . import edit, pool, settings
-from .edit import VIDEO, TimelineRef, frames_of, must
+from .edit import VIDEO, TimelineRef, frames_of, require
 from .host import ResolveHost
 
 _TRACKS = ("plate", "mvoc element plain", "mvoc element moved", "mvoc key")
@@ -22,13 +22,13 @@ def stage(resolve: Any, shot: KnownShot) -> Iterator[ResolveHost]:
     media_pool, imported = project.GetMediaPool(), list[Any]()
     with ExitStack() as cleanup:
         cleanup.callback(pool.discard, media_pool, imported)
-        # Leaving this block restores the artist's own timeline while the shot is composed.
+        # Leave this block before composing, so that the artist's own timeline is shown again.
         with edit.on_edit_page(resolve):
             with pool.in_mvoc_bin(media_pool):
                 name = f"mvoc self-test {uuid.uuid4().hex[:8]}"
-                timeline = must(media_pool.CreateEmptyTimeline(name), "make a timeline")
+                timeline = require(media_pool.CreateEmptyTimeline(name), "make a timeline")
             cleanup.callback(_clear, resolve, timeline, imported)
-            must(edit.show(project, timeline), f"open {name}")
+            require(edit.show(project, timeline), f"open {name}")
             ref = TimelineRef.shown(resolve)
             _set_up(ref, shot)
             _build(timeline, media_pool, shot, imported)
@@ -41,11 +41,11 @@ def _set_up(ref: TimelineRef, shot: KnownShot) -> None:
     edit.customise(timeline, {**wanted, **edit.size_settings(shot.size)})
     found = ref.settings()
     accepted = (edit.frame_size(found), edit.rate_of(found)) == (shot.size, shot.rate)
-    must(accepted, f"make a timeline of {shot.size[0]}x{shot.size[1]} at {shot.rate:g} fps")
+    require(accepted, f"make a timeline of {shot.size[0]}x{shot.size[1]} at {shot.rate:g} fps")
     # A script cannot select clips, so the shot is found by its track names and the playhead.
     for track, name in enumerate(_TRACKS, 1):
-        must(track in edit.tracks_of(timeline) or timeline.AddTrack(VIDEO), "add a track")
-        must(timeline.SetTrackName(VIDEO, track, name), "name a track")
+        require(track in edit.tracks_of(timeline) or timeline.AddTrack(VIDEO), "add a track")
+        require(timeline.SetTrackName(VIDEO, track, name), "name a track")
 
 
 def _build(timeline: Any, media_pool: Any, shot: KnownShot, imported: list[Any]) -> None:
@@ -56,12 +56,12 @@ def _build(timeline: Any, media_pool: Any, shot: KnownShot, imported: list[Any])
         pool.set_alpha(media, "None" if files == shot.plate else "Premultiplied")
         handle = pool.put_on_track(media_pool, timeline, media, track, frames, trim)
         if frames_of(handle) != frames:
-            raise ComposeError(f"Resolve put {media.GetName()} on other frames than it was asked.")
-    must(handle.SetProperty("Pan", float(shot.shift)), "move an element")
+            raise ComposeError(f"Resolve put {media.GetName()} on the wrong frames.")
+    require(handle.SetProperty("Pan", float(shot.shift)), "move an element")
     imported.append(key := pool.import_still(media_pool, shot.key))
     frame = start + shot.key_number - shot.used.start
     placed = pool.append(media_pool, timeline, key, 4, frame, {"startFrame": 0, "endFrame": 1})
-    must(placed and frames_of(placed[0])[0] == frame, "put the key on its frame")
+    require(placed and frames_of(placed[0])[0] == frame, "put the key on its frame")
     timeline.SetCurrentTimecode(timeline.GetStartTimecode())
 
 

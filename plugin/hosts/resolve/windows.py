@@ -17,7 +17,7 @@ from . import settings
 
 
 class ResolveWindow:
-    """A window that handles events in `step`, as timers do not fire for Python in every version."""
+    """A window whose events are polled by `step`, as some Resolve versions fire no timers."""
 
     def __init__(self, ui: Any, bmd: Any, title: str, size: list[int], rows: list[Any]) -> None:
         self._dispatcher = bmd.UIDispatcher(ui)
@@ -101,9 +101,9 @@ def _row(ui: Any, control: Control) -> Any:
 
 def _fill(widget: Any, control: Control, text: str) -> None:
     if control.kind == "choice":
-        choices = list(control.choices)
-        for choice in choices:
+        for choice in control.choices:
             widget.AddItem(choice)
+        choices = [choice.lower() for choice in control.choices]
         widget.CurrentIndex = choices.index(text.lower()) if text.lower() in choices else 0
     elif control.kind == "bool":
         widget.Checked = text.lower() in ("on", "true")

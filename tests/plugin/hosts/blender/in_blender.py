@@ -43,7 +43,7 @@ def tick():
 
 
 def message():
-    return str(addon.latest())
+    return str(addon.latest_task())
 
 
 def shown(folder, name="plate"):

@@ -225,19 +225,19 @@ def test_a_plate_that_fills_the_frame_keeps_its_own_size_and_others_are_baked(ri
     assert baked(rig, "plate", tmp_path)[0][[0, 100], 0, 3].tolist() == [0, 1]
 
 
-def test_a_recipe_follows_the_picture_and_not_the_grade_or_the_name(rig, known):
+def test_a_cache_key_follows_the_picture_and_not_the_grade_or_the_name(rig, known):
     item, baker = rig.item("moved"), layer(rig, "moved").baker
-    recipe = baker.recipe()
+    cache_key = baker.cache_key()
     rig.add_effect(item, "Grade", multiply=2)
     item.setName("robot")
-    assert baker.recipe() == recipe
+    assert baker.cache_key() == cache_key
     write(Path(known["moved"]["folder"], "moved.1004.exr"), np.ones((256, 256, 4)))
-    assert baker.recipe() not in (recipe, None)
+    assert baker.cache_key() not in (cache_key, None)
     text = rig.add_effect(item, "Text2")
-    assert baker.recipe() is None
+    assert baker.cache_key() is None
     text.setEnabled(False)
     item.linkedItems()[0].node()["translate"].setExpression("Tracker1.translate")
-    assert baker.recipe() is None
+    assert baker.cache_key() is None
 
 
 def dissolve(rig, item):

@@ -173,18 +173,18 @@ def test_paths_stills_movies_and_colour_spaces_are_taken_as_nuke_takes_them(rig,
     assert layer(rig, "computed").footage is None
 
 
-def test_a_recipe_follows_knobs_and_files_but_not_the_layout(rig, known):
+def test_a_cache_key_follows_knobs_and_files_but_not_the_layout(rig, known):
     baker = layer(rig, "move").baker
-    recipes = [baker.recipe()]
+    cache_keys = [baker.cache_key()]
     set_knobs(rig["move"], xpos=5, label="[value name]", selected=True, name="slide")
     rig.nuke._frame += 1
-    assert baker.recipe() == recipes[0]
+    assert baker.cache_key() == cache_keys[0]
     rig["moved"]["after"].setValue("loop")
-    recipes.append(baker.recipe())
+    cache_keys.append(baker.cache_key())
     write(Path(known["moved"]["folder"], "moved.1005.exr"), np.ones((2, 2, 4)))
-    assert len({*recipes, baker.recipe(), None}) == 4
+    assert len({*cache_keys, baker.cache_key(), None}) == 4
     rig["slide"]["disable"].setExpression("[getenv OFF]")
-    assert baker.recipe() is None
+    assert baker.cache_key() is None
 
 
 def test_selected_nodes_connect_from_left_to_right(rig):

@@ -137,24 +137,24 @@ CHANGES = {
 
 
 @pytest.mark.parametrize("change", CHANGES)
-def test_what_the_files_do_not_show_is_baked_and_changes_the_recipe(
+def test_what_the_files_do_not_show_is_baked_and_changes_the_cache_key(
     change, rig, layers, bake, known
 ):
     before = layers()["plain"]
-    recipe = before.baker.recipe()
+    cache_key = before.baker.cache_key()
     assert before.footage
     CHANGES[change](rig.item("plain"))
     layer = layers()["plain"]
     assert layer.footage is None
-    assert layer.baker.recipe() != recipe
-    assert (layer.baker.recipe() is None) == (change == "fusion")
+    assert layer.baker.cache_key() != cache_key
+    assert (layer.baker.cache_key() is None) == (change == "fusion")
     assert abs(bake(layer)[0] - source(known, "plain")).max() > 0.1
 
 
 def test_a_compound_clip_is_baked_every_time(rig, layers):
     rig.item("plain")._is_compound = True
     layer = layers()["plain"]
-    assert (layer.footage, layer.baker.recipe()) == (None, None)
+    assert (layer.footage, layer.baker.cache_key()) == (None, None)
     assert layer.baker.colour_space == colour.LINEAR
 
 
@@ -425,7 +425,7 @@ def test_the_free_edition_works_from_the_console_and_a_marker(rig, project):
     rig.press("settings")
     (marker,) = rig.timeline._markers.values()
     marker["note"] += "\nmehtod = paste"
-    assert "'mehtod' is no setting" in composed(rig)
+    assert "there is no setting 'mehtod'" in composed(rig)
     marker["note"] = marker["note"].replace("mehtod", "Method")
     assert "v001" in composed(rig)
     assert report(project / "mvoc/the_show/plate/v001")["method"] == "paste"
