@@ -9,7 +9,7 @@ from mvoc.bridge.base.errors import InputError
 from mvoc.bridge.base.frames import FrameRange
 from mvoc.bridge.base.paths import StrPath
 from mvoc.bridge.client.client import Client, private_engine
-from mvoc.bridge.client.remote import RemoteClient, connect
+from mvoc.bridge.client.remote import RemoteClient
 from mvoc.bridge.models.locate import with_absolute_paths
 from mvoc.bridge.shot.settings import SettingOverrides, Settings
 from mvoc.bridge.shot.shot import Shot
@@ -50,12 +50,8 @@ def as_timeline(timeline: TimelineLike, options: TimelineOptions | None) -> Time
     return Timeline.of(timeline) if isinstance(timeline, Shot) else timeline
 
 
-def any_engine(engine: Client | str | None) -> AbstractContextManager[Client]:
-    """Use an open engine and leave it open, or connect for the length of one call."""
-    return nullcontext(engine) if isinstance(engine, Client) else connect(engine)
-
-
 def local_engine(engine: Client | None) -> AbstractContextManager[Client]:
     """Use `engine` unless it is None or shared; then start a private engine on this machine."""
-    is_private = isinstance(engine, Client) and not isinstance(engine, RemoteClient)
-    return any_engine(engine) if is_private else private_engine()
+    if isinstance(engine, Client) and not isinstance(engine, RemoteClient):
+        return nullcontext(engine)
+    return private_engine()

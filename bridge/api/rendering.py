@@ -1,15 +1,16 @@
 """Renders on an engine: one shot, every shot of a timeline, or a wedge (a setting's variants)."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
-from mvoc.bridge.api.arguments import Frames, TimelineLike, any_engine, local_engine
+from mvoc.bridge.api.arguments import Frames, TimelineLike, local_engine
 from mvoc.bridge.api.jobs import JobMaker
 from mvoc.bridge.api.result import RenderResult
 from mvoc.bridge.base.errors import InputError, Problems, explained
 from mvoc.bridge.base.paths import StrPath, absolute
 from mvoc.bridge.client.client import Client
-from mvoc.bridge.client.remote import RemoteClient
+from mvoc.bridge.client.remote import RemoteClient, connect
 from mvoc.bridge.job.combined import COMBINED_FILE
 from mvoc.bridge.job.job import Job
 from mvoc.bridge.job.wedge import SHEET
@@ -34,7 +35,7 @@ def render(
     **settings: Any,
 ) -> RenderResult:
     """Render one shot into the folder `out`, or resume it. `settings` override the shot's own."""
-    with any_engine(engine) as client:
+    with _open_engine(engine, detach) as client:
         maker = JobMaker(timeline, options, settings, on_progress, client.locate)
         on_start(job := maker.one_shot(shot, out, frames, patch))
         return _run(client, job, detach, on_progress)
@@ -57,16 +58,16 @@ def render_all(
     A shot whose input is wrong does not stop the others. One error lists such shots at the end.
     """
     problems, results = Problems(), []
-    with any_engine(engine) as client:
+    with _open_engine(engine, detach) as client:
         maker = JobMaker(timeline, options, settings, on_progress, client.locate)
         jobs, combined = maker.all_shots(out, problems)
         for job in jobs:
             with problems.collect(prefix=f"shot {job.shot.name}: "):
                 results.append(_run(client, job, detach, on_progress))
                 on_result(results[-1])
-    if results and not detach:
-        combined.only([result.folder for result in results]).write(jobs[0])
-        maker.notify(f"the timeline with the finished shots is {combined.out / COMBINED_FILE}")
+    finished = [] if detach else [result.folder for result in results]
+    if finished and combined.only(finished).write(jobs[0]):
+        maker.notify(f"the timeline with {len(finished)} shots is {combined.out / COMBINED_FILE}")
     problems.raise_if_any()
     return results
 
@@ -80,6 +81,7 @@ def render_wedge(
     *,
     shot: str | None = None,
     frames: Frames | None = None,
+    sheet: bool = True,
     options: TimelineOptions | None = None,
     engine: Client | str | None = None,
     detach: bool = False,
@@ -89,21 +91,28 @@ def render_wedge(
 ) -> list[RenderResult]:
     """Render one shot with each value of a setting, and compare them in `out/wedge.png`."""
     results, values = [], [values] if isinstance(values, str) else values
-    with any_engine(engine) as client:
+    with _open_engine(engine, detach) as client:
         maker = JobMaker(timeline, options, settings, on_progress, client.locate)
         jobs = maker.wedge(shot, out, frames, setting, [str(value) for value in values])
         for job in jobs.values():
             results.append(_run(client, job, detach, on_progress))
             on_result(results[-1])
-        if not detach:
+        if sheet and not detach:
             with local_engine(client) as local:
                 local.run(ContactSheet(rows=jobs, path=absolute(out) / SHEET), on_progress)
     return results
 
 
+@contextmanager
+def _open_engine(engine: Client | str | None, detach: bool) -> Iterator[Client]:
+    """Use an open engine and leave it open, or connect for the length of one call."""
+    with nullcontext(engine) if isinstance(engine, Client) else connect(engine) as client:
+        if detach and not isinstance(client, RemoteClient):
+            raise InputError("--detach needs a shared engine. Give --engine or run `mvoc connect`.")
+        yield client
+
+
 def _run(client: Client, job: Job, detach: bool, listen: Listener | None) -> RenderResult:
     if not detach:
         return RenderResult(job.out, job.frames, client.run(Render(job=job), listen).reused)
-    if not isinstance(client, RemoteClient):
-        raise InputError("--detach needs a shared engine. Give --engine, or run `mvoc connect`.")
     return RenderResult(job.out, job.frames, job_id=client.start(Render(job=job), listen))

@@ -79,6 +79,11 @@ def submit_all(
     return submissions
 
 
+def check_dry_run(dry_run: StrPath | None, out: StrPath) -> None:
+    if dry_run and absolute(dry_run).is_relative_to(absolute(out)):
+        raise InputError("--dry-run: choose a folder outside -o, which is for results alone.")
+
+
 def _as_options(farm: FarmOptions | str | None) -> FarmOptions:
     if isinstance(farm, FarmOptions):
         return farm
@@ -93,8 +98,7 @@ class Submitter:
     ) -> None:
         self._options, self._farm, self._reporter = farm, FARMS[farm.farm], Reporter(listen)
         self._out, self._dry_run = absolute(out), absolute(dry_run) if dry_run else None
-        if self._dry_run and self._dry_run.is_relative_to(self._out):
-            raise InputError("--dry-run: choose a folder outside -o, which is for results alone.")
+        check_dry_run(dry_run, out)
 
     def submit(
         self, job: Job, planner: Client, combined: CombinedTimeline | None = None

@@ -30,7 +30,8 @@ class Client:
         request = _submit_message(work)
         try:
             update = self._follow(request, listen, self.check_cancelled)
-        except MvocError:
+        # If the connection, a disk or a pipe fails here, the job goes on and can be picked up.
+        except (MvocError, OSError):
             raise
         except BaseException:
             with suppress(UnknownJobError):

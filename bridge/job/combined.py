@@ -50,8 +50,8 @@ class CombinedTimeline(Value):
         shots = tuple(job for job in self.shots if job.out in folders)
         return self.replace(shots=shots, is_whole=self.is_whole and shots == self.shots)
 
-    def write(self, job: Job) -> None:
-        """Write `all.otio` with the complete shots. `job`, any one of them, gives the timeline."""
+    def write(self, job: Job) -> int:
+        """Write the complete shots into the timeline of `job`. Return how many were written."""
         path, written = job.at(self.out / COMBINED_FILE), 0
         # Repeat until no more shots are complete. On a farm, another shot may finish meanwhile,
         # and this write may have replaced that shot's fuller timeline.
@@ -62,6 +62,7 @@ class CombinedTimeline(Value):
             comps = [(each, {"comp": [comp_clip(each, each.frames)]}) for each in done]
             atomic.write_text(path, result_timeline(job.timeline, comps))
             written = len(done)
+        return written
 
 
 def _is_complete(job: Job, resolver: PathResolver) -> bool:

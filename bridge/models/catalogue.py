@@ -27,7 +27,7 @@ class HubModel(NamedTuple):
     gigabytes: float
     licence: str
     # This completes a sentence that starts with "It".
-    memory: str
+    hardware_advice: str
 
 
 _WAN_FILES = ("model_index.json", "*/*.json", "*/*.model", "*/*.safetensors")
@@ -39,21 +39,21 @@ HUB_MODELS = {
         files=_WAN_FILES,
         gigabytes=34,
         licence=_WAN_LICENCE,
-        memory="should run on a GPU of 12 GB, and be quickest with 48",
+        hardware_advice="should run on a GPU of 12 GB, and be quickest with 48",
     ),
     "wan2.1-i2v-14b": HubModel(
         repository="Wan-AI/Wan2.1-I2V-14B-480P-Diffusers",
         files=_WAN_FILES,
         gigabytes=90,
         licence=_WAN_LICENCE,
-        memory="should run on a GPU of 24 GB, and be quickest with 80",
+        hardware_advice="should run on a GPU of 24 GB, and be quickest with 80",
     ),
     "i2vgen-xl": HubModel(
         repository="ali-vilab/i2vgen-xl",
         files=("model_index.json", "*/*.json", "*/*.txt", "*/*.fp16.safetensors"),
         gigabytes=5,
         licence="I2VGen-XL's makers limit it to non-commercial research",
-        memory="should run on a GPU of 16 GB",
+        hardware_advice="should run on a GPU of 16 GB",
     ),
 }
 
@@ -76,7 +76,7 @@ TRACKERS = {
         files=("config.json", TRACKER_WEIGHTS),
         gigabytes=gigabytes,
         licence="SAM 2.1 is under the Apache 2.0 licence",
-        memory="needs no GPU",
+        hardware_advice="needs no GPU",
     )
     for size, gigabytes in (("tiny", 0.16), ("large", 0.9))
 }

@@ -43,7 +43,8 @@ def link_file(shot: Path) -> Path:
 
 
 def write_ticket(version: Path, outline: list[Any]) -> None:
-    atomic.write_text(version / _TICKET, json.dumps({"format": 1, "outline": outline}))
+    # `load` also reads format 1, which has the same outline and a further entry that it ignores.
+    atomic.write_text(version / _TICKET, json.dumps({"format": 2, "outline": outline}))
 
 
 def send_to_host(shot_file: Path, version: Path) -> bool:

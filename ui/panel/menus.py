@@ -119,5 +119,5 @@ def _render(window: "PanelWindow") -> list[Entry]:
         ("Render", "F7 F5", pane.start.click),
         ("Wedge This Frame", "", pane.wedge.click),
         ("Cancel", "", window.session.cancel),
-        ("Send to Host", "", pane.send.click),
+        ("Send to host", "", pane.send.click),
     ]

@@ -204,6 +204,7 @@ def test_a_whole_timeline_gets_each_shot_as_it_ends(tmp_path):
         (["--farm", "slurm", "--chunk", "0"], "chunk"),
         (["--farm", "slurm", "--dry-run", "plate"], "holds other files"),
         (["--farm", "slurm", "--dry-run", "out/jobs"], "outside -o"),
+        (["other.otio", "--farm", "slurm", "--dry-run", "out/jobs"], "^--dry-run: choose"),
         (["--farm", "deadline", "--dry-run", "<STARTFRAME>"], "cannot hold"),
         (["--farm", "openjd", "--dry-run", "jobs", "--command", "{{Param.A}}"], "expressions"),
     ],

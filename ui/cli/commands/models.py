@@ -33,7 +33,7 @@ def _print_model(name: str, find: Callable[[str], Path]) -> None:
     except InputError as error:
         location = str(error)
     if model := FETCHABLE.get(name):
-        terms = f"{model.licence}. About {model.gigabytes:g} GB to download. It {model.memory}."
+        terms = f"{model.licence}. About {model.gigabytes:g} GB to download. It {model.hardware_advice}."
     else:
         licence = locate.locate_model(name).profile.licence
         terms = f"{licence}. It comes with mvoc, and needs no GPU."

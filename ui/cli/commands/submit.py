@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 import mvoc
+from mvoc.bridge.api.submitting import check_dry_run
 from mvoc.bridge.base.errors import InputError, MvocError, Problems
 from mvoc.bridge.base.paths import absolute
 from mvoc.bridge.client.saved import merged_farm_options
@@ -35,6 +36,7 @@ def submit(timelines: tuple[Path, ...], out: Path, dry_run: Path | None, **flags
         raise InputError("--all renders whole shots. Leave out --shot, --frames and --patch.")
     if part["patch"] and (len(timelines) > 1 or not part["frames"]):
         raise InputError("--patch needs --frames, the range to replace; and takes one shot.")
+    check_dry_run(dry_run, out)
     farm = merged_farm_options(take_farm_flags(flags))
     shared = {"farm": farm, "options": take_timeline_options(flags), **options.take_settings(flags)}
     problems = Problems(caught=(MvocError,))

@@ -50,7 +50,7 @@ def usable_job(shot: Shot, settings: Settings) -> tuple[Job | None, LayerProblem
         try:
             return resolve_shot(reduced, settings, absolute("."), Problems()), known
         except InputError as error:
-            new = by_layer(_renumber_holdout(each, reduced, shot) for each in error.problems)
+            new = by_layer(_renumber_holdout(each, shot, known) for each in error.problems)
         # Give up if the whole shot or the plate is at fault, or if no further layer can be removed.
         if None in new or LayerId("plate", "plate") in new or new.keys() <= known.keys():
             return None, known | new
@@ -68,9 +68,9 @@ def without_layers(shot: Shot, layers: Iterable[LayerId | None]) -> Shot:
     return shot
 
 
-def _renumber_holdout(problem: Problem, reduced: Shot, whole: Shot) -> Problem:
-    """Convert a problem's holdout number from its position in `reduced` to that in `whole`."""
+def _renumber_holdout(problem: Problem, whole: Shot, removed: LayerProblems) -> Problem:
+    """Number a problem's holdout as in the whole shot, and not as among the remaining holdouts."""
     if problem.layer and problem.layer.role == "holdout":
-        number = whole.holdouts.index(reduced.holdouts[int(problem.layer.name) - 1]) + 1
-        return replace(problem, layer=LayerId("holdout", str(number)))
+        kept = [x.id for x in whole.layers() if x.role == "holdout" and x.id not in removed]
+        return replace(problem, layer=kept[int(problem.layer.name) - 1])
     return problem

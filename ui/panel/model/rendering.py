@@ -62,16 +62,18 @@ class Renderer(NamedTuple):
         """Render `frame` once per value in `text`, which is `NAME=A,B,C`. Return the folders."""
         if self.target.farm:
             raise InputError("a wedge cannot run on a farm. Choose this machine or an engine.")
-        results = mvoc.render_wedge(
-            _as_previewed(self.shot),
-            unused_path(self.folder / WEDGES, "w{}"),
-            *wedge_values(text),
-            frames=frame,
-            engine=task.engine(self.target.address),
-            on_progress=task.on_progress,
-            on_result=lambda result: self.on_version(result.folder, result.report.colour),
-        )
-        return [result.folder for result in results]
+        (setting, values), folders = wedge_values(text), []
+
+        def on_result(result: mvoc.RenderResult) -> None:
+            folders.append(result.folder)
+            task.label = f"wedge, {len(folders)} of {len(set(values))} done"
+            self.on_version(result.folder, result.report.colour)
+
+        shot, out = _as_previewed(self.shot), unused_path(self.folder / WEDGES, "w{}")
+        run: Any = {"engine": task.engine(self.target.address), "on_progress": task.on_progress}
+        run |= {"frames": frame, "sheet": False, "on_result": on_result}
+        mvoc.render_wedge(shot, out, setting, values, **run)
+        return folders
 
 
 def _as_previewed(shot: Shot) -> Shot:
