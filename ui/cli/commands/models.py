@@ -33,7 +33,8 @@ def _print_model(name: str, find: Callable[[str], Path]) -> None:
     except InputError as error:
         location = str(error)
     if model := FETCHABLE.get(name):
-        terms = f"{model.licence}. About {model.gigabytes:g} GB to download. It {model.hardware_advice}."
+        size = f"About {model.gigabytes:g} GB to download"
+        terms = f"{model.licence}. {size}. It {model.hardware_advice}."
     else:
         licence = locate.locate_model(name).profile.licence
         terms = f"{licence}. It comes with mvoc, and needs no GPU."
