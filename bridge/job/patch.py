@@ -8,12 +8,13 @@ _LONGEST_BLEND = 4
 
 class Patch(Value):
     earlier: PortablePath
-    # This is the earlier render's identity. It saves having to hash that render's frames.
+    # The earlier render's identity stands for its frames, so that they need not be hashed.
     identity: str
     frames: FrameRange
 
     def share(self, frame: int, shot: FrameRange) -> float:
-        """Return the new render's weight on a frame. It ramps in and out, except at shot ends."""
+        """Return the weight, from 0 to 1, with which the new frame is blended over the old one."""
+        # The weight ramps at each end of the patch, unless that is also an end of the shot.
         if frame not in self.frames:
             return 0
         steps = min(_LONGEST_BLEND, (self.frames.count - 1) // 2) + 1

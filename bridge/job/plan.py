@@ -14,7 +14,7 @@ class PlanStep(Value):
     kind: Literal["check", "analyse", "frames", "finish"]
     # These are the names of the steps that must finish before this step starts.
     needs: tuple[str, ...] = ()
-    # These are the names of the method's analysis tasks, in order.
+    # These are the names of the method's analysis tasks that this step runs, in order.
     analyses: tuple[str, ...] = ()
     # Each chunk of frames can go to a different machine.
     chunks: tuple[FrameRange, ...] = ()

@@ -32,7 +32,6 @@ def prepare_job(
     frames: FrameRange | None = None,
     locate: Locate = locate_model,
 ) -> Job:
-    """Make the job that renders one of a timeline's shots into `out`."""
     if timeline.is_file(out / "shot.otio"):
         raise folder_in_use(out, "the input timeline, which the result would replace")
     frames, problems = frames or cut.shot.frames, Problems(cut.faults)
@@ -81,7 +80,7 @@ def as_patch(job: Job, earlier: Path) -> Job:
 
 
 def _check_matches(job: Job, report: RenderReport, earlier: Path) -> None:
-    """Refuse to patch a render that has other frames, elements or colour than the job."""
+    """Refuse an earlier render whose frames, elements or colour spaces differ from the job's."""
     frames = ", ".join(str(FrameRange(first=first, last=last)) for first, last in report.frames)
     for name, old, new in (
         ("frames", frames, str(job.shot.frames)),

@@ -16,7 +16,7 @@ from mvoc.bridge.timeline.write import clip_item, time_range, track_of
 
 # Editors read a timecode from images in these formats.
 _TIMECODE_FORMATS = (".exr", ".dpx")
-# Each job is paired with its clips, by pass name.
+# Each job is paired with the clips that it rendered, which are grouped by pass name.
 Renders = list[tuple[Job, dict[str, list[Clip]]]]
 
 
@@ -50,7 +50,8 @@ def _tracks(renders: Renders) -> list[Any]:
 
 
 def _result_clip(job: Job, name: str, clip: Clip) -> tuple[int, Any] | None:
-    """Return a pass's start and OTIO clip, trimmed like the plate's; None if no frame is left."""
+    """Return a rendered clip's start in the timeline, and an OTIO clip that shows it."""
+    # The clip is trimmed to the plate's cut. If it has no frame in the cut, return None.
     position, rate = job.position, float(job.shot.rate)
     shown = clip.frames.overlap(position.cut)
     if shown is None:
@@ -70,7 +71,7 @@ def _result_clip(job: Job, name: str, clip: Clip) -> tuple[int, Any] | None:
 
 
 def _transitions(job: Job, comp: list[Clip]) -> dict[int, Any]:
-    """Return the plate's transitions by position, or none until the whole shot is rendered."""
+    """Return the plate's transitions by timeline frame. A partly rendered shot gets none."""
     position = job.position
     whole = any(clip.frames == job.shot.frames for clip in comp)
     ends = {position.start: position.head, position.start + position.cut.count: position.tail}

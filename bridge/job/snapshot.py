@@ -14,7 +14,8 @@ from mvoc.bridge.protocol.messages import VERSION
 from mvoc.bridge.protocol.progress import OnProgress
 from mvoc.bridge.shot.methods import METHODS
 
-# These settings are left out of the identity: paths, the device and extra passes change no pixel.
+# The identity leaves these settings out. The model, config and look count by their contents and
+# not by their paths, `split` only adds passes, and a render may resume on another device.
 _NOT_IN_IDENTITY = {"model", "device", "ocio", "look", "split"}
 
 
@@ -87,7 +88,7 @@ class InputSnapshot(Value):
 def take_snapshot(
     job: Job, on_progress: OnProgress, model: ModelFingerprints | None = None
 ) -> InputSnapshot:
-    """Fingerprint a job's inputs. If the model is on another machine, pass its fingerprints."""
+    """Fingerprint a job's inputs. Pass `model` only if the model is on another machine."""
     return InputSnapshot(
         version=_version(job),
         footage=_fingerprint_footage(job, on_progress, {}),

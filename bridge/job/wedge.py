@@ -19,7 +19,7 @@ JobFactory = Callable[[Path, SettingOverrides], Job]
 def prepare_wedge(
     prepare: JobFactory, out: Path, overrides: SettingOverrides, name: str, values: list[str]
 ) -> dict[str, Job]:
-    """Return a job for each value, by label. `name` is a setting, or `strength.LAYER`."""
+    """Return a job for each value, keyed "NAME = VALUE". `name` is SETTING or SETTING.LAYER."""
     setting, _, layer = name.partition(".")
     setting = setting.replace("-", "_")
     if setting not in Settings.model_fields:

@@ -66,7 +66,7 @@ def _pictures(part: int, spec: Any) -> dict[str, Channels]:
 
 
 def _greys(part: int, spec: Any) -> dict[str, Channels]:
-    """Return each channel as a grey picture, by channel name and, if it is alone, by part name."""
+    """Return each channel as a grey picture, by name. A lone channel also gets its part's name."""
     names = {name: index for index, name in enumerate(spec.channelnames)}
     if len(names) == 1 and spec.get_string_attribute("name"):
         names[spec.get_string_attribute("name")] = 0

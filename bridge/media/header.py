@@ -19,7 +19,7 @@ class Header(Value):
     colour_space: str | None
     # The origin of the colour space: declared, file rule, tagged, assumed or "as the plate".
     colour_from: str
-    # Other properties that the file does not state and that were guessed, such as the YUV matrix.
+    # These are any other properties that had to be guessed, such as the YUV matrix.
     assumed: tuple[str, ...] = ()
     rate: Fraction | None = None
     # The timecode of this image, or of a movie's first frame.

@@ -19,7 +19,7 @@ from mvoc.bridge.shot.shot import Alpha, Clip, Element, ReadOptions, Shot, uniqu
 
 DEFAULT_RATE = Fraction(24)
 
-# One value for the whole shot, or values by frame. None as a frame means the shot's first frame.
+# A curve is one value for the whole shot, or values by frame. The frame None is the shot's first.
 Curve = float | Mapping[int, float] | Mapping[int | None, float]
 
 
@@ -50,7 +50,7 @@ class ElementSpec(FootageSpec):
 
 @dataclass(eq=False, kw_only=True)
 class KeySpec(FootageSpec):
-    """A finished image, and the shot frame that it shows. The default is the first frame."""
+    """A key's image, and the frame of the shot that it shows, which by default is the first."""
 
     frame: int | None = None
 
@@ -59,7 +59,6 @@ S = TypeVar("S", bound=FootageSpec)
 
 
 def as_spec(given: FootageSpec | StrPath, kind: type[S]) -> S:
-    """Turn a path, or a more general spec, into a spec of this kind."""
     if isinstance(given, kind):
         return given
     return kind(given.path, **read_fields(given)) if isinstance(given, FootageSpec) else kind(given)
@@ -93,7 +92,7 @@ class _Media(NamedTuple):
     footage: Footage
     read_options: ReadOptions
     header: Header
-    # The range is a sequence's file numbers, or a movie's frames from 0. A still has None.
+    # These are a sequence's file numbers, or a movie's frames counted from 0. A still has None.
     available: FrameRange | None
 
     @property
@@ -121,12 +120,12 @@ def line_up(spec: ShotSpec) -> Shot:
 def key_frame(
     path: Path, asked: int | None, frames: FrameRange, flag: str, in_plate: Callable[[int], bool]
 ) -> int:
-    """Return a key's frame: `asked`, or else the shot's first. Errors name the option `flag`."""
+    """Return a key's frame: `asked`, or else the shot's first. Errors suggest using `flag`."""
     if asked is not None:
         if asked not in frames:
             raise InputError(f"{flag} {asked}: the shot has frames {frames}.")
         return asked
-    # If the key's file name holds another frame number of the plate, make the user choose.
+    # If the key is named like another frame of the plate, the default may be wrong, so refuse it.
     named = frame_in_name(path) if is_image(path) else None
     if named is not None and named != frames.first and in_plate(named):
         raise InputError(
@@ -176,7 +175,8 @@ class _Lineup:
             by_number = isinstance(footage, Sequence) and available.overlap(self._full_range)
             first = available.first if by_number else self._full_range.first
             placed = FrameRange.starting(first + read_options.offset, available.count)
-        # The clip's frames now include the offset, so that an editor shows it. Do not add it twice.
+        # The offset goes into the clip's frames, so that an editor shows it. The read option is
+        # then set to 0, or the offset would be applied twice.
         clip = Clip(
             footage=footage,
             frames=placed,
@@ -206,7 +206,6 @@ class _Lineup:
         return self.clip(key, FrameRange.starting(frame, 1))
 
     def _default_name(self, spec: FootageSpec) -> str:
-        """Return the name of the given folder or file, without frame number or extension."""
         given, footage = absolute(spec.path), self._media[spec].footage
         if given.is_dir():
             return given.name

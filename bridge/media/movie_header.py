@@ -37,7 +37,8 @@ def open_movie(path: Path) -> Iterator[InputContainer]:
 
 
 def _container(file: BinaryIO, path: Path) -> InputContainer:
-    """Open a movie. FFmpeg may open no URL, or a playlist named .mov could read other files."""
+    """Open a movie, and forbid FFmpeg to open any other file or URL."""
+    # Otherwise a playlist that is named like a movie could make FFmpeg read other files.
     try:
         return av.open(file, "r", options={"protocol_whitelist": "none"})
     # A very short file raises OSError, because FFmpeg seeks to before its start.

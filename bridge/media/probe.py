@@ -45,13 +45,13 @@ def probe_shot(shot: Shot, colours: Colours, problems: Problems) -> dict[str, He
 
 
 def _is_comp_frame(layer: Layer, shot: Shot) -> bool:
-    """Return whether a layer is a key with the plate's file type, so probably a painted comp."""
+    """Return whether a layer is probably a painted comp: a key with the plate's file type."""
     key, plate = (clip.footage.path.suffix.lower() for clip in (layer.clip, shot.plate))
     return layer.role == "key" and key == plate and layer.clip.source != shot.plate.source
 
 
 def _with_read_options(header: Header, layer: Layer, colours: Colours) -> Header:
-    """Apply read options. A declared colour space beats a file rule, which beats the header."""
+    # A declared colour space overrules the OCIO config's file rules, which overrule the header.
     footage, read_options = layer.clip.footage, layer.clip.read_options
     path = footage.file(layer.clip.source_frames.first)
     space, basis = header.colour_space and colours.find(header.colour_space), header.colour_from

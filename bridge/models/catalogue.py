@@ -26,7 +26,7 @@ class HubModel(NamedTuple):
     files: tuple[str, ...]
     gigabytes: float
     licence: str
-    # This completes a sentence that starts with "It".
+    # `mvoc models` prints this advice after the word "It", so it must start with a verb.
     hardware_advice: str
 
 
@@ -57,7 +57,6 @@ HUB_MODELS = {
     ),
 }
 
-# The default settings of every Wan model.
 WAN_SETTINGS: SettingOverrides = {
     "guidance": 5,
     "negative_prompt": "blurred, still, overexposed, washed out, misshapen, captions, low quality",

@@ -25,7 +25,7 @@ _INPAINTING_PIPELINE = re.compile("StableDiffusion(XL)?(Inpaint)?Pipeline")
 
 
 class NotFetchedError(InputError):
-    """A published model that has not been downloaded."""
+    """The requested model is a published one that has not been downloaded."""
 
 
 class Model(Value):
@@ -35,7 +35,8 @@ class Model(Value):
     folder: PortablePath
     family: Literal["i2vgen", "wan"] = "i2vgen"
     profile: Profile
-    # A clip must have n × frame_step + 1 frames. If None, a clip is padded to the model's window.
+    # The model takes clips of n × frame_step + 1 frames, for any whole n. If `frame_step` is None,
+    # clips are padded to a full window instead, which is the number of frames generated at once.
     frame_step: int | None = None
 
     def files(self) -> list[Path]:
@@ -55,7 +56,6 @@ class Model(Value):
 
 
 def with_absolute_paths(chosen: SettingOverrides, base: Path) -> SettingOverrides:
-    """Return the settings with the paths of the model, look and colour config made absolute."""
     paths = {}
     if chosen.get("model") and chosen["model"] not in MODEL_NAMES:
         paths["model"] = str(absolute(chosen["model"], base))
@@ -150,7 +150,6 @@ def _local_folder(name: str, known: Iterable[str]) -> Path:
 
 
 def _in_hub_cache(repository: str, file: str) -> Path | None:
-    """Return the folder in this machine's Hugging Face cache that holds a repository's file."""
     from huggingface_hub import try_to_load_from_cache
 
     with suppress(ValueError):
@@ -183,7 +182,8 @@ def _config_entry(path: Path, entry: str, kind: str = "diffusers") -> Any:
 
 
 def _i2vgen_model(name: str, folder: Path) -> Model:
-    # The VAE's size tells a copy of the published model, which gets its profile, from a miniature.
+    # A model with a full-size VAE is taken for a copy of the published one, and gets its profile.
+    # A smaller VAE means a miniature, whose resolution is scaled down in proportion.
     scale = _config_entry(folder / "vae/config.json", "sample_size") / _FULL_SIZE_VAE
     small = Profile(resolution=max(round(Profile().resolution * scale), 16))
     _check_weights(folder, ["unet", "vae", "text_encoder", "image_encoder"])

@@ -40,7 +40,7 @@ class UnknownJobError(InputError):
 
 
 class Connection:
-    """A socket to one engine. `engine_status` returns the exit status of a local engine."""
+    """A socket to one engine. `engine_status` gives None until a local engine has exited."""
 
     def __init__(
         self,

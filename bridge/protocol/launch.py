@@ -43,7 +43,7 @@ class Listening(Value):
 class LaunchedEngine(NamedTuple):
     process: ChildProcess
     address: str
-    # Receives each line of the engine's log, then None when the engine exits.
+    # This queue receives each line of the engine's log, then None when the engine exits.
     log: "queue.Queue[bytes | None]"
 
 

@@ -170,7 +170,7 @@ class ListFiles(Message):
 
 
 class Put(Message):
-    """Uploads part of a file with this size and digest. The payload is the bytes at `offset`."""
+    """Uploads the payload at `offset` in a file. `size` and `digest` describe the whole file."""
 
     type: Literal["put"] = "put"
     name: StoreName
@@ -227,7 +227,7 @@ class PutReply(Message):
 
 
 class Chunk(Message):
-    """The reply to `Get`. The payload is part of a file of this size."""
+    """The reply to `Get`. The payload is part of a file, and `size` is that of the whole file."""
 
     type: Literal["chunk"] = "chunk"
     size: int

@@ -12,7 +12,6 @@ REPORT_INTERVAL_S = 0.1
 
 # A callback that receives the finished share of some work, from 0 to 1.
 OnProgress = Callable[[float], None]
-# A callback that receives a notice for the user, and the layer that the notice is about.
 OnNotice = Callable[[str, LayerId | None], None]
 Listener = Callable[[Progress | Notice], None]
 
@@ -28,7 +27,8 @@ class Reporter:
         self.notices: dict[str, LayerId | None] = {}
 
     def notice(self, text: str, layer: LayerId | None = None) -> None:
-        """Record a notice and send it. Another thread's notice waits for the next update."""
+        """Record a notice, and send it unless the same text has already been sent."""
+        # Only the thread that made this reporter sends now. Other threads' notices are sent later.
         self.notices.setdefault(text, layer)
         if threading.current_thread() is self._thread:
             self._send_notices()

@@ -24,7 +24,6 @@ def controls(left_out: tuple[str, ...] = _SET_BY_HOST) -> list[dict[str, Any]]:
 
 
 def choices_of(field: FieldInfo) -> tuple[str, ...]:
-    """Return the values that a field allows, or nothing if it is not a choice from a list."""
     for registry in (each for each in field.metadata if isinstance(each, Registry)):
         # Put the default first. Never change this order, since Blender saves a choice's index.
         return tuple(sorted(registry, key=lambda name: name != field.default))
@@ -33,7 +32,7 @@ def choices_of(field: FieldInfo) -> tuple[str, ...]:
 
 
 def overrides_from_controls(values: dict[str, Any]) -> SettingOverrides:
-    """Return the settings whose controls were changed. The rest can take the model's defaults."""
+    """Return only the settings whose controls were changed, so a model's defaults still apply."""
     defaults = {control["name"]: control["default"] for control in controls(left_out=())}
     # Round before comparing with the defaults, since hosts store numbers in single precision.
     values = {name: _normalised(value) for name, value in values.items()}
@@ -45,7 +44,6 @@ def overrides_from_controls(values: dict[str, Any]) -> SettingOverrides:
 
 
 def control_value(control: dict[str, Any], chosen: SettingOverrides) -> Any:
-    """Return the value that a control shows for these overrides."""
     value = chosen.get(control["name"])
     if isinstance(value, dict):
         return ", ".join(f"{layer}={each:g}" for layer, each in value.items())

@@ -106,7 +106,7 @@ def is_image(path: Path) -> bool:
 
 
 def frame_in_name(path: Path) -> int | None:
-    """Return the number of three or more digits before the extension, unless it follows a `v`."""
+    # A frame number is three or more digits before the extension. After a `v`, they are a version.
     match = _NUMBERED.fullmatch(path.name)
     if match and len(match[2]) > 2 and not match[1].lower().endswith("v"):
         return int(match[2])

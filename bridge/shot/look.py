@@ -17,7 +17,7 @@ Offset = Annotated[float, Field(ge=-10, le=10)]
 Blur = Annotated[float, Field(ge=0, le=2)]
 Rgb = tuple[float, float, float]
 Density = tuple[Share, Share, Share]
-# The look values of dialled keys: by frame, then by the name that `--adjust` uses.
+# The values that were dialled on each key, by frame and then by the name that `--adjust` uses.
 LookKeyframes = dict[int, dict[str, float]]
 _ZERO = (0, 0, 0)
 _CHANNELS = {"red": 0, "green": 1, "blue": 2}
@@ -26,7 +26,7 @@ _CHANNELS = {"red": 0, "green": 1, "blue": 2}
 class Grade(Value):
     gain: Rgb = (1, 1, 1)
     offset: Rgb = _ZERO
-    # Crosstalk: red takes `from_next` of green and `from_previous` of blue, and so on in rotation.
+    # These mix the channels: red gains `from_next` × green and `from_previous` × blue, and so on.
     from_next: Rgb = _ZERO
     from_previous: Rgb = _ZERO
 
@@ -108,7 +108,8 @@ class Look(Value):
     reflection: Reflection = Reflection()
 
     def adjusted(self, element: str, adjustments: dict[str, float]) -> "Look":
-        """Apply values named `[ELEMENT.]GROUP.VALUE[.CHANNEL]`. The more specific name wins."""
+        """Return `element`'s look with the values named `[ELEMENT.]GROUP.VALUE[.CHANNEL]` set."""
+        # If two names refer to the same value, the more specific name wins.
         fields = self.model_dump(mode="json")
         targets = [(split_target(target), value) for target, value in adjustments.items()]
         for (owner, group, name, channels), value in sorted(targets, key=_specificity):
@@ -122,7 +123,7 @@ class Look(Value):
 
 
 class Lookbook(Value):
-    """A render's looks, by key frame and element."""
+    """A render's looks, by the frame of each key and then by the element's name."""
 
     format: Annotated[int, Field(ge=1, le=1)] = 1
     working_space: str
@@ -133,7 +134,7 @@ class Lookbook(Value):
         return self.keys[min(keyed, key=lambda each: abs(each - frame))][element] if keyed else None
 
     def keyframed(self, dialled_keys: LookKeyframes) -> dict[int, dict[str, Look]]:
-        """Return each dialled key's looks: the nearest stored looks, with its values applied."""
+        """Return looks for each dialled key, by setting its values on the nearest stored looks."""
         names = dict.fromkeys(name for looks in self.keys.values() for name in looks)
         keys = {}
         for frame, values in dialled_keys.items():
@@ -142,7 +143,8 @@ class Lookbook(Value):
         return keys
 
     def for_elements(self, names: list[str]) -> "Lookbook":
-        """Give these elements the looks: match by name, then pair the rest in stacking order."""
+        """Return a lookbook for the elements `names`. Each gets the looks stored under its name."""
+        # Elements with new names get the looks that are left over, in stacking order.
         known = list(dict.fromkeys(name for looks in self.keys.values() for name in looks))
         spare = [name for name in known if name not in names] or known
         others = [name for name in names if name not in known]

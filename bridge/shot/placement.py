@@ -1,4 +1,4 @@
-"""An element's animated position: plate pixels, y up, degrees anticlockwise, about a pivot."""
+"""An element's animated position, in plate pixels with y up, and in degrees anticlockwise."""
 
 from bisect import bisect_right
 from typing import Annotated, NamedTuple

@@ -9,13 +9,13 @@ from mvoc.bridge.base.value import Value, stored_as
 
 
 class TimelinePosition(Value):
-    # The number of frames from the start of the timeline to the start of the cut.
+    # The number of frames from the start of the timeline to the first frame of `cut`.
     start: Annotated[int, stored_as("position")]
     # The shot's frames without the handles, which are the extra frames rendered at each end.
     cut: FrameRange
     # The result goes below this track, so as not to hide the titles or cutaways above the shot.
     below_track: int | None = None
-    # The transitions at the plate's start and end, and its transform effects, are OTIO text.
+    # These hold OTIO text: the plate's opening and closing transitions, and its transform effects.
     head: str | None = None
     tail: str | None = None
     effects: tuple[str, ...] = ()

@@ -163,7 +163,8 @@ PRESETS: dict[str, SettingOverrides] = {
 
 
 def override(stored: SettingOverrides, flags: SettingOverrides) -> SettingOverrides:
-    """Merge flags over stored settings, merging dicts by key. --model also selects diffusion."""
+    """Merge flags over stored settings. A setting that is a dict is merged entry by entry."""
+    # --model selects diffusion, unless the chosen method already uses a model.
     if "model" in flags and not METHODS[flags.get("method", "diffusion")].needs_model:
         raise InputError(f"--method {flags['method']} uses no model. Leave out one of the two.")
     chosen = stored | flags

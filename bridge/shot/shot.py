@@ -83,7 +83,7 @@ class Clip(Value):
         return f"{self.footage.path.as_posix()} {read_options}"
 
     def source_frame(self, frame: int) -> int:
-        """Convert a shot frame to a file number, or to a movie's frame from 0. A still gives 0."""
+        """Return the file number, or the movie frame counted from 0, shown on a shot's frame."""
         if isinstance(self.footage, Still):
             return 0
         index = frame - self.frames.first - self.read_options.offset
@@ -93,7 +93,6 @@ class Clip(Value):
 
     @property
     def source_numbers(self) -> list[int]:
-        """Return the distinct source frames that are used, in ascending order."""
         return sorted({self.source_frame(frame) for frame in self.frames.numbers})
 
     @property
@@ -204,11 +203,9 @@ class Shot(Value):
             yield Layer(str(key.frames.first), "key", key)
 
     def layer_of(self, clip: Clip) -> LayerId | None:
-        """Return the first layer that shows this clip."""
         return next((layer.id for layer in self.layers() if layer.clip == clip), None)
 
     def with_clips(self, replace: Callable[[Layer], Clip]) -> "Shot":
-        """Return a copy in which each layer's clip is the result of `replace(layer)`."""
         clips = map(replace, self.layers())
         plate = next(clips)
         elements = tuple(

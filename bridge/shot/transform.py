@@ -22,7 +22,7 @@ CROPS: tuple[Quantity, ...] = ("crop_left", "crop_right", "crop_top", "crop_bott
 
 
 class ClipTransform(Value):
-    # How the footage is scaled to the plate's size. A nested timeline or a fade has None.
+    # How the footage is scaled to the plate's size. It is None for a nested timeline or a fade.
     fit: ScaleMode | None = None
     # Values by shot frame. A quantity that stays at its default is left out.
     curves: dict[Quantity, dict[int, float]] = Field(default_factory=dict)

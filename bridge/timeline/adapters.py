@@ -18,7 +18,7 @@ _DROP_FRAME = re.compile(r"^FCM:\s*DROP", re.MULTILINE | re.IGNORECASE)
 
 
 def read_edl(path: Path, fps: float | None) -> Any:
-    """Read an EDL, which stores no rate. The default is 24 fps, or 29.97 if it is drop-frame."""
+    """Read an EDL at `fps`, as it stores no rate. The default is 24, or 29.97 for drop-frame."""
     # Replacing undecodable bytes is safe, since only names and comments go beyond ASCII.
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     drops_frames = _DROP_FRAME.search(text)

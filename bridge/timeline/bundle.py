@@ -23,7 +23,7 @@ def read_bundle(path: Path) -> tuple[str, Path]:
 
 
 def unpack(path: Path) -> None:
-    """Extract a bundle once. It goes in the user's data folder, as results link to its footage."""
+    """Extract a bundle once, into the user's data folder, since results need it to stay there."""
     with zipfile.ZipFile(path) as bundle:
         folder = _folder(bundle)
         if folder.exists():

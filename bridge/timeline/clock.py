@@ -39,7 +39,7 @@ class Clock(NamedTuple):
         return Clock((self.start - end) * speed, self.step * speed, self.rate)
 
     def frames_during(self, length: Fraction, span: range) -> range:
-        """Return the frames of `span` whose time is from 0 up to `length`."""
+        """Return the frames of `span` on which this clock reads from 0 up to `length` seconds."""
         # At normal speed, round a cut that falls between two frames to the nearer frame.
         slack = (Fraction(1, 2) if self.step * self.rate == 1 else SLACK_FRAMES) / self.rate
         start = self.start + slack

@@ -173,7 +173,8 @@ class CutReader:
         return opacity
 
     def _frames_of(self, clip: TimelineClip) -> range:
-        """Return a layer's span, with handles where it reaches the plate's end without a fade."""
+        """Return the timeline frames to read from a layer, as far as its footage lasts."""
+        # A layer that reaches an end of the plate, and does not fade there, runs into that handle.
         plate, wanted = self._plate.span, clip.full_span
         if not clip.head and clip.span.start <= plate.start:
             wanted = range(self._span.start, wanted.stop)
