@@ -52,7 +52,7 @@ class Dialogs:
         if name.lower().endswith(".otio"):
             self._document.save(Path(name), on_done)
         elif name:
-            # The dialog confirmed overwriting only the name as typed, so do not overwrite this one.
+            # The dialog checked only the name without ".otio", so refuse to overwrite a file.
             self._document.save(Path(f"{name}.otio"), on_done, replace=False)
 
     def ensure_saved(self, on_done: Callback) -> None:

@@ -17,7 +17,7 @@ Grip = Literal["move", "scale", "rotate", "shadow"]
 
 
 class Handles:
-    """The selected element's handles at one moment. A drag is relative to that moment."""
+    """A snapshot of the selected element's handles. A drag is measured from this snapshot."""
 
     def __init__(self, session: Session, shot: Shot, name: str, guide: ElementGuide) -> None:
         assert session.preview.job
@@ -43,7 +43,7 @@ class Handles:
 
     @property
     def centre(self) -> Point:
-        """Return the stored pivot if the element is scaled or rotated, or else its box's middle."""
+        """Return the point to scale and rotate about: the pivot if in use, or the box's middle."""
         left, top, right, bottom = self.guide.box
         if edits.is_only_moved(self._placement):
             return (left + right) / 2, (top + bottom) / 2

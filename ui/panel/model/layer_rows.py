@@ -35,7 +35,7 @@ def rows(session: Session) -> list[Row]:
 
 
 def with_element_at(shot: Shot, name: str, index: int) -> Shot:
-    """Move the named element to just above row `index`."""
+    """Restack the named element so that it is just above row `index` of the layer list."""
     layers_above = [layer for layer, _ in _titles(shot)][:index]
     above = [x.name for x in layers_above if x.role == "element" and x.name != name]
     below = [each for each in shot.element_names if each not in (*above, name)]

@@ -23,7 +23,7 @@ from mvoc.ui.panel.model.versions import Version, unused_path
 @dataclass
 class Matting:
     clip: Clip
-    # This element gets the matte. None means that a new element will be cut out of the plate.
+    # `element` names the element to matte. If it is None, a new one is cut out of the plate.
     element: str | None
     # Clicks use the shot's frame numbers, and the footage's pixels with y up.
     clicks: list[Prompt] = field(default_factory=list)
@@ -47,7 +47,7 @@ def download(_task: BackgroundTask) -> None:
 def track(
     task: BackgroundTask, job: Job, clicks: list[Prompt], folder: Path
 ) -> tuple[Clip, Version]:
-    """Track the matte. Return it, and a `Version` through which the viewer shows review images."""
+    """Track the matte. Return it, and its review images as a `Version` for the viewer to show."""
     clip = job.shot.plate
     # The tracker uses the footage's frame numbers, not the shot's. It numbers a movie from 1001.
     offset = DEFAULT_FIRST_FRAME if isinstance(clip.footage, Movie) else 0

@@ -1,4 +1,4 @@
-"""Starts renders, watches their folders (versions) for new frames, and sends one to the host."""
+"""Starts renders, watches each version (a render's folder) for frames, and sends it to the host."""
 
 from collections.abc import Callable
 from functools import partial
@@ -45,8 +45,8 @@ class Outputs:
 
     @property
     def to_send(self) -> Version | None:
-        """Return the finished version shown as A, or else the latest, or None. Skip wedges."""
-        # A wedge's name includes its parent folder, so it differs from its own folder's name.
+        """Return the finished version on the viewer's A side, or else the latest one, or None."""
+        # Leave out wedges (one-frame trials). Only their names differ from their folders' names.
         whole = [x for x in self.versions.values() if x.is_finished and x.folder.name == x.name]
         return next((x for x in whole if x.name == self._viewer.a), whole[-1] if whole else None)
 
@@ -69,7 +69,7 @@ class Outputs:
         self._start("wedge", partial(Renderer.wedge, frame=self._viewer.frame, text=text), compare)
 
     def send(self, on_no_host: Callable[[str], None]) -> None:
-        """Offer `to_send` to the host. With no host, call `on_no_host` with its timeline's path."""
+        """Offer `to_send` to the host. If there is no host, pass its timeline to `on_no_host`."""
         if (version := self.to_send) is None:
             return
         file, folder = self._document.file, version.folder

@@ -33,7 +33,7 @@ def by_layer(problems: Iterable[Problem]) -> LayerProblems:
 
 
 def panel_text(problems: Iterable[Problem], path: str = "") -> str:
-    """Join problems into one text, with the panel's remedies and without a leading `path`."""
+    """Join problems into one text, with the panel's remedies. Drop `path` from each one's start."""
     worded = (replace(each, remedy=_REMEDIES.get(each.code, each.remedy)) for each in problems)
     return " ".join(str(each).removeprefix(f"{path}: ") for each in worded)
 
@@ -43,7 +43,7 @@ def layers_to_relink(problems: LayerProblems) -> list[LayerId | None]:
 
 
 def usable_job(shot: Shot, settings: Settings) -> tuple[Job | None, LayerProblems]:
-    """Return a job without the broken layers (None if that is impossible), and the problems."""
+    """Return a job without the broken layers, or None if none can be made, and the problems."""
     known: LayerProblems = {}
     reduced = shot
     while True:
@@ -69,7 +69,7 @@ def without_layers(shot: Shot, layers: Iterable[LayerId | None]) -> Shot:
 
 
 def _renumber_holdout(problem: Problem, whole: Shot, removed: LayerProblems) -> Problem:
-    """Number a problem's holdout as in the whole shot, and not as among the remaining holdouts."""
+    """Restore the number that the problem's holdout had before the `removed` layers were cut."""
     if problem.layer and problem.layer.role == "holdout":
         kept = [x.id for x in whole.layers() if x.role == "holdout" and x.id not in removed]
         return replace(problem, layer=kept[int(problem.layer.name) - 1])

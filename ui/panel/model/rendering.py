@@ -29,7 +29,7 @@ HERE = Target("this machine")
 
 
 def find_targets() -> list[Target]:
-    """Return the machines and any farm to render on. The default of `mvoc render` comes first."""
+    """Return the machines and any farm to render on, with `mvoc render`'s default machine first."""
     saved = load_saved()
     engines = [Target(f"engine {each.removeprefix('tcp://')}", each) for each in saved.engines]
     farms = [Target(f"farm ({saved.farm.farm})", farm=saved.farm)] if saved.farm else []

@@ -43,12 +43,10 @@ class PrivateEngine:
 
 
 class BackgroundTask:
-    """A handle on one piece of work: its label, its progress, and the means to cancel it."""
-
     def __init__(self, label: str, engine: PrivateEngine, changed: Callback) -> None:
         self.label, self._engine, self._changed = label, engine, changed
         self.progress: Progress | None = None
-        # The runner closes `stack`, and so any shared engine's connection, when the work ends.
+        # `stack` holds any connection to a shared engine. The runner closes it when the work ends.
         self.stack, self.is_cancelled = ExitStack(), False
 
     def __str__(self) -> str:
@@ -113,12 +111,11 @@ class Runner:
         return any(task.label == label for task in self.tasks)
 
     def cancel(self, label: str | None = None) -> None:
-        """Cancel the tasks with this label, or else all tasks."""
         for task in self.tasks:
             task.is_cancelled |= label in (None, task.label)
 
     def close(self) -> None:
-        """Stop the thread after its queued tasks, without blocking. Python waits for it at exit."""
+        """Let the thread end after its queued tasks. Do not wait; Python waits for it at exit."""
         self._thread.submit(self._engine.close)
         self._thread.shutdown(wait=False)
 

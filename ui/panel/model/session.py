@@ -30,11 +30,12 @@ _MATTE_HINT = "Click the object. Click again to add to it, or Ctrl-click what is
 
 
 class Session:
-    """The root of the model. `post` queues a call on the UI thread; `changed` asks for a redraw."""
+    """The panel's state. `post` queues a call on the UI thread, and `changed` asks for a redraw."""
 
     def __init__(self, post: Post, changed: Callback = lambda: None) -> None:
         self._changed = changed
-        # `io` reads and writes files, `_analysis` fits the preview, `tools` makes keys and mattes.
+        # Each runner is a thread. `io` reads and writes files, `_analysis` learns the preview's
+        # look from the keys, and `tools` makes keys and mattes.
         self.io, self._analysis, self.tools = (Runner(post, changed) for _ in range(3))
         self.message, self.message_is_error = "", False
         self.side = PROXY_SIDE
@@ -58,7 +59,7 @@ class Session:
 
     @property
     def element(self) -> str | None:
-        """Return the selected element's name, if any. Selecting its matte counts too."""
+        """Return the name of the element that is selected, or whose matte is selected, if any."""
         layer = self.selected
         return layer.name if layer and layer.role in ("element", "matte") else None
 
@@ -176,7 +177,7 @@ class Session:
         self.io.run("reading footage", work, apply, self.notify)
 
     def edit(self, label: str, change: Callable[[Shot], Shot], gesture: object = None) -> None:
-        """Apply an undoable edit, and switch the viewer to the result."""
+        """Apply an undoable edit, and show the result. Edits with one `gesture` undo together."""
         self.message = ""
         try:
             if self.shot:
@@ -198,7 +199,7 @@ class Session:
             self.edit("Reorder", partial(edits.with_element_order, names=names))
 
     def set_look(self, adjust: Callable[[Look], dict[str, float]], gesture: object = None) -> None:
-        """Dial a key on this frame for the selected element, or else for every visible one."""
+        """Dial a key on this frame for the selected element, or else for every visible element."""
         values = {
             f"{name}.{target}": value
             for name, guide in self.viewer.guides.items()

@@ -16,7 +16,7 @@ class Version(NamedTuple):
     name: str
     folder: Path
     spaces: ColourSpaces
-    # `frames` maps each frame to its comp file. The comp is written last, so the passes exist too.
+    # `frames` maps each frame to its comp file. A comp is written last, so its passes also exist.
     frames: dict[int, Path]
     is_finished: bool
 
@@ -31,7 +31,10 @@ class Version(NamedTuple):
 
 
 def scan(work: Path, started: dict[Path, ColourSpaces]) -> dict[str, Version]:
-    """Return the versions by name. Include an unfinished one only if its folder is in `started`."""
+    """Return the versions in the work folder, by name.
+
+    An unfinished version has no report, so it is listed only if `started` has its colour spaces.
+    """
     folders = {*work.glob("v[0-9]*"), *work.glob(f"{WEDGES}/*/*"), *started}
     versions = {}
     for folder in sorted(folders, key=lambda each: (each.parent != work, each)):

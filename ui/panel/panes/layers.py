@@ -86,7 +86,7 @@ class LayersPane(QWidget):
         return edits.element(shot, name).placement.at(self._session.viewer.frame)
 
     def _set_pose(self, field: str, value: float) -> None:
-        """Make x, y, scale or rotate equal `value` on this frame. All other frames change too."""
+        """Set x, y, scale or rotate to `value` on this frame, and change other frames in step."""
         name, handles = str(self._session.element), Handles.of(self._session)
 
         def change(shot: Shot) -> Shot:

@@ -27,14 +27,13 @@ _CURSORS = {
 
 
 class ViewerCanvas(QWidget):
-    # `view_changed` is emitted after a zoom, a pan or a pointer move.
     view_changed = Signal()
     painted = Signal()
 
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session, self._viewer = session, session.viewer
-        # The zoom is in widget pixels per plate pixel. None fits the picture to the widget.
+        # `_zoom` is in widget pixels per plate pixel. If it is None, the picture fits the widget.
         self._zoom: float | None = None
         self._middle, self.wipe_share, self.shows_handles = QPointF(), 0.5, True
         self._pointer: QPointF | None = None
@@ -142,7 +141,7 @@ class ViewerCanvas(QWidget):
         return "wipe" if on_wipe and grip in (None, "move") else grip
 
     def _pan(self, start: QPointF) -> Callable[[QPointF], None]:
-        # Leave fit-to-widget mode, which ignores panning, without changing the zoom.
+        # A picture that is sized to fit the widget cannot pan, so fix the zoom as it is now.
         self.zoom_to(self.zoom)
         anchor = QPointF(*self._on_plate(start))
 

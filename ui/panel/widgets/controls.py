@@ -1,4 +1,4 @@
-"""Small widgets and layout helpers. Setting a value with `display` or `offer` calls no callback."""
+"""Small widgets and layout helpers. `display` and `offer` update a widget without its callback."""
 
 import html
 from collections.abc import Callable, Iterable
@@ -109,8 +109,6 @@ def scrolled(widget: QWidget) -> QScrollArea:
 
 
 class Strip(QWidget):
-    """A widget with a dividing line along its top edge."""
-
     def __init__(self) -> None:
         super().__init__()
         self.setObjectName("strip")
@@ -189,7 +187,10 @@ class _Track(QSlider):
 
 
 class Slider(QWidget):
-    """A slider with a number field. `moved` gets the value, and an ID for the drag or else None."""
+    """A slider with a number field.
+
+    It calls `moved(value, gesture)`. `gesture` is one object for a whole drag, and otherwise None.
+    """
 
     def __init__(
         self, low: float, high: float, tooltip: str, moved: Callable[[float, object], object]

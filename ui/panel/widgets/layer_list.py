@@ -42,7 +42,7 @@ class LayerList(QListWidget):
                 self.item(index).setSelected(each.layer == self._session.selected)
 
     def dropEvent(self, event: QDropEvent) -> None:
-        """Reorder the shot's elements. Qt's own move is ignored; `refresh` redraws the list."""
+        """Reorder the shot's elements. Do not let Qt move the row, as `refresh` redraws them."""
         point, name = event.position().toPoint(), self._session.element
         under = self.indexAt(point)
         index = under.row() + (point.y() > self.visualRect(under).center().y())

@@ -63,7 +63,7 @@ def draw_wipe(painter: QPainter, area: QRectF, x: float, a: str, b: str) -> None
 
 
 def _within(foot: QPointF, tip: QPointF, bounds: QRectF) -> QPointF:
-    """Pull a long shadow's handle towards the foot until it is inside `bounds`."""
+    """Return the shadow's `tip`, moved towards the element's `foot` until it is inside `bounds`."""
     inner = bounds.adjusted(_GRAB_RADIUS, _GRAB_RADIUS, -_GRAB_RADIUS, -_GRAB_RADIUS)
     nearer = (foot + (tip - foot) * (share / 50) for share in range(50, 0, -1))
     return next(filter(inner.contains, nearer), tip)

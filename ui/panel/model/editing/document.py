@@ -15,7 +15,7 @@ Notify = Callable[[str | MvocError], None]
 
 
 class Document:
-    """The open shot. File access runs on `io`, and `notify` shows a message to the artist."""
+    """File access runs on the background thread `io`. `notify` shows the artist a message."""
 
     def __init__(self, io: Runner, changed: Callback, notify: Notify) -> None:
         self._io, self._changed, self._notify = io, changed, notify
@@ -75,8 +75,8 @@ class Document:
         file = ShotFile(absolute(path)) if path else self.file
         if self.shot is None or file is None:
             return
-        # Try again after a running save. Until it ends, `file` has the old modification time, so
-        # that save's write would be mistaken for a change by another program.
+        # If a save is running, try again after it. Until it ends, `file` has the old modification
+        # time, so we would mistake that save's write for a change by another program.
         if self._io.is_running("save"):
             self._io.run("", lambda _task: None, lambda _: self.save(path, on_done, replace))
             return

@@ -42,7 +42,7 @@ class Dropped(NamedTuple):
 
 
 def identify(paths: list[Path], role: Role | None) -> list[Dropped]:
-    """Inspect dropped paths. A numbered image stands for its whole sequence, unless it is a key."""
+    """Inspect the dropped paths. Expand one frame to its whole sequence, unless it is a key."""
     patterns = dict.fromkeys(_pattern_or_path(path, role) for path in paths)
     return [_identify_one(pattern, role) for pattern in patterns]
 
@@ -50,7 +50,7 @@ def identify(paths: list[Path], role: Role | None) -> list[Dropped]:
 def relink(
     shot: Shot, dropped: list[Dropped], lost: Collection[LayerId | None]
 ) -> tuple[Shot, list[Dropped]]:
-    """Point each `lost` layer at the dropped file of the same name. Also return unused files."""
+    """Point each `lost` layer at the dropped file of its old name. Also return the unused files."""
     by_name, taken = {_match_name(each.footage.path): each for each in dropped}, []
 
     def clip_for(layer: Layer) -> Clip:
@@ -86,8 +86,8 @@ def _pattern_or_path(path: Path, role: Role | None) -> str:
     if is_image and role != "key" and (numbered := footage.sequence_of(path)):
         sequence, number = numbered
         near = {step for step in (-2, -1, 1, 2) if sequence.file(number + step).exists()}
-        # "key" in a name can also mean green-screen footage. Take two such files for painted keys,
-        # and three or more for a sequence. For any other name, one adjacent frame is enough.
+        # "key" in a name can also mean green-screen footage. So two such files are painted keys,
+        # but three close frames are a sequence. For any other name, one adjacent frame is enough.
         is_sequence = len(near) > 1 if _role_in_name(path) == "key" else bool(near & {-1, 1})
         if is_sequence:
             return str(sequence.path)
@@ -106,7 +106,7 @@ def _identify_one(pattern: str, role: Role | None) -> Dropped:
 
 
 def _displaced_plate(shot: Shot) -> list[Dropped]:
-    """Return the old plate for adding again, if its name or alpha suggests another role."""
+    """Return the old plate, to be added as a layer, if its name or alpha suggests another role."""
     with suppress(InputError):
         old = _identify_one(str(shot.plate.footage.path), None)
         is_cut_out = any(each.clip.footage == old.footage for each in shot.elements)
@@ -116,7 +116,7 @@ def _displaced_plate(shot: Shot) -> list[Dropped]:
 
 
 def _match_name(path: Path) -> tuple[str, ...]:
-    """Return the file's name. Include its folder's name if the file's stem has no letters."""
+    """Return the name to relink by: the file's, and also its folder's if the stem has no letter."""
     return path.parts[-1:] if re.search(r"[^\W\d]", path.stem) else path.parts[-2:]
 
 
@@ -132,7 +132,7 @@ def _plate_rank(each: Dropped) -> tuple[bool, bool, bool, bool]:
 
 
 def _add_layer(shot: Shot, each: Dropped, frame: int | None, selected: str | None) -> Shot:
-    """Add one file. `frame` is the default for a key, and `selected` the element for a matte."""
+    """Add one file. By default, a key goes on `frame`, and a matte on the `selected` element."""
     if each.role == "key":
         in_name = footage.frame_in_name(Path(each.path))
         key = KeySpec(each.path, frame=in_name if in_name in shot.frames.numbers else frame)
@@ -152,7 +152,7 @@ def _add_layer(shot: Shot, each: Dropped, frame: int | None, selected: str | Non
 
 
 def _line_up_with_plate(shot: Shot, elements: list[ElementSpec], keys: list[KeySpec]) -> Shot:
-    """Return a shot of just the plate and the new layers. A one-frame still grows to fit them."""
+    """Return a shot of only the plate and these layers. A one-frame still plate may be extended."""
     plate = shot.plate
     can_grow = isinstance(plate.footage, Still) and shot.frames.count == 1 and not shot.keys
     spec = FootageSpec(plate.footage.path, **plate.read_options.model_dump())
@@ -174,7 +174,7 @@ def _with_matte(shot: Shot, matte: Element, selected: str | None) -> Shot:
     bare = [each.name for each in shot.elements if each.matte is None]
     namesakes = (name for name in bare if matte.name.casefold().startswith(name.casefold()))
     opaque = (name for name in bare if not _has_alpha(edits.element(shot, name).clip))
-    # Prefer an element whose name starts the matte's, then the selected one, then an opaque one.
+    # Prefer the element that the matte is named after, then the selected one, then an opaque one.
     if name := next(namesakes, None) or (selected if selected in bare else next(opaque, None)):
         return edits.with_element(shot, name, matte=matte.clip)
     if isinstance(shot.plate.footage, Still) and shot.frames.count > 1:

@@ -98,7 +98,7 @@ def with_transform(
     rotate: float = 0,
     pivot: tuple[float, float] | None = None,
 ) -> Shot:
-    """Move, scale and rotate an element further on all frames. `pivot` is in element pixels."""
+    """Add a move, scale and rotation to an element on every frame. `pivot` is in its own pixels."""
     old, first = element(shot, name).placement, shot.frames.first
 
     def curve(values: dict[int, float], base: float, times: float, plus: float) -> dict[int, float]:
@@ -137,7 +137,7 @@ def with_setting(shot: Shot, name: str, value: Any) -> Shot:
     """Store a widget's value as a setting. If the value is the default, unset the setting."""
     others = {other: each for other, each in shot.settings.items() if other != name}
     chosen = with_absolute_paths(overrides_from_controls({name: value}), absolute("."))
-    # When a model is chosen, unset a method that uses none. The method then defaults to diffusion.
+    # If a model is chosen but the method uses no model, unset the method so that diffusion is used.
     if "model" in chosen and not METHODS[others.get("method", "fit")].needs_model:
         others.pop("method", None)
     return _require_known_names(with_fields(shot, settings=settings.validated(others | chosen)))

@@ -30,7 +30,7 @@ class History:
         return self._undone[-1].label if self._undone else ""
 
     def add(self, label: str, shot: Shot, gesture: object = None) -> None:
-        """Add an undo step, or replace the last if it had the same `gesture` (a drag's token)."""
+        """Add an undo step. Edits that pass the same `gesture`, as in a drag, share one step."""
         if gesture is not None and gesture is self._gesture:
             self._done.pop()
         self._done = [*self._done[-_MAX_STEPS:], UndoEntry(label, shot)]

@@ -24,7 +24,7 @@ from mvoc.ui.host.tickets import link_file
 
 class ShotFile(NamedTuple):
     path: Path
-    # This was the file's modification time when the panel last read or wrote it. None means new.
+    # This was the file's modification time at the last read or write. It is None for a new file.
     modified_ns: int | None = None
     # The work folder holds the shot's versions (numbered renders), keys and mattes.
     work_folder: Path | None = None
@@ -76,7 +76,7 @@ def survives_saving(shot: Shot) -> bool:
 
 
 def back_up(source: Path | None, shot: Shot | None) -> None:
-    """Write the backup for `source`, or delete it if `shot` is None."""
+    """Back up `shot`, which was opened from `source`. If `shot` is None, delete the backup."""
     if shot is None:
         _backup_path(source).unlink(missing_ok=True)
     else:
@@ -87,7 +87,7 @@ def back_up(source: Path | None, shot: Shot | None) -> None:
 
 
 def _shot_file(path: Path, modified_ns: int | None) -> ShotFile:
-    # A host exports its shot into the work folder, and writes a link file beside the shot.
+    # A link file marks a shot that a host exported. Such a shot is already in its work folder.
     folder = path.parent if link_file(path).exists() else path.parent / "mvoc" / path.stem
     return ShotFile(path, modified_ns, folder)
 

@@ -45,7 +45,7 @@ class LookSlider:
 
 @dataclass(frozen=True)
 class GainSlider(LookSlider):
-    """A slider that changes gain by stops in the RGB direction `axis`."""
+    """A slider for the grade's gain. One unit changes red, green and blue by `axis` stops."""
 
     axis: tuple[float, float, float]
 
@@ -93,7 +93,7 @@ def shadow_tip(look: Look, height: float) -> tuple[float, float]:
 
 
 def shadow_towards(look: Look, height: float, x: float, y: float) -> dict[str, float]:
-    """Return adjustments that put the shadow's tip at (x, y). Also set a density if it is 0."""
+    """Return adjustments that put the shadow's tip at (x, y), and make the shadow visible."""
     away = -y / _foreshortening(look)
     values = {
         "shadow.direction": round(math.degrees(math.atan2(away, x)) % 360, 1),

@@ -32,7 +32,7 @@ class PictureId(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ViewerContent:
-    """A snapshot of all that the viewer can show. Most fields come from `PreviewState`."""
+    """A snapshot of all that the viewer can show. `PreviewState` explains the jobs and revision."""
 
     job: Job
     fitted_job: Job | None
@@ -53,12 +53,12 @@ class ViewerContent:
 
     @cached_property
     def proxy(self) -> "ViewerContent | None":
-        """Return a copy with smaller pictures, for use in a drag. Return None if already small."""
+        """Return a copy with smaller pictures, for use in a drag, or None if they are small now."""
         is_larger = min(self.side, max(self.job.plate_header.size)) > PROXY_SIDE
         return replace(self, side=PROXY_SIDE) if is_larger else None
 
     def picture_id(self, source: ViewerSource, frame: int) -> PictureId | None:
-        """Return the ID of a source's picture, or None if it has none on this frame."""
+        """Return the ID of a source's picture, or None if the source has no picture on `frame`."""
         if source.name == KEY:
             return self._nearest_key(frame)
         if source.name in (PLATE, PASTE):

@@ -49,7 +49,7 @@ class Picture:
     linear: HalfPixels
     guides: dict[str, ElementGuide]
     codes: Codes
-    # `codes` were computed with these display settings and this view from the shot's settings.
+    # `codes` depend on this pair: the viewer's display settings, and the shot's OpenColorIO view.
     display_key: tuple[Display, str | None]
 
 
@@ -61,7 +61,7 @@ class PreviewLoader:
         self._condition, self._is_closed = threading.Condition(), False
         self._request: ViewRequest | None = None
         self._edited_at = 0.0
-        # `shown` has each source's picture to draw. An old picture stays until it is replaced.
+        # `shown` has the picture to draw for each source. It may be stale until a new one arrives.
         self.shown: dict[ViewerSource, Picture] = {}
         threading.Thread(target=self._fetch_loop).start()
 
@@ -126,7 +126,7 @@ class PreviewLoader:
         self._engine.close()
 
     def _wait_for_work(self) -> tuple[ViewRequest, ViewerSource, int] | None:
-        """Wait for a picture to fetch, and return which. Return None once the loader is closed."""
+        """Wait until a picture is needed, and say which. Return None once the loader is closed."""
         with self._condition:
             while not self._is_closed:
                 delay = self._edited_at + _EDIT_PAUSE_S - time.monotonic()
@@ -180,7 +180,7 @@ class PreviewLoader:
         preview = done.answer_as(Preview)
         linear = preview.pixels(done.payload)
         codes = request.display.codes(linear, request.content.job)
-        # The engine sends only the region that differs from the plate.
+        # The engine may send only the region that differs from the plate. Paste that on the plate.
         if not preview.is_whole:
             plate_id = PictureId(request.content.hashes[PLATE], PLATE, picture_id.frame)
             plate, region = self._picture(request, plate_id, is_current), (linear, codes)

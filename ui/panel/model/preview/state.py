@@ -26,12 +26,12 @@ from mvoc.bridge.work.kinds import MakePlan, Render, RenderNotices
 from mvoc.ui.panel.model.problems import LayerProblems, by_layer, usable_job, without_layers
 from mvoc.ui.panel.model.runner import BackgroundTask, Callback, Runner
 
-# A fit starts after this delay, so that the next edit of a drag can cancel it cheaply.
+# Fitting starts after this delay, so that the next edit of a drag can cancel it cheaply.
 _FIT_DELAY_S = 0.4
 
 
 class FitResult(NamedTuple):
-    """A job with only the usable keys, whose output folder holds the look learned from them."""
+    """The outcome of a fit. `job` has only the usable keys, and `job.out` holds the look."""
 
     job: Job | None
     problems: LayerProblems
@@ -112,7 +112,7 @@ class PreviewState:
         self._changed()
 
     def _with_last_fit(self, job: Job) -> Job | None:
-        """Return `job` with the last fit's look, or None if no fit matches its `_fit_scope`."""
+        """Return `job` with the last look fitted for its method, elements and frames, or None."""
         if not METHODS[job.settings.method].has_tasks:
             return job
         last = self.fit.job
@@ -146,7 +146,7 @@ class PreviewState:
 
 
 def _for_preview(shot: Shot) -> Settings:
-    """Return the preview's settings. Use `fit` instead of any model, and turn on `auto_key`."""
+    """Return the preview's settings, with `auto_key` on. Replace a model's method with `fit`."""
     chosen = {name: each for name, each in shot.settings.items() if name in GENERAL}
     method = chosen.get("method", "fit")
     method = "fit" if METHODS[method].needs_model else method
@@ -176,7 +176,7 @@ def _fit_scope(job: Job) -> object:
 
 
 def _analyse(task: BackgroundTask, job: Job) -> list[Problem]:
-    """Run the same analysis as a render, so that the viewer matches it. Return the notices."""
+    """Learn the look as a render would, so that the viewer matches the render. Return any notes."""
     engine = task.engine()
     layers: dict[str, LayerId | None] = {}
     for step in engine.run(MakePlan(job=job, chunk=MAX_FRAMES)).answer_as(Plan).steps:

@@ -28,7 +28,7 @@ class ViewerState:
         self.frame = 0
         # A wipe shows source `a` on the left and source `b` on the right.
         self.a, self.b, self.is_wiping = RESULT, PASTE, False
-        # `solo` is the pass to show, or the comp.
+        # `solo` names the pass that is shown alone. It is COMP when the whole comp is shown.
         self.solo, self.display = COMP, Display()
         # `playing` is 1 forwards, -1 backwards, and 0 when stopped.
         self.playing = 0
@@ -48,7 +48,6 @@ class ViewerState:
 
     @property
     def pictures(self) -> list[Picture | None]:
-        """Return A's picture, and B's too during a wipe."""
         return [self.loader.shown.get(source) for source in self._shown_sources()]
 
     @property
