@@ -14,14 +14,12 @@ from .host import Baker, ComposeError, FileSequence, HostFootage, Size, Status, 
 def bake(
     baker: Baker, name: str, frames: range, bakes: Path, size: Size | None
 ) -> Steps[HostFootage]:
-    """Render the frames that are missing from the layer's bake, and return the bake as footage.
-
-    The folder's name is a hash of the cache key. The files have the host's frame numbers.
-    """
+    """Render the frames that are missing from the layer's bake, and return the bake as footage."""
     cache_key, stem = baker.cache_key(), safe_name(name)
-    # Without a cache key, use a random value, so that this bake is never reused.
+    # The folder is named by a hash of `identity`. With no cache key, a random value prevents reuse.
     identity = repr((cache_key or uuid.uuid4(), baker.colour_space, size))
     folder = bakes / f"{stem}_{hashlib.sha256(identity.encode()).hexdigest()[:12]}"
+    # The baked files are numbered with the host's frame numbers.
     files = FileSequence(folder.as_posix(), "bake.", 4, ".exr")
     missing = [frame for frame in frames if not Path(files.file(frame)).exists()]
     if missing:

@@ -47,7 +47,7 @@ class HostTask(Generic[T]):
                 self.running, self.outcome = False, end.value
             except (ComposeError, OSError) as error:
                 self.running, self.error = False, str(error)
-            # Catch bugs too. If raised into the host's timer, they would leave the progress bar up.
+            # Catch bugs too, as an error in the host's timer would leave the progress bar showing.
             except Exception as error:
                 traceback.print_exc()
                 self.running, self.error = False, f"{error!r}. This is a fault in mvoc's plugin."
@@ -108,7 +108,6 @@ def label_of(button: str) -> str:
 
 
 def _send_shot(host: Host, request_type: str) -> Steps[str]:
-    """Send the selected shot to the farm or the panel, and return mvoc's message."""
     selection = host.selection()
     shot = yield from _bake_and_describe(selection, None)
     request = {"type": request_type, "outline": _shot_signature(selection), **shot}
@@ -148,7 +147,7 @@ def _bake_and_describe(selection: Selection, preview_frame: int | None) -> Steps
 
 
 def _shot_signature(selection: Selection) -> list[Any]:
-    """Return the plate's timing and the elements' order. A version loads only if these match."""
+    """Return the plate's timing and the elements' order, which must match for a result to load."""
     plate = selection.plate
     elements = [layer.name for layer in selection.layers if layer.role == "element"]
     return [plate.frames[0], plate.frames[-1], plate.footage and plate.footage.start, elements]
@@ -161,7 +160,7 @@ def _frames_to_send(selection: Selection, frame: int | None) -> range:
         return plate
     if frame not in plate:
         raise ComposeError(f"frame {frame} is outside the plate, {plate[0]}-{plate[-1]}.")
-    # A layer outside the range is refused, so include the nearest frame of each, keys included.
+    # Every layer, even a key, must overlap the range, so include its frame nearest to `frame`.
     spans = (layer.frames for layer in selection.layers if layer.frames)
     frames = [frame, *(min(max(frame, span[0]), span[-1]) for span in spans)]
     return range(max(min(frames), plate.start), min(max(frames) + 1, plate.stop))

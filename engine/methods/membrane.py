@@ -26,8 +26,8 @@ _COARSE_GAIN = 1.8
 def membrane(inside: NDArray[np.bool_], anchors: Pixels, pull: Pixels) -> Pixels:
     """Return the smoothest values inside a mask, given fixed values around its edge.
 
-    `anchors` counts each pixel's fixed neighbours, and `pull` is the sum of their values. These
-    two and the result have a row for each pixel of `inside`. A region with no anchor stays 0.
+    `anchors` counts each pixel's fixed neighbours, and `pull` sums their values. Both arguments and
+    the result have one row per pixel in the mask. A region with no fixed neighbour stays 0.
     """
     labels = cv2.connectedComponents(inside.astype(np.uint8), connectivity=4)[1]
     islands = np.asarray(labels, np.intp)[inside]
@@ -73,7 +73,8 @@ def _multigrid(system: Any, rows: np.ndarray, columns: np.ndarray) -> Solver:
 
 
 def _conjugate_gradients(system: Any, target: Values, precondition: Solver) -> Values:
-    """Solve all channels at once. scipy's solver cannot, and its result varies by thread count."""
+    """Solve all channels at once."""
+    # SciPy's solver takes only one channel, and its result varies with the number of threads.
     values, residual = np.zeros_like(target), target.copy()
     direction = precondition(residual)
     error = _dot(residual, direction)

@@ -42,7 +42,7 @@ class AnalysisTask(NamedTuple):
     # `run` receives the results so far, and a function to call with its progress from 0 to 1.
     run: Callable[[Results, OnProgress], Analysis]
     needs: Sequence[str] = ()
-    # The cost is relative to the other tasks', and is used to estimate the time left.
+    # The cost is this task's duration relative to the others. It is used to estimate the time left.
     cost: float = 1
     # On a farm, only tasks that use the model get a GPU.
     uses_model: bool = False
@@ -59,8 +59,6 @@ class Cache(Protocol):
 
 
 class Workspace(NamedTuple):
-    """Everything that a method is given: the job, its footage and a cache."""
-
     job: Job
     footage: LayerSource
     cache: Cache

@@ -7,12 +7,12 @@ from mvoc.engine.pixels.boxes import Box, reframed
 from mvoc.engine.pixels.layers import Layers, blurred, frame_of, resized, size_of, visibility
 from mvoc.engine.pixels.passes import FLOOR, Passes
 
-# This is added to a pixel that brightens, so that black can be lit and its noise is not amplified.
+# Before a pixel is brightened, this is added to it, so black can be lit without amplifying noise.
 _BLACK = 0.01
 _MAX_GAIN = 8
 # Lighting is the part of a change that survives a blur of this share of the picture's long side.
 _LIGHTING_BLUR = 1 / 500
-# Where a layer is hidden, its gain is filled in from about this many model pixels away.
+# Where a layer is hidden, its gain is filled in by a blur this wide, in the model's pixels.
 _FILL_BLUR = 1.5
 _FILL_WEIGHT = 0.02
 
@@ -22,7 +22,8 @@ def finish(
 ) -> Passes:
     """Return full-size passes that apply a model's change to `crop`. `mode` is `--finish`.
 
-    `change` is in display values, at the model's size. `keep` is its matte, at the crop's size.
+    `change` is in display values, at the model's resolution. `keep` is a matte of the crop's size
+    that says where to apply the change.
     """
     cropped = layers.cropped(crop)
     shown = view.encode(resized(cropped.paste(), size_of(change)))
@@ -59,7 +60,7 @@ def _relit(
 
 
 def _lift(before: Pixels, after: Pixels, share: Pixels, soft: bool) -> Pixels:
-    """Return a layer's gain minus 1, measured where no other layer shares the model's pixels."""
+    """Return a layer's gain minus 1, measured mostly where its `share` of a pixel is near 1."""
     weight = np.square(np.square(share))
 
     def pooled(values: Pixels) -> Pixels:

@@ -39,7 +39,7 @@ def mapped(box: Box, matrix: Matrix) -> Box:
 def placement_matrix(
     placement: Placement, frame: float, source_height: int, plate_height: int, pixel_aspect: float
 ) -> Matrix:
-    """Map element pixels to plate pixels. By default their bottom left corners coincide."""
+    """Map element pixels to plate pixels. By default, the bottom left corners are aligned."""
     pose, (pivot_x, pivot_y) = placement.at(frame), placement.pivot
     cos, sin = math.cos(math.radians(pose.rotate)), math.sin(math.radians(pose.rotate))
     # Rotate in display space, with anamorphic pixels unsqueezed.
@@ -69,9 +69,10 @@ def warped(pixels: Pixels, matrix: Matrix, size: Size) -> Pixels:
 def placed(
     rgba: Pixels, source: Box, matrix_at: Callable[[float], Matrix], shutter: float, size: Size
 ) -> tuple[Pixels, Box]:
-    """Return the element as a whole frame, and the box outside which that frame is empty.
+    """Return the element placed in a frame of `size`, and the box outside which it is empty.
 
-    `rgba` fills the box `source` of its footage. `matrix_at` takes a time offset in frames.
+    `rgba` is the part of the element's footage that lies in the box `source`. `matrix_at` gives the
+    placement at a time offset in frames, for motion blur.
     """
     frame = Box(0, 0, *size)
     matrices = [matrix_at(time) for time in _shutter_times(source, matrix_at, shutter)]

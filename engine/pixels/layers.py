@@ -26,7 +26,7 @@ class Layers:
     # The plate is RGB. The elements are premultiplied RGBA, in position, and ordered back to front.
     plate: Pixels
     elements: dict[str, Pixels]
-    # Each element is empty outside its box. If it has no box here, it could show anywhere.
+    # Each element is empty outside its box. An element with no box could show anywhere.
     boxes: Boxes = field(default_factory=dict)
     # The holdout is a matte of the plate's foreground. The elements are already cut by it.
     holdout: Pixels | None = None
@@ -66,7 +66,6 @@ class Layers:
         return clear if self.holdout is None else clear * (1 - self.holdout)
 
     def paste(self) -> Pixels:
-        """Return the elements over the plate, with no grade, shadow or light."""
         return lay_over(self.plate.copy(), self.elements, self.boxes)
 
 
@@ -85,7 +84,7 @@ class LayerSource(Protocol):
         """Return the key on the frame of `layers` as it was saved, converted to linear light."""
 
     def key(self, layers: Layers) -> Pixels:
-        """Return the key, but with the paste's values wherever only file rounding differs."""
+        """Return the key, but use the paste's values where the two differ only by file rounding."""
 
     def source_rgba(self, element: str, frame: int) -> Pixels:
         """Return an element's premultiplied RGBA at its own size, before matte and placement."""

@@ -13,12 +13,12 @@ from mvoc.bridge.colour.spaces import Pixels
 from mvoc.engine.pixels.boxes import NOWHERE, Box
 from mvoc.engine.pixels.layers import Boxes, Layers, boxes_in, frame_of, lay_over, visibility
 
-# `Passes.boxes[FLOOR]` is the box of the shadow and light passes. No element has an empty name.
+# FLOOR names the shadow and light passes' box in `Passes.boxes`. No element can have this name.
 FLOOR = ""
 
 
 class ElementWeights(NamedTuple):
-    """Weights for how much one element darkens and lights each pixel. Use 0 if unknown."""
+    """How much one element darkens and lights each pixel, relative to others. 0 means unknown."""
 
     shadow: Pixels | float
     light: Pixels | float
@@ -40,7 +40,7 @@ class Passes:
 
     @classmethod
     def pasted(cls, layers: Layers) -> "Passes":
-        """Return a paste's passes. To add shadow or light, also replace the empty FLOOR box."""
+        """Return passes that change nothing. To add shadow or light, widen the empty FLOOR box."""
         one, zero = (np.broadcast_to(np.float32(level), layers.plate.shape) for level in (1, 0))
         return cls(one, zero, layers.elements, layers.boxes | {FLOOR: NOWHERE})
 

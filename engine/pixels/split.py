@@ -14,7 +14,7 @@ _NEAR_WEIGHT = np.float32(1e-6)
 
 
 class ElementShare(NamedTuple):
-    """One element's part. The shadow pass is the parts' product, and the light pass their sum."""
+    """One element's passes. All elements' shadows multiply together, and their lights add up."""
 
     shadow: Pixels
     light: Pixels

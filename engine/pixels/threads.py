@@ -13,7 +13,7 @@ from mvoc.engine.pixels.boxes import Size
 T = TypeVar("T")
 R = TypeVar("R")
 
-# A frame in progress takes about 60 bytes a pixel, so this limit keeps them within about 4 GB.
+# A frame in progress takes about 60 bytes a pixel, so this limit keeps memory use to about 4 GB.
 _MAX_PIXELS_AT_ONCE = 70e6
 
 

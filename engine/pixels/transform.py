@@ -16,7 +16,8 @@ from mvoc.engine.pixels.layers import Matrix
 def framed(
     transforms: Sequence[ClipTransform], frame: float, clip: Header, plate: Header, unfitted: Matrix
 ) -> Matrix:
-    """Return the clip-to-frame matrix. It builds on `unfitted`, unless a transform has a `fit`."""
+    """Return the matrix that maps the clip's pixels to the frame's. The transforms apply after the
+    placement `unfitted`, but one that scales the clip to the frame (`fit`) starts afresh."""
     # Editing applications work from the frame's centre, y up, with anamorphic pixels unsqueezed.
     from_frame = _centred(plate)
     matrix = from_frame @ unfitted
@@ -32,7 +33,7 @@ def framed(
 def faded(
     rgba: Pixels, box: Box, transforms: Sequence[ClipTransform], frame: int, clip: Header
 ) -> Pixels:
-    """Apply the transforms' crops and opacity to `rgba`, which fills `box` of its footage."""
+    """Apply the transforms' crops and opacity. `rgba` is the part of the clip inside `box`."""
     for transform in transforms:
         if any(crop in transform.curves for crop in CROPS):
             left, right, top, bottom = (transform.at(crop, frame) for crop in CROPS)

@@ -42,7 +42,7 @@ class AnalysisRunner:
                 self._stopping.set()
 
     def require_and_report(self, tasks: Iterable[str]) -> None:
-        """Raise if a task has no stored result, as can happen on a farm. Report their notices."""
+        """Report each task's notices. Raise if a task has no result, as can happen on a farm."""
         for name in tasks:
             if not self._analyses.has(name):
                 raise MvocError(f"{self._job.out}: has no result for {name}. {RESUBMIT_ADVICE}")

@@ -27,7 +27,6 @@ def plan_steps(job: Job, method: Method, chunk: int) -> list[PlanStep]:
 
 
 def needed_tasks(job: Job, method: Method, frames: Iterable[int]) -> list[AnalysisTask]:
-    """Return the tasks that these frames depend on, directly or indirectly."""
     names = {name for frame in frames if new_share(job, frame) for name in method.needs(frame)}
     return with_dependencies(method.tasks(), names)
 
@@ -45,7 +44,7 @@ def new_share(job: Job, frame: int) -> float:
 
 
 def _analysis_steps(tasks: list[AnalysisTask]) -> Iterator[PlanStep]:
-    """Give each model task its own step. Group the others, which are too quick to run alone."""
+    """Give each model task its own step. The other tasks are quick, so neighbours share a step."""
     step_of: dict[str, str] = {}
     for model_task, grouped in groupby(tasks, key=lambda task: task.uses_model and task.name):
         group = list(grouped)
@@ -62,7 +61,7 @@ def _analysis_steps(tasks: list[AnalysisTask]) -> Iterator[PlanStep]:
 
 
 def _chunks(frames: list[int], size: int) -> Iterator[FrameRange]:
-    """Yield a range for each farm task. Where `frames` has a gap, a range spans finished frames."""
+    """Yield a range for each farm task. A range may also span frames that are already rendered."""
     size = max(size, -(-len(frames) // _MAX_CHUNKS))
     for start in range(0, len(frames), size):
         chunk = frames[start : start + size]

@@ -55,7 +55,7 @@ def render(request: Render, reporter: Reporter) -> Done:
 def _check_inputs(request: Render, reporter: Reporter) -> InputSnapshot:
     """Return a snapshot of the input files. If the request has one, check that it still holds."""
     job, snapshot = request.job, request.snapshot
-    # This raises if a package is missing, which would otherwise show only after the render.
+    # Call this only to fail early. Otherwise a missing package would show only after the render.
     library_versions(job)
     with reporter.stage("checking inputs") as on_progress:
         if snapshot is None:

@@ -27,7 +27,7 @@ from mvoc.engine.service.policy import WorkerPolicy
 from mvoc.engine.service.server_socket import Caller, ServerSocket
 from mvoc.engine.service.worker_slot import WorkerSlot
 
-# A client's request for progress (`Follow`) is answered within this time, even if there is none.
+# A client's request for progress (`Follow`) is answered within this time, even if nothing is new.
 TICK_S = 0.25
 _POLL_INTERVAL_MS = 50
 _SWEEP_INTERVAL_S = 3600

@@ -14,7 +14,7 @@ from mvoc.bridge.work import kinds
 from mvoc.bridge.work.kinds import FindModel, FoundModel, GetSystemInfo, Render, SystemInfo, Work
 from mvoc.engine.service.policy import WorkerPolicy
 
-# These functions do each type of work. Each is imported on first use, as that takes seconds.
+# Each type of work has a handler, which is imported on first use because importing takes seconds.
 _HANDLERS = {
     "render": "mvoc.engine.render.run:render",
     "plan": "mvoc.engine.render.run:make_plan",

@@ -26,7 +26,7 @@ class FileService:
             thread.shutdown(wait=False, cancel_futures=True)
 
     def folder(self, key: str) -> Path | None:
-        """Return an artist's own folder. A shared one would reveal what footage others have."""
+        """Return the artist's folder. A folder for all artists would reveal others' footage."""
         return self._store and self._store / key
 
     def serve(self, key: str, request: FileRequest, answer: SendReply) -> None:

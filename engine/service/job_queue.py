@@ -82,7 +82,7 @@ class JobQueue:
         self._log(f"{job.id} of {job.artist} started: {job.title}")
 
     def report(self, job: QueuedJob, event: Event) -> None:
-        """Record an event. To keep the list short, progress replaces earlier mid-stage progress."""
+        """Record an event. New progress replaces the last event if that was mid-stage progress."""
         last = next(reversed(job.events.values()), None)
         is_midway = isinstance(last, Progress) and 0 < last.done < 1
         if isinstance(event, Progress) and is_midway:

@@ -8,9 +8,9 @@ from mvoc.bridge.base.value import Value
 STOP = b"stop"
 # A worker sends this heartbeat for every second in which it has used the processor.
 ALIVE = b"alive"
-# After an unexpected error, a worker sends this and then its outcome. The broker then replaces it.
+# After an unexpected error, a worker sends this before its outcome, and is then replaced.
 NEEDS_RESTART = b"spent"
-# This starts a line that holds the pixels of the next outcome, in base 64.
+# A line with this prefix holds the pixels of the next outcome, in base 64.
 PAYLOAD = b"payload "
 
 

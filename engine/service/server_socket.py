@@ -14,7 +14,7 @@ from mvoc.bridge.protocol.keys import OPERATOR, AdmittedArtists, for_zmq, from_z
 from mvoc.bridge.protocol.launch import EngineSetup
 from mvoc.bridge.protocol.messages import Reply, encode
 
-# A client has one request open at a time, so it reaches this limit only by not reading.
+# A client has one request open at a time, so this many replies pile up only if it stops reading.
 _MAX_QUEUED_MESSAGES = 32
 
 
@@ -70,7 +70,7 @@ class ServerSocket:
         return Caller(route.bytes, key, self.admitted().get(key)), [each.bytes for each in frames]
 
     def send(self, caller: Caller, reply: Reply) -> None:
-        """Send a reply. It is lost if the client has gone, but a client asks again on return."""
+        """Send a reply. If the client has gone, the reply is lost, and the client asks again."""
         self.socket.send_multipart([caller.route, *encode(reply)])
 
     def _bind(self, address: str) -> None:

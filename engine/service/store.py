@@ -71,7 +71,7 @@ class Store:
         return received
 
     def _draft(self, request: Put) -> Path:
-        """Return the path of a partial upload. It is named by digest, so an upload can resume."""
+        """Return a partial upload's path, named by the file's digest so that uploads can resume."""
         draft = self._folder / "drafts" / request.digest
         draft.parent.mkdir(parents=True, exist_ok=True)
         if request.size - request.offset + _SPARE_BYTES > shutil.disk_usage(draft.parent).free:

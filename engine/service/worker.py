@@ -66,7 +66,7 @@ def main() -> None:
     broker = ParentPipe(on_leave=_exit_now)
     threading.Thread(target=_send_heartbeats, args=(broker,), daemon=True).start()
     os.environ["HF_HUB_OFFLINE"] = "1"
-    # Make Linux kill this worker first when out of memory, not the broker or an artist's host.
+    # If memory runs out, have Linux kill this worker rather than the broker or an artist's host.
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("500")
     while True:

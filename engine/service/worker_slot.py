@@ -14,7 +14,7 @@ from mvoc.bridge.protocol.messages import Cancelled, Event, Failed, Notice, Outc
 from mvoc.engine.service.job_queue import JobQueue, QueuedJob
 from mvoc.engine.service.policy import ALIVE, NEEDS_RESTART, PAYLOAD, STOP, WorkerPolicy
 
-# These timeouts count calls to `tick`, not clock time, so they pause while the machine sleeps.
+# These timeouts use the seconds passed to `tick`, so they pause while the machine sleeps.
 STOP_TIMEOUT_S = 3
 SILENCE_TIMEOUT_S = 120
 

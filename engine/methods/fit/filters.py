@@ -10,7 +10,7 @@ from mvoc.engine.pixels.layers import resized, size_of
 
 # Errors are measured in display values, which are about linear light to the power of 1 / GAMMA.
 GAMMA = 2.2
-# BLACK is added to both sides of a ratio, so that noise in the blacks counts for little.
+# BLACK is added to both parts of a ratio of pixel values, so that noise near black matters little.
 BLACK = 0.005
 
 

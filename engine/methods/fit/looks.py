@@ -29,7 +29,7 @@ class Looks:
         self._frames = self._job.shot.frames
         self._keys = {frame: f"key_{frame}" for frame in self._job.shot.key_frames}
         self._guesses = not self._keys and not self._job.look
-        # Warn about painting that a look leaves out, unless `diffusion` is using the whole key.
+        # Only `fit` warns of painting that a look leaves out, as `diffusion` uses the whole key.
         self._warns = self._job.settings.method == "fit"
 
     def tasks(self) -> list[AnalysisTask]:

@@ -21,7 +21,7 @@ _STRIDE_FRAMES, _MOST_SWAY = 11, 0.1
 _CAMERA = ".camera"
 # Downward acceleration above this, in element sizes (√area) per frame², may be a fall.
 _LEAST_GRAVITY = 0.0025
-# A rise below the first value, in element heights, is a stride. Above the second, it is a jump.
+# A rise of under 0.12 of the element's height is a stride, and a rise of over 0.2 is a jump.
 _LOWEST_JUMP = 0.12, 0.2
 # The camera stands at most about this many of the element's heights above the ground.
 _HIGHEST_CAMERA = 4
@@ -33,7 +33,7 @@ class Stance(NamedTuple):
     # The lift is the distance from the foot down to the ground, in element sizes.
     lift: float = 0
     slope: float = 0
-    # Pan and tilt are the picture's move right and down since the first frame, in frame widths.
+    # Pan and tilt are how far the picture has moved right and down, in frame widths.
     pan: float = 0
     tilt: float = 0
 
@@ -131,7 +131,8 @@ def _sway(ground: Matrix) -> Matrix:
 
 
 def _lifts(rows: Matrix, sizes: Matrix, heights: Matrix) -> Matrix:
-    """Return each frame's jump height. A jump is an arc in which the element does not shrink."""
+    """Return the element's height above the ground on each frame, in pixels."""
+    # An element also rises in the picture as it recedes, so an arc in which it shrinks is no jump.
     size, time = float(np.median(sizes)), np.arange(len(rows))
     lifts = np.zeros(len(rows))
     for start, end in pairwise(_upper_hull(rows - _LEAST_GRAVITY * size * time**2 / 2)):
@@ -149,7 +150,7 @@ def _lifts(rows: Matrix, sizes: Matrix, heights: Matrix) -> Matrix:
 
 
 def _is_arc(gap: Matrix) -> bool:
-    """Return whether the heights in `gap` form a parabola. One glitched frame gives a triangle."""
+    """Return whether `gap` forms a parabola, as a jump does. One bad frame gives a triangle."""
     if len(gap) < 4:
         return False
     time = np.arange(len(gap))

@@ -18,7 +18,7 @@ _CONTACT = Contact(density=(0.3, 0.3, 0.3), ambient=(0.45, 0.45, 0.45))
 
 
 def guess_look(layers: Layers, name: str, body: Body) -> Look:
-    """Match the plate's exposure and warmth, but not its green, which is usually only grass."""
+    """Grade towards the plate's exposure and warmth. Ignore green, which is usually grass."""
     rgba = layers.elements[name][body.box.slices]
     own = _usual_stops(rgba[..., :3] / np.maximum(rgba[..., 3:], 1e-3), rgba[..., 3:] ** 4)
     gap = _usual_stops(layers.plate[::4, ::4], layers.ground()[::4, ::4]) - own

@@ -12,12 +12,12 @@ from mvoc.engine.pixels.layers import Layers, resized, size_of, visibility
 
 # Poses are compared on a copy in which the element's √area is at most this many pixels.
 _POSE_SIZE = 96
-# A display difference of _DISTINCT is plain to see, and one of _VISIBLE is barely visible.
+# A difference in display values of _DISTINCT is obvious, and one of _VISIBLE can barely be seen.
 _DISTINCT, _VISIBLE = 0.1, 0.012
 # A key may be shifted by this many frame widths, since an image model can move a picture a little.
 _MOST_SLIDE = 0.005
-# A key has another pose if it lacks over _MOST_MISSING of an element. The limit is only
-# _MOST_MOVED if something new also appears beside the element.
+# A key shows another pose if more than the share _MOST_MISSING of an element is absent from it.
+# That limit drops to _MOST_MOVED if something new also appears beside the element.
 _MOST_MISSING, _MOST_MOVED = 0.3, 0.04
 
 
@@ -87,7 +87,7 @@ def _is_missing(
 
 
 def _waterline(gone: np.ndarray, solid: np.ndarray) -> int:
-    """Return the row below which the key hides the element, as in water. Ignore its upper half."""
+    """Return the row, in the element's lower half, below which the key hides it as water would."""
     widths = solid.sum(axis=1)
     shows = (gone.sum(axis=1) < 0.6 * widths) | (np.cumsum(widths) < widths.sum() / 2)
     return int(np.flatnonzero(shows).max(initial=0)) + 1

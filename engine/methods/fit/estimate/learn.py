@@ -18,7 +18,7 @@ from mvoc.engine.pixels.layers import Layers, over, visibility
 
 # An element needs this many visible pixels on a key to get a look from that key.
 _LEAST_VISIBLE = 4
-# In an element's search, pixels that are nearer to another element get this weight.
+# When one element's floor is fitted, pixels nearer to another element's foot get this weight.
 _OTHERS_TRUST = 0.4
 
 
@@ -35,9 +35,7 @@ def visible_bodies(layers: Layers) -> dict[str, Body]:
 def learn_looks(
     layers: Layers, key: Pixels, stances: dict[str, Stance], on_progress: OnProgress
 ) -> dict[str, Look]:
-    """Return each visible element's look. Colour and floor depend on each other, so colour is
-    fitted both before and after the floor.
-    """
+    # Colour and floor depend on each other, so colour is fitted both before and after the floor.
     bodies = visible_bodies(layers)
     floors = _with_floors(layers, key, bodies, stances, on_progress)
     mixes = {name: [(floors[name], 1.0, stances[name])] for name in bodies}
@@ -71,7 +69,7 @@ def _with_floors(
 def _learn_colours(
     layers: Layers, key: Pixels, ground: Pixels, bodies: dict[str, Body], floors: dict[str, Look]
 ) -> tuple[dict[str, Look], dict[str, Pixels]]:
-    """Return the looks and relit elements. Fit front to back, as upper layers cover lower ones."""
+    """Return the looks and the relit elements. Start with the front one, as it covers the rest."""
     _, unhidden = visibility(layers.elements)
     looks: dict[str, Look] = {}
     parts: dict[str, Pixels] = {}
@@ -90,7 +88,7 @@ def _learn_colours(
 def _as_learned(
     layers: Layers, bodies: dict[str, Body], parts: dict[str, Pixels], box: Box
 ) -> dict[str, Pixels]:
-    """Return every element within the box, relit if `parts` has it already."""
+    """Crop every element to `box`, using its relit version from `parts` if there is one."""
     return {
         name: reframed(parts[name], bodies[name].box, box) if name in parts else rgba[box.slices]
         for name, rgba in layers.elements.items()
@@ -116,7 +114,7 @@ def _learn_colour(
     plain = relit(rgba, None, fit_light(rgba, shapes * 0, shows, miss, key)[0], Light())
     wrap = fit_wrap(left(plain), key, plate, body, cover)
     choices = [fitted(blend) for blend in dict.fromkeys([Blend(), wrap])]
-    # A rim light can resemble a wrap, so keep a wrap only if it fits clearly better.
+    # A rim light can resemble light wrap from the plate, so keep wrap only if it fits much better.
     _, colour, result = choices[-1] if choices[-1][0] < 0.9 * choices[0][0] else choices[0]
     return colour, result
 

@@ -19,7 +19,7 @@ SUN = Guess(
     step=(0.06, 0.1, 0.2, 0.25, 0.12, 0.06, 0.3, 0.025, 0.02, 0.1),
     caution=5,
 )
-# A mirror vector holds offset, log stretch, log softness, √fade, underside and hug.
+# A mirror vector holds `Reflection`'s offset, log stretch, log softness, √fade, underside and hug.
 MIRROR = Guess(
     usual=(0, -0.03, -3.3, 0.4, 0.1, 0),
     spread=(0.1, 0.25, 1, 1, 0.4, 0.8),

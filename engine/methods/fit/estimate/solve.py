@@ -36,7 +36,7 @@ class Guess(NamedTuple):
 
 
 def _amounts(columns: np.ndarray, wanted: np.ndarray) -> Matrix:
-    """Return the amount of each column, up to _MOST_DENSITY, whose sum is closest to `wanted`."""
+    """Return weights from 0 to _MOST_DENSITY that bring the columns' sum closest to `wanted`."""
     gram = (columns @ columns.T).astype(np.float64)
     root = np.linalg.cholesky(gram + np.eye(len(gram)) * (1e-4 * gram.max() + 1e-12)).T
     target = np.linalg.solve(root.T, columns @ wanted)
@@ -51,7 +51,7 @@ def amounts_of(terms: list[Pixels], wanted: Pixels) -> Matrix:
 
 
 def left_over(terms: list[Pixels], wanted: Pixels) -> Pixels:
-    """Return `wanted` minus the best amounts of the terms, flattened."""
+    """Return the flattened error that remains after fitting a sum of the terms to `wanted`."""
     columns, wanted = np.array(terms).reshape(len(terms), -1), wanted.ravel()
     return np.asarray(wanted - _amounts(columns, wanted).astype(np.float32) @ columns)
 
@@ -64,7 +64,10 @@ def best_shape(
     kept: int,
     rounds: int,
 ) -> Matrix:
-    """Refine the top `kept` starts; return the best. `without` is the error with no effect."""
+    """Refine the `kept` most promising of `starts`, and return the vector that fits best.
+
+    `misfit` gives a vector's error per pixel. `without` is that error if the effect is not drawn.
+    """
 
     def residuals(values: Matrix) -> Matrix:
         miss, off = misfit(values), (values - guess.usual) / guess.spread
@@ -140,9 +143,10 @@ def supported(terms: dict[str, Pixels], wanted: Pixels) -> dict[str, Pixels]:
 
 
 def coloured(terms: dict[str, Pixels], wanted: Pixels, darkening: Pixels) -> dict[str, Rgb]:
-    """Return each term's amount per channel. The groups in `_LAYERS` multiply, so this iterates.
+    """Solve for each term's RGB amount. A term is the change that an effect makes at full strength.
 
-    A term is an effect's change at full strength. `darkening` is the term of a fully black shadow.
+    `darkening` is the term of a fully black shadow. The effects in different groups of `_LAYERS`
+    multiply each other instead of adding up, so the solution takes several rounds.
     """
     amounts = {name: np.zeros(3) for name in terms}
     scale = np.divide(1, darkening, out=np.zeros_like(darkening), where=darkening != 0)
