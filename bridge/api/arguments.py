@@ -51,7 +51,7 @@ def as_timeline(timeline: TimelineLike, options: TimelineOptions | None) -> Time
 
 
 def local_engine(engine: Client | None) -> AbstractContextManager[Client]:
-    """Use `engine` unless it is None or shared; then start a private engine on this machine."""
+    """Use `engine` if it is a private engine. If it is shared or None, start a private one."""
     if isinstance(engine, Client) and not isinstance(engine, RemoteClient):
         return nullcontext(engine)
     return private_engine()

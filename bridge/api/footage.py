@@ -20,8 +20,6 @@ from mvoc.bridge.work.score import prepare_score
 
 
 class MatteResult(NamedTuple):
-    """The footage that `track_matte` wrote."""
-
     frames: FrameRange
     # The element is the cut-out object, as premultiplied RGBA in `colour_space`.
     element: Sequence | Still
@@ -29,7 +27,7 @@ class MatteResult(NamedTuple):
     # The review is the footage, tinted outside the matte.
     review: Sequence | Still
     colour_space: str
-    # This many frames came from the cache, without running the model.
+    # This counts the frames that came from the cache, and so did not need the model.
     reused: int
 
 

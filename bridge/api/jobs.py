@@ -43,7 +43,7 @@ class JobMaker:
     def one_shot(
         self, shot: str | None, out: StrPath, frames: Frames | None, patch: StrPath | None
     ) -> Job:
-        """Prepare the shot of this name, or the timeline's only shot."""
+        """Prepare the shot named `shot`, or the timeline's only shot if `shot` is None."""
         frames = as_frames(frames)
         if patch and not frames:
             raise InputError("--patch needs --frames, the range to replace.")

@@ -1,4 +1,4 @@
-"""Renders on an engine: one shot, every shot of a timeline, or a wedge (a setting's variants)."""
+"""Renders one shot, every shot of a timeline, or a wedge (one render per value of a setting)."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -89,7 +89,7 @@ def render_wedge(
     on_result: Callable[[RenderResult], None] = lambda _result: None,
     **settings: Any,
 ) -> list[RenderResult]:
-    """Render one shot with each value of a setting, and compare them in `out/wedge.png`."""
+    """Render one shot once per value of a setting. `sheet` compares them in `out/wedge.png`."""
     results, values = [], [values] if isinstance(values, str) else values
     with _open_engine(engine, detach) as client:
         maker = JobMaker(timeline, options, settings, on_progress, client.locate)
@@ -105,7 +105,7 @@ def render_wedge(
 
 @contextmanager
 def _open_engine(engine: Client | str | None, detach: bool) -> Iterator[Client]:
-    """Use an open engine and leave it open, or connect for the length of one call."""
+    """Yield `engine` if it is an open client. Otherwise connect, and disconnect on exit."""
     with nullcontext(engine) if isinstance(engine, Client) else connect(engine) as client:
         if detach and not isinstance(client, RemoteClient):
             raise InputError("--detach needs a shared engine. Give --engine or run `mvoc connect`.")

@@ -16,7 +16,7 @@ from mvoc.bridge.shot.footage import IMAGE_EXTENSIONS, Sequence
 @dataclass(frozen=True)
 class RenderResult:
     folder: Path
-    # These are the requested frames. After `open`, they span all the finished frames.
+    # These are the requested frames. `open` gives the first to the last finished frame instead.
     frames: FrameRange
     # An earlier run had already rendered this many of the frames.
     reused: int = 0

@@ -95,7 +95,7 @@ def export_key(
     engine: Client | None = None,
     on_progress: Listener | None = None,
 ) -> int:
-    """Save a pasted frame to paint on, or with `propose` a first try at a key. Return its frame."""
+    """Save one frame's paste to paint on, or a proposed key if `propose`. Return its number."""
     path, cut = Path(image), arguments.as_timeline(timeline, options).cut(shot)
     frame = frame_to_key(cut, path, frame)
     _refuse_existing(path, force)

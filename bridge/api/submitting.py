@@ -45,7 +45,7 @@ def submit(
     on_start: Callable[[Job], None] = lambda _job: None,
     **settings: Any,
 ) -> Submission:
-    """Submit one shot, skipping work that is already in `out`. `farm` defaults to the saved one."""
+    """Submit one shot to `farm`, or else to the saved farm. Skip work that is already in `out`."""
     submitter = Submitter(_as_options(farm), out, dry_run, on_progress)
     job = JobMaker(timeline, options, settings, on_progress).one_shot(shot, out, frames, patch)
     on_start(job)
@@ -103,7 +103,7 @@ class Submitter:
     def submit(
         self, job: Job, planner: Client, combined: CombinedTimeline | None = None
     ) -> Submission:
-        """Submit a job. `planner` is a local engine, which asks the method what tasks to run."""
+        """Submit a job. `planner` is a local engine, which splits the job into farm tasks."""
         with self._reporter.stage("checking inputs") as on_progress:
             snapshot = take_snapshot(job, on_progress)
         folder, identity = RenderFolder(job), snapshot.identity(job)

@@ -44,5 +44,5 @@ class ThreadGroup:
 
 @cache
 def _pool(_purpose: str, count: int, prepare: Callable[[], None] | None) -> ThreadPoolExecutor:
-    """Return a cached pool. Threads are reused, as starting one with no free memory can hang."""
+    """Keep one pool per purpose, because starting a new thread can hang when memory is full."""
     return ThreadPoolExecutor(count, initializer=prepare)

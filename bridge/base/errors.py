@@ -21,7 +21,7 @@ ErrorCode = Literal[
 
 
 class LayerId(NamedTuple):
-    """Identifies a layer of a shot. A key's name is its frame, and a holdout's is its number."""
+    """Identifies a layer of a shot. Keys are named by their frame, and holdouts by number."""
 
     role: str
     name: str
@@ -87,7 +87,8 @@ class Problems:
 
     @contextmanager
     def collect(self, layer: LayerId | None = None, prefix: str = "") -> Iterator[None]:
-        """Record the block's error, if any. Label problems from the block with layer and prefix."""
+        """Record the block's error instead of raising it."""
+        # Each problem from the block gets `prefix`, and gets `layer` unless it already has one.
         start = len(self._found)
         try:
             yield
@@ -107,7 +108,6 @@ class Problems:
 
 @contextmanager
 def about_layer(layer: LayerId | None) -> Iterator[None]:
-    """Mark any input error that the block raises as being about this layer."""
     try:
         yield
     except InputError as error:

@@ -68,7 +68,6 @@ class FrameRange(Value):
 
 
 def frame_runs(frames: Iterable[int]) -> list[FrameRange]:
-    """Group frames into ranges of consecutive numbers."""
     runs = groupby(enumerate(sorted(set(frames))), key=lambda pair: pair[1] - pair[0])
     listed = ([frame for _, frame in run] for _, run in runs)
     return [FrameRange(first=run[0], last=run[-1]) for run in listed]

@@ -22,7 +22,8 @@ class PathAllowlist(Value):
     closed: tuple[Path, ...] = ()
 
     def check(self, path: Path) -> None:
-        # Check the folder too: writing replaces a link itself, and not the file that it points to.
+        # Check a file's folder too. If the file is a link to an allowed place, writing to it
+        # still replaces the link itself, in the link's own folder.
         paths = [path] if path.is_dir() else [path, path.parent]
         if not path.is_absolute() or not all(map(self._allows, paths)):
             raise InputError(

@@ -16,7 +16,7 @@ _OTHER_SCHEME = re.compile(r"(?!file:)[A-Za-z][\w+.-]+://", re.IGNORECASE)
 
 
 def absolute(path: StrPath, base: Path = Path()) -> Path:
-    """Make a path absolute without resolving symlinks, since users choose links like `latest`."""
+    """Make a path absolute. Keep symlinks, since a user may name one like `latest` on purpose."""
     full = (base / os.path.expanduser(path)).absolute()  # noqa: PTH111
     # `..` after a link means the parent of the link's target, so that part has to be resolved.
     dotted = [parent for parent in (full, *full.parents) if parent.name == ".."]
@@ -52,7 +52,8 @@ def relink(path: Path, path_map: PathMap) -> Path | None:
 
 
 def apply_path_map(path: Path, path_map: PathMap) -> Path | None:
-    """Replace the longest prefix that matches, ignoring case and slash style, or return None."""
+    """Replace the longest matching prefix, ignoring case and slash style."""
+    # The result is None if no prefix matches.
     text = _comparable(path)
     prefixes = {_comparable(url_to_path(old)): new for old, new in path_map}
     for prefix in sorted(prefixes, key=len, reverse=True):

@@ -33,7 +33,7 @@ class Registry(Generic[T]):
         return {dist.name: dist.version} if dist and dist.name != "mvoc" else {}
 
     def entry(self, name: str) -> EntryPoint:
-        """Refuse an unknown name, or return its entry point. Some callers only need the check."""
+        """Return the entry point `name` without importing it. Raise if there is no such name."""
         if name not in self._entries:
             remedy = f"Choose one of {', '.join(self)}; or install the package that adds it."
             raise InputError(f"there is no {self._kind} '{name}'.", remedy)

@@ -9,7 +9,7 @@ from mvoc.bridge.base.errors import InputError
 _TIMECODE = re.compile(r"(\d\d):([0-5]\d):([0-5]\d)([:;.])(\d\d)")
 # These constants describe the packed form of SMPTE 12M timecode, which EXR and DPX store.
 _DROP_FRAME_BIT = 1 << 6
-# Above this rate, the frame digits count pairs of frames, and _FIELD_BIT marks a pair's second.
+# Above this rate, the frame digits count pairs of frames. _FIELD_BIT marks the second of a pair.
 _FASTEST_UNPAIRED = 30
 _FIELD_BIT = 1 << 15
 _DIGIT_BITS = 0x3F7F7F3F

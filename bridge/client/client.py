@@ -19,7 +19,7 @@ class Client:
 
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
-        # This is called a few times a second during a job. Raising KeyboardInterrupt cancels it.
+        # `run` calls this a few times a second. It may raise KeyboardInterrupt to cancel the job.
         self.check_cancelled: Callable[[], None] = lambda: None
 
     def locate(self, name: str) -> Model:
@@ -30,7 +30,7 @@ class Client:
         request = _submit_message(work)
         try:
             update = self._follow(request, listen, self.check_cancelled)
-        # If the connection, a disk or a pipe fails here, the job goes on and can be picked up.
+        # If the connection, a disk or a pipe fails, leave the job running for a rerun to rejoin.
         except (MvocError, OSError):
             raise
         except BaseException:
@@ -44,7 +44,8 @@ class Client:
         raise interrupted(f"job {update.job} was cancelled on the engine.")
 
     def start(self, work: Work, listen: Listener | None = None) -> str:
-        """Submit work without waiting, and return the job's id. Only subclasses use `listen`."""
+        """Submit work without waiting, and return the job's id."""
+        # `listen` is unused here. RemoteClient uses it to report the progress of uploads.
         return self.connection.ask(_submit_message(work), JobUpdate).job
 
     def cancel(self, job: str) -> JobUpdate:
@@ -85,7 +86,7 @@ def _submit_message(work: Work) -> Submit:
 
 @contextmanager
 def private_engine() -> Iterator[Client]:
-    """Start an engine for this client alone, and stop it on exit. Its keys stay in memory."""
+    """Start an engine for one client, and stop it on exit. No secret key is written to disk."""
     client_secret, engine_secret = new_secret(), new_secret()
     setup = EngineSetup(secret_key=engine_secret, operator=public_key(client_secret))
     with launch_engine(setup) as engine:

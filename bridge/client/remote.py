@@ -47,7 +47,7 @@ class RemoteClient(Client):
         return f"The engine at {name} admits you as {welcome.artist}, and takes {takes}."
 
     def locate(self, name: str) -> Model:
-        """Find a model on the engine. If `name` is a local folder, its files must match."""
+        """Find a model on the engine. Refuse a local folder `name` whose files differ from it."""
         remote = self._find_model(name)
         if name not in MODEL_NAMES and Path(name).is_dir():
             local = fingerprint_model(locate_model(name), remote.fingerprints)
@@ -82,7 +82,8 @@ class RemoteClient(Client):
     def _send_files(
         self, job: Job, listen: Listener | None
     ) -> tuple[Render, RemoteRenderSync | None]:
-        """Upload what the engine cannot see. Return the request, and any results' downloader."""
+        """Upload the files that the engine cannot see, and return the request to send to it."""
+        # The second value downloads the results. It is None if the engine writes to `job.out`.
         unseen, store = [path for path in inputs(job) if not self._sees(path)], self.welcome.store
         if store is None or (not unseen and self._sees(job.out)):
             return Render(job=job.with_resolver(self._mounts)), None
@@ -112,7 +113,7 @@ def _digests(fingerprints: dict[str, FileFingerprint]) -> dict[str, str]:
 
 
 def chosen_address(named: str | None) -> str | None:
-    """Return the named engine's address, or else the saved one. None means a private engine."""
+    """Return the address `named`, or else the saved address. Return None for a private engine."""
     if named is None:
         return load_saved().engine
     return None if named.strip().lower() == LOCAL else parse_address(named)
@@ -136,7 +137,8 @@ def shared_engine(address: str, saved: SavedEngine | None = None) -> Iterator[Re
 
 
 def known_engine(address: str) -> SavedEngine:
-    """Return an engine's saved details. If none are saved, use this account's own engine key."""
+    """Return the saved details of the engine at `address`."""
+    # If none are saved, assume that this account started the engine, and so has its secret key.
     if saved := load_saved().engines.get(address):
         return saved
     if not (config_folder() / ENGINE_KEY).exists():

@@ -55,7 +55,7 @@ def load_saved() -> SavedConnections:
 
 
 def merged_farm_options(given: dict[str, Any], use_saved: bool = True) -> FarmOptions:
-    """Return `given`, with defaults from the saved options if those are for the same farm."""
+    """Return the options `given`. Saved options fill any gaps, if they are for the same farm."""
     saved = load_saved().farm if use_saved else None
     if saved and given.get("farm", saved.farm) == saved.farm:
         given = saved.model_dump() | given

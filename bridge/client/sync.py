@@ -51,7 +51,7 @@ class RemoteRenderSync:
         return names
 
     def send_results(self) -> None:
-        """Send earlier results, so that the engine can resume and its review has every frame."""
+        """Upload earlier results, so the engine can resume and put every frame in the review."""
         out, state = self._job.out, self._folder.state_folder
         records = [state / "claim.json", *state.glob("tasks/*.safetensors")]
         names = [path.relative_to(out).as_posix() for path in records] + self._frame_files()
@@ -84,7 +84,8 @@ class RemoteRenderSync:
         self._folder.remove_drafts()
 
     def _new_files(self, also: tuple[str, ...] = ()) -> list[str]:
-        """Return the files to fetch. Ignore any name that is not one of a render's outputs."""
+        """Return the outputs to fetch: those that are missing here, and those named in `also`."""
+        # Any other name that the engine lists is ignored.
         listed = self._transfer.files(self.remote_folder)
         remote, known = set(listed), [*filter(_BOOKKEEPING.fullmatch, listed), *self._frame_files()]
         new = [name for name in known if name in remote and not (self._job.out / name).exists()]

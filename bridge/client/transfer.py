@@ -17,7 +17,6 @@ class Transfer:
         self._ask = connection.ask
 
     def missing(self, names: list[str]) -> list[str]:
-        """Return the names that the store has no file for."""
         missing = []
         for start in range(0, len(names), MOST_NAMES):
             request = messages.FindMissingFiles(names=names[start : start + MOST_NAMES])

@@ -23,10 +23,10 @@ _INCLUDES = re.compile(rb"<(?:[\w.-]+:)?Reference\b|<!DOCTYPE", re.IGNORECASE)
 
 
 class ConfigFiles(Value):
-    """A config's LUT paths and variables as resolved for the artist, for any engine to reuse."""
+    """A config's LUT paths and variables, found on the artist's machine for every engine to use."""
 
     path: PortablePath
-    # Maps each LUT's name in the config to its path. A zipped config holds its LUTs, so has none.
+    # Maps each LUT's name to its path. It is empty for a zipped config, which contains its LUTs.
     luts: dict[str, PortablePath] = Field(default_factory=dict)
     variables: dict[str, str] = Field(default_factory=dict)
 
@@ -43,7 +43,7 @@ class ConfigFiles(Value):
             return
         for transform in _file_transforms(_transforms(config)):
             lut = self.luts.get(transform.getSrc())
-            # Give an unresolved LUT an impossible path, so OpenColorIO cannot find another.
+            # If the artist lacked this LUT, use an impossible path so that no other file is found.
             path = resolver.find(lut) if lut else config_path / "missing"
             if resolver.allowlist:
                 _check_lut(path)

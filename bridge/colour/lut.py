@@ -33,7 +33,8 @@ def is_slow(processor: Any) -> bool:
 
 
 def tabulate_curve(curve: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    """Return a fast lookup for a curve that is the same on R, G and B, indexed by float bits."""
+    """Return a fast approximation of `curve`, which must treat R, G and B alike."""
+    # The table's index is the high bits of a float32. Each entry samples the middle of its range.
     middles = (2 * np.arange(_HALF_MAX_BITS >> _LOW_BITS, dtype=np.int32) + 1) << (_LOW_BITS - 1)
     table = curve(np.repeat(middles.view(np.float32)[:, None], 3, axis=1))[:, 0].copy()
     return lambda light: table.take(light.view(np.int32) >> _LOW_BITS, mode="clip")

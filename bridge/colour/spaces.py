@@ -22,7 +22,7 @@ SRGB = "sRGB Encoded Rec.709 (sRGB)"
 LINEAR_REC709 = "Linear Rec.709 (sRGB)"
 LOG = "ACEScct"
 
-# If no config or view is named, light above this level is rolled off for display.
+# When no view is used, light above this level is rolled off for display, except on video plates.
 _SHOULDER = 0.75
 # Clip display values to this before inverting a view, as its flat highlights would magnify errors.
 _MAX_DECODED = 0.92
@@ -62,8 +62,10 @@ class Colours:
         return self.find(name) or _refuse_unknown("colour space", name, self.names())
 
     def by_rule(self, path: Path) -> str | None:
-        """Return the space that a studio's file rules give a path, or None for the default rule."""
-        # Give a version 1 config only the file name, or it would find `raw` in `drawings/`.
+        """Return the space that a studio's file rules give `path`."""
+        # The result is None if only the default rule matches, or if the rule gives a data space.
+        # A version 1 config looks for a space's name anywhere in the path, and would find `raw`
+        # in `drawings/`. So give it only the file name.
         text = path.name if self._config.getMajorVersion() == 1 else str(path)
         if not self._has_rules or self._config.filepathOnlyMatchesDefaultRule(text):
             return None
@@ -71,7 +73,8 @@ class Colours:
         return str(space.getName()) if space and not space.isData() else None
 
     def standard(self, name: str, role: str) -> str:
-        """Return the space `name`. A version 1 config cannot convert to that, so prefer `role`."""
+        """Return the built-in space `name`, or a version 1 config's space for `role` if any."""
+        # A version 1 config cannot convert to the built-in spaces, so its own space stands in.
         substitute = self._config.getMajorVersion() == 1 and self._config.getColorSpace(role)
         return str(substitute.getName()) if substitute else self.named(name)
 
@@ -112,12 +115,11 @@ class Colours:
         )
 
     def check_view(self, name: str | None) -> None:
-        """Refuse a view that the config lacks."""
         if name:
             self.view(self.named(LINEAR_REC709), name)
 
     def shown_view(self, plate: str, name: str | None) -> str | None:
-        """Return `name`, or else a studio config's default view. Video plates get no default."""
+        """Return `name`, or else the default view of a studio config unless the plate is video."""
         if name or self._config is self._builtin or self.is_video(plate):
             return name
         return str(self._config.getDefaultView(self._config.getDefaultDisplay()))
@@ -149,7 +151,7 @@ class Colours:
         return lambda linear: curve(self.convert(linear, working, rec709))
 
     def fingerprint(self, spaces: list[str], working: str, view: str | None = None) -> list[str]:
-        """Return values that change if the config or a LUT is edited, but not if a file moves."""
+        """Return values that change when the config or a LUT is edited, but not when one moves."""
         luts = [self._processor(space, working).getCacheID() for space in spaces]
         if view:
             luts.append(self._view_processor(working, view).getCacheID())
@@ -211,7 +213,7 @@ def _build(build: Callable[[], Any]) -> Any:
 
 
 def _pixel_transform(build: Callable[[], Any]) -> Transform:
-    # Optimise losslessly: the default approximates pow(), and errs by a few 16-bit code values.
+    # OpenColorIO's default optimisation approximates pow(), and errs by a few 16-bit code values.
     processor = _build(lambda: build().getOptimizedCPUProcessor(ocio.OPTIMIZATION_LOSSLESS))
 
     def apply(rgb: Pixels) -> Pixels:

@@ -19,7 +19,7 @@ class Deadline(Farm):
         return find_program("deadlinecommand", remedy, os.environ.get("DEADLINE_PATH"))
 
     def files(self, batch: Batch) -> dict[str, bytes]:
-        """Return the job files. Dependencies are written as `{step}` until `submit` has the ids."""
+        """Return the job files. `{step}` stands for each needed job's id, which `submit` writes."""
         files = {}
         for step in batch.manifest.steps:
             files[f"{step.name}.job"] = _job_info(batch, step, [f"{{{n}}}" for n in step.needs])

@@ -20,8 +20,6 @@ FARM_TIMEOUT_S = 120
 
 
 class Batch(NamedTuple):
-    """One shot's farm jobs, and the folder that holds their files."""
-
     manifest: Manifest
     options: FarmOptions
     folder: Path

@@ -87,7 +87,7 @@ class SubmissionLog:
         details = {status.state: f"{name}: {status.detail}" for name, status in tasks.items()}
         if "failed" in details and not is_alive:
             return SubmissionStatus("failed", f"{count}; {details['failed']}")
-        # The farm does not know a dry run either. That has no record file, and is not cancelled.
+        # A dry run is not on the farm either, but was not cancelled. It has no record file.
         if is_alive is False and self._record_file.exists():
             return SubmissionStatus("cancelled", f"{count}; it has left the farm. {_AGAIN}")
         if "running" in details:
@@ -152,6 +152,6 @@ class Submission:
 
     @explained()
     def cancel(self) -> None:
-        """Cancel the shot's farm jobs. Its finished frames are kept."""
+        """Cancel the shot's farm jobs. The finished frames are kept."""
         if self.record:
             FARMS[self.record.farm].cancel(self.record)

@@ -23,8 +23,6 @@ NOT_MOUNTED = "this worker does not see it. Mount the storage, or submit with --
 
 
 class SubmissionRecord(Value):
-    """The facts about a submission that `mvoc jobs` shows."""
-
     format: int = Field(default=1, ge=1, le=1)
     id: str = Field(pattern=r"^[0-9a-f]{12}$")
     farm: str

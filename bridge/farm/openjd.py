@@ -50,7 +50,7 @@ class OpenJd(Farm):
 
 
 def read_rules(path: Path) -> PathMap:
-    """Read a session's path mapping rules. OpenJD does not apply them inside the manifest."""
+    """Read a session's path mapping rules, which mvoc must apply to the manifest's paths itself."""
     try:
         rules = json.loads(path.read_bytes()).get("path_mapping_rules", [])
         return tuple((rule["source_path"], rule["destination_path"]) for rule in rules)

@@ -42,7 +42,7 @@ class Slurm(Farm):
             states = set(_job_states(record).values())
         except MvocError:
             return None
-        # One aborted job ends the submission: its dependants never start, even after a requeue.
+        # If one job aborts, the jobs that need it never start, even if it is requeued.
         return bool(states - {"COMPLETED"}) and not states & _ABORTED_STATES
 
     def cancel(self, record: SubmissionRecord) -> None:
@@ -64,7 +64,7 @@ def _comment(record: SubmissionRecord) -> str:
 
 
 def _script(batch: Batch, step: PlanStep) -> str:
-    """Return a step's batch script. User text stays out of `#SBATCH` lines, which quote oddly."""
+    """Return a step's script. Keep user text out of `#SBATCH` lines, whose quoting is unusual."""
     directives = ["--requeue", "--kill-on-invalid-dep=yes", "--open-mode=append"]
     directives.append(f"--comment={_comment(batch.manifest.record)}")
     if step.chunks:

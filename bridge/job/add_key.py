@@ -65,7 +65,7 @@ def write_key(path: Path, parsed: Timeline, cut: Cut, key: Clip, options: Timeli
         _relink(_json_of(document, old.node), item, old.node.duration())
     else:
         track, tracks = track_of(f"mvoc key {frame}", "key", {start: item}), parsed.otio.tracks
-        # Put the new track below any titles. Results go above it, and would otherwise hide them.
+        # Put the key's track below any titles. Results go above the key, and must not hide titles.
         index = len(tracks) if cut.position.below_track is None else cut.position.below_track
         document["tracks"]["children"].insert(index, json.loads(to_text(track)))
     with atomic.atomic_path(path.resolve(), folder) as draft:
@@ -93,7 +93,7 @@ def _relink(old: dict[str, Any], item: Any, duration: Any) -> None:
 
 
 def _check(before: Timeline, after: Timeline, cut: Cut, frame: int) -> None:
-    """Refuse a change that alters more than the keys, or whose new key does not fit the shot."""
+    """Refuse an edit that changes more than the keys, or leaves footage that fails its checks."""
     old, new = ([each.shot.replace(keys=()) for each in x.cuts] for x in (before, after))
     shot = after.cut(cut.shot.name).shot if new == old else None
     if shot is None or set(shot.key_frames) != {*cut.shot.key_frames, frame}:

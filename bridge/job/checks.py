@@ -78,7 +78,7 @@ def check_shot(
 
 
 def check_footage(shot: Shot, colours: Colours, problems: Problems) -> dict[str, Header]:
-    """Check that the layers are complete and fit each other. Return their headers, by source."""
+    """Check that the layers are complete and compatible. Return their headers, by clip source."""
     headers = probe_shot(shot, colours, problems)
     for element in shot.elements:
         with problems.collect(LayerId("matte" if element.matte else "element", element.name)):
@@ -108,7 +108,7 @@ def check_layer_names(shot: Shot, settings: Settings, problems: Problems) -> Non
         with problems.collect():
             if (owner := split_target(target)[0]) and owner not in shot.element_names:
                 problems.add(f"--adjust {target}: choose one of {', '.join(shot.element_names)}.")
-            # This raises if a look has no such value, or cannot take this one.
+            # This raises if `target` is not one of a look's values, or `value` is invalid for it.
             Look().adjusted(owner, {target: value})
 
 

@@ -46,15 +46,15 @@ class CombinedTimeline(Value):
     is_whole: bool
 
     def only(self, folders: list[Path]) -> Self:
-        """Keep only the shots in `folders`. A failed shot's folder may hold a different render."""
+        """Keep the shots in `folders`, since a failed shot's folder may hold a different render."""
         shots = tuple(job for job in self.shots if job.out in folders)
         return self.replace(shots=shots, is_whole=self.is_whole and shots == self.shots)
 
     def write(self, job: Job) -> int:
-        """Write the complete shots into the timeline of `job`. Return how many were written."""
+        """Write `all.otio` from `job.timeline` and the finished comps. Return how many it wrote."""
         path, written = job.at(self.out / COMBINED_FILE), 0
-        # Repeat until no more shots are complete. On a farm, another shot may finish meanwhile,
-        # and this write may have replaced that shot's fuller timeline.
+        # Check again after each write. On a farm, another shot may finish and write a fuller
+        # timeline meanwhile, which this write would then have replaced.
         while len(done := [x for x in self.shots if _is_complete(x, job.resolver)]) > written:
             # Keep an earlier run's timeline if it holds more shots.
             if not self.is_whole and path.exists() and _count_shots(path) > len(done):

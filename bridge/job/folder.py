@@ -48,7 +48,7 @@ class RenderFolder:
         return frame_runs(filter(self.has, self._job.shot.frames.numbers))
 
     def is_complete(self) -> bool:
-        """Return whether all of the job's outputs exist, and the report lists the frames there."""
+        """Return whether all the job's outputs exist, and the report lists the finished frames."""
         job = self._job
         report = RenderReport.find(job.at(job.out))
         if report is None or (job.settings.split and not report.settings.get("split")):

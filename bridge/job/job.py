@@ -39,7 +39,7 @@ class Job(ProbedShot):
 
     @property
     def key_frames(self) -> list[int]:
-        """Return the frames of the shot's keys, or of those to make from `look` or `auto_key`."""
+        """Return the frames that have keys, or that will get keys from `look` or `auto_key`."""
         if self.shot.keys or self.shot.dialled_keys or not (self.look or self.settings.auto_key):
             return sorted({*self.shot.key_frames, *self.shot.dialled_keys})
         keyed = self.look.keys if self.look else {}
@@ -47,7 +47,7 @@ class Job(ProbedShot):
         return in_shot or [self.shot.frames.first]
 
     def quick_display(self, view: str | None = None) -> Transform:
-        """Return a fast transform, for viewing only, to `view` or else to the shot's view."""
+        """Return a fast, approximate display transform. `view` defaults to the shot's view."""
         plate = self.plate_header.space
         return self.colours.quick_display(plate, self.working_space, view or self.settings.view)
 

@@ -11,7 +11,7 @@ _SYSTEM_FILES = re.compile(r"\.DS_Store|\._.*|Thumbs\.db|desktop\.ini|\.mvoc.*|\
 
 
 def user_entries(folder: Path) -> list[str]:
-    """Return the names in a folder, except mvoc's and file browsers' own. Refuse a non-folder."""
+    """List a folder, omitting mvoc's and file browsers' own files. Raise if it is not a folder."""
     for path in (folder, *folder.parents):
         if os.path.lexists(path) and not path.is_dir():
             raise InputError(f"{path}: is a file or a broken link. Give -o a folder.")
@@ -28,6 +28,5 @@ def next_version(folder: Path) -> Path:
 
 
 def folder_in_use(folder: Path, contents: str) -> InputError:
-    """Make the error for an output folder that already holds `contents`."""
     remedy = f"Nothing was changed; render with -o {next_version(folder)}"
     return InputError(f"{folder}: holds {contents}.", remedy, "folder_in_use")

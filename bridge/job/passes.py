@@ -23,13 +23,12 @@ def pass_files(job: Job) -> dict[str, Sequence]:
 
 
 def comp_files(job: Job) -> Sequence:
-    """Return the comp's frames. A movie's frames are kept in `.mvoc`, so a render can resume."""
+    """Return the comp's frames. For a movie, they are kept in `.mvoc` so a render can resume."""
     name = ".mvoc/comp" if job.output_format.movie else "comp"
     return _sequence_in(job, name, job.output_format.suffix)
 
 
 def review_files(job: Job) -> Sequence:
-    """Return the pictures from which the review movie is made."""
     return _sequence_in(job, ".mvoc/review", ".jpg")
 
 
@@ -57,7 +56,8 @@ def _sequence_in(job: Job, name: str, suffix: str) -> Sequence:
 def output_sequence(folder: Path, suffix: str, padded: bool) -> Sequence:
     """Name the files `FOLDER/FOLDER.FRAME.SUFFIX`.
 
-    Do not pad negative frames, since programs disagree on whether the minus sign is a digit.
+    Callers turn `padded` off if any frame is negative, since programs disagree on whether the
+    minus sign counts as a digit.
     """
     padding = 4 if padded else 0
     return Sequence(folder=folder, prefix=f"{folder.name}.", padding=padding, suffix=suffix)
