@@ -35,7 +35,7 @@ def command() -> list[str]:
 
 
 def is_readable(path: str) -> bool:
-    """Return whether mvoc can read this format. Camera raw, for example, must be baked."""
+    """Return whether mvoc can read the file's format. It cannot read camera raw, for example."""
     return Path(path).suffix.lower() in _read()["formats"]
 
 

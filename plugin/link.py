@@ -50,7 +50,7 @@ def clean_environment(program_folder: str) -> dict[str, str]:
     kept = {}
     for name, value in os.environ.items():
         if name.startswith(_SEARCH_PATHS):
-            # Remove only the host's folders from a search path, as mvoc may need GPU drivers on it.
+            # Remove only the host's folders from a search path. The others may hold GPU drivers.
             paths = value.split(os.pathsep)
             outside = [path for path in paths if not Path(path).is_relative_to(program_folder)]
             kept[name] = os.pathsep.join(outside)

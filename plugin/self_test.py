@@ -32,7 +32,7 @@ class KnownShot:
     # The host moves this element right by `shift` pixels, so it must be baked.
     moved: FileSequence
     shift: int
-    # The key is a still, placed on the frame that shows the file number `key_number`.
+    # The key is a still. The host puts it where the plate shows the file numbered `key_number`.
     key: str
     key_number: int
 

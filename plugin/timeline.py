@@ -30,7 +30,7 @@ class HostClip:
     is_still: bool = False
     # This is the footage's own size in pixels.
     size: Size | None = None
-    # The clip is drawn centred at this size. A moved, rotated or cropped clip has None.
+    # The clip is drawn centred at this size, which is None if it is moved, rotated or cropped.
     shown: Size | None = None
     # If the clip cannot be a layer, this text gives the reason and the remedy.
     refusal: str | None = None
@@ -54,8 +54,8 @@ def select(
         chosen = _on_named_tracks(inputs, chosen[0].frames[0] if chosen else playhead)
     plate, *above = chosen
     _check_stack(chosen, inputs)
-    # mvoc reads a clip's files directly only if all layers are drawn at the same size. Bakes have
-    # the timeline's size, so if any layer needs a bake, so does each clip drawn at another size.
+    # All layers must be drawn at one size. If they differ, or if any needs a bake, that size is the
+    # timeline's, which every bake has. Each clip that is drawn at another size is then baked too.
     all_alike = all(clip.footage and clip.shown == plate.shown for clip in chosen)
     shown = plate.shown if plate.shown and all_alike else frame_size
     roles: dict[HostClip, Role] = {plate: "plate", **_roles(above)}
@@ -77,7 +77,7 @@ def is_result(*names: str) -> bool:
 
 
 def is_version_of(result: range, plate: range) -> bool:
-    """Return whether a result belongs to the plate. Allow for trims: over half must overlap."""
+    """Return whether over half of a result's frames lie on the plate, which allows for trims."""
     return 2 * len(overlap(result, plate)) > len(result)
 
 
@@ -109,7 +109,10 @@ def _drop_unreadable_footage(clip: HostClip) -> HostClip:
 
 
 def _on_named_tracks(clips: list[HostClip], frame: int) -> list[HostClip]:
-    """Return the plate, the top clip under the named tracks at `frame`, then the named clips."""
+    """Return the plate, followed by the clips over it that are named for a role.
+
+    The plate is the top clip at `frame` that is on a lower track than every named clip.
+    """
     named = [clip for clip in clips if clip.named_role]
     lowest = min((clip.track for clip in named), default=0)
     below = [clip for clip in clips if clip.track < lowest and frame in clip.frames]
@@ -123,7 +126,6 @@ def _on_named_tracks(clips: list[HostClip], frame: int) -> list[HostClip]:
 
 
 def _roles(above: list[HostClip]) -> dict[HostClip, Role]:
-    """Return each clip's role: the one in its name or its track's name, or else `element`."""
     roles = {clip: cast(Role, clip.named_role or "element") for clip in above}
     top = [clip for clip in above if clip.track == above[-1].track]
     has_element = any(roles[clip] == "element" for clip in above if clip not in top)

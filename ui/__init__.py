@@ -1,1 +1,1 @@
-"""The command line, the panel and the hosts' helper. They reach the engine only via `bridge`."""
+"""The command line, the panel and the plugins' helper process. All use the engine via `bridge`."""

@@ -15,7 +15,7 @@ LOG_INTERVAL_S = 5
 
 
 class ProgressDisplay:
-    """Pass `show` to the API as `on_progress`. Ctrl-C inside the `with` block becomes an error."""
+    """A display whose `show` is the API's `on_progress`. Its `with` block makes Ctrl-C an error."""
 
     def __init__(self) -> None:
         self._console = Console(
@@ -34,7 +34,6 @@ class ProgressDisplay:
             raise interrupted("cancelled.") from None
 
     def clear(self) -> None:
-        """Remove the bars of the work that has ended."""
         if self._bars:
             self._bars.stop()
         self._bars, self._stages, self._log_after = None, {}, {}

@@ -20,7 +20,7 @@ _CANCEL_TIMEOUT_S = 10
 
 
 def _cancel_and_exit() -> None:
-    """Cancel the job as Ctrl-C does, then exit. Only exiting would not stop a shared engine."""
+    """Cancel the job as Ctrl-C does, then exit. A job on a shared engine would otherwise go on."""
     try:
         _thread.interrupt_main()
         time.sleep(_CANCEL_TIMEOUT_S)
@@ -45,7 +45,7 @@ def _answer(request: dict[str, Any], listen: Listener) -> dict[str, Any]:
 
 
 def main() -> None:
-    # Restore Ctrl-C, which is inherited as ignored from a host started in the background.
+    # Cancelling needs SIGINT, which this process ignores if its host was started in the background.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     host = ParentPipe(on_leave=_cancel_and_exit)
 

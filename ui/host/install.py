@@ -54,9 +54,8 @@ def remove_plugin(host: str, root: Path) -> bool:
 
 
 def is_current(host: str, root: Path) -> bool:
-    """Return whether the installed plugin is the same as this mvoc would install."""
     record, files = read_record(host, root), _files(host, root)
-    # Compare folders, because an environment has several names for its interpreter.
+    # Compare the interpreters' folders, as one interpreter has several names, such as `python3`.
     same_python = Path(record["command"][0]).parent == Path(sys.executable).parent
     on_disk = {x: (root / x).read_text(encoding="utf-8") for x in files if (root / x).is_file()}
     return same_python and on_disk == files and record == record | _describe(files)
@@ -86,7 +85,6 @@ def _files(host: str, root: Path) -> dict[str, str]:
 
 
 def read_record(host: str, root: Path) -> dict[str, Any]:
-    """Return the contents of `installation.json`, or {} if the plugin is not installed."""
     path = root / HOSTS[host].package / _RECORD
     try:
         return dict(json.loads(path.read_bytes())) if path.is_file() else {}

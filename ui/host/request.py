@@ -44,7 +44,7 @@ class HostLayer(Value):
 
 
 class HostRequest(Value):
-    """A plugin's selection, in the host's frame numbers. `plugin/host.py` explains the fields."""
+    """A selection in the host's frame numbers. See `plugin/host.py` and `plugin/compose.py`."""
 
     name: str
     folder: Path
@@ -54,7 +54,7 @@ class HostRequest(Value):
     colour_config: str | None
     fitted: bool
     split: bool
-    # If set, only this frame is rendered.
+    # If `preview` is set, only that frame is rendered.
     preview: int | None
 
     @property

@@ -53,7 +53,11 @@ def write_known_shot(folder: Path) -> dict[str, Any]:
 
 
 def verdict(host: str, render: str = "", shown: str = "", fault: str = "") -> dict[str, Any]:
-    """Judge and record a self-test. `render` is mvoc's output, and `shown` the host's bake."""
+    """Judge and record a self-test.
+
+    `render` is the result's folder, and `shown` is the host's bake of that result. If the plugin
+    failed before it had those, `fault` is its error message.
+    """
     fault = fault or _find_fault(_read_frames(f"{render}/comp"), _read_frames(shown))
     outcome = f"failed on {date.today()}: {fault}" if fault else f"passed on {date.today()}."
     record = {"passed": not fault, "verdict": f"The self-test {outcome}"}
@@ -87,7 +91,7 @@ def _difference(one: list[Pixels], other: list[Pixels]) -> float:
 
 
 def _layers(number: int, shift: int) -> list[Pixels]:
-    """Make a frame's plate and two elements, one half transparent. All change on every frame."""
+    """Make a frame's plate, opaque element and half-transparent element. All vary by frame."""
     step, (width, height) = number - NUMBERS.start, SIZE
     plate = np.full((height, width, 3), [0.1 + 0.04 * step, 0.2, 0.3], np.float32)
     plate[..., 1] += np.linspace(0, 0.2, width, dtype=np.float32)

@@ -17,7 +17,7 @@ class HostSpec(NamedTuple):
     title: str
     # This returns the user's folders for the host. The plugin is installed in each.
     roots: Callable[[], list[Path]]
-    # `plugin/` is copied to this path in a root. The last part is the package's name in the host.
+    # `plugin/` is copied to this path in each root. The host imports it by the path's last part.
     package: str
     # These two texts tell the user how to start the plugin, and how to run its self-test.
     next_step: str

@@ -28,7 +28,7 @@ class HostLink(Value):
     format: int = 1
     outline: list[Any]
     plate: Any
-    # The elements' names must match only if the host uses per-element passes. Otherwise, None.
+    # `elements` is None unless the host uses per-element passes. Only then must the names match.
     elements: list[str] | None
 
     @classmethod
@@ -43,7 +43,7 @@ def link_file(shot: Path) -> Path:
 
 
 def write_ticket(version: Path, outline: list[Any]) -> None:
-    # `load` also reads format 1, which has the same outline and a further entry that it ignores.
+    # Tickets in format 1 hold the same outline, so `load` reads both formats.
     atomic.write_text(version / _TICKET, json.dumps({"format": 2, "outline": outline}))
 
 
@@ -80,7 +80,7 @@ def load(folder: str, outline: list[Any]) -> Fields:
 
 
 def describe_result(result: RenderResult) -> Fields:
-    """Return the answer from which a plugin finds a version's passes."""
+    """Return the answer that tells a plugin where a version's passes are."""
     return {
         "version": result.folder.name,
         "folder": result.folder.as_posix(),

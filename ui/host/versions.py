@@ -45,7 +45,7 @@ def _shot_file(folder: Path, version: int) -> Path:
 
 
 def _reserve_version(folder: Path, version: int) -> Path:
-    """Create the first free version's file, atomically, so that two artists cannot share it."""
+    """Create the first free version's file atomically, so two artists never get one number."""
     for shot in (_shot_file(folder, number) for number in count(version)):
         with suppress(FileExistsError):
             shot.touch(exist_ok=False)

@@ -14,7 +14,7 @@ from mvoc.ui.panel.widgets.theme import apply_theme
 from mvoc.ui.panel.window import PanelWindow
 
 _LARGEST = 1600, 950
-# On a screen at least this many pixels wide, proxy-sized previews look soft, so start with 2K.
+# On a screen this many pixels wide or more, the default preview looks soft, so start with 2K.
 _DENSE_WIDTH = 2500
 
 

@@ -1,4 +1,4 @@
-"""Reads speed, keyframes, fades and transitions from an OTIO export, as Resolve's API cannot."""
+"""Reads speed, keyframes, fades and transitions from an OTIO export. Resolve's API omits them."""
 
 from __future__ import annotations
 
@@ -69,7 +69,10 @@ class ExportedClip:
         return [path for clip in _clips_in(self.node) for path in _files(_reference(clip))]
 
     def offset(self, rate: float) -> int | None:
-        """Return the clip's start within its footage, or None unless it plays frame for frame."""
+        """Return how many frames into its footage the clip starts.
+
+        Return None if the footage has another rate, or that start is fractional or out of range.
+        """
         available = self.reference.get("available_range")
         if not available or abs(available["duration"]["rate"] - rate) > 0.005:
             return None
@@ -163,7 +166,7 @@ def _is_retime(effect: OtioNode) -> bool:
 
 
 def _frames(time: OtioNode, rate: float) -> float:
-    """Convert a time to frames at `rate`. Treat near rates, as 23.976 and 23.98, as equal."""
+    """Convert a time to frames at `rate`. Close rates, such as 23.976 and 23.98, count as equal."""
     source_rate = time["rate"]
     return float(time["value"] * (1 if abs(source_rate - rate) < 0.005 else rate / source_rate))
 

@@ -1,4 +1,4 @@
-"""A Resolve timeline as a host: reads the selected items, and refuses those it cannot reproduce."""
+"""A Resolve timeline as a host. It reads the selection, and refuses what mvoc cannot reproduce."""
 
 from __future__ import annotations
 
@@ -88,7 +88,6 @@ def _item(layer: HostLayer) -> Item:
 
 
 def _refusal(item: Item, role: str) -> str | None:
-    """Return why the item cannot be a layer, with the remedy, or None if it can."""
     exported = item.exported
     if item.name.startswith("Adjustment Clip"):
         return "has no picture of its own. Leave it out."

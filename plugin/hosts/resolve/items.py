@@ -19,7 +19,8 @@ from .export import ExportedClip, export
 UNSCALED, FIT, FILL, STRETCH = 1, 2, 3, 4
 _SCALINGS = {"centerCrop": UNSCALED, "scaleToFit": FIT, "scaleToCrop": FILL, "stretch": STRETCH}
 _ALPHAS: dict[str, Any] = {"None": "none", "Straight": "straight", "Premultiplied": "premultiplied"}
-# A clip is baked unless its attributes have these values. In another language they never match.
+# A clip is baked unless its attributes have these values. The values are in English, so a clip is
+# also baked if Resolve reports them in another language.
 _NEUTRAL = {
     "Data Level": "Auto",
     "Enable Deinterlacing": "0",
@@ -85,7 +86,7 @@ class Item:
         return int(self.inspector.get("Scaling") or 0) or shared
 
     def shown(self) -> Size | None:
-        """Return the item's drawn size, or None if its pixels are not square or it is distorted."""
+        """Return the drawn size, or None if it is unknown, distorted or in non-square pixels."""
         size, frame = self.size, frame_size(self.settings)
         square = self.settings.get("timelinePixelAspectRatio", "square") == "square"
         if not size or not all(size) or not square:
@@ -105,7 +106,7 @@ class Item:
         return HostFootage(*found, space.name, alpha) if found and space else None
 
     def cache_key(self) -> str | None:
-        """Return the bake's cache key, or None if some settings are unreadable, as in Fusion."""
+        """Return the bake's cache key, or None if a change could go unseen, as in a Fusion comp."""
         if not (self.exported and self.exported.is_fully_described and self._is_plain_media()):
             return None
         settings = sorted(s for s in self.settings.items() if s[0].startswith(_PICTURE_SETTINGS))
@@ -127,7 +128,7 @@ class Item:
         return neutral and self._is_plain_media()
 
     def _offset(self, exported: ExportedClip) -> int | None:
-        """Return the source offset if the export and `GetLeftOffset` agree on it, or else None."""
+        """Return the source offset. Return None for a subclip, or if `GetLeftOffset` disagrees."""
         # `GetSourceStartFrame` is not consulted, as it can be off by one frame.
         offset = exported.offset(rate_of(self.settings))
         is_subclip = len(self.files) == 1 and str(self.attributes.get("Start") or 0) != "0"
@@ -162,6 +163,6 @@ def find(items: list[Item], item_id: str, name: str) -> Item:
 
 
 def selected_ids(timeline: Any) -> set[str]:
-    """Return the selected items' IDs. Return none before Resolve 21.0.4, which hides them."""
+    """Return the selected items' IDs. Before Resolve 21.0.4, scripts cannot see any selection."""
     chosen = timeline.GetSelectedClips() if "GetSelectedClips" in dir(timeline) else None
     return {handle.GetUniqueId() for handle in chosen or []}

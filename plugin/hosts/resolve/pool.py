@@ -81,7 +81,7 @@ def put_on_track(
 def append(
     pool: Any, timeline: Any, media: Any, track: int, frame: int, source: dict[str, int]
 ) -> list[Any]:
-    """Append a clip, and return the track's items. Resolve's own answer can list a failed clip."""
+    """Append a clip and return the track's items, as Resolve may report a failed clip as added."""
     where = {"trackIndex": track, "recordFrame": frame, "mediaType": _PICTURE_ONLY}
     pool.AppendToTimeline([{"mediaPoolItem": media, **source, **where}])
     return items_on(timeline, track)

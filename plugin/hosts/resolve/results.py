@@ -34,7 +34,7 @@ def place(
         require(timeline.SetTrackName(VIDEO, track, name), "name the new track")
         handle = pool.put_on_track(media_pool, timeline, media, track, result.frames)
         result.check_frames(name, frames_of(handle))
-        # A baked plate already has its framing, so its result just fills the frame.
+        # The plate's scaling and position are already in its bake, so the result fills the frame.
         scaling = STRETCH if plate_was_baked else plate.inspector.get("Scaling", 0)
         _set_property(handle, "Scaling", scaling)
         _copy_grade(plate, handle, result)
@@ -113,7 +113,7 @@ def _copy_grade(plate: Item, handle: Any, result: Result) -> None:
 
 
 def _replace_earlier(handle: Any, showing: list[Item], result: Result, undo: ExitStack) -> None:
-    """Disable the earlier versions, and copy the top one's opacity and composite mode."""
+    """Disable the earlier versions. Give `handle` the top one's opacity and composite mode."""
     if showing:
         top = showing[-1]
         for name in _MIX:

@@ -39,7 +39,6 @@ class Script:
             _show_outcome(window, text)
 
     def run(self, task: HostTask[Any]) -> None:
-        """Run a task to its end, showing its progress and then its outcome."""
         with self._window() as window:
             self._fusion.SetData(_CANCEL, "")
             try:
@@ -84,7 +83,6 @@ def log(text: str) -> None:
 
 
 def _show_outcome(window: ResolveWindow | None, text: str) -> None:
-    """Show the final message, and wait until the artist closes the window if there is one."""
     log(text)
     if window:
         window.set_message(text)

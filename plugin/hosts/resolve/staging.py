@@ -66,7 +66,7 @@ def _build(timeline: Any, media_pool: Any, shot: KnownShot, imported: list[Any])
 
 
 def _clear(resolve: Any, timeline: Any, imported: list[Any]) -> None:
-    """Delete the test's timeline, first adding the result's clip to `imported` for removal."""
+    """Delete the test's timeline. Add the result's clip to `imported`, which `stage` discards."""
     known = {media.GetUniqueId() for media in imported}
     items = [item for track in edit.tracks_of(timeline) for item in edit.items_on(timeline, track)]
     used = [item.GetMediaPoolItem() for item in items]

@@ -40,7 +40,6 @@ class ResolveWindow:
         self._dispatcher.StepLoop()
 
     def wait(self) -> None:
-        """Handle events until the window is dismissed."""
         while not self.dismissed:
             self.step()
             time.sleep(POLL_INTERVAL_S / 5)

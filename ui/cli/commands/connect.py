@@ -49,7 +49,7 @@ def _connect(address: str | None, key: str | None, mounts: PathMap, send: bool) 
         with shared_engine(address, engine) as client:
             click.echo(str(client))
     except MvocError as error:
-        # Save the key for the next attempt, unless this address already has a saved key.
+        # Save the engine's key for the next attempt, unless this address already has one saved.
         save(saved.replace(engines=engines | saved.engines))
         raise MvocError(f"{error}\nThen run this command again.") from None
     save(saved.replace(engine=address, engines=engines))

@@ -12,7 +12,7 @@ from mvoc.ui.cli.commands.render import summary
 from mvoc.ui.cli.progress import ProgressDisplay
 
 FOOTAGE = Path(__file__).parents[2] / "demo_footage"
-# Each shot has a name, elements and a model.
+# Each entry is a shot's name, its elements and its model. A shot with no model uses `fit`.
 _SHOTS = (("terrace", ["robot", "ball"], None), ("shapes", ["shape"], MINI))
 
 _TOUR = """

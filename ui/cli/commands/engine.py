@@ -77,7 +77,7 @@ def artists() -> None:
 
 
 def _bind_address(listen: str) -> str:
-    """Resolve the host's name to an IP address, since ZeroMQ cannot bind to a name."""
+    """Return the --listen address with an IP number, since ZeroMQ cannot bind to a name."""
     host, _, port = parse_address(listen).removeprefix("tcp://").rpartition(":")
     try:
         return f"tcp://{host if '[' in host else socket.gethostbyname(host)}:{port}"

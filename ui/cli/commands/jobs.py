@@ -42,7 +42,7 @@ def jobs(folders: tuple[Path, ...], engine: str | None, cancel: str | None, as_j
 
 
 def _find_logs(folders: tuple[Path, ...]) -> list[SubmissionLog]:
-    """Find the submissions in these folders and two levels below, or else the recent ones."""
+    """Find the submissions up to two levels below `folders`, or recent ones if none is given."""
     if missing := [folder for folder in folders if not folder.is_dir()]:
         raise InputError(f"{missing[0]}: no such folder. Give the one that -o named.")
     patterns = (".mvoc", "*/.mvoc", "*/*/.mvoc")

@@ -44,7 +44,7 @@ def matte(footage: str, out: Path, **flags: Any) -> None:
     Tracking runs forwards and backwards from the first --click or --box. To correct a frame, run
     the same command with one more --click, --exclude or --box at the end.
     """
-    # click passes the flags in the order in which each was first typed.
+    # The first prompt typed stays first, as the click library orders `flags` by their first use.
     typed = {kind: flags.pop(kind) for kind in list(flags) if kind in get_args(PromptKind)}
     prompts = [Prompt.parse(cast(PromptKind, kind), text) for kind in typed for text in typed[kind]]
     source = mvoc.FootageSpec(footage, **take_fields(flags, ReadOptions))

@@ -1,4 +1,4 @@
-"""`mvoc render`: renders a shot, all of a timeline's shots, or a wedge (a setting's variants)."""
+"""`mvoc render`: renders a shot, every shot, or a wedge (one render per value of a setting)."""
 
 from pathlib import Path
 from typing import Any

@@ -30,7 +30,8 @@ def task(manifest_file: Path, step: str, index: int, path_rules: Path | None) ->
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     manifest = load_manifest(manifest_file)
     job = manifest.job_here(read_rules(path_rules) if path_rules else ())
-    # If the output and plate folders are both missing, storage is not mounted. Write nothing.
+    # If the output's and the plate's folders are both missing, storage is not mounted. Stop now,
+    # before the output folder is created on the worker's own disk.
     if not job.at(job.out).is_dir():
         _check_mount(job)
     log = SubmissionLog(job.at(job.out), manifest.record)
@@ -60,7 +61,7 @@ class _TaskReporter:
     def show(self, event: Progress | Notice) -> None:
         if isinstance(event, Notice):
             click.echo(f"Note: {_one_line(event.text)}")
-        # A farm has one progress bar per task, so only the check step shows the input check.
+        # Hide "checking inputs" except in the check step, or the task's one bar would fill twice.
         elif event.stage != "checking inputs" or self._name.startswith("check "):
             self._detail, lines = f"{event.stage} {event.done:.0%}", self._farm.progress(event)
             if lines != self._printed:

@@ -47,7 +47,6 @@ def field_flags(
 
 
 def flag_group(*flags: Callable[[Any], Any]) -> Callable[[F], F]:
-    """Combine flags into one decorator. They are listed in the help in this order."""
     return lambda command: reduce(lambda inner, add: add(inner), reversed(flags), command)
 
 
@@ -65,7 +64,6 @@ def metavar(field: FieldInfo) -> str:
 
 
 def split_pair(name: str, text: str, example: str) -> tuple[str, str]:
-    """Split the value `LEFT=RIGHT` of the flag `name`."""
     left, _, right = text.partition("=")
     if not left or not right:
         raise InputError(f"{flag(name)} {text}: write it like {flag(name)} {example}.")

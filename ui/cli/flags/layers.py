@@ -36,7 +36,6 @@ timeline_flags = flag_group(
 
 
 def take_timeline_options(flags: dict[str, Any]) -> TimelineOptions:
-    """Remove the timeline's flags from `flags`, and return them as options."""
     read_options: dict[str, dict[str, Any]] = {}
     for name in ReadOptions.model_fields:
         for text in flags.pop(name):
@@ -88,7 +87,6 @@ def _add_layer(shot: ShotSpec, role: str, path: str) -> FootageSpec:
 
 
 def _last_element(shot: ShotSpec, option: str, value: str) -> ElementSpec:
-    """Return the element that a flag applies to. Refuse a second --matte for one element."""
     if not shot.elements or (option == "matte" and shot.elements[-1].matte):
         raise InputError(f"{flag(option)} {value}: put it after an --element of its own.")
     return shot.elements[-1]
