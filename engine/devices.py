@@ -7,7 +7,7 @@ import torch
 
 from mvoc.bridge.base.errors import MvocError
 
-# With fewer pixels than this per multiprocessor, the GPU sits idle waiting for Python.
+# A batch needs this many pixels per multiprocessor, or the GPU sits idle waiting for Python.
 _BUSY_PIXELS = 12_000
 _BATCHES = (4, 2, 1)
 # Only this share of GPU memory is usable, since CUDA itself and fragmentation need some.
@@ -32,13 +32,13 @@ class Hardware(NamedTuple):
     compiles: bool = False
 
     def park(self, features: torch.Tensor) -> torch.Tensor:
-        """Return a copy of `features` to keep for later. It is in main memory from `OFFLOAD` up."""
+        """Copy `features` for later use. At level `OFFLOAD` or above, copy them to main memory."""
         device = "cpu" if self.offload >= OffloadLevel.OFFLOAD else self.device
         return features.to(device, copy=True)
 
 
 class Footprint(NamedTuple):
-    """The GPU bytes for the weights and for one model pass (`work`), and that pass's pixels."""
+    """GPU bytes for the weights (`model`, `encoders`) and for one pass (`work`) over `pixels`."""
 
     model: int
     encoders: int

@@ -56,7 +56,6 @@ def to_text(timeline: Any) -> str:
 
 
 def metadata_entry(item: Any, name: str) -> dict[str, Any]:
-    """Return one entry of an item's metadata as a plain dict, which is empty if there is none."""
     entry = json.loads(to_text(item.metadata[name])) if name in item.metadata else None
     return entry if isinstance(entry, dict) else {}
 
@@ -99,7 +98,7 @@ def _downgrade_marker(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def _as_timeline(root: Any, path: Path) -> Any:
-    """Return `root` as a timeline. Wrap a lone clip, track or stack, and unwrap a bin."""
+    """Return `root` as a timeline. If it is a collection, return the one timeline in it."""
     if isinstance(root, otio.schema.SerializableCollection):
         found = list(root.find_children(descended_from_type=otio.schema.Timeline))
         if len(found) != 1:

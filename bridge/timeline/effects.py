@@ -33,7 +33,7 @@ _QUANTITIES: dict[str, tuple[Quantity, ...]] = {
     "opacity": ("opacity",),
 }
 _SCALE_MODE_PARAMETER = "scale"
-# Resolve's scaling modes. Mode 0 means the project's setting, whose default is to fit.
+# Resolve's scaling modes. Mode 0 defers to the project's setting, so assume its default, "fit".
 _SCALE_MODES: dict[int, ScaleMode] = {0: "fit", 1: "centre", 2: "fit", 3: "fill", 4: "stretch"}
 
 
@@ -64,13 +64,12 @@ def clip_transforms(clip: TimelineClip, frames: range, shift: int) -> Iterator[C
 
 
 def transform_effects(clip: Any) -> list[Any]:
-    """Return the Resolve effects that position and scale a clip."""
     placing = ("Transform", "Retime and Scaling")
     return [e for e in clip.effects if metadata_entry(e, _RESOLVE).get("Effect Name") in placing]
 
 
 def is_dissolve(transition: TransitionSpan) -> bool:
-    # Resolve and FCP 7 XML call every transition a dissolve, so check the kind that they store too.
+    # Resolve and FCP 7 XML label every transition a dissolve, so check its real name as well.
     resolve_kind = metadata_entry(transition.node, _RESOLVE).get("Transition Type")
     xml_kind = transition.node.name if "fcp_xml" in transition.node.metadata else None
     kind = str(resolve_kind or xml_kind or "Cross Dissolve").lower()

@@ -1,4 +1,7 @@
-"""Reads FCPXML. OTIO's adapter alone reads 29.97 as 29, and loses paths, effects and `enabled`."""
+"""Reads FCPXML, mending OTIO's adapter, which reads 29.97 fps as 29 and loses some fields.
+
+The lost fields are the footage's paths, the clips' effects, and whether a clip is enabled.
+"""
 
 from fractions import Fraction
 from typing import Any
@@ -18,7 +21,7 @@ class FinalCutReader(FcpxXml):
         return float(1 / _seconds(self._format_by_id(format_id).get("frameDuration")))
 
     def _format_id_for_clip(self, clip: Any, default_format: str) -> str:
-        """Give every clip the sequence's rate, as the adapter adds frame counts of any rate."""
+        """Use the sequence's format, as the adapter sums frame counts without converting rates."""
         return default_format
 
     def _number_of_frames(self, time_value: str | None, format_id: str) -> int:

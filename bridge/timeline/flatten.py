@@ -21,8 +21,6 @@ _ROLE_IN_NAME = re.compile(r"\s*mvoc[ _-]+(element|matte|holdout|key|result)", r
 
 
 class TransitionSpan(NamedTuple):
-    """A transition at one end of a clip."""
-
     node: Any
     frames: range
     # True if the other side of the transition is a clip, and False if it is a gap.
@@ -68,7 +66,7 @@ class FlatTrack:
 
 
 def flatten(timeline: Any, rate: Fraction, roles: dict[str, str]) -> list[FlatTrack]:
-    """Return the video tracks, lowest first. Tracks of earlier results are left out."""
+    """Return the video tracks, lowest first, except those that hold mvoc's earlier results."""
     nodes = {index: node for index, node in enumerate(timeline.tracks) if _is_picture(node)}
     flattener = _Flattener(_given_roles(list(nodes.values()), timeline, roles))
     clock = Clock(Fraction(0), 1 / rate, rate)
@@ -99,7 +97,7 @@ def _given_roles(tracks: list[Any], timeline: Any, roles: dict[str, str]) -> dic
 
 
 def _place_child(outer: TimelineClip, node: Any, clock: Clock) -> TimelineClip:
-    """Return a child of `outer`. If both start or end together, it gets `outer`'s transition."""
+    """Place `node` within `outer`. It inherits `outer`'s transition at any end that they share."""
     span = clock.frames_during(_length(node), outer.span)
     head = outer.head if span.start == outer.span.start else None
     tail = outer.tail if span.stop == outer.span.stop else None

@@ -29,8 +29,6 @@ class _Link(NamedTuple):
 
 
 class Media:
-    """A timeline clip's footage and timing."""
-
     def __init__(self, clip: TimelineClip, path_map: PathMap) -> None:
         self.clip, node = clip, clip.node
         reference = getattr(node, "media_reference", None)
@@ -58,7 +56,7 @@ class Media:
         return [self._first + index - index % self._step for index in indices]
 
     def has(self, frame: int) -> bool:
-        """Return whether a timeline frame has footage. Footage of unknown length never ends."""
+        """Return whether a timeline frame has footage. Assume no end if the length is unknown."""
         count = self._indices(range(frame, frame + 1))[0]
         return isinstance(self.footage, Still) or 0 <= count < (self._length or math.inf)
 
@@ -94,7 +92,8 @@ def _cut_in(node: Any, available: Any, rate: Fraction) -> Fraction:
 
 
 def _guess_cut_in(node: Any, link: _Link, rate: Fraction) -> Fraction:
-    """Return the in point, guessing whether the clip starts at a timecode, file number or index."""
+    """Return the in point in frames from the footage's start, when that start is not stored."""
+    # The clip's start may be a timecode, a file number or an index. Try them in that order.
     start, first = seconds(node.trimmed_range().start_time) * rate, link.first or 0
     with suppress(InputError):
         origin = read_header(link.footage, first, None).timecode
@@ -136,6 +135,6 @@ def _link_by_path(path: Path, length: int) -> _Link:
 
 
 def _starts_sequence(sequence: Sequence, number: int) -> bool:
-    """Guess whether a file starts a sequence. FCP XML names sequences and stills alike."""
+    """Guess whether a file starts a sequence, as FCP XML gives only a sequence's first file."""
     is_lone = sequence.file(number).is_file() and not sequence.file(number + 1).is_file()
     return not is_lone or sequence.suffix.lower() in (".exr", ".dpx")

@@ -144,8 +144,8 @@ def _stored_settings(timeline: Any, folder: Path) -> SettingOverrides:
 def _plates(tracks: list[FlatTrack]) -> list[tuple[FlatTrack, TimelineClip]]:
     """Return the plate clips in time order, each with its track.
 
-    Use the tracks whose role is plate. Without any, use the nearest track below the layers (or else
-    the lowest track), and search further down for any element that still has no plate below it.
+    Use the tracks whose role is plate. If there are none, use the nearest track below the layers,
+    or else the lowest track. An element with no plate there takes one from a track further down.
     """
     lowest_layer = next((i for i, track in enumerate(tracks) if track.role in LAYER_ROLES), 0)
     unnamed = [track for track in tracks if track.role is None and track.clips]

@@ -39,7 +39,7 @@ def shot_timeline(shot: Shot, folder: Path | None = None) -> Any:
 
 
 def track_of(name: str, role: str, clips: dict[int, Any]) -> Any:
-    """Build a track from clips keyed by their start, in frames from the timeline's start."""
+    """Build a track. `clips` maps each start, in frames from the timeline's start, to its clip."""
     track = otio.schema.Track(name, metadata={"mvoc": {"role": role}})
     end = 0
     for position, clip in sorted(clips.items()):
@@ -71,7 +71,7 @@ def clip_item(name: str, clip: Clip, rate: float, folder: Path | None = None) ->
 
 
 def _url(path: Path, folder: Path | None) -> str:
-    """Return a plain path, as Resolve cannot read file URLs. It is relative if within `folder`."""
+    """Return a plain path, relative if it is within `folder`. Resolve cannot read file URLs."""
     if folder and path.is_relative_to(folder):
         return f"./{path.relative_to(folder).as_posix()}"
     return path.as_posix()

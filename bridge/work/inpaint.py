@@ -47,7 +47,10 @@ class Inpaint(BaseWork):
 
 
 def prepare_picture(cut: Cut, frame: int, path: Path, propose: bool | Inpainter) -> Inpaint:
-    """Prepare the export of a pasted frame or a proposed key. Ignore the shot's keys and look."""
+    """Prepare a picture to start a key from, ignoring the shot's keys and look.
+
+    `propose` is False for the paste, True for the `fit` method's guess, or a model to inpaint with.
+    """
     if path.suffix.lower() not in KEY_FORMATS:
         raise InputError(f"{path}: give it a name that ends in one of {', '.join(KEY_FORMATS)}.")
     shot, frames, problems = cut.shot.keyless, FrameRange.starting(frame, 1), Problems(cut.faults)

@@ -25,7 +25,7 @@ class Render(BaseWork):
     job: Job
     # If set, the engine refuses input files that no longer match this snapshot.
     snapshot: Annotated[InputSnapshot | None, stored_as("frozen")] = None
-    # A farm's worker runs only this task. With None, the engine does all that is missing.
+    # A farm's worker sets this to run one step. If it is None, the engine runs every missing step.
     task: PlanStep | None = None
 
     @property
@@ -35,7 +35,7 @@ class Render(BaseWork):
 
     @property
     def is_quick(self) -> bool:
-        # A model is never quick: even for one frame, it generates a whole run of frames.
+        # A render with a model is never quick, as the model generates many frames to get even one.
         return self.job.frames.count == 1 and not self.job.model
 
     @property

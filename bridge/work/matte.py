@@ -40,7 +40,7 @@ class Prompt(Value):
         return self
 
     def resolved(self, first_frame: int) -> Self:
-        """Return a copy that has a frame, and a box's bottom left corner before its top right."""
+        """Return a copy with its frame filled in, and a box's corners as bottom left, top right."""
         xs, ys = (sorted(axis) for axis in zip(*self.points, strict=True))
         frame = first_frame if self.frame is None else self.frame
         return self.replace(frame=frame, points=tuple(zip(xs, ys, strict=True)))
@@ -69,7 +69,8 @@ class MatteRequest(Value):
     model: Path
     # Tracking runs forwards and backwards from the first prompt's frame.
     prompts: tuple[Prompt, ...] = Field(min_length=1)
-    # The matte may be soft this many pixels each side of its edge. None scales with the picture.
+    # The matte may be soft for this many pixels on each side of its outline. If this is None, the
+    # engine chooses a width in proportion to the picture's size.
     edge: int | None = Field(ge=1, le=MAX_EDGE)
     out: Path
 
@@ -83,7 +84,7 @@ class MatteRequest(Value):
 
     @property
     def element(self) -> Sequence | Still:
-        """Return the cut-out's files. `mvoc new` names an element after its folder."""
+        """Return the cut-out's files, in a folder whose name `mvoc new` will give the element."""
         return self._result(f"element/{self.source.shot.name}", ".exr")
 
     @property
@@ -116,7 +117,7 @@ def prepare_matte(
     settings: Settings,
     edge: int | None = None,
 ) -> MatteRequest:
-    """Check the footage and prompts, and make the request. It uses ocio, view and device."""
+    """Check the inputs and make the request. Only the settings ocio, view and device matter."""
     out = absolute(out)
     shot = line_up(ShotSpec(unique_name(out.name, []), footage, frames=frames))
     colours, problems = Colours(settings.ocio), Problems()
@@ -157,7 +158,6 @@ def _check_prompts(
 
 
 def _is_in_picture(prompt: Prompt, header: Header) -> bool:
-    """Return whether a point is inside the picture, or a box covers at least part of it."""
     axes = zip(prompt.points[0], prompt.points[-1], header.size, strict=True)
     if prompt.kind == "box":
         return all(max(low, 0) < min(high, side) for low, high, side in axes)

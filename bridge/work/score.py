@@ -16,7 +16,7 @@ from mvoc.bridge.media.probed import ProbedShot
 from mvoc.bridge.shot.settings import Settings
 from mvoc.bridge.work.base import BaseWork
 
-# A score compares pairs of frames. This maps their distance, in frames, to the score's name.
+# A score compares pairs of frames. This maps the gap between the two frames to the score's name.
 SCORE_NAMES_BY_GAP = {2: "warping_error_2", 4: "warping_error_4"}
 
 
@@ -46,7 +46,7 @@ def prepare_score(
 
 
 def _comp_of(folder: Path) -> tuple[FootageSpec, Settings]:
-    """Find a render's comp. Take its colour space from the report, as DPX and movies lack it."""
+    """Find a render's comp. DPX files and movies store no colour space, so use the report's."""
     if (report := RenderReport.find(folder)) is None:
         raise InputError(f"{folder / REPORT}: is damaged. Score the render's comp folder instead.")
     comp = folder / ("comp/comp.mov" if report.is_movie else "comp")

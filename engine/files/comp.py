@@ -40,7 +40,7 @@ def comp_image(job: Job, frame: int, plate: Image, linear_plate: Pixels, passes:
 
 
 def clip_to_format(job: Job, passes: Passes, plate: Pixels) -> Passes:
-    """Return passes that rebuild the comp as it is saved, where an integer format clips it."""
+    """Adjust the passes so that they add up to the saved comp, if an integer format clips it."""
     space = job.plate_header.space
     if job.output_format.suffix == ".exr" or job.output_format.colour_space != space:
         return passes

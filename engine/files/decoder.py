@@ -19,7 +19,7 @@ from mvoc.engine.pixels.boxes import Box, reframed
 
 
 class Decoder:
-    """Reads frames of clips. `window` is the box to read, from the display window's top left."""
+    """Reads frames of clips. A `window` is a box to read, relative to the display window."""
 
     def __init__(self, job: ProbedShot, notice: OnNotice) -> None:
         self._job, self._notice = job, notice
@@ -110,7 +110,7 @@ class Decoder:
             return image
         with about_layer(self._job.shot.layer_of(clip)):
             image = self._decode(clip, source_frame)
-        # Crop clips with alpha, which are mostly empty. The comp needs the plate's whole window.
+        # Crop clips with alpha, which are mostly empty, but not the plate, which the comp needs.
         if clip != self._job.shot.plate and self._job.header(clip).alpha != "none":
             image = image.tight()
         if self._spool:

@@ -51,7 +51,6 @@ class Image:
 
     @property
     def whole_window(self) -> Box:
-        """The display window together with any overscan."""
         return self.data_window.joined(self.display_window)
 
     def occupied(self, alpha: Alpha) -> Box | None:
@@ -61,7 +60,7 @@ class Image:
         return box and box.moved(*self.data_window[:2]).relative_to(self.display_window)
 
     def tight(self) -> "Image":
-        """Return a copy cropped to its content, with a black border, since Nuke repeats edges."""
+        """Crop to the content plus a black border, because Nuke extends edge pixels outwards."""
         frame = frame_of(self.pixels)
         box = (Box.around(self.pixels) or NOWHERE).grown(1).within(frame) or frame
         spec = oiio.ImageSpec(self.spec)
@@ -87,7 +86,7 @@ def to_stored(floats: Pixels, dtype: np.dtype) -> np.ndarray:
 
 
 def recast(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
-    """Convert to `dtype`, using OpenCV between half and float, where numpy is ten times slower."""
+    """Convert to `dtype`. Between half and float, use OpenCV, as numpy is ten times slower."""
     # OpenCV would mistake an array of up to four values for a scalar.
     if {values.dtype.name, dtype.name} != _FLOATS.keys() or values.size <= 4:
         return values.astype(dtype)
@@ -137,7 +136,7 @@ def _spec(path: Path, image: Image) -> Any:
     if path.suffix != ".dpx":
         spec.erase_attribute("oiio:BitsPerSample")
     spec.attribute("compression", "jpeg:95" if path.suffix == ".jpg" else "zip:4")
-    # Without a DateTime attribute, even an empty one, OpenImageIO writes the current time.
+    # OpenImageIO writes the current time unless DateTime is set, so set it even if it is empty.
     if path.suffix.lower() in (".exr", ".tif", ".tiff"):
         spec.attribute("DateTime", spec.get_string_attribute("DateTime"))
     if channels == 1:

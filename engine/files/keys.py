@@ -11,13 +11,13 @@ from mvoc.engine.pixels.layers import resized, size_of
 
 _HALF_PRECISION = 2**-10
 _SMALLEST_HALF = 2**-14
-# A detected view must fit the key this many times better than the file's colour space does.
+# A view is chosen only if its error is this many times lower than the file's colour space gives.
 _CLEARLY_BETTER = 3
 _SAMPLES_A_SIDE = 96
 
 
 class Key:
-    """A key and its frame's paste. `values` are as in the key's file, which may be a proxy."""
+    """A key and its frame's paste. `values` are the key file's pixels, which may be proxy-sized."""
 
     def __init__(
         self, job: Job, clip: Clip, values: Pixels, paste: Pixels, notice: OnNotice
@@ -53,7 +53,7 @@ class Key:
         return self._paste + resized(edit, size_of(self._paste))
 
     def _best_export(self, exports: dict[str, Encoding]) -> str | None:
-        """Return the name of the encoding that best turns the paste into the key, or None."""
+        """Name the encoding that best turns the paste into the key, if one is clearly right."""
         stride = max(max(size_of(self._codes)) // _SAMPLES_A_SIDE, 1)
         before, codes = self._before[::stride, ::stride], self._codes[::stride, ::stride]
 

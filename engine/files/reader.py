@@ -120,12 +120,12 @@ class ShotReader:
         box = solid.moved(*window[:2])
         rgba, matte = self.decoder.rgba(clip, frame, box), matte[solid.slices]
         alpha = rgba[..., 3:]
-        # Use the lower of matte and alpha. They are often equal, and a product would thin edges.
+        # Use the lower of matte and alpha. They are often equal, so multiplying would thin edges.
         keep = np.divide(np.minimum(matte, alpha), alpha, out=matte.copy(), where=alpha > 0)
         return rgba * keep, box
 
     def _matte(self, clip: Clip, frame: int, size: Size) -> tuple[Pixels, Box]:
-        """Return a matte and the window that it fills. A proxy is resized, and loses overscan."""
+        """Return a matte and its box. A matte not of `size` is resized to it, without overscan."""
         if self._job.header(clip).size != size:
             return resized(self.decoder.matte(clip, frame), size), Box(0, 0, *size)
         window = self.decoder.window(clip, frame)

@@ -16,7 +16,7 @@ _LONGEST_SIDE = 960
 
 
 def before_and_after(job: Job, layers: Layers, passes: Passes) -> np.ndarray:
-    """Return the paste beside the comp, with square pixels, and the even sizes that H.264 needs."""
+    """Return the paste beside the comp. Pixels are square, and sizes are even, as H.264 needs."""
     plate = job.plate_header
     width, height = plate.width * plate.pixel_aspect, plate.height
     scale = np.clip(max(width, height), _SMALLEST_SIDE, _LONGEST_SIDE) / max(width, height)

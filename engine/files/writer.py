@@ -29,7 +29,7 @@ class PassWriter:
         self.passes, self.review, self.comp = pass_files(job), review_files(job), comp_files(job)
 
     def comp_movie(self) -> Clip:
-        """Return the comp movie's clip. It covers the job's frames and adjoining finished ones."""
+        """Return the comp movie's clip: the job's frames, and finished frames that adjoin them."""
         frames = next(run for run in self.folder.finished_ranges() if run.covers(self._job.frames))
         return comp_clip(self._job, frames)
 
@@ -72,7 +72,7 @@ def pass_depth(plate: Image) -> np.dtype:
 
 
 def _pass_image(name: str, pixels: np.ndarray, box: Box, depth: np.dtype, spec: Any) -> Image:
-    """Return a pass cropped to its content. A shadow stays whole, as hosts pad with black."""
+    """Crop a pass to its content. Keep a shadow whole, since a host would pad it with black."""
     frame = frame_of(pixels)
     box = box.grown(1).within(frame) or frame
     # Adding 0 removes negative zeros, which would widen the data window.
@@ -93,7 +93,7 @@ class PatchSource:
         self._job, self._writer = job, writer
 
     def copy(self, frame: int) -> None:
-        """Copy a frame's files. They are not linked, or editing one render would alter both."""
+        """Copy a frame's files. Do not link them, or editing one render would alter both."""
         for path in self._writer.folder.files(frame):
             with self._writer.folder.atomic_path(path) as draft:
                 shutil.copyfile(self._old(path), draft)

@@ -41,7 +41,7 @@ class InpaintingModel:
                 height=shown.shape[0],
                 width=shown.shape[1],
                 strength=settings.denoise,
-                # diffusers runs only `denoise` × this many steps, so ask for enough to leave one.
+                # diffusers runs only `denoise` × this many steps. Make sure that at least one runs.
                 num_inference_steps=max(settings.steps, math.floor(1 / settings.denoise) + 1),
                 # Generate noise on the CPU, so that a seed gives the same noise on every device.
                 generator=torch.Generator().manual_seed(settings.seed),

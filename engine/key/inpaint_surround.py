@@ -18,7 +18,7 @@ from mvoc.engine.pixels.passes import Passes
 _REACH = 0.5
 # The model's change fades out over this share of `_REACH`, at its outer end.
 _FEATHER = 0.4
-# The crop is this much larger than what is painted, so that the model sees how the plate is lit.
+# The crop is this many times the painted area's size, so the model sees how the plate is lit.
 _CONTEXT = 1.3
 
 
@@ -33,7 +33,7 @@ def inpaint_surround(
     # Leave the elements unmasked, as the model must see them to draw their shadows.
     near, ground = near[crop.slices], layers.ground()[crop.slices]
     painted = resized(ground * (near > 0), size)[..., 0] > 0.5
-    # Subtract the input after it too has been through the VAE, so that the VAE's errors cancel.
+    # Pass the input through the VAE too before subtracting it, so that the VAE's errors cancel.
     change = model.paint(shown, painted, on_progress) - model.round_trip(shown)
     if (far := resized(near, size)[..., 0] == 0).any():
         # Inpainting models also tint the unmasked area, so subtract that tint.

@@ -16,7 +16,7 @@ from mvoc.engine.pixels.layers import frame_of, size_of
 
 # The tracker's outline may be wrong by this many pixels of its low-resolution mask.
 _OUTLINE_ERROR = 0.6
-# Colour differences below the square root of this, relative to brightness, are not edges.
+# A colour difference, as a share of the brightness, is an edge only above the square root of this.
 _FLATNESS = 1e-5
 # This is added to the brightness, so that noise in the blacks does not count as contrast.
 _DARKEST = 0.02

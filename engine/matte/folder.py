@@ -22,7 +22,7 @@ class MatteRecord(Value):
     format: int = 1
     footage: Path
     prompts: list[str]
-    # Each file that mvoc wrote has its digest here, or two digests while it is being replaced.
+    # This maps each file that mvoc wrote to its digest, or its old and new ones during a swap.
     files: dict[str, list[str]]
 
 

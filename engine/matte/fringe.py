@@ -12,7 +12,7 @@ _SURROUND = 8
 
 
 def cut_out(picture: Pixels, matte: Pixels) -> Pixels:
-    """Return premultiplied RGBA from a linear picture, which is unchanged where the matte is 1."""
+    """Cut premultiplied RGBA out of a linear picture. Pixels whose matte is 1 are unchanged."""
     element = np.zeros((*matte.shape, 4), np.float32)
     if box := Box.around(matte > 0):
         crop = (box.grown(_SURROUND).within(frame_of(picture)) or box).slices

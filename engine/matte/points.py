@@ -1,4 +1,4 @@
-"""Converts the artist's clicks and boxes to points for the tracker, SAM, and checks masks."""
+"""Converts clicks and boxes to points for SAM, the tracker, and checks a mask against them."""
 
 from enum import IntEnum
 from typing import NamedTuple
@@ -48,7 +48,7 @@ def has_box(points: Points) -> bool:
 
 
 def unmet_clicks(points: Points, mask: Pixels) -> Points:
-    """Return the clicks outside the object and the exclusions inside it, where `mask` is over 0."""
+    """Return the clicks that miss the object (`mask` > 0), and the exclusions that hit it."""
     clicks = (point for point in points if point.label in (Label.CLICK, Label.EXCLUDE))
     return [x for x in clicks if (mask[grid_index(x, mask)] > 0) != (x.label == Label.CLICK)]
 

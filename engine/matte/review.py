@@ -1,4 +1,4 @@
-"""Draws the picture on which the artist judges a matte, and finds where to correct it."""
+"""Draws the picture that the artist uses to judge a matte and to see where to correct it."""
 
 import cv2
 import numpy as np
