@@ -44,7 +44,7 @@ class HostFootage:
     path: str
     # The layer starts on this file number, or on this movie frame counted from 0.
     start: int = 0
-    # The colour space is named as in the host's config. With None, mvoc infers it from the file.
+    # This is a name in the host's colour config. If it is None, mvoc infers the file's space.
     colour_space: str | None = None
     alpha: Literal["none", "straight", "premultiplied"] | None = None
     # A matte is read from this channel. With None, mvoc uses alpha if that varies, or else RGB.
@@ -94,7 +94,7 @@ class Selection:
     settings: dict[str, Any] = field(default_factory=dict)
     # This is the path of an OpenColorIO config. None means the built-in ACES studio config.
     colour_config: str | None = None
-    # A timeline host scales all layers to the same frame, and sets this to the plate's pixel size.
+    # A timeline host scales every layer to fit one picture, and sets this to the plate's size.
     # Nuke aligns layers pixel for pixel from the bottom left corner, and leaves this as None.
     size: Size | None = None
     # If true, mvoc writes separate shadow, light and grade passes for each element.
@@ -111,8 +111,6 @@ class Selection:
 
 @dataclass(frozen=True)
 class FileSequence:
-    """The file names of an image sequence."""
-
     folder: str
     prefix: str
     padding: int
@@ -152,7 +150,7 @@ class Result:
     numbers: range
     # The comp is in the plate's colour space, or in the bake's if the plate was baked.
     comp: FileSequence
-    # The other passes are keyed by folder, such as `element/robot` or `split/robot/shadow`.
+    # The other passes are listed by folder, such as `element/robot` or `split/robot/shadow`.
     passes: dict[str, FileSequence]
     # The other passes are in this linear colour space, and must be combined in it.
     working_space: str
@@ -193,7 +191,7 @@ def overlap(first: range, second: range) -> range:
 
 
 def fingerprint(path: str) -> tuple[str, int, int]:
-    """Return a file's path, size and time, for a cache key. A missing file gives zeros."""
+    """Return a file's path, size and mtime, for a cache key. A missing file gives zeros."""
     try:
         stat = Path(path).stat()
     except OSError:

@@ -55,7 +55,7 @@ def _edited_scene(context: Any) -> Any:
 
 
 class _StartsTask(bpy.types.Operator):
-    """The base of the operators in `_TOOLTIPS`. Each subclass has its name in `button`."""
+    """An operator that starts a task. Each subclass sets `button` to a name from `_TOOLTIPS`."""
 
     @classmethod
     def poll(cls, context: Any) -> bool:

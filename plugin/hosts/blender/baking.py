@@ -20,7 +20,7 @@ LINEAR = "Linear Rec.709"
 
 @dataclass(frozen=True)
 class StripBaker:
-    """Bakes a strip. Holds names, not objects, as an undo invalidates Blender's objects."""
+    """Bakes a strip. It finds the strip by name, because an undo invalidates Blender's objects."""
 
     scene_name: str
     strip_name: str
@@ -86,13 +86,13 @@ def grade_modifiers(strip: Any) -> list[Any]:
 
 
 def _picture_state(part: Any, strip: Any) -> list[Any]:
-    """Return the values that decide how `part` of `strip` looks on the current frame."""
+    """Return the values that decide how `part` looks now. It is `strip` or a strip feeding it."""
     # Skip `orig_width` and `orig_height`, which Blender fills in only once it has shown a frame.
     found = [pair for pair in properties.values(part) if not pair[1].startswith("orig_")]
     font = getattr(part, "font", None)
     font_file = font and fingerprint(strips.absolute(font.filepath))
     values = [properties.read(owner, name) for owner, name in found if name != "filename"]
-    # The channel matters only for a strip's parts, whose stacking order it sets.
+    # Leave out the channel of `strip`, which is baked alone. Other parts are stacked by channel.
     return [part.mute, part != strip and part.channel, font_file, *values]
 
 

@@ -123,7 +123,7 @@ def _is_selected(strip: Any) -> bool:
 
 
 def _steady_size(scene: Any, strip: Any) -> tuple[int, int] | None:
-    """Return the strip's shown size, or None if that varies or the strip is ever see-through."""
+    """Return the size at which a strip is drawn, if it is always that size, centred and opaque."""
     with properties.stepping(scene, strips.frames_of(strip)) as frames:
         sizes = {None if strips.is_see_through(strip) else strips.shown_size(strip) for _ in frames}
     return sizes.pop() if len(sizes) == 1 else None

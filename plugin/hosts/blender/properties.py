@@ -14,7 +14,7 @@ _STACKING = ("channel", "mute")
 
 
 def values(struct: Any) -> Iterator[tuple[Any, str]]:
-    """Yield the owner and name of each value nested in a struct, skipping strips and datablocks."""
+    """Yield (owner, name) for each property in a struct, except in linked strips or datablocks."""
     for declared in struct.bl_rna.properties:
         name = declared.identifier
         if name.startswith(_COSMETIC) or (name in _STACKING and _is_strip(struct)):

@@ -15,7 +15,7 @@ _ALPHAS: dict[str, Any] = {"STRAIGHT": "straight", "PREMUL": "premultiplied"}
 
 
 def strips_of(container: Any) -> Any:
-    """Return the strips of an editor or a meta strip. Blender before 4.4 says `sequences`."""
+    """Return the strips of an editor or a meta strip. Blender before 4.4 calls them `sequences`."""
     return container.strips if hasattr(container, "strips") else container.sequences
 
 
@@ -41,7 +41,6 @@ def rate_of(scene: Any) -> float:
 
 
 def inputs_of(strip: Any) -> list[Any]:
-    """Return the input strips of an effect strip. Other strips have none."""
     return [getattr(strip, f"input_{n + 1}") for n in range(getattr(strip, "input_count", 0))]
 
 
@@ -104,7 +103,7 @@ def footage_of(strip: Any, rate: float) -> HostFootage | None:
 
 
 def _path_and_start(strip: Any, rate: float) -> tuple[str, int] | None:
-    """Return the footage's path and start, or None if frames are held, skipped or resampled."""
+    """Return `path` and `start` for `HostFootage`, or None unless files play frame for frame."""
     files, frames = files_of(strip), frames_of(strip)
     if is_still(strip):
         return files[0], 0

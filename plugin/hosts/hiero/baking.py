@@ -19,7 +19,7 @@ _NO_LICENCE_STATUS = 100
 
 @dataclass(frozen=True)
 class HieroBaker:
-    """Bakes a track item. Finds it by GUID each time, as the artist may have deleted it."""
+    """Bakes a track item. The item is found by GUID each time, as the artist may delete it."""
 
     project: Any
     sequence_guid: str
@@ -70,7 +70,7 @@ class HieroBaker:
                 while process.poll() is None:
                     yield len(list(folder.glob("*.exr"))) / len(frames)
             finally:
-                # The process must have exited before the caller deletes its folder.
+                # Nuke must have exited before the caller deletes the folder that Nuke writes to.
                 process.kill()
                 process.wait()
         if process.returncode:

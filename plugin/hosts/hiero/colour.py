@@ -9,7 +9,8 @@ from typing import Any
 
 from ...host import ComposeError
 
-# Match `scene_linear (ACEScg)` or `default (sRGB)`, but not the name `Linear Rec.709 (sRGB)`.
+# Hiero shows an OpenColorIO role with its space, as in `scene_linear (ACEScg)` or `default (sRGB)`.
+# Match those, but not a space whose own name has brackets, such as `Linear Rec.709 (sRGB)`.
 _ROLE_AND_SPACE = re.compile(r"[a-z][a-z0-9_]* \((.+)\)")
 # Configs are bundled in the first of these folders on Linux and Windows, and the second on macOS.
 _BUNDLED = ("plugins/OCIOConfigs/configs", "../Resources/OCIOConfigs/configs")

@@ -35,7 +35,7 @@ def within_clip(clip: Any) -> list[Any]:
 
 
 def is_grade(effect: Any) -> bool:
-    """Return whether an effect changes only colour. One that changes alpha sets opacity."""
+    """Return whether an effect changes only colour. If it also changes alpha, it is not a grade."""
     node = effect.node()
     channels = node.knob("channels")
     on_alpha = channels is not None and channels.value() in _WITH_ALPHA
@@ -43,7 +43,6 @@ def is_grade(effect: Any) -> bool:
 
 
 def non_grade(item: Any) -> list[Any]:
-    """Return the item's effects other than its grade, such as transforms, retimes and keyers."""
     return [effect for effect in on_item(item) if not is_grade(effect)]
 
 

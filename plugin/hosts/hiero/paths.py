@@ -28,11 +28,13 @@ def files_of(clip: Any) -> FileSequence | None:
 
 
 def for_knob(path: str) -> str:
-    """Escape a path for a file knob: TCL anywhere, and `#` and `%` except in the file's name."""
+    """Escape a path so that a file knob does not evaluate it as TCL."""
+    # Escape `#` and `%` only in the folder. In the file's name, they stand for the frame number.
     folder, slash, name = path.rpartition("/")
     return re.sub(r"[\[$]", r"\\\g<0>", re.sub(r"[%#]", r"%\g<0>", folder) + slash + name)
 
 
 def for_script(path: str) -> str:
-    """Escape a path twice, as Hiero writes scripts verbatim and Nuke unescapes them on loading."""
+    """Escape a path for a file knob, and again because Nuke unescapes a script as it loads it."""
+    # Hiero adds no escapes of its own when it writes a script.
     return '"' + re.sub(r'[\\"\[\]{}$]', r"\\\g<0>", for_knob(path)) + '"'

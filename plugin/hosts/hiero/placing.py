@@ -27,7 +27,7 @@ class Neighbours(NamedTuple):
 
 
 def find_neighbours(items: list[Any]) -> Neighbours:
-    """Return the results and tracks that a new result affects. Raise if one is in the way.
+    """Return what a new result will disable or move. Refuse a locked track or a dissolve there.
 
     `items` are the track items of the shot's layers, plate first.
     """
@@ -50,7 +50,8 @@ def find_neighbours(items: list[Any]) -> Neighbours:
 
 
 def place(result: Result, items: list[Any], baked_space: str | None) -> Any:
-    """Add the result and return its track item. Give `baked_space` only for a baked plate."""
+    """Add the result and return its track item. `items` are the layers' items, plate first."""
+    # `baked_space` is the colour space of the plate's bake, or None if the plate was not baked.
     plate, neighbours = items[0], find_neighbours(items)
     result.check_frames(plate.name(), frames_of(plate))
     sequence, name = plate.parentSequence(), timeline.result_name(plate.name(), result.version)
@@ -124,7 +125,7 @@ def _copy_effect(effect: Any, item: Any) -> Any:
 
 
 def _copy_blending(earlier: Any, item: Any) -> None:
-    """Copy the track blend, added effects and fades, which stand in for opacity in Hiero."""
+    """Copy an earlier version's opacity: its track's blend, the artist's effects and its fades."""
     source, track = earlier.parentTrack(), item.parentTrack()
     if source.isBlendEnabled():
         track.setBlendEnabled(True)

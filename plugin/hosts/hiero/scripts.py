@@ -55,7 +55,7 @@ def output_nodes(path: str, size: Size, pixel_aspect: float) -> list[Any]:
         file_type="exr",
         channels="rgba",
         datatype="16 bit half",
-        # Write the working space, whatever the project's default for float files is.
+        # Leave the pixels in the working space, whatever the project's default for float files is.
         raw="true",
     )
     # Nuke merges this Reformat with the earlier one, so a large plate keeps its detail.
@@ -63,7 +63,6 @@ def output_nodes(path: str, size: Size, pixel_aspect: float) -> list[Any]:
 
 
 def _time_clip(item: Any) -> Any:
-    """Return a TimeClip node with the item's range and fades."""
     first, source = item.timelineIn(), item.source()
     node = nk.TimeClipNode(first, item.timelineOut(), source.sourceIn(), source.sourceOut(), first)
     for fade in effects.transitions(item):

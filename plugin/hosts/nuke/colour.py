@@ -12,7 +12,7 @@ import nuke
 from ...host import ComposeError
 from . import script
 
-# This config matches Nuke's own colour management. It is in `plugins`, or `../Resources` on macOS.
+# This config matches Nuke's own colour management. It is in `plugins` (`../Resources` on macOS).
 _NUKE_DEFAULT = "OCIOConfigs/configs/nuke-default/config.ocio"
 _BUNDLES = ("plugins", "../Resources")
 
@@ -41,7 +41,7 @@ def space_of(read: Any) -> str | None:
 
 
 def _selected_space(knob: Any) -> str:
-    """Return the space that a menu selects, unwrapping `default (NAME)` and `ROLE (NAME)`."""
+    """Return the space chosen in a menu. For `default (NAME)` or `ROLE (NAME)`, return NAME."""
     name = re.sub(r"^default \((.*)\)$", r"\1", knob.value())
     role = re.compile(rf"{re.escape(name)}\t.*?{re.escape(name)} \((.*)\)")
     return next((found[1] for found in map(role.fullmatch, knob.values()) if found), name)

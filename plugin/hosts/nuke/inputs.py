@@ -18,7 +18,7 @@ class ElementInput(NamedTuple):
 
 
 def element_input(slot: int) -> int:
-    """Return the input number of an element slot. The slot's matte is the next input."""
+    """Return the index of the input `element<slot>`. That element's matte is the next input."""
     return HOLDOUT + 2 * slot - 1
 
 

@@ -1,4 +1,4 @@
-"""Implements Key this frame in Nuke: records the frame, and builds a paste to paint the key on."""
+"""Nuke's "Key this frame" button: records the frame, and builds a paste to paint the key on."""
 
 from __future__ import annotations
 
@@ -51,7 +51,8 @@ def _masks(element: inputs.ElementInput, holdout: Any) -> list[tuple[Any, str, s
     masks = []
     if element.matte is not None:
         cover = _coverage(element.matte)
-        # Make the alpha min(matte, alpha). A product would thin the edges if the two are the same.
+        # Scale the element so that its alpha becomes min(matte, alpha). Multiplying by the matte
+        # would thin the soft edges when the matte is a copy of the alpha.
         lower = f"(Ba > 0 ? min({cover}, Ba) / Ba : {cover})"
         factor = lower if script.has_alpha(element.picture) else cover
         masks.append((element.matte, factor, "matte"))

@@ -17,7 +17,7 @@ _PASS_THROUGH = ("Dot", "NoOp", "PostageStamp")
 
 
 def visible_frames(source: Any, frames: range) -> range:
-    """Return `frames` without the frames on which a Read shows black outside its range."""
+    """Trim `frames` to a Read's own range, at each end beyond which the Read shows black."""
     read = _plain_read(source)
     if read is None:
         return frames
@@ -78,7 +78,7 @@ def _read_range(read: Any) -> range:
 
 
 def _start(read: Any, path: str, frames: range) -> int | None:
-    """Return the footage's `start`, or None if the Read holds or loops within `frames`."""
+    """Return `HostFootage.start` for a Read, or None if `frames` run outside the Read's range."""
     available, is_sequence = _read_range(read), FRAME_PATTERN.search(Path(path).name)
     has_one_frame = read["origfirst"].value() == read["origlast"].value() and len(available) == 1
     if has_one_frame and not is_sequence:
@@ -90,7 +90,7 @@ def _start(read: Any, path: str, frames: range) -> int | None:
 
 
 def _curve_affects_coverage(read: Any, role: Role, path: str) -> bool:
-    """Return whether Nuke's colour conversion alters soft edges or a grey matte, unlike mvoc's."""
+    """Return whether Nuke and mvoc would convert soft edges or a matte's greys differently."""
     if read["raw"].value() or path.lower().endswith(".exr"):
         return False
     if role == "element":

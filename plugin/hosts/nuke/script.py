@@ -18,7 +18,7 @@ def program_folder() -> str:
 
 
 def make(kind: str, *inputs: Any, **values: Any) -> Any:
-    """Create a node in the current group. Unlike `nuke.createNode`, keep the selection as it is."""
+    """Create a node in the current group without selecting it, which `nuke.createNode` would do."""
     node = getattr(nuke.nodes, kind)()
     for index, source in enumerate(inputs):
         node.setInput(index, source)

@@ -8,7 +8,6 @@ FRAME_PATTERN = re.compile(r"#+|%(\d*)d")
 
 
 def escape_tcl(text: str) -> str:
-    """Escape the characters that a file knob would evaluate as TCL."""
     return re.sub(r"[\\\[\]$]", r"\\\g<0>", text)
 
 

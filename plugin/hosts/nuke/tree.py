@@ -31,7 +31,8 @@ def add(node: Any, result: Result, slots: list[int]) -> None:
         )
     _remove_preview(node, output)
     earlier = _versions(node)
-    # Number past the node's own versions, as numbers on disk restart if it is renamed or moved.
+    # Use a higher number than any version in the node. The version numbers on disk start again
+    # from 1 when the node is renamed or its results folder changes.
     number = max(int(result.version[1:]), max(earlier, default=0) + 1)
     name = _PREVIEW if result.is_preview else f"v{number:03d}"
     chosen = "parent.show_preview" if result.is_preview else f"parent.shown_version == {number}"
@@ -52,7 +53,7 @@ def add(node: Any, result: Result, slots: list[int]) -> None:
 
 
 def pass_read(files: FileSequence, numbers: range, start: int) -> Any:
-    """Create a raw Read that shows the files `numbers` from the script frame `start`."""
+    """Create a raw Read that plays the files with these `numbers`, starting on frame `start`."""
     first, last = numbers[0], numbers[-1]
     read = script.make("Read", raw=True, postage_stamp=False)
     script.set_file(read, files.printf)
@@ -128,13 +129,12 @@ class _Column:
         backdrop.setXYpos(self._x - 2 * _STEP_X - _STEP_X // 4, -_STEP_Y)
 
     def _append(self, node: Any, name: str) -> Any:
-        """Put a node in the main line of the column, and move down one row."""
         self._put(node, name, 0)
         self._y += _STEP_Y
         return node
 
     def _put(self, node: Any, name: str, left: int) -> Any:
-        """Name a node and position it on the current row, `left` steps from the main line."""
+        """Name a node and position it on the current row, `left` steps left of the plate."""
         node["name"].setValue(f"{self._name}_{name}")
         node.setXYpos(self._x - left * _STEP_X, self._y)
         return node

@@ -64,7 +64,7 @@ def _copy_of(timeline: Any, ref: TimelineRef) -> Iterator[Any]:
     copy = require(timeline.DuplicateTimeline(name), f"copy {timeline.GetName()}")
     try:
         require(edit.show(project, copy), f"open {name}")
-        # Leave the Deliver page, which saving the preset opened: tracks cannot be disabled there.
+        # Saving the render settings opened the Deliver page, where tracks cannot be disabled.
         require(ref.resolve.OpenPage("edit"), "open the Edit page")
         yield copy
     finally:
@@ -75,7 +75,8 @@ def _copy_of(timeline: Any, ref: TimelineRef) -> Iterator[Any]:
 def _set_up(copy: Any, item: Item, size: Size) -> None:
     """Give the timeline's copy the resolution and colour settings that the bake needs."""
     before, needed = item.settings, item.colour.bake_settings
-    # An unscaled clip would cover less of a larger timeline, so resize only the output for it.
+    # Do not resize the timeline if the clip is unscaled, as the clip would then cover a different
+    # part of the picture. For such a clip, only the render's output is resized.
     resized = size != edit.frame_size(before) and item.scaling != UNSCALED
     if not (needed or resized):
         return
@@ -109,11 +110,11 @@ def _solo(copy: Any, item: Item) -> Any:
 
 
 def _ungrade(duplicate: Any, copy: Any, item: Item) -> None:
-    """Remove the clip grade, the timeline grade and the colour group from the copies."""
+    """Remove the grade and colour group from the duplicate clip, and the timeline copy's grade."""
     action = f"take the grade off a copy of {item.name}"
     graphs = [copy.GetNodeGraph()]
     if grade_layers(duplicate, item):
-        # Add a local grade version to reset. The current one may be shared with the artist's clip.
+        # Reset a new local grade version, as the current one may be shared with the artist's clip.
         version = f"mvoc {uuid.uuid4().hex[:8]}"
         require(duplicate.AddVersion(version, _LOCAL_VERSION), action)
         duplicate.LoadVersionByName(version, _LOCAL_VERSION)

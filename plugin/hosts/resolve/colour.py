@@ -10,7 +10,7 @@ from .edit import SettingValues
 
 LINEAR, SRGB, ACES = "Linear Rec.709 (sRGB)", "sRGB Encoded Rec.709 (sRGB)", "ACES2065-1"
 
-# Each OpenColorIO name maps to Resolve's names. A separate gamut and gamma is `gamut/gamma`.
+# Each OpenColorIO name maps to Resolve's names. `gamut/gamma` joins two separate Resolve settings.
 _SCENE_SPACES = {
     ACES: ("No Input Transform", "ACES2065-1", "ACES (AP0)/Linear"),
     "ACEScg": ("ACEScg", "ACEScg - CSC", "ACES (AP1)/Linear"),
@@ -35,7 +35,7 @@ _SCENE_SPACES = {
     "S-Log3 S-Gamut3.Cine": ("S-Gamut3.Cine/S-Log3", "Sony S-Gamut3.Cine/S-Log3"),
     "V-Log V-Gamut": ("Panasonic V-Gamut/V-Log", "Panasonic V-Gamut/Panasonic V-Log"),
 }
-# An ACES project uses these names for inverse output transforms, so it ignores this table.
+# In an ACES project these names mean inverse output transforms, so this table is not used there.
 _VIDEO_SPACES = {
     "Camera Rec.709": ("Rec.709 (Scene)", "Rec.709/Rec.709"),
     "Gamma 2.2 Encoded Rec.709": ("Rec.709 Gamma 2.2", "Rec.709/Gamma 2.2"),
@@ -60,7 +60,7 @@ class Space(NamedTuple):
 class Colour(NamedTuple):
     """The colour spaces of one clip's files and of its bake."""
 
-    # The files' space is None if only Resolve can interpret it, so that the clip must be baked.
+    # This is the files' space. It is None if mvoc cannot use the files, and the clip must be baked.
     source: Space | None
     baked: Space
     # These timeline settings make Resolve render in the space `baked`.
@@ -79,7 +79,7 @@ def colour_of(properties: dict[str, Any], files: list[str], settings: SettingVal
         return Colour(space if suffixes == {".dpx"} else Space(None, {}), space, {})
     tags = tags_of(properties, settings)
     name = _ocio_name("/".join(tags.values()), _SCENE_SPACES if _is_aces(settings) else SPACES)
-    # Bake a linear movie or JPEG. From such a plate, mvoc would write an sRGB comp, not linear.
+    # Bake a linear movie or JPEG. If mvoc read such a plate directly, it would write an sRGB comp.
     needs_bake = _is_linear(name) and not suffixes <= {".exr", ".tif", ".tiff", ".png", ".dpx"}
     source = Space(name, tags) if name and not needs_bake else None
     if _is_aces(settings):
@@ -95,7 +95,7 @@ def as_coverage(settings: SettingValues) -> Colour:
 
 
 def tags_of(properties: dict[str, Any], settings: SettingValues) -> dict[str, str]:
-    """Return a clip's input colour space properties, replacing `Project` by its actual value."""
+    """Return a clip's input colour space properties. Where one is `Project`, use the project's."""
     if _is_aces(settings):
         defaults = {"IDT": "colorAcesIDT"}
     else:

@@ -19,7 +19,7 @@ _SINGLE_CLIP, _PREMULTIPLIED = 1, 0
 
 @contextmanager
 def restoring_settings(project: Any) -> Iterator[None]:
-    """Restore the render settings on exit. Scripts cannot read them, so save them as a preset."""
+    """Restore the render settings on exit, from a preset, as a script can read only a few."""
     preset = f"mvoc {uuid.uuid4().hex[:8]}"
     chosen, mode = project.GetCurrentRenderFormatAndCodec() or {}, project.GetCurrentRenderMode()
     require(project.SaveAsNewRenderPreset(preset), "save the render settings")

@@ -105,7 +105,7 @@ class TimelineRef:
 
 
 def customise(timeline: Any, settings: SettingValues) -> None:
-    """Change a timeline's settings. Callers must read them back: Resolve misreports success."""
+    """Change a timeline's settings. Read them back to check, as Resolve's answer is unreliable."""
     timeline.SetSetting("useCustomSettings", "1")
     for name, value in settings.items():
         if str(timeline.GetSetting(name)) != str(value):
