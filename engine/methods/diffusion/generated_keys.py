@@ -1,4 +1,4 @@
-"""Draws key images for `diffusion` with `fit`, for keys that have a look but no image file."""
+"""Uses `fit` to draw an image for each key that has only a look, since `diffusion` needs images."""
 
 from collections.abc import Callable
 

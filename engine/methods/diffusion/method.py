@@ -49,7 +49,7 @@ class Diffusion(Method):
             )
             for each in self._windows
         ]
-        # The crop waits for the looks only if a key is drawn from them. It always waits for CHECK.
+        # Always wait for CHECK, which refuses bad keys. Wait for the looks only to draw a key.
         drawn = set(self.workspace.job.key_frames) - set(self._shot.key_frames)
         needs = [task.name for task in self._look_tasks if drawn or task.name == CHECK]
         crop = AnalysisTask(CROP_TASK, self._choose_crop, needs, 0.01 * len(windows))
@@ -90,8 +90,8 @@ class Diffusion(Method):
 
     def _choose_crop(self, results: Results, on_progress: OnProgress) -> Analysis:
         settings = self._settings
-        # The paper does not crop. Nor can "layers" sources: a crop follows the elements, so moving
-        # an element would force every layer to be inverted again.
+        # The paper does not crop. With `--sources layers`, do not crop either: a crop follows the
+        # elements, so moving one would force every layer to be inverted again.
         uncropped = (
             settings.preset == "paper" or settings.sources == "layers" or settings.finish == "frame"
         )

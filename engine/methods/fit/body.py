@@ -19,7 +19,7 @@ _SMALLEST_AREA = 4
 _FAINT = 0.01
 # A separate blob in the matte is ignored as dirt if it is below this share of the largest blob.
 _SMALLEST_PART = 0.02
-# The foot is the element's lowest point. This share of its area may lie lower, as stray pixels.
+# The foot is the body's lowest point, ignoring this share of its area, which may be stray pixels.
 _BELOW_FOOT = 0.004
 # Thickness is solved on a smaller copy of the matte, whose √area is at most this many pixels.
 _SOLVED_SIZE = 56
@@ -29,11 +29,11 @@ _SOLVED_SIZE = 56
 class Body:
     """An element's shape on one frame. Positions and lengths are in the frame's pixels."""
 
-    # The matte fills `box`, and is solid inside even if the element is translucent.
+    # `matte` is cropped to `box`. It is solid inside even if the element is translucent.
     matte: Pixels
     box: Box
     frame: Size
-    # The size is the square root of the matte's area.
+    # `size` is the square root of the matte's area.
     size: float
     foot: tuple[float, float]
     opacity: float
@@ -92,7 +92,8 @@ class Body:
         lowest = _lowest(matte)
         weight = matte.sum(axis=0)
         x = np.arange(len(lowest)) - np.average(np.arange(len(lowest)), weights=weight)
-        # Rest a line of each slope against the underside. Favour those highest below the centroid.
+        # Rest a line of each slope against the underside. Favour the slopes whose line passes
+        # closest under the body's centroid.
         slopes = np.linspace(-1, 1, 81)[:, None]
         room = np.where(weight > 0.5, lowest - slopes * x, -np.inf).max(axis=1, initial=0)
         likely = np.exp((room.min() - room) / (0.01 * math.sqrt(weight.sum())))
@@ -121,7 +122,7 @@ def _lowest(matte: Pixels) -> Pixels:
 
 
 def _inflated(matte: Pixels) -> Pixels:
-    """Solve ∇²h = −1 inside the matte and return √(2h), which gives a limb a round section."""
+    """Return the half-depth √(2h), where ∇²h = −1 inside the matte. This makes limbs round."""
     inside = matte > 0.01
     index = np.full(matte.shape, -1)
     index[inside] = np.arange(inside.sum())

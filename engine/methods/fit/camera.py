@@ -27,7 +27,7 @@ class Glimpse(NamedTuple):
         small = max(round(width * zoom), 1), max(round(height * zoom), 1)
         light = cv2.transform(resized(plate, small), np.full((1, 3), 1 / 3)).reshape(small[::-1])
         grey = np.rint(light.clip(0, 1) ** (1 / GAMMA) * 255).astype(np.uint8)
-        # Avoid the elements: a plate that is a flattened comp shows them, and they move.
+        # Pick no points under the elements. If the plate is a flattened comp, they move in it.
         clear = cv2.erode((resized(ground, small) > 0.99).astype(np.uint8), np.ones((9, 9)))
         return cls(grey, cv2.goodFeaturesToTrack(grey, 200, 0.02, 6, mask=clear), (width, height))
 

@@ -28,7 +28,7 @@ Condition = dict[str, Tensor]
 
 AttentionKind = Literal["spatial", "temporal"]
 
-# The paper's code keeps 8-bit values above 10. The extra half makes float mattes split there too.
+# The paper's hard mask keeps 8-bit values above 10. Adding 0.5 gives floats the same threshold.
 _HARD_MASK_FROM = 10.5 / 255
 
 
@@ -53,7 +53,7 @@ class Masks(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class InjectionSite:
-    """A model layer whose output, attention queries or keys, the sampler may overwrite."""
+    """A model layer that outputs attention queries or keys, which the sampler may overwrite."""
 
     module: Any
     kinds: tuple[AttentionKind, ...]
@@ -111,13 +111,12 @@ def digest(*things: object) -> str:
 
 
 def joined(conditions: Sequence[Condition], dtype: torch.dtype) -> Condition:
-    """Concatenate conditions into one batch."""
     names = conditions[0].keys()
     return {name: torch.cat([each[name] for each in conditions]).to(dtype) for name in names}
 
 
 class Once:
-    """A cache of calls. Equal arguments return the same object, which callers compare with `is`."""
+    """A cache of calls. A repeated call returns the same object, so callers can use `is` on it."""
 
     def __init__(self) -> None:
         self._results: dict[str, Any] = {}

@@ -126,6 +126,6 @@ class I2VGen:
 
 
 def with_ramp(first: Tensor, frames: int) -> Tensor:
-    """Extend the latent `first` to `frames` frames. Added frames are flat, and rise to 1."""
+    """Extend the latent `first` to `frames` frames. Each added frame is its time, from 0 to 1."""
     later = [torch.full_like(first, frame / (frames - 1)) for frame in range(1, frames)]
     return torch.cat([first, *later], dim=-3)

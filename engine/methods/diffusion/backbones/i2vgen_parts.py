@@ -52,7 +52,7 @@ def _place(parts: Parts) -> None:
 
 
 def _slice_by_frame(unet: Any) -> None:
-    """Run feed-forward layers frame by frame. diffusers' option would run half pixel by pixel."""
+    """Run feed-forward layers frame by frame. diffusers' option runs temporal ones per pixel."""
     for name, block in unet.named_modules():
         if hasattr(block, "set_chunk_feed_forward"):
             in_time = "temp_attentions" in name or "transformer_in" in name
@@ -60,7 +60,7 @@ def _slice_by_frame(unet: Any) -> None:
 
 
 def attention_sites(unet: Any) -> list[InjectionSite]:
-    """Return the decoder's self-attention query and key layers, except at its first position."""
+    """Return the UNet decoder's self-attention query and key layers, except its first block's."""
     positions = [
         (len(unet.up_blocks) - 1 - stage, spatial, temporal)
         for stage, block in enumerate(unet.up_blocks)

@@ -16,7 +16,7 @@ from mvoc.engine.devices import Footprint, Hardware, OffloadLevel
 from mvoc.engine.methods.diffusion.backbones.backbone import Backbone, InjectionSite, Take
 from mvoc.engine.methods.diffusion.backbones.taps import tap
 
-# A network's blocks come in a few dozen shapes, and each is compiled for every size of picture.
+# Allow many compilations: a network has dozens of block shapes, each compiled per picture size.
 _MOST_COMPILATIONS = 1024
 
 
@@ -45,7 +45,7 @@ class Family:
     network: str
     blocks: tuple[type[torch.nn.Module], ...]
     half: torch.dtype
-    # `bytes_a_pixel(folder)` is the working memory per pixel per frame, with recorded features.
+    # `bytes_a_pixel` gives the working memory per pixel per frame, including saved features.
     bytes_a_pixel: Callable[[Path], int]
 
     def footprint(self, folder: Path, pixels: int) -> Footprint:
@@ -59,7 +59,6 @@ _loaded: dict[object, Parts] = {}
 
 
 def load_parts(family: Family, folder: Path, hardware: Hardware, digest: str = "") -> Parts:
-    """Load a model, or reuse the loaded model if its folder, hardware and `digest` are the same."""
     if (key := (folder, hardware, digest)) not in _loaded:
         unload()
         try:
@@ -121,7 +120,6 @@ def _full_precision_files(folder: Path) -> list[Path]:
 
 
 def _weight_count(folder: Path) -> int:
-    """Count a network's weights from the headers of its files."""
     count = 0
     for path in _full_precision_files(folder) or folder.glob("*.safetensors"):
         try:

@@ -40,7 +40,7 @@ def _edit(features: Tensor, number: Tensor) -> None:
 
 
 # torch.compile does not look inside a custom op, so the hook does not split the compiled graph.
-# Passes then run the same kernels whatever they edit, so rounding cancels when they are subtracted.
+# Edited and unedited passes thus round alike, so the errors cancel when the sampler subtracts them.
 _opaque_edit = torch.library.custom_op("mvoc::edit", _edit, mutates_args=("features",))
 
 

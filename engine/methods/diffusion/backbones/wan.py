@@ -35,7 +35,7 @@ class Wan:
         self.sites, self.passes = parts.sites, 0
         self._patch: int = config.patch_size[1]
         self.cell: int = parts.vae.config.scale_factor_spatial * self._patch
-        # The first frame is either given in extra channels, or put in the latent without noise.
+        # Some Wan models take the first frame in extra channels, others as a noise-free latent.
         self._has_first_channels: bool = config.in_channels > config.out_channels
         self._mean, self._deviation = (
             torch.tensor(parts.vae.config[name], device=self.device).view(-1, 1, 1, 1)

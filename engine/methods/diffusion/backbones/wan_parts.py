@@ -63,7 +63,7 @@ def _place(parts: Parts) -> None:
 
 
 def _bytes_a_pixel(folder: Path) -> int:
-    """Estimate working memory: all blocks' 16-bit queries and keys for two passes, plus a guess."""
+    """Estimate the bytes for two passes' 16-bit queries and keys, plus a guess for other work."""
     config, vae = (
         json.loads((folder / x / "config.json").read_bytes()) for x in ("transformer", "vae")
     )
@@ -73,7 +73,7 @@ def _bytes_a_pixel(folder: Path) -> int:
 
 
 def attention_sites(transformer: Any) -> list[InjectionSite]:
-    """Return the query and key layers. Position is encoded later, so their output can be moved."""
+    """Return the query and key layers. Their output has no position encoding, so can be warped."""
     blocks, (_, patch, _) = transformer.blocks, transformer.config.patch_size
 
     def as_grid(tokens: Tensor, latent: Tensor) -> Tensor:

@@ -14,7 +14,7 @@ from mvoc.engine.methods.diffusion.backbones.backbone import (
 )
 from mvoc.engine.methods.diffusion.backbones.taps import edited
 
-# A feature hook edits the (channel, frame, height, width) features of one model layer in place.
+# A feature hook edits one model layer's features in place, as (channel, frame, height, width).
 FeatureHook = Callable[[InjectionSite, Tensor], None]
 
 

@@ -1,5 +1,7 @@
-"""Makes one sampling step's predictions, with injection: under each element's matte, the model's
-attention features or output are replaced by those from its source, the clip that it must follow.
+"""Makes one sampling step's predictions, with injection.
+
+Under each element's matte, injection replaces the model's attention features or its output with
+those from the element's source, which is the clip that the element must follow.
 """
 
 from collections.abc import Callable, Sequence
@@ -53,8 +55,8 @@ class Injection:
         self._queue: list[Pass] = []
 
     def predict(self, asked: Sequence[tuple[Tensor, Guidance]], batch: int = 1) -> list[Tensor]:
-        """Return Σ (wᵢ − wᵢ₊₁)·ε(i) for each latent in `asked`. See `Stack.chain_weights`."""
-        # With nothing to inject every ε(i) is the same, and the weights add up to 1.
+        """Predict each latent in `asked`, as a sum of terms weighted by `Stack.chain_weights`."""
+        # With nothing to inject, all terms are equal and their weights add up to 1, so use one.
         injecting = self._injects_features or self._sites
         weights = self._stack.chain_weights() if injecting else {0: 1.0}
         chains = [
@@ -67,7 +69,7 @@ class Injection:
         return [sum(terms[1:], start=terms[0]) for terms in sums]
 
     def _layered(self, x: Tensor, guidance: Guidance, depth: int) -> Term:
-        """Queue ε(depth), the guided prediction with the lowest `depth` layers injected."""
+        """Queue the passes for the guided prediction with the lowest `depth` layers injected."""
         inserts = self._stack.inserts[: max(depth - 1, 0)]
         if depth and self._injects_features:
             plate = self._source_pass(self._stack.plate, self._level)

@@ -10,7 +10,7 @@ from mvoc.engine.methods.diffusion.backbones.backbone import CLEAN, Backbone, Co
 
 
 def inversion_path(backbone: Backbone, settings: Settings) -> list[NoiseLevel]:
-    """Return the noise levels of both inversion and sampling, from CLEAN up to sampling's first."""
+    """Return the noise levels that inversion visits, rising from CLEAN to where sampling starts."""
     wanted = backbone.levels(settings.steps)
     grid = backbone.levels(settings.inversion_steps or settings.steps)
     return sorted(level for level in {*wanted, *grid} if level <= wanted[0])

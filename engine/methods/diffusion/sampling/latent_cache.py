@@ -13,14 +13,13 @@ from mvoc.engine.methods.method import Cache
 
 
 class LatentCache:
-    """A view of `cache` in which every key also covers `setup`, such as the model and hardware."""
+    """Wraps `cache`, and adds `setup` (such as the model and hardware) to every cache key."""
 
     def __init__(self, cache: Cache, device: torch.device, setup: object) -> None:
         libraries = [version(name) for name in ("mvoc", "torch", "diffusers", "transformers")]
         self._cache, self._device, self._salt = cache, device, digest(setup, libraries)
 
     def latents(self, key: str) -> dict[NoiseLevel, Tensor]:
-        """Return the latents that are stored under `key`, or an empty dict."""
         stored = self._cache.get(digest(self._salt, key)) or {}
         return {int(level): torch.tensor(x, device=self._device) for level, x in stored.items()}
 

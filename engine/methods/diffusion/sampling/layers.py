@@ -13,7 +13,6 @@ from torch.nn import functional
 
 from mvoc.engine.methods.diffusion.backbones.backbone import Condition, Masks, NoiseLevel
 
-# A mask kind names a field of `Masks`: the matte as it is ("soft"), or thresholded ("hard").
 MaskKind = Literal["soft", "hard"]
 
 
@@ -40,7 +39,7 @@ class Insert:
     affine: Tensor | None = None
 
     def placed(self, grid: Tensor, like: Tensor) -> Tensor:
-        """Return the source's `grid`, warped by any `affine` into the comp's grid, `like`."""
+        """Return the source's `grid`. If there is an `affine`, warp it to the size of `like`."""
         grid = grid.to(like.device)
         if self.affine is None:
             return grid
@@ -88,5 +87,4 @@ def lay_over(
 
 
 def blend(base: Tensor, inserts: Sequence[Insert], grids: list[Tensor], mask: MaskKind) -> Tensor:
-    """Do the same as `lay_over`, but on a copy of `base`."""
     return lay_over(base.clone(), inserts, grids, mask)

@@ -13,7 +13,7 @@ from mvoc.engine.methods.diffusion.sampling.layers import Stack, blend
 
 
 class Reference(NamedTuple):
-    """The paste, unedited: its latent at each noise level, and guidance with itself as the key."""
+    """The unedited paste: its latent at each noise level, and guidance from its own first frame."""
 
     latents: dict[NoiseLevel, Tensor]
     guidance: Guidance
@@ -36,10 +36,10 @@ def sample(
     reference: Reference | None = None,
     batch: int = 1,
 ) -> Iterator[Tensor]:
-    """Yield the latent after each step.
+    """Yield the latent after each step. Without a reference, this is the paper's sampler.
 
-    Without a reference this is the paper's sampler. With a reference, each step adds the difference
-    between the edited and unedited steps to the reference's latent, so the model's errors cancel.
+    With a reference, each step adds the difference between the edited and unedited steps to the
+    reference's latent, so that the model's errors cancel.
     """
     levels = backbone.levels(settings.steps)
     x = unedited = noise
@@ -70,7 +70,7 @@ def sample(
 
 
 def reference_path(backbone: Backbone, stack: Stack, paste: Tensor) -> dict[NoiseLevel, Tensor]:
-    """Composite the layers' latents at each noise level, offset so the clean one equals `paste`."""
+    """Composite the layers' latents at each level, and shift them so that CLEAN gives `paste`."""
     stacked = {
         level: blend(
             plate, stack.inserts, [each.source.latents[level] for each in stack.inserts], "hard"

@@ -46,7 +46,7 @@ def anchored(carried: KeyChange, key: KeyChange) -> Pixels:
 
 
 def _pulled(carried: KeyChange, key: KeyChange) -> Pixels:
-    """Blend `carried` towards the key's change, moved to follow each element since the key."""
+    """Move the key's change along with each element, and blend `carried` towards the result."""
     pairs = [
         (now, then)
         for now, then in zip(carried.mattes, key.mattes, strict=True)

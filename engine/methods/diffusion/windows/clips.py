@@ -31,14 +31,16 @@ class WindowRequest:
     # `padded` is `frames`, extended to a length that the model accepts.
     padded: list[int]
     crop: Box
-    # `carried` is the previous window's change to the first frame, or None if that frame is a key.
+    # `carried` is the previous window's result minus the paste, on this window's first frame.
+    # It is None if that frame is a key.
     carried: Pixels | None
 
 
 @dataclass
 class ElementClip:
     mattes: list[Pixels] = field(default_factory=list)
-    # Only `--sources layers` fills these: the untransformed element, and its comp-to-source maps.
+    # Only `--sources layers` fills these two. `pictures` holds the element before it is placed,
+    # and `affines` holds the matrices that map the comp's coordinates to each picture's.
     pictures: list[Pixels] = field(default_factory=list)
     affines: list[Matrix] = field(default_factory=list)
 

@@ -21,7 +21,8 @@ from mvoc.engine.pixels.threads import map_ahead
 _FEATHER = 0.4
 _LEAST_MARGIN = 0.25
 _UNKNOWN_MARGIN = 1.0
-# A painted area belongs to an element if it comes this close, and is below this share of the frame.
+# A painted area belongs to an element if it comes this close to the element, and covers less than
+# _LARGEST_SHARE of the frame.
 _ATTACHED_WITHIN = 1.5
 _LARGEST_SHARE = 0.3
 # The crop spans at least this many element sizes, since the model needs to see the surroundings.
@@ -50,7 +51,6 @@ class ModelCrop:
         return cls(tuple(facts["plate_size"]), Box(*facts["crop"]), analysis.arrays)
 
     def crop_at(self, size: Size) -> Box:
-        """Return the crop, scaled for a plate of `size`."""
         scale = np.divide(size, self.plate_size)
         return Box.covering(*(self.crop * np.tile(scale, 2)))
 
@@ -151,7 +151,7 @@ def _local_patches(edit: Pixels) -> list[Box]:
 
 
 def _margins(row: Matrix, patches: list[Box]) -> list[Matrix]:
-    """Return the element's four margins that hold nearby `patches`, or [] if it is not shown."""
+    """List the element's margins, in its sizes, that cover nearby `patches`, or [] if unseen."""
     own, size = Box.covering(*row[:4]), row[4]
     if not size:
         return []
@@ -171,7 +171,6 @@ def _regions(track: Matrix, margins: list[Matrix]) -> Matrix:
 
 
 def _crop(plate: Size, tracks: dict[str, Matrix], wanted: list[Box], least_pixels: float) -> Box:
-    """Return the smallest crop that holds the `wanted` boxes, centred on the elements' tracks."""
     whole = Box(0, 0, *plate)
     rows = np.vstack([track[track[:, 4] > 0] for track in tracks.values()])
     if not len(rows):

@@ -18,7 +18,7 @@ FAMILIES = {"i2vgen": i2vgen_parts.FAMILY, "wan": wan_parts.FAMILY}
 
 
 class Generator:
-    """Runs the model. If memory runs out, it offloads more and retries, and keeps that setting."""
+    """Runs the model. If memory runs out, it offloads more, for the retry and all later windows."""
 
     def __init__(self, workspace: Workspace) -> None:
         job = workspace.job

@@ -34,7 +34,7 @@ def plan_windows(shot: FrameRange, keys: list[int], length: int) -> list[Window]
 
 
 def window_weights(windows: list[Window]) -> dict[int, dict[str, float]]:
-    """Return each frame's weight for each window, dissolving across joins and between keys."""
+    """Return {frame: {window name: weight}}. The weights cross-fade windows that overlap."""
     # A window's weight is tent-shaped: highest on its middle frame, and lowest at both ends.
     tents: dict[int, dict[Window, float]] = defaultdict(dict)
     for window in windows:

@@ -148,8 +148,8 @@ class WindowRun:
         request, paste = self._request, self._clips.paste[0]
         if request.carried is None:
             return self._maker.key(request.key) if self._has_keys else paste
-        # Skip the correction towards the key: the key lacks the `change` text's effect, so the
-        # correction would undo that effect.
+        # With `--change` text, do not correct towards the key. The key lacks that text's effect, so
+        # the correction would undo it.
         if self._settings.change:
             return (paste + request.carried).clip(0, 1)
         keyed = self._maker.clips([request.key])

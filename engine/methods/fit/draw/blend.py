@@ -12,13 +12,13 @@ from mvoc.engine.methods.fit.filters import soft, visibility_of_error
 
 _WRAP_WIDTHS = (0.02, 0.04, 0.08, 0.15)
 _LEAST_WRAP, _LEAST_WRAP_SHARE = 0.06, 0.25
-# Grain below this display value is only rounding or render noise.
+# Ignore grain below this display value, since it is only rounding or render noise.
 _LEAST_GRAIN = 0.005
 _LEAST_SAMPLES = 200
 
 
 def blended(rgba: Pixels, plate: Pixels, body: Body, blend: Blend, seed: tuple[int, str]) -> Pixels:
-    """Add wrap and grain. `rgba` and `plate` fill the body's box. `seed` is (frame, element)."""
+    """Add wrap and grain. Pass pixels cropped to the body's box, and (frame, element) as `seed`."""
     if not blend.wrap and not blend.grain:
         return rgba
     rgb, alpha = rgba[..., :3], rgba[..., 3:]
@@ -64,7 +64,8 @@ def fit_grain(blend: Blend, result: Pixels, key: Pixels, cover: Pixels) -> Blend
     noise = in_key - in_result
     alike = _correlation(noise[plain], np.roll(noise, 1, axis=1)[plain])
     alike = max(alike, _correlation(noise[plain], np.roll(noise, 1, axis=0)[plain]))
-    # Tell grain from missing shading: grain has no streaks (`alike`) and few outliers (`even`).
+    # Tell grain from missing shading. In grain, neighbouring pixels differ (`alike` is low), and
+    # there are few outliers (`even` is true).
     even = np.std(noise[plain]) < 1.3 * _spread(noise[plain])
     # Grain does not follow the element's own detail, as a change of contrast would.
     noise_level, detail = abs(noise[inside]), abs(in_result[inside])

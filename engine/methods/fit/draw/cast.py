@@ -22,7 +22,7 @@ from mvoc.engine.pixels.layers import Matrix, resized
 
 # A shadow is drawn as this many slices of the body's height, each with its own blur.
 _BANDS = 5
-# Where two slices meet, their sum dips to _SEAM, so that value is scaled up to full shadow.
+# Where two slices meet, their sum dips to _SEAM. Dividing by it hides the seam.
 _SEAM = 0.94
 # Shadow below _TAIL is cut off, so that the plate beyond the shadow stays exactly as it is.
 _TAIL = 0.004
@@ -36,7 +36,7 @@ _TOUCHING = 0.14
 
 
 class PixelPatch(NamedTuple):
-    """Pixels that fill one box of a picture, and are 0 outside it."""
+    """The pixels within one box of a picture. The picture is 0 everywhere else."""
 
     box: Box
     pixels: Pixels
@@ -131,7 +131,7 @@ class StandingCloud:
 
 
 def cells_for(shadow: Shadow) -> float:
-    """Return how many points across a body to cast. The blur would hide any finer detail."""
+    """Return how many points wide a body's cloud must be. The blur would hide finer detail."""
     blur = shadow.softness + shadow.spread * math.hypot(1, shadow.length)
     return max(_POINTS_A_CELL * _WIDEST_BLUR_CELLS / (blur + 1e-6), _FEWEST_CELLS)
 

@@ -33,7 +33,7 @@ Stroke = tuple[str, PixelPatch | None, float | tuple[float, ...]]
 
 
 class Figure(NamedTuple):
-    """An element on one frame. Its relit RGBA fills its body's box."""
+    """An element on one frame. `rgba` holds its relit pixels, cropped to the body's box."""
 
     body: Body
     stance: Stance
@@ -81,12 +81,12 @@ class Backdrop:
 
 @dataclass(frozen=True)
 class Floor:
-    """Effects on the plate within a box: the shares that are darkened, and the added light."""
+    """Effects on the plate within `box`. `sun` and `sky` are the shares of light that are lost."""
 
     box: Box
     sun: Pixels
     sky: Pixels
-    # `mirror` is a reflection's alpha, and `hidden` is the share of floor light that it blocks.
+    # A reflection has the alpha `mirror`, blocks the share `hidden` of the floor, and adds `light`.
     hidden: Pixels
     mirror: Pixels
     light: Pixels
@@ -121,7 +121,7 @@ class Floor:
 
 
 def together(floors: list[Floor]) -> Iterator[Floor]:
-    """Yield each floor, then all of them merged where they overlap. Write them in that order."""
+    """Yield each floor, then their merged overlap, which the caller must write over the others."""
     yield from floors
     meetings = [box for a, b in combinations(floors, 2) if (box := a.box.within(b.box))]
     if meetings:
@@ -132,7 +132,7 @@ def together(floors: list[Floor]) -> Iterator[Floor]:
 def draw_floor(
     body: Body, rgba: Pixels, mix: Mix, backdrop: Backdrop, memo: Memo | None = None
 ) -> Floor | None:
-    """Draw an element's shadows and reflection, if any. `memo` misses changes to `rgba` alone."""
+    """Draw an element's shadows and reflection, if any. Use a new `memo` if only `rgba` changes."""
     strokes = [
         (part, patch, np.multiply(amount, weight))
         for index, (look, weight, stance) in enumerate(mix)
@@ -211,7 +211,6 @@ class _Brush:
         return cover and _sunlit_part(cover, self._look, self._backdrop.plate)
 
     def _mirror(self) -> tuple[PixelPatch, PixelPatch] | None:
-        """Return the reflection's colour and its alpha."""
         (body, stance, rgba), look = self._figure, self._look
         patch = mirrored(rgba, body, look.reflection, look.ground, stance, self._canvas)
         if patch is None:

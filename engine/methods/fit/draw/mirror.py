@@ -31,7 +31,7 @@ def mirrored(
 ) -> PixelPatch | None:
     """Return the reflection as premultiplied RGBA, or None if it is out of view.
 
-    `rgba` fills the body's box, at any resolution. A blurry reflection is drawn small and enlarged.
+    `rgba` shows the body's box, at any resolution. A blurry reflection is drawn small and enlarged.
     """
     unit = body.size * canvas.view[0, 0]
     if (step := int(_least_blur(look, unit) / _CELLS_A_BLUR)) < 2:
@@ -98,7 +98,6 @@ def _box(body: Body, look: Reflection, lift: float, unit: float, canvas: Canvas)
 
 
 def _sampled(rgba: Pixels, box: Box, x: Matrix, y: Matrix, squash: float) -> Pixels:
-    """Sample `rgba` at the frame positions `x` and `y`. Shrink it first if `squash` is below 1."""
     width, height = size_of(rgba)
     rgba = resized(rgba, (width, max(round(height * min(squash, 1)), 1)))
     columns = np.broadcast_to((x - box.left) * width / box.size[0] - 0.5, y.shape)
@@ -118,7 +117,7 @@ def _swept_up(alpha: Pixels, rows: float) -> Pixels:
 
 
 def floor_tones(plate: Pixels) -> tuple[Pixels, Pixels]:
-    """Return a small plate without pattern or highlights, and the column means of its top third."""
+    """Return a small, smoothed copy of the plate, and the column means of that copy's top third."""
     width, height = size_of(plate)
     small = resized(plate, (_TONE_WIDTH, max(round(_TONE_WIDTH * height / width), 1)))
     tone = soft(median_filter(np.maximum(small, 0), (5, 15, 1), mode="nearest"), 1.5)

@@ -9,7 +9,8 @@ from mvoc.engine.methods.fit.filters import BLACK, ramp, soft
 from mvoc.engine.pixels.boxes import Box, reframed
 from mvoc.engine.pixels.layers import blurred, resized, size_of
 
-# Skip shadows fainter than this: they look like the ground's pattern, and overlaps do not show.
+# Skip the search for a shadow fainter than this. It would resemble the ground's own pattern, and
+# two such shadows can overlap unnoticed.
 _FAINTEST_STOPS = 0.5
 _CELLS = 96
 

@@ -27,7 +27,7 @@ def relit(rgba: Pixels, shapes: Pixels | None, grade: Grade, light: Light) -> Pi
     """Apply a grade and a light. `shapes` is from `light_shapes`, or None to skip the light."""
     if grade == Grade() and light == Light():
         return rgba
-    # Clamp negatives that the grade creates, but not in channels that were negative already.
+    # Clamp the grade's result at 0, except where the input was negative already.
     floor = np.where(rgba[..., :3] < 0, np.float32(-np.inf), np.float32(0))
     rgb = np.maximum(cv2.transform(rgba, _matrix(grade)), floor)
     if shapes is not None and light != Light():
@@ -110,7 +110,6 @@ class _Fit:
         return matrix, stops
 
     def _jacobian(self, gain: Matrix, result: Matrix, shapes: Matrix) -> Matrix:
-        """Return the Jacobian of the samples, channel by channel, for the matrix and the light."""
         slopes = np.zeros((3, len(shapes), 12 + shapes.shape[1]))
         for c in range(3):
             slopes[c, :, 4 * c : 4 * c + 4] = self._rgba * gain[:, c, None]
@@ -148,7 +147,6 @@ def _grade(matrix: Matrix) -> Grade:
 
 
 def _gradients(plane: Pixels) -> tuple[Pixels, Pixels]:
-    """Return the gradients downwards and to the right."""
     down, right = (cv2.Sobel(plane, cv2.CV_32F, dx, 1 - dx, ksize=1, scale=0.5) for dx in (0, 1))
     return np.asarray(down, np.float32), np.asarray(right, np.float32)
 
@@ -161,7 +159,7 @@ def _height(body: Body) -> Pixels:
 
 
 def _tones(rgba: Pixels) -> tuple[Pixels, Pixels]:
-    """Return log brightness relative to the element's mean, and to the mean of similar hues."""
+    """Return two maps of log brightness: relative to the element's mean, and to similar hues."""
     alpha = rgba[..., 3].clip(0, 1)
     rgb = np.maximum(rgba[..., :3], 0) / np.maximum(alpha, 1e-3)[..., None] + np.float32(0.01)
     level = np.log(np.maximum(np.maximum(rgb[..., 0], rgb[..., 1]), rgb[..., 2]) + np.float32(0.01))

@@ -26,7 +26,7 @@ _WEAKEST_REFLECTION = 0.06
 
 
 class Evidence(NamedTuple):
-    """The key, the comp `before` any shadow or reflection, and the plate's visibility (`open`)."""
+    """`before` is the comp without shadows or reflections. `open` is how much plate shows."""
 
     key: Pixels
     before: Pixels
@@ -70,7 +70,10 @@ class FloorSearch:
         return reduce(Floor.under, filter(None, drawn), Floor.bare(self.canvas.box))
 
     def find(self, others: Floor, trust: Pixels | float, hints: Sequence[Look] = ()) -> Look:
-        """Return the best look, weighting pixels by `trust`. Search from `hints`, if any."""
+        """Return the look that best explains the key, given `others`, the other elements' effects.
+
+        `trust` weights each pixel. The search starts from the shadows in `hints`, if there are any.
+        """
         self._weigh(others, trust)
         if abs(self._wanted).max() < solve.FAINTEST:
             return self._blank
@@ -162,9 +165,10 @@ class FloorSearch:
             float(np.sum(left_over(terms, wanted).reshape(-1, 3)[there] ** 2))
             for terms in (alone, shadows + dark, [*shadows, *dark, light])
         )
-        # Use only the error that the fit removes, since an AI-generated key differs everywhere.
+        # Compare with the error that the fit removes, not with all of the error, since an
+        # AI-generated key differs from the comp everywhere.
         whole = float(np.sum(wanted**2) - np.sum(left_over([*shadows, *dark, light], wanted) ** 2))
-        # A very blurry reflection may be only bounced light, so do not count its picture.
+        # A very blurry reflection may be only bounced light, so its colours are not evidence.
         is_sharp = look.reflection.softness < shapes.SOFTEST_MIRROR
         has_picture = is_sharp and min(none, outline) - picture > max(0.15 * outline, 0.01 * whole)
         # A dark element reflects only as an outline, which must fit far better than any shadow.
