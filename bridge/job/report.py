@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import ConfigDict, Field, ValidationError
+from pydantic import ConfigDict, Field
 
 from mvoc.bridge.base.value import Value
 from mvoc.bridge.job.patch import Patch
@@ -56,6 +56,6 @@ class RenderReport(Value):
     @classmethod
     def find(cls, folder: Path) -> Self | None:
         """Read the report in a render's folder. Return None if it is missing or damaged."""
-        with suppress(OSError, ValidationError):
-            return cls.model_validate_json((folder / REPORT).read_bytes())
+        with suppress(OSError, ValueError):
+            return cls.model_validate_json((folder / REPORT).read_text(encoding="utf-8-sig"))
         return None

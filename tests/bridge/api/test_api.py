@@ -129,7 +129,9 @@ def test_a_failure_has_the_fields_of_protocol_1_and_needs_no_payload():
     assert (type(error), str(error)) == (mvoc.InputError, "wrong. Mend it.")
 
 
-def test_a_report_in_format_1_opens_whole(tmp_path):
-    stored = shutil.copy(STORED / "render_1.json", tmp_path / "render.json")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_a_report_in_format_1_opens_whole(encoding, tmp_path):
+    stored = STORED / "render_1.json"
+    (tmp_path / "render.json").write_text(stored.read_text(encoding="utf-8"), encoding=encoding)
     opened = RenderReport.find(tmp_path).model_dump_json()
     assert json.loads(opened) == json.loads(stored.read_bytes())

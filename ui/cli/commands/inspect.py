@@ -7,13 +7,12 @@ from typing import Any
 
 import click
 
-import mvoc
 from mvoc.bridge.base.errors import InputError, Problems
-from mvoc.bridge.client.saved import load_saved
 from mvoc.bridge.colour.spaces import Colours
 from mvoc.bridge.job.checks import check_request, check_shot
-from mvoc.bridge.models.locate import locate_model
+from mvoc.bridge.models.locate import Model, locate_model
 from mvoc.bridge.shot.settings import Settings
+from mvoc.bridge.timeline.read import read_timeline
 from mvoc.ui.cli.describe import cut_json, shot_text
 from mvoc.ui.cli.flags.fields import field_flags
 from mvoc.ui.cli.flags.layers import take_timeline_options, timeline_flags
@@ -28,19 +27,17 @@ from mvoc.ui.cli.flags.options import take_settings
 @timeline_flags
 def inspect(timeline: Path, as_json: bool, shot: str | None, **flags: Any) -> None:
     """Describe the shots in TIMELINE: their layers, how they line up, and what is wrong."""
-    parsed = mvoc.read_timeline(timeline, take_timeline_options(flags), unpack=not as_json)
+    parsed = read_timeline(timeline, take_timeline_options(flags), unpack=not as_json)
     cuts = parsed.cuts if shot is None else [parsed.cut(shot)]
     if as_json:
         click.echo(json.dumps({"shots": [cut_json(cut) for cut in cuts]}, indent=2))
         return
     colours, overrides = cache(Colours), take_settings(flags)
-    # Skip the model check if renders go to a shared engine, since the models are on that machine.
-    locate = (lambda _name: None) if load_saved().engine else locate_model
     for note in parsed.notes:
         click.echo(f"Note: {note}")
     for cut in cuts:
         problems = Problems(cut.faults)
-        settings, _ = check_request(cut.shot, overrides, cut.shot.frames, locate, problems)
+        settings, _ = check_request(cut.shot, overrides, cut.shot.frames, _locate, problems)
         headers, _ = check_shot(cut.shot, settings, colours(settings.ocio), problems)
         click.echo(shot_text(cut.shot, headers))
         for note in cut.notes:
@@ -49,3 +46,11 @@ def inspect(timeline: Path, as_json: bool, shot: str | None, **flags: Any) -> No
             problems.raise_if_any()
         except InputError as error:
             click.echo(f"Cannot be rendered yet: {error}")
+
+
+def _locate(name: str) -> Model | None:
+    """Find a model, unless renders go to a shared engine, which has models of its own."""
+    # Importing the client takes a tenth of a second, and most shots name no model.
+    from mvoc.bridge.client.saved import load_saved
+
+    return None if load_saved().engine else locate_model(name)

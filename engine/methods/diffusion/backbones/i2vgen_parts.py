@@ -19,7 +19,7 @@ from mvoc.engine.methods.diffusion.backbones.backbone import InjectionSite
 from mvoc.engine.methods.diffusion.backbones.i2vgen import I2VGen
 from mvoc.engine.methods.diffusion.backbones.parts import Family, Parts, put, read_network
 
-# The working memory per pixel per frame was measured on a GPU, with the full-size model.
+# The working memory per pixel per frame was measured on a GPU, with the full-size networks.
 _BYTES_A_PIXEL = 700
 
 
