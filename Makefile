@@ -10,9 +10,8 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: $(INSTALLED)
 	$(BIN)/mvoc demo
 
-# Three workers keep two cores busy while a test waits for a farm or a process.
 test: $(INSTALLED)
-	$(BIN)/pytest -n 3
+	$(BIN)/pytest -n 2
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

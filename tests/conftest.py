@@ -11,7 +11,7 @@ from support import MVOC, PARITY_MODEL, job_for, unavailable
 from mvoc.bridge.client.client import private_engine
 from mvoc.bridge.work.kinds import Render
 
-# The suite runs several tests at a time, and tiny tensors gain nothing from threads.
+# The suite runs two tests at a time, and tiny tensors gain nothing from threads.
 os.environ["OMP_NUM_THREADS"] = "1"
 
 QUICK = {"resolution": 64, "window": 8, "settings": {"steps": 2}}
