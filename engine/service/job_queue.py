@@ -93,9 +93,10 @@ class JobQueue:
 
     def end(self, job: QueuedJob, outcome: Outcome) -> None:
         # Only the latest preview keeps its pixels, since a viewer asks for one at a time.
-        for other in self._jobs.values() if isinstance(outcome, Done) and outcome.payload else ():
-            if isinstance(other.outcome, Done) and other.outcome.payload:
-                other.outcome = other.outcome.replace(payload=b"")
+        if isinstance(outcome, Done) and outcome.payload:
+            for other in self._jobs.values():
+                if isinstance(other.outcome, Done) and other.outcome.payload:
+                    other.outcome = other.outcome.replace(payload=b"")
         job.state, job.outcome, job.work = outcome.type, outcome, b""
         self._log(f"{job.id} of {job.artist} {job.state}. {job.detail}".strip())
         # Move the job to the end, so that a long render is not the first to be forgotten.
