@@ -54,6 +54,12 @@ def run(*args, **options):
     return subprocess.run([MVOC, *map(str, args)], capture_output=True, text=True, **options)
 
 
+def fetch_sam():
+    """Download the SAM 2.1 model. The test is `unavailable` if the download fails."""
+    if (fetched := run("models", "--fetch", "sam2.1-tiny")).returncode:
+        unavailable(f"needs to download SAM 2.1: {fetched.stderr}")
+
+
 def cli(*args):
     """Run the command line in this process, which is quicker and lets a test catch its errors."""
     mvoc.main([str(arg) for arg in args], standalone_mode=False)

@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from support import ROOT, STORED, Stage, cli, put_aside, results, run, unavailable, write
+from support import ROOT, STORED, Stage, cli, fetch_sam, put_aside, results, write
 
 import mvoc
 from mvoc.bridge.job.report import RenderReport
@@ -15,8 +15,7 @@ from mvoc.bridge.protocol.messages import Failed
 
 
 def test_the_manuals_examples_run_in_silence_with_no_torch_or_qt(tmp_path):
-    if (fetched := run("models", "--fetch", "sam2.1-tiny")).returncode:
-        unavailable(f"needs to download SAM 2.1: {fetched.stderr}")
+    fetch_sam()
     page = (ROOT / "docs/api.md").read_text(encoding="utf-8")
     examples = re.findall(r"^```python\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
     heavy = "import sys\nassert not {'torch', 'PySide6'} & set(sys.modules)"

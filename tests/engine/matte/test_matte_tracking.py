@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import OpenImageIO as oiio
 import torch
-from support import cli, over, read, run, unavailable, write
+from support import cli, fetch_sam, over, read, write
 from transformers import Sam2VideoConfig
 
 import mvoc.ui
@@ -38,8 +38,7 @@ def clicks_on_the_ball(frame):
 
 
 def test_it_tracks_both_ways_and_a_correction_redoes_only_its_own_frames(tmp_path, capsys):
-    if (fetched := run("models", "--fetch", "sam2.1-tiny")).returncode:
-        unavailable(f"needs to download SAM 2.1: {fetched.stderr}")
+    fetch_sam()
     plate, clip, out = read(TERRACE / "plate.exr"), tmp_path / "clip", tmp_path / "hero"
     for frame in POSES:
         picture = over(layer("ball", frame), over(layer("robot", frame), plate))

@@ -12,7 +12,17 @@ import opentimelineio as otio
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import Stage, cli, encode, report, run, seeded, unavailable, write, write_movie
+from support import (
+    Stage,
+    cli,
+    encode,
+    fetch_sam,
+    report,
+    run,
+    seeded,
+    write,
+    write_movie,
+)
 
 from mvoc.bridge.base.errors import InputError, LayerId
 from mvoc.bridge.shot.look import Look
@@ -289,8 +299,7 @@ def test_it_renders_on_a_shared_engine_and_on_a_farm(
 
 
 def test_a_click_mattes_an_object_out_of_the_plate(open_desk, tmp_path):
-    if (fetched := run("models", "--fetch", "sam2.1-tiny")).returncode:
-        unavailable(f"needs to download SAM 2.1: {fetched.stderr}")
+    fetch_sam()
     stage = Stage(tmp_path, frames=1, size=(192, 128))
     movie = write_movie(tmp_path / "take.mp4", [encode(stage.paste(1001))])
     desk = open_desk(tmp_path / "new.otio")
