@@ -14,8 +14,8 @@ from mvoc.engine.files.cache import DiskCache
 from mvoc.engine.files.decoder import Decoder
 from mvoc.engine.files.images import read_image, to_stored
 from mvoc.engine.files.reader import ShotReader
-from mvoc.engine.methods.fit.body import body_of
 from mvoc.engine.methods.method import Workspace, choose_method
+from mvoc.engine.pixels.body import body_of
 from mvoc.engine.pixels.boxes import Size
 from mvoc.engine.pixels.layers import Layers, resized, size_of
 from mvoc.engine.pixels.memo import Memo

@@ -39,8 +39,7 @@ class Layers:
         for name, rgba in self.elements.items():
             part = self.box(name).slices
             cut[name][part] = rgba[part] * (1 - holdout[part])
-        uncut = {name: rgba[..., 3] for name, rgba in self.elements.items()}
-        return Layers(self.frame, self.plate, cut, self.boxes, holdout, uncut)
+        return Layers(self.frame, self.plate, cut, self.boxes, holdout, self.elements)
 
     def box(self, element: str) -> Box:
         return self.boxes.get(element, frame_of(self.plate))
@@ -48,14 +47,18 @@ class Layers:
     def cropped(self, box: Box) -> "Layers":
         part = box.slices
         elements = {name: rgba[part] for name, rgba in self.elements.items()}
-        uncut = {name: alpha[part] for name, alpha in self._uncut.items()}
+        uncut = {name: rgba[part] for name, rgba in self._uncut.items()}
         holdout = None if self.holdout is None else self.holdout[part]
         boxes = boxes_in(self.boxes, box)
         return Layers(self.frame, self.plate[part], elements, boxes, holdout, uncut)
 
+    def uncut(self, element: str) -> Pixels:
+        """Return an element's premultiplied RGBA before the holdout was cut out of it."""
+        return self._uncut.get(element, self.elements[element])
+
     def silhouette(self, element: str) -> Pixels:
         """Return an element's alpha before the holdout, since its hidden parts cast shadows too."""
-        return self._uncut.get(element, self.elements[element][..., 3])
+        return self.uncut(element)[..., 3]
 
     def ground(self) -> Pixels:
         """Return a matte of the plate that is covered by neither an element nor the holdout."""

@@ -7,7 +7,6 @@ from mvoc.bridge.colour.spaces import Pixels
 from mvoc.bridge.protocol.progress import OnProgress
 from mvoc.bridge.shot.look import Look, Lookbook
 from mvoc.bridge.shot.placement import blend_weights
-from mvoc.engine.methods.fit.body import body_of
 from mvoc.engine.methods.fit.draw.floor import Mix
 from mvoc.engine.methods.fit.draw.paint import paint
 from mvoc.engine.methods.fit.estimate import key_checks
@@ -15,6 +14,7 @@ from mvoc.engine.methods.fit.estimate.guess import guess_look
 from mvoc.engine.methods.fit.estimate.learn import learn_looks, visible_bodies
 from mvoc.engine.methods.fit.track import Stance, clearest_index, stance_on, track_shot
 from mvoc.engine.methods.method import Analysis, AnalysisTask, Results, Workspace
+from mvoc.engine.pixels.body import body_of
 from mvoc.engine.pixels.layers import Layers
 from mvoc.engine.pixels.passes import Passes
 

@@ -9,15 +9,15 @@ from scipy.ndimage import gaussian_filter1d
 
 from mvoc.bridge.base.frames import FrameRange, frame_runs
 from mvoc.bridge.protocol.progress import OnProgress
-from mvoc.engine.methods.fit.body import Body, body_of
-from mvoc.engine.methods.fit.camera import Camera, Glimpse
-from mvoc.engine.methods.fit.filters import ramp
 from mvoc.engine.methods.method import Analysis
+from mvoc.engine.pixels.body import Body, body_of
+from mvoc.engine.pixels.camera import Camera, Glimpse
+from mvoc.engine.pixels.filters import ramp, without_sway
 from mvoc.engine.pixels.layers import LayerSource, Matrix
 from mvoc.engine.pixels.threads import map_ahead
 
 _LONGEST_DROPOUT = 3
-_STRIDE_FRAMES, _MOST_SWAY = 11, 0.1
+_MOST_SWAY = 0.1
 _CAMERA = ".camera"
 # Downward acceleration above this, in element sizes (√area) per frame², may be a fall.
 _LEAST_GRAVITY = 0.0025
@@ -100,7 +100,8 @@ def _stances(measured: Matrix) -> Matrix:
     for run in frame_runs(np.flatnonzero(~np.isnan(rows)).tolist()):
         part = slice(run.first, run.last + 1)
         jumps[part] = _lifts(rows[part], sizes[part], heights[part])
-        sway = _sway(rows[part] + jumps[part]) / sizes[part]
+        ground = rows[part] + jumps[part]
+        sway = (ground - without_sway(ground)) / sizes[part]
         lifts[part] = jumps[part] / sizes[part] - sway.clip(-_MOST_SWAY, _MOST_SWAY)
     # Fade out steep slopes, which come from the outline's shape and not from the ground.
     slopes = gaussian_filter1d(np.nan_to_num(slopes * ramp(abs(slopes), 0.6, 0.4)), 1)
@@ -115,19 +116,6 @@ def _bridged(measured: Matrix) -> Matrix:
             ends = measured[gap.first - 1], measured[gap.last + 1]
             bridged[gap.first : gap.last + 1] = np.linspace(*ends, gap.count + 2)[1:-1]
     return bridged
-
-
-def _sway(ground: Matrix) -> Matrix:
-    """Return each frame's offset from a smoothed `ground`, which wobbles as a walker steps."""
-    window = min(_STRIDE_FRAMES, len(ground) - 1 | 1)
-    if window <= 3:
-        return 0 * ground
-    # This is a Savitzky-Golay filter, written out because scipy's takes a second to import.
-    powers, frames = np.vander(np.arange(window), 3), np.arange(len(ground))
-    starts = (frames - window // 2).clip(0, len(ground) - window)
-    weights = (powers @ np.linalg.pinv(powers))[frames - starts]
-    smooth = np.sum(weights * ground[starts[:, None] + np.arange(window)], axis=1)
-    return np.asarray(ground - smooth)
 
 
 def _lifts(rows: Matrix, sizes: Matrix, heights: Matrix) -> Matrix:

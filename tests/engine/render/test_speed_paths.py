@@ -14,10 +14,10 @@ from mvoc.bridge.colour.spaces import LINEAR_REC709, Colours
 from mvoc.bridge.shot.look import Ground, Reflection
 from mvoc.engine.files import spool
 from mvoc.engine.files.images import Image, read_image, recast
-from mvoc.engine.methods.fit.body import Body
 from mvoc.engine.methods.fit.draw import mirror
 from mvoc.engine.methods.fit.draw.cast import Canvas
 from mvoc.engine.methods.fit.track import Stance
+from mvoc.engine.pixels.body import Body
 from mvoc.engine.pixels.boxes import Box, reframed
 
 SHAPES = array_shapes(min_dims=3, max_dims=3, max_side=5)

@@ -1,14 +1,13 @@
 """Fits and draws light wrap and grain on an element."""
 
-import zlib
-
 import cv2
 import numpy as np
 
 from mvoc.bridge.colour.spaces import Pixels
 from mvoc.bridge.shot.look import Blend
-from mvoc.engine.methods.fit.body import Body
-from mvoc.engine.methods.fit.filters import soft, visibility_of_error
+from mvoc.engine.pixels.body import Body
+from mvoc.engine.pixels.filters import soft, visibility_of_error
+from mvoc.engine.pixels.grain import Grain, GrainSeed, correlation, neighbour_correlation, spread
 
 _WRAP_WIDTHS = (0.02, 0.04, 0.08, 0.15)
 _LEAST_WRAP, _LEAST_WRAP_SHARE = 0.06, 0.25
@@ -17,8 +16,8 @@ _LEAST_GRAIN = 0.005
 _LEAST_SAMPLES = 200
 
 
-def blended(rgba: Pixels, plate: Pixels, body: Body, blend: Blend, seed: tuple[int, str]) -> Pixels:
-    """Add wrap and grain. Pass pixels cropped to the body's box, and (frame, element) as `seed`."""
+def blended(rgba: Pixels, plate: Pixels, body: Body, blend: Blend, seed: GrainSeed) -> Pixels:
+    """Add wrap and grain. Pass pixels cropped to the body's box."""
     if not blend.wrap and not blend.grain:
         return rgba
     rgb, alpha = rgba[..., :3], rgba[..., 3:]
@@ -26,7 +25,8 @@ def blended(rgba: Pixels, plate: Pixels, body: Body, blend: Blend, seed: tuple[i
         rgb = rgb + blend.wrap * alpha * wrap_of(plate, body, blend.wrap_width)
     if blend.grain:
         level = rgb / np.maximum(alpha, 1e-3)
-        grain = _grain(rgb.shape, blend, seed) / visibility_of_error(level)
+        grain = Grain(blend.grain, blend.grain_size, blend.grain_colour).drawn(rgb.shape, seed)
+        grain = grain / visibility_of_error(level)
         rgb = np.maximum(rgb + alpha * grain, np.minimum(rgb, 0))
     return np.dstack([rgb, alpha]).astype(np.float32)
 
@@ -60,39 +60,18 @@ def fit_grain(blend: Blend, result: Pixels, key: Pixels, cover: Pixels) -> Blend
     in_result, in_key = ((each - soft(each, 2)) * scale for each in (result, key))
     busy = soft(abs(in_result).mean(axis=2), 2)
     plain = inside & (busy <= np.median(busy[inside]))
-    added = np.sqrt(max(_spread(in_key[plain]) ** 2 - _spread(in_result[plain]) ** 2, 0))
+    added = np.sqrt(max(spread(in_key[plain]) ** 2 - spread(in_result[plain]) ** 2, 0))
     noise = in_key - in_result
-    alike = _correlation(noise[plain], np.roll(noise, 1, axis=1)[plain])
-    alike = max(alike, _correlation(noise[plain], np.roll(noise, 1, axis=0)[plain]))
+    alike = neighbour_correlation(noise, plain)
     # Tell grain from missing shading. In grain, neighbouring pixels differ (`alike` is low), and
     # there are few outliers (`even` is true).
-    even = np.std(noise[plain]) < 1.3 * _spread(noise[plain])
+    even = np.std(noise[plain]) < 1.3 * spread(noise[plain])
     # Grain does not follow the element's own detail, as a change of contrast would.
     noise_level, detail = abs(noise[inside]), abs(in_result[inside])
-    follows = abs(_correlation(noise_level - noise_level.mean(), detail - detail.mean()))
+    follows = abs(correlation(noise_level - noise_level.mean(), detail - detail.mean()))
     if added < _LEAST_GRAIN or alike > 0.7 or not even or follows > 0.15:
         return blend
-    size = 0.5 / np.sqrt(-np.log(alike + 0.1)) if alike > 0.1 else 0
-    colour = 1 - max(_correlation(noise[plain][:, 0], noise[plain][:, 1]), 0)
-    # The high-pass filter above removed some of the grain, so scale the amount back up.
-    grain = min(added * (1.03 + 0.2 * size), 1)
-    found = {"grain": grain, "grain_size": size, "grain_colour": colour}
-    return blend.replace(**{name: round(float(value), 4) for name, value in found.items()})
-
-
-def _grain(shape: tuple[int, ...], blend: Blend, seed: tuple[int, str]) -> Pixels:
-    random = np.random.default_rng([seed[0] % 2**32, zlib.crc32(seed[1].encode())])
-    noise = soft(random.standard_normal((*shape[:2], 4), np.float32), blend.grain_size)
-    mixed = (
-        noise[..., :3] * blend.grain_colour**0.5 + noise[..., 3:] * (1 - blend.grain_colour) ** 0.5
+    found = zip(
+        ("grain", "grain_size", "grain_colour"), Grain.like(noise, plain, added), strict=True
     )
-    return np.asarray(mixed * (blend.grain / max(noise.std(), 1e-6)), np.float32)
-
-
-def _spread(values: Pixels) -> float:
-    """Estimate the standard deviation from the median, so that a few edges do not affect it."""
-    return 1.4826 * float(np.median(abs(values)))
-
-
-def _correlation(one: Pixels, other: Pixels) -> float:
-    return float(np.sum(one * other) / (np.sqrt(np.sum(one**2) * np.sum(other**2)) + 1e-12))
+    return blend.replace(**{name: round(float(value), 4) for name, value in found})

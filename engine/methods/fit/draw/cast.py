@@ -13,10 +13,10 @@ import numpy as np
 
 from mvoc.bridge.colour.spaces import Pixels
 from mvoc.bridge.shot.look import Ground, Shadow
-from mvoc.engine.methods.fit.body import Body
-from mvoc.engine.methods.fit.filters import soft
 from mvoc.engine.methods.fit.track import Stance
+from mvoc.engine.pixels.body import Body
 from mvoc.engine.pixels.boxes import Box
+from mvoc.engine.pixels.filters import soft
 from mvoc.engine.pixels.geometry import shift, stretch
 from mvoc.engine.pixels.layers import Matrix, resized
 

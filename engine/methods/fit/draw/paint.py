@@ -7,10 +7,10 @@ import numpy as np
 
 from mvoc.bridge.colour.spaces import Pixels
 from mvoc.bridge.shot.look import Light
-from mvoc.engine.methods.fit.body import body_of
 from mvoc.engine.methods.fit.draw.blend import blended
 from mvoc.engine.methods.fit.draw.floor import Backdrop, Mix, colours_of, draw_floor, together
 from mvoc.engine.methods.fit.draw.relight import light_shapes, relit
+from mvoc.engine.pixels.body import body_of
 from mvoc.engine.pixels.boxes import Box, reframed
 from mvoc.engine.pixels.layers import Layers
 from mvoc.engine.pixels.memo import Memo

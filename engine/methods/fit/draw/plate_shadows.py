@@ -5,8 +5,8 @@ import numpy as np
 
 from mvoc.bridge.colour.spaces import Pixels
 from mvoc.engine.methods.fit.draw.cast import PixelPatch
-from mvoc.engine.methods.fit.filters import BLACK, ramp, soft
 from mvoc.engine.pixels.boxes import Box, reframed
+from mvoc.engine.pixels.filters import BLACK, ramp, soft
 from mvoc.engine.pixels.layers import blurred, resized, size_of
 
 # Skip the search for a shadow fainter than this. It would resemble the ground's own pattern, and

@@ -5,8 +5,8 @@ import numpy as np
 
 from mvoc.bridge.colour.spaces import Pixels
 from mvoc.bridge.shot.look import Grade, Light
-from mvoc.engine.methods.fit.body import Body
-from mvoc.engine.methods.fit.filters import soft, visibility_of_error
+from mvoc.engine.pixels.body import Body
+from mvoc.engine.pixels.filters import soft, visibility_of_error
 from mvoc.engine.pixels.layers import Matrix, resized
 
 _MOST_SAMPLES = 20_000

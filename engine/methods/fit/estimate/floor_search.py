@@ -14,8 +14,8 @@ from mvoc.engine.methods.fit.draw.floor import SOFT_CELLS, Backdrop, Figure, Flo
 from mvoc.engine.methods.fit.draw.mirror import mirrored
 from mvoc.engine.methods.fit.estimate import shapes, solve
 from mvoc.engine.methods.fit.estimate.solve import best_shape, left_over
-from mvoc.engine.methods.fit.filters import ramp, soft, visibility_of_error
 from mvoc.engine.pixels.boxes import Box, reframed
+from mvoc.engine.pixels.filters import ramp, soft, visibility_of_error
 from mvoc.engine.pixels.layers import Matrix, resized
 
 # The search runs on a copy in which the element is about this many pixels in size.

@@ -4,7 +4,7 @@ import numpy as np
 
 from mvoc.bridge.colour.spaces import Pixels
 from mvoc.bridge.shot.look import Contact, Grade, Ground, Look, Shadow
-from mvoc.engine.methods.fit.body import Body
+from mvoc.engine.pixels.body import Body
 from mvoc.engine.pixels.layers import Layers
 
 # Only part of an element's colour is due to light, so grade it this share of the way to the plate.

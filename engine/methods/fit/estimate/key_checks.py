@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 
 from mvoc.bridge.colour.spaces import Pixels
-from mvoc.engine.methods.fit.body import Body
-from mvoc.engine.methods.fit.camera import Camera, Glimpse
-from mvoc.engine.methods.fit.filters import BLACK, GAMMA, soft
+from mvoc.engine.pixels.body import Body
 from mvoc.engine.pixels.boxes import Box, reframed
+from mvoc.engine.pixels.camera import Camera, Glimpse
+from mvoc.engine.pixels.filters import BLACK, GAMMA, soft
 from mvoc.engine.pixels.layers import Layers, resized, size_of, visibility
 
 # Poses are compared on a copy in which the element's √area is at most this many pixels.

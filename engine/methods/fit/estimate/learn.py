@@ -5,15 +5,15 @@ import numpy as np
 from mvoc.bridge.colour.spaces import Pixels
 from mvoc.bridge.protocol.progress import OnProgress
 from mvoc.bridge.shot.look import Blend, Light, Look
-from mvoc.engine.methods.fit.body import Body, body_of
 from mvoc.engine.methods.fit.draw.blend import blended, fit_grain, fit_wrap, wrap_of
 from mvoc.engine.methods.fit.draw.floor import Backdrop, Figure, Floor, draw_floor
 from mvoc.engine.methods.fit.draw.paint import paint
 from mvoc.engine.methods.fit.draw.relight import fit_light, light_shapes, relit
 from mvoc.engine.methods.fit.estimate.floor_search import Evidence, FloorSearch
-from mvoc.engine.methods.fit.filters import visibility_of_error
 from mvoc.engine.methods.fit.track import Stance
+from mvoc.engine.pixels.body import Body, body_of
 from mvoc.engine.pixels.boxes import Box, reframed
+from mvoc.engine.pixels.filters import visibility_of_error
 from mvoc.engine.pixels.layers import Layers, over, visibility
 
 # An element needs this many visible pixels on a key to get a look from that key.

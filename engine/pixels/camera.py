@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from mvoc.bridge.colour.spaces import Pixels
-from mvoc.engine.methods.fit.filters import GAMMA
 from mvoc.engine.pixels.boxes import Size
+from mvoc.engine.pixels.filters import GAMMA
 from mvoc.engine.pixels.layers import Matrix, resized, size_of
 
 _WIDTH = 480

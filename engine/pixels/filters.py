@@ -1,4 +1,4 @@
-"""Small filters that the parts of `fit` share."""
+"""Small filters that the methods share."""
 
 import math
 
@@ -12,6 +12,7 @@ from mvoc.engine.pixels.layers import resized, size_of
 GAMMA = 2.2
 # BLACK is added to both parts of a ratio of pixel values, so that noise near black matters little.
 BLACK = 0.005
+_STRIDE_FRAMES = 11
 
 
 def soft(pixels: Pixels, sigma: float, border: int = cv2.BORDER_REPLICATE) -> Pixels:
@@ -32,3 +33,15 @@ def visibility_of_error(level: np.ndarray) -> np.ndarray:
 def ramp(values: np.ndarray, start: float, end: float) -> np.ndarray:
     """Map `start` to 0 and `end` to 1, and clamp the result."""
     return np.asarray(((values - start) / (end - start)).clip(0, 1))
+
+
+def without_sway(path: np.ndarray) -> np.ndarray:
+    """Smooth a value that has one entry per frame, so that a walker's steps do not show in it."""
+    window = min(_STRIDE_FRAMES, len(path) - 1 | 1)
+    if window <= 3:
+        return path
+    # This is a Savitzky-Golay filter, written out because scipy's takes a second to import.
+    powers, frames = np.vander(np.arange(window), 3), np.arange(len(path))
+    starts = (frames - window // 2).clip(0, len(path) - window)
+    weights = (powers @ np.linalg.pinv(powers))[frames - starts]
+    return np.asarray(np.sum(weights * path[starts[:, None] + np.arange(window)], axis=1))
