@@ -14,7 +14,8 @@ from mvoc.engine.files.cache import DiskCache
 from mvoc.engine.files.decoder import Decoder
 from mvoc.engine.files.images import read_image, to_stored
 from mvoc.engine.files.reader import ShotReader
-from mvoc.engine.methods.method import Workspace, choose_method
+from mvoc.engine.methods.choose import choose_method
+from mvoc.engine.methods.method import Workspace
 from mvoc.engine.pixels.body import body_of
 from mvoc.engine.pixels.boxes import Size
 from mvoc.engine.pixels.layers import Layers, resized, size_of
@@ -53,7 +54,7 @@ def preview(work: ShowFrame, _reporter: Reporter) -> Done:
     passes, book = Passes.pasted(layers), None
     if request.show != "paste":
         method, results = choose_method(Workspace(job, reader, DiskCache())), Analyses(job).result
-        passes, book = method.apply(layers, results).behind(layers.holdout), method.look(results)
+        passes, book = method.passes(layers, results), method.look(results)
     guides = _guides(layers, book, job.plate_header.width / size[0])
     if request.show in ("paste", "comp"):
         shown = Preview(size=size_of(layers.plate), box=passes.bounds, channels=3, guides=guides)

@@ -7,6 +7,7 @@ from typing import Any, Self
 from pydantic import ConfigDict, Field
 
 from mvoc.bridge.base.value import Value
+from mvoc.bridge.job.carry_report import CarryReport
 from mvoc.bridge.job.patch import Patch
 
 REPORT = "render.json"
@@ -42,6 +43,7 @@ class RenderReport(Value):
     patch: Patch | None
     # This maps the name of each of the method's analysis tasks to what the task measured.
     analysis: dict[str, dict[str, Any]]
+    carry: CarryReport | None = None
     notices: list[str]
     versions: dict[str, str]
     threads: int

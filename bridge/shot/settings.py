@@ -37,6 +37,14 @@ class Settings(Value):
         default_factory=dict,
         description="Overrule a value of the look, such as shadow.length or robot.shadow.length.",
     )
+    carry: Ratio = Field(
+        default=1, description="How much to carry of what the method misses in a key; 0 for none."
+    )
+    finish: Literal["light", "pixels", "frame", "raw"] = Field(
+        default="light",
+        description="What to keep: a model's lighting near the elements (light), all of its change "
+        "near them (pixels), a grade of the whole frame too (frame), or its own picture (raw).",
+    )
     format: Literal["exr", "dpx", "png", "prores"] | None = Field(
         default=None, description="The comp's format; the plate's own if not given."
     )
@@ -61,11 +69,6 @@ class Settings(Value):
         default_factory=dict,
         description="How firmly a layer guides the model, 0 to 2; 1 if not given. "
         "The layer is an element's name or `plate`.",
-    )
-    finish: Literal["light", "pixels", "frame", "raw"] = Field(
-        default="light",
-        description="What to keep of the model's change: the lighting near the elements (light), "
-        "everything near them (pixels), everything (frame), or the model's own picture (raw).",
     )
     steps: StepCount = Field(default=20, description="The number of sampling steps.")
     seed: Seed = Field(default=0, description="The random seed for the starting noise.")
@@ -144,13 +147,25 @@ class Settings(Value):
 
 
 # These settings apply to every method. The rest apply only to methods that use a model.
-GENERAL = ("method", "look", "auto_key", "adjust", "format", "split", "ocio", "view")
+GENERAL = (
+    "method",
+    "look",
+    "auto_key",
+    "adjust",
+    "carry",
+    "finish",
+    "format",
+    "split",
+    "ocio",
+    "view",
+)
 # Settings that are not listed here are shown as advanced.
-EVERYDAY = (*GENERAL, "model", "preset", "prompt", "change", "strength", "finish", "steps", "seed")
+EVERYDAY = (*GENERAL, "model", "preset", "prompt", "change", "strength", "steps", "seed")
 
 PRESETS: dict[str, SettingOverrides] = {
     "paper": {
         "finish": "raw",
+        "carry": 0,
         "sampler": "plain",
         "seed": 6,
         "steps": 50,

@@ -7,6 +7,7 @@ from pydantic import Field, TypeAdapter
 
 from mvoc.bridge.base.errors import LayerId
 from mvoc.bridge.base.value import Value, stored_as
+from mvoc.bridge.job.carry_report import CarryReport
 from mvoc.bridge.job.job import Job
 from mvoc.bridge.job.plan import PlanStep
 from mvoc.bridge.job.snapshot import FileFingerprint, InputSnapshot
@@ -46,6 +47,7 @@ class Render(BaseWork):
 class RenderNotices(Value):
     # This maps the text of each of a render's notices to the layer that it is about.
     layers: dict[str, LayerId | None]
+    carry: CarryReport | None = None
 
 
 class MakePlan(BaseWork):

@@ -3,6 +3,7 @@
 from importlib.metadata import PackageNotFoundError, version
 
 from mvoc.bridge.base.errors import MvocError
+from mvoc.bridge.job.carry_report import CarryReport
 from mvoc.bridge.job.folder import Claim, RenderFolder
 from mvoc.bridge.job.job import Job
 from mvoc.bridge.job.report import REPORT, RenderReport
@@ -24,7 +25,13 @@ def library_versions(job: Job) -> dict[str, str]:
         raise MvocError(f"this machine lacks {error.name}. Install mvoc on it again.") from None
 
 
-def write_report(job: Job, claim: Claim, analyses: dict[str, Analysis], reporter: Reporter) -> None:
+def write_report(
+    job: Job,
+    claim: Claim,
+    analyses: dict[str, Analysis],
+    carry: CarryReport | None,
+    reporter: Reporter,
+) -> None:
     folder = RenderFolder(job)
     report = RenderReport(
         shot=job.shot.name,
@@ -39,6 +46,7 @@ def write_report(job: Job, claim: Claim, analyses: dict[str, Analysis], reporter
         settings=job.settings.model_dump(include=None if job.model else {*GENERAL}),
         patch=job.patch,
         analysis={name: each.facts for name, each in analyses.items()},
+        carry=carry,
         notices=list(reporter.notices),
         versions=library_versions(job),
         threads=claim.threads,

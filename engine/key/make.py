@@ -16,7 +16,8 @@ from mvoc.engine.files.comp import clip_to_format, new_spec
 from mvoc.engine.files.images import Image, to_float, to_stored, write_image
 from mvoc.engine.files.reader import ShotReader
 from mvoc.engine.files.writer import pass_depth
-from mvoc.engine.methods.method import Analysis, Workspace, choose_method
+from mvoc.engine.methods.choose import choose_method
+from mvoc.engine.methods.method import Analysis, Workspace
 from mvoc.engine.pixels.layers import Layers
 from mvoc.engine.pixels.passes import Passes
 from mvoc.engine.pixels.threads import disable_ipp
@@ -59,7 +60,7 @@ def _rendered(job: Job, reader: ShotReader, layers: Layers, reporter: Reporter) 
         for count, task in enumerate(tasks := method.tasks()):
             share = part_of(on_progress, count, len(tasks))
             results[task.name] = task.run(results.__getitem__, share)
-    passes = method.apply(layers, results.__getitem__).behind(layers.holdout)
+    passes = method.passes(layers, results.__getitem__)
     passes = clip_to_format(job, passes, layers.plate)
     depth = pass_depth(reader.plate_image(layers.frame))
 

@@ -6,17 +6,17 @@ A method's tasks analyse the shot, and their results are stored. `apply` then re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pkgutil import resolve_name
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from mvoc.bridge.base.errors import LayerId
+from mvoc.bridge.colour.spaces import Pixels
+from mvoc.bridge.job.carry_report import CarryReport
 from mvoc.bridge.job.job import Job
 from mvoc.bridge.protocol.progress import OnProgress
 from mvoc.bridge.shot.look import Lookbook
-from mvoc.bridge.shot.methods import METHODS
-from mvoc.engine.pixels.layers import Layers, LayerSource
+from mvoc.engine.pixels.layers import Layers, LayerSource, Matrix
 from mvoc.engine.pixels.passes import Passes
 
 
@@ -67,8 +67,20 @@ class Workspace(NamedTuple):
     threads: int = 1
 
 
+class ShadowAdjustment(NamedTuple):
+    """How an artist's adjustments change the shadows that the carry adds to an element's."""
+
+    # The strength is an RGB factor. `turn` is a 3×3 map of the picture about the element's foot.
+    strength: Pixels = np.ones(3, np.float32)
+    turn: Matrix = np.eye(3)
+
+
 class Method(ABC):
     """The base class of every method. One that needs no analysis implements only `apply`."""
+
+    # Set this if `apply` may itself reproduce a key's paint on the plate, as a model does. The carry
+    # then adds only what is missing there.
+    draws_plate_paint = False
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
@@ -89,8 +101,28 @@ class Method(ABC):
         """Return the look that `--look` can reuse in another render, if the method has one."""
         return None
 
+    def lift(self, results: Results, element: str, frame: int) -> float:
+        """Return an element's height above the ground, in units of its size, √area."""
+        return 0
 
-def choose_method(workspace: Workspace) -> Method:
-    spec = METHODS[workspace.job.settings.method]
-    method: Method = resolve_name(spec.implementation)(workspace)
-    return method
+    def unadjusted(self) -> "Method":
+        """Return this method without `--adjust` and dialled keys, if they change its passes."""
+        return self
+
+    def shadow_adjustment(
+        self, results: Results, frame: int, key: int, element: str
+    ) -> ShadowAdjustment:
+        """Return how the adjustments on a frame change an element's shadow from that of a key."""
+        return ShadowAdjustment()
+
+    def carry_report(self, results: Results, is_done: Callable[[str], bool]) -> CarryReport | None:
+        """Return the report on the keys whose tasks are done, if the method ends with the carry."""
+        return None
+
+    def held_out(self, passes: Passes, layers: Layers) -> Passes:
+        """Return the passes with no shadow or light on the holdout."""
+        return passes.behind(layers.holdout)
+
+    def passes(self, layers: Layers, results: Results) -> Passes:
+        """Return a frame's finished passes. This is what renders and previews call."""
+        return self.held_out(self.apply(layers, results), layers)

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from mvoc.bridge.colour.spaces import Pixels
+
 Size = tuple[int, int]
 
 
@@ -56,6 +58,13 @@ class Box(NamedTuple):
 
     def relative_to(self, other: "Box") -> "Box":
         return self.moved(-other.left, -other.top)
+
+
+class PixelPatch(NamedTuple):
+    """The pixels within one box of a picture. The picture is 0 everywhere else."""
+
+    box: Box
+    pixels: Pixels
 
 
 def reframed(pixels: np.ndarray, source: Box, target: Box) -> np.ndarray:

@@ -25,6 +25,15 @@ def soft(pixels: Pixels, sigma: float, border: int = cv2.BORDER_REPLICATE) -> Pi
     return resized(np.asarray(result, np.float32).reshape(small.shape), size)
 
 
+def to_display(linear: Pixels) -> Pixels:
+    """Return values in which equal errors are about equally visible. Highlights are not clipped."""
+    return np.asarray((np.maximum(linear, 0) + np.float32(BLACK)) ** np.float32(1 / GAMMA))
+
+
+def from_display(shown: Pixels) -> Pixels:
+    return np.asarray(np.maximum(shown, 0) ** np.float32(GAMMA) - np.float32(BLACK))
+
+
 def visibility_of_error(level: np.ndarray) -> np.ndarray:
     """Return the change in display value per unit of linear light, at this level."""
     return np.asarray((np.maximum(level, 0) + BLACK) ** np.float32(1 / GAMMA - 1) / GAMMA)

@@ -47,9 +47,13 @@ class Passes:
     def box(self, name: str) -> Box:
         return self.boxes.get(name, frame_of(self.shadow))
 
+    def floor(self, plate: Pixels, box: Box) -> Pixels:
+        """Return a box of the plate with the shadow and light on it."""
+        return plate[box.slices] * self.shadow[box.slices] + self.light[box.slices]
+
     def comp(self, plate: Pixels) -> Pixels:
-        ground, floor = plate.copy(), self.box(FLOOR).slices
-        ground[floor] = plate[floor] * self.shadow[floor] + self.light[floor]
+        ground, box = plate.copy(), self.box(FLOOR)
+        ground[box.slices] = self.floor(plate, box)
         return lay_over(ground, self.elements, self.boxes)
 
     @cached_property

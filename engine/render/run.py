@@ -6,6 +6,7 @@ from contextlib import closing
 from mvoc.bridge.base.errors import MvocError
 from mvoc.bridge.base.frames import describe_frames
 from mvoc.bridge.base.limits import MAX_FRAMES
+from mvoc.bridge.job.carry_report import CarryReport
 from mvoc.bridge.job.folder import Claim, RenderFolder
 from mvoc.bridge.job.job import Job
 from mvoc.bridge.job.plan import Plan, PlanStep
@@ -21,7 +22,8 @@ from mvoc.engine.files.encoder import write_prores, write_review
 from mvoc.engine.files.reader import ShotReader
 from mvoc.engine.files.report import library_versions, write_report
 from mvoc.engine.files.writer import PassWriter, PatchSource
-from mvoc.engine.methods.method import Workspace, choose_method
+from mvoc.engine.methods.choose import choose_method
+from mvoc.engine.methods.method import Workspace
 from mvoc.engine.pixels.threads import disable_ipp, frame_threads, share_cores
 from mvoc.engine.render.analysis_runner import RESUBMIT_ADVICE, AnalysisRunner
 from mvoc.engine.render.frame_queue import FrameQueue
@@ -48,7 +50,7 @@ def render(request: Render, reporter: Reporter) -> Done:
         run = _Run(job, snapshot, claim, reader, reporter)
         steps = [request.task] if request.task else plan_steps(job, run.method, MAX_FRAMES)
         rendered = run.run_steps(steps)
-    done = Done.with_answer(RenderNotices(layers=reporter.notices))
+    done = Done.with_answer(RenderNotices(layers=reporter.notices, carry=run.carry_report()))
     return done.replace(rendered=rendered, reused=job.frames.count - rendered)
 
 
@@ -93,6 +95,9 @@ class _Run:
             self._finish()
         return len(missing)
 
+    def carry_report(self) -> CarryReport | None:
+        return self.method.carry_report(self._analyses.result, self._analyses.has)
+
     def _needs(self, frame: int) -> Sequence[str]:
         return self.method.needs(frame) if new_share(self._job, frame) else []
 
@@ -110,10 +115,7 @@ class _Run:
             PatchSource(job, self._writer).copy(frame)
             return
         layers = self._reader.layers(frame)
-        passes = self.method.apply(layers, self._analyses.result)
-        # Keep shadow and light off the holdout, unless the whole frame changes, as in a sunset.
-        if job.settings.finish not in ("frame", "raw"):
-            passes = passes.behind(layers.holdout)
+        passes = self.method.passes(layers, self._analyses.result)
         if share < 1:
             passes = PatchSource(job, self._writer).blended(frame, passes, share)
         self._writer.write(layers, passes, self._reader.plate_image(frame))
@@ -135,5 +137,5 @@ class _Run:
         if book := self.method.look(self._analyses.result):
             folder.write_text(LOOK_FILE, book.model_dump_json(indent=2) + "\n")
         results = {name: self._analyses.result(name) for name in analysed}
-        write_report(job, self._claim, results, reporter)
+        write_report(job, self._claim, results, self.carry_report(), reporter)
         folder.remove_drafts()

@@ -25,6 +25,8 @@ CROP_TASK = "framing"
 
 
 class Diffusion(Method):
+    draws_plate_paint = True
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         job = workspace.job
@@ -70,6 +72,14 @@ class Diffusion(Method):
             keep *= model_crop.near(layers.frame - self._shot.frames.first, crop.size)
         change = np.sum(changes, axis=0)
         return finish(layers, crop, change, keep, self.workspace.footage.view, mode)
+
+    def held_out(self, passes: Passes, layers: Layers) -> Passes:
+        # A change of the whole frame, such as a sunset, falls on the holdout too.
+        is_whole = self._settings.finish in ("frame", "raw")
+        return passes if is_whole else super().held_out(passes, layers)
+
+    def lift(self, results: Results, element: str, frame: int) -> float:
+        return self._looks.lift(results, element, frame) if self._looks else 0
 
     def look(self, results: Results) -> Lookbook | None:
         return self._looks.book(results) if self._looks else None

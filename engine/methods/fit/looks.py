@@ -2,25 +2,30 @@
 
 from functools import partial
 
+import numpy as np
+
 from mvoc.bridge.base.errors import InputError, LayerId, Problems
 from mvoc.bridge.colour.spaces import Pixels
 from mvoc.bridge.protocol.progress import OnProgress
 from mvoc.bridge.shot.look import Look, Lookbook
 from mvoc.bridge.shot.placement import blend_weights
+from mvoc.engine.methods.fit.adjustment import as_reference, shadow_adjustment
 from mvoc.engine.methods.fit.draw.floor import Mix
 from mvoc.engine.methods.fit.draw.paint import paint
 from mvoc.engine.methods.fit.estimate import key_checks
 from mvoc.engine.methods.fit.estimate.guess import guess_look
 from mvoc.engine.methods.fit.estimate.learn import learn_looks, visible_bodies
-from mvoc.engine.methods.fit.track import Stance, clearest_index, stance_on, track_shot
-from mvoc.engine.methods.method import Analysis, AnalysisTask, Results, Workspace
+from mvoc.engine.methods.fit.track import Stance, clearest_index, jump_on, stance_on, track_shot
+from mvoc.engine.methods.method import Analysis, AnalysisTask, Results, ShadowAdjustment, Workspace
 from mvoc.engine.pixels.body import body_of
 from mvoc.engine.pixels.layers import Layers
 from mvoc.engine.pixels.passes import Passes
 
 CHECK, TRACK, GUESS = "poses", "track", "auto_key"
-_NOTABLE_GAIN = 0.03
-_NOTABLE_STRAYS = 0.001
+_NO_PAINT = (
+    "a reused look has its grades, shadows and reflections, but carries no paint from its keys. "
+    "To carry paint, give this shot a key of its own."
+)
 
 
 class Looks:
@@ -29,8 +34,6 @@ class Looks:
         self._frames = self._job.shot.frames
         self._keys = {frame: f"key_{frame}" for frame in self._job.shot.key_frames}
         self._guesses = not self._keys and not self._job.look
-        # Only `fit` warns of painting that a look leaves out, as `diffusion` uses the whole key.
-        self._warns = self._job.settings.method == "fit"
 
     def tasks(self) -> list[AnalysisTask]:
         keys = [
@@ -81,6 +84,20 @@ class Looks:
             mixes |= {name: mix} if mix else {}
         return paint(layers, mixes)
 
+    def lift(self, results: Results, element: str, frame: int) -> float:
+        return jump_on(results(TRACK), element, frame - self._frames.first)
+
+    def shadow_adjustment(
+        self, results: Results, frame: int, key: int, element: str
+    ) -> ShadowAdjustment:
+        learned = as_reference(Look.model_validate(results(self._keys[key]).facts.get(element, {})))
+        strength, turn = np.zeros(3, np.float32), np.zeros((3, 3))
+        for keyed, weight in blend_weights(self._job.key_frames, frame).items():
+            dialled = learned.adjusted(element, self._job.shot.dialled_keys.get(keyed, {}))
+            own = shadow_adjustment(learned, dialled.adjusted(element, self._job.settings.adjust))
+            strength, turn = strength + own.strength * np.float32(weight), turn + own.turn * weight
+        return ShadowAdjustment(strength, turn)
+
     def _stance(self, results: Results, name: str, frame: int, key: int) -> Stance:
         """Return how the element stands on `frame`, with pan and tilt measured from frame `key`."""
         last = self._frames.count - 1
@@ -99,10 +116,10 @@ class Looks:
             with problems.collect(LayerId("key", str(frame))):
                 self._check_key(frame)
         problems.raise_if_any()
-        return Analysis()
+        return Analysis(notices=[_NO_PAINT] if self._job.look else [])
 
     def _check_key(self, frame: int) -> None:
-        layers, key, _gain = self._key(frame)
+        layers, key = self._key(frame)
         if key_checks.has_other_view(layers, key):
             raise InputError(
                 f"the key on frame {frame} shows the plate in another place, as another frame "
@@ -121,36 +138,22 @@ class Looks:
                 "key_mismatch",
             )
 
-    def _key(self, frame: int) -> tuple[Layers, Pixels, Pixels]:
-        """Return the layers, the key with its whole-frame gain divided out, and that gain."""
+    def _key(self, frame: int) -> tuple[Layers, Pixels]:
+        """Return the layers, and the key with its whole-frame gain divided out."""
         layers = self._footage.layers(frame)
         key = self._footage.key(layers)
-        gain = key_checks.overall_gain(layers, key)
-        return layers, key / gain, gain
+        return layers, key / key_checks.overall_gain(layers, key)
 
     def _learn(self, frame: int, results: Results, on_progress: OnProgress) -> Analysis:
-        layers, key, gain = self._key(frame)
+        layers, key = self._key(frame)
         stances = {name: self._stance(results, name, frame, frame) for name in layers.elements}
         looks = learn_looks(layers, key, stances, on_progress)
         facts = {name: look.model_dump(mode="json") for name, look in looks.items()}
-        if not self._warns:
-            return Analysis(facts)
-        passes = paint(layers, {name: [(look, 1, stances[name])] for name, look in looks.items()})
         notices = [
             f"{name} does not show on frame {frame}, so that key does not affect it."
             for name in layers.elements
             if name not in looks
         ]
-        if abs(gain - 1).max() > _NOTABLE_GAIN:
-            notices.append(
-                f"the key on frame {frame} also grades the whole plate, by "
-                f"{', '.join(f'{each:.2f}' for each in gain)}; fit leaves that out."
-            )
-        if (strays := key_checks.stray_share(key, layers.plate, passes.effect)) > _NOTABLE_STRAYS:
-            notices.append(
-                f"the key on frame {frame} also differs from the plate away from the elements, "
-                f"over {strays:.1%} of the frame; fit ignores that."
-            )
         return Analysis(facts, notices=notices)
 
     def _guess(self, results: Results, _: OnProgress) -> Analysis:

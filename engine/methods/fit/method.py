@@ -2,7 +2,7 @@
 
 from mvoc.bridge.shot.look import Lookbook
 from mvoc.engine.methods.fit.looks import Looks
-from mvoc.engine.methods.method import AnalysisTask, Method, Results, Workspace
+from mvoc.engine.methods.method import AnalysisTask, Method, Results, ShadowAdjustment, Workspace
 from mvoc.engine.pixels.layers import Layers
 from mvoc.engine.pixels.passes import Passes
 
@@ -20,3 +20,18 @@ class FitMethod(Method):
 
     def look(self, results: Results) -> Lookbook:
         return self._looks.book(results)
+
+    def lift(self, results: Results, element: str, frame: int) -> float:
+        return self._looks.lift(results, element, frame)
+
+    def unadjusted(self) -> Method:
+        job = self.workspace.job
+        if not (job.settings.adjust or job.shot.dialled_keys):
+            return self
+        shot, settings = job.shot.replace(dialled_keys={}), job.settings.replace(adjust={})
+        return FitMethod(self.workspace._replace(job=job.replace(shot=shot, settings=settings)))
+
+    def shadow_adjustment(
+        self, results: Results, frame: int, key: int, element: str
+    ) -> ShadowAdjustment:
+        return self._looks.shadow_adjustment(results, frame, key, element)

@@ -25,6 +25,8 @@ _LEAST_GRAVITY = 0.0025
 _LOWEST_JUMP = 0.12, 0.2
 # The camera stands at most about this many of the element's heights above the ground.
 _HIGHEST_CAMERA = 4
+# An element has clearly come nearer once its height has grown by this factor.
+_CLEARLY_NEARER = 1.25
 
 
 class Stance(NamedTuple):
@@ -61,6 +63,12 @@ def stance_on(track: Analysis, element: str, index: int) -> Stance:
     """Return an element's stance on a frame. `index` counts from the shot's first frame."""
     lift, slope, *_ = track.arrays[element][index].tolist()
     return Stance(lift, slope, *track.arrays[_CAMERA][index].tolist())
+
+
+def jump_on(track: Analysis, element: str, index: int) -> float:
+    """Return an element's lift if it is in the air on a frame, and otherwise 0."""
+    lift, _slope, _size, is_airborne = track.arrays[element][index].tolist()
+    return float(lift * is_airborne)
 
 
 def clearest_index(track: Analysis, element: str) -> int:
@@ -133,7 +141,8 @@ def _lifts(rows: Matrix, sizes: Matrix, heights: Matrix) -> Matrix:
         shrink = np.interp(share, (0, 1), heights[[start, end]]) - heights[part]
         receded = np.sum(gap * shrink) * _HIGHEST_CAMERA / max(np.sum(gap * gap), 1e-9)
         sure = ramp(gap.max() / np.median(heights[part]), *_LOWEST_JUMP) * ramp(receded, 1.5, 1)
-        lifts[part] = np.maximum(lifts[part], gap * sure * _is_arc(gap))
+        is_jump = _is_arc(gap) and not _is_perspective(rows[part], heights[part])
+        lifts[part] = np.maximum(lifts[part], gap * sure * is_jump)
     return lifts
 
 
@@ -144,6 +153,16 @@ def _is_arc(gap: Matrix) -> bool:
     time = np.arange(len(gap))
     arc = np.polyval(np.polyfit(time, gap, 2), time)
     return bool(abs(gap - arc).max() < 0.35 * gap.max())
+
+
+def _is_perspective(rows: Matrix, heights: Matrix) -> bool:
+    """Return whether the foot's row follows the element's height, as on the ground from any camera."""
+    if heights.max() < _CLEARLY_NEARER * heights.min():
+        return False
+    slope, horizon = np.polyfit(heights, rows, 1)
+    return bool(
+        slope > 0 and (abs(slope * heights + horizon - rows) / heights).max() < _LOWEST_JUMP[0]
+    )
 
 
 def _ends_on_ground(rows: Matrix, heights: Matrix, start: int, end: int) -> tuple[float, float]:

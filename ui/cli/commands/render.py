@@ -65,4 +65,5 @@ def summary(result: mvoc.RenderResult) -> str:
     method = f"{report.method} ({report.model})" if report.model else report.method
     over = f" over {patch.earlier}" if patch else ""
     kept = f" ({result.reused} kept from before)" if result.reused else ""
-    return f"Rendered {frames} with {method}{over} into {folder}{kept}"
+    carried = report.carry.lines() if report.carry else ()
+    return "\n".join([*carried, f"Rendered {frames} with {method}{over} into {folder}{kept}"])

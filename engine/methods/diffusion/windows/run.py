@@ -29,7 +29,7 @@ from mvoc.engine.methods.method import Analysis, Workspace
 
 # `_scene_digest` leaves out these settings. `change` is hashed later, with the first frame. The
 # rest affect the model only through inputs that are hashed anyway, or not at all.
-_NOT_OF_THE_SCENE = {*GENERAL, "model", "device", "finish", "change"}
+_NOT_OF_THE_SCENE = {*GENERAL, "model", "device", "change"}
 
 
 class WindowRun:

@@ -15,7 +15,7 @@ from mvoc.bridge.colour.spaces import Pixels
 from mvoc.bridge.shot.look import Ground, Shadow
 from mvoc.engine.methods.fit.track import Stance
 from mvoc.engine.pixels.body import Body
-from mvoc.engine.pixels.boxes import Box
+from mvoc.engine.pixels.boxes import Box, PixelPatch
 from mvoc.engine.pixels.filters import soft
 from mvoc.engine.pixels.geometry import shift, stretch
 from mvoc.engine.pixels.layers import Matrix, resized
@@ -33,13 +33,6 @@ _SKY = Shadow(length=0, softness=0.03, spread=0.55)
 _TOUCH = Shadow(length=0, softness=0.025, spread=0.6)
 # The contact shadow comes from the parts of a body below this height, in body sizes.
 _TOUCHING = 0.14
-
-
-class PixelPatch(NamedTuple):
-    """The pixels within one box of a picture. The picture is 0 everywhere else."""
-
-    box: Box
-    pixels: Pixels
 
 
 class Canvas(NamedTuple):

@@ -12,12 +12,12 @@ import numpy as np
 
 from mvoc.bridge.colour.spaces import Pixels
 from mvoc.bridge.shot.look import Look
-from mvoc.engine.methods.fit.draw.cast import Canvas, Cloud, PixelPatch, StandingCloud, cells_for
+from mvoc.engine.methods.fit.draw.cast import Canvas, Cloud, StandingCloud, cells_for
 from mvoc.engine.methods.fit.draw.mirror import floor_tones, mirrored, sheen
 from mvoc.engine.methods.fit.draw.plate_shadows import already_shaded
 from mvoc.engine.methods.fit.track import Stance
 from mvoc.engine.pixels.body import Body
-from mvoc.engine.pixels.boxes import Box, Size, reframed
+from mvoc.engine.pixels.boxes import Box, PixelPatch, Size, reframed
 from mvoc.engine.pixels.geometry import shift, stretch
 from mvoc.engine.pixels.layers import resized, size_of, three_channels
 from mvoc.engine.pixels.memo import Memo

@@ -4,8 +4,7 @@ import cv2
 import numpy as np
 
 from mvoc.bridge.colour.spaces import Pixels
-from mvoc.engine.methods.fit.draw.cast import PixelPatch
-from mvoc.engine.pixels.boxes import Box, reframed
+from mvoc.engine.pixels.boxes import Box, PixelPatch, reframed
 from mvoc.engine.pixels.filters import BLACK, ramp, soft
 from mvoc.engine.pixels.layers import blurred, resized, size_of
 

@@ -9,12 +9,12 @@ import numpy as np
 
 from mvoc.bridge.colour.spaces import Pixels
 from mvoc.bridge.shot.look import Contact, Look
-from mvoc.engine.methods.fit.draw.cast import Cloud, PixelPatch, StandingCloud
+from mvoc.engine.methods.fit.draw.cast import Cloud, StandingCloud
 from mvoc.engine.methods.fit.draw.floor import SOFT_CELLS, Backdrop, Figure, Floor, draw_floor
 from mvoc.engine.methods.fit.draw.mirror import mirrored
 from mvoc.engine.methods.fit.estimate import shapes, solve
 from mvoc.engine.methods.fit.estimate.solve import best_shape, left_over
-from mvoc.engine.pixels.boxes import Box, reframed
+from mvoc.engine.pixels.boxes import Box, PixelPatch, reframed
 from mvoc.engine.pixels.filters import ramp, soft, visibility_of_error
 from mvoc.engine.pixels.layers import Matrix, resized
 

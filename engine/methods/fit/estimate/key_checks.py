@@ -1,4 +1,4 @@
-"""Detects what a look cannot take from a key: a plate grade, another pose or view, stray marks."""
+"""Detects what a look cannot take from a key: a plate grade, or another pose or view."""
 
 import cv2
 import numpy as np
@@ -54,14 +54,6 @@ def has_other_view(layers: Layers, key: Pixels) -> bool:
         camera.follow(Glimpse.of(picture, ground))
     width = size_of(key)[0]
     return bool(np.hypot(*camera.slides[-1]) * width > max(_MOST_SLIDE * width, 2))
-
-
-def stray_share(painted: Pixels, plate: Pixels, near: np.ndarray) -> float:
-    """Return the share of the frame where the pictures visibly differ outside the mask `near`."""
-    step = max(len(near) // 540, 1)
-    sample = slice(None, None, step), slice(None, None, step)
-    difference = abs(soft(_on_display(painted[sample]) - _on_display(plate[sample]), 1)).max(axis=2)
-    return float(np.mean((difference > _VISIBLE) & ~near[sample]))
 
 
 def _on_display(linear: Pixels) -> Pixels:

@@ -1,0 +1,1 @@
+"""Draws the tracked parts of the keys into one frame's passes."""

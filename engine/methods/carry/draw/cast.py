@@ -1,0 +1,101 @@
+"""Moves a key's shadows and reflections with their elements, and weighs them against the method's.
+
+The key's shadow has the painted shape, but one pose. The method's follows the pose, but may have
+the wrong shape. So the key's gets the weight wrong ÷ (wrong + stale). *Wrong* is the method's error
+on the key. *Stale* is how much its shadow, and the ground under that, have changed since.
+"""
+
+import math
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from mvoc.bridge.colour.spaces import Pixels
+from mvoc.engine.methods.carry.draw.moved_cast import Grid, MovedCast
+from mvoc.engine.methods.carry.ratios import energy, floor_gain, times, to_log
+from mvoc.engine.pixels.boxes import NOWHERE, Box, PixelPatch, reframed
+from mvoc.engine.pixels.filters import ramp, soft
+from mvoc.engine.pixels.grain import GrainSeed
+from mvoc.engine.pixels.layers import Layers, resized
+from mvoc.engine.pixels.passes import FLOOR, Passes
+
+# These lengths are in element sizes. Errors are averaged over _REACH.
+_REACH, _GROUND_BLUR = 0.5, 0.02
+# Other ground under a shadow counts _GROUND times as much as a change in the shadow itself. Ground
+# that differs by a gain below _SAME_GROUND is the same ground.
+_GROUND, _SAME_GROUND = 15, 0.1
+# A change in the method's shadow counts in full once this share of the silhouette is new.
+_OTHER_POSE = 0.35
+# It also counts in full as the share of the key's cast that the method missed falls between these.
+_GOOD_METHOD = 0.15, 0.05
+# The key's cast counts 1/e when its element is this many sizes higher or lower than on the key.
+_JUMP = 0.4
+
+
+class CastGain(NamedTuple):
+    """The gain that one key's casts put on the method's floor."""
+
+    patch: PixelPatch
+    # Each element has its cast, and a small picture of its share of the gain.
+    casts: dict[str, MovedCast]
+    shares: dict[str, Pixels]
+
+
+def cast_gain(
+    casts: dict[str, MovedCast], layers: Layers, passes: Passes, seed: GrainSeed | None
+) -> CastGain | None:
+    floor = passes.box(FLOOR)
+    now = PixelPatch(floor, floor_gain(layers, passes, floor)) if floor != NOWHERE else None
+    if now:
+        casts = {name: each.in_perspective(now) for name, each in casts.items()}
+    casts = {name: each for name, each in casts.items() if each.lookup}
+    if not casts:
+        return None
+    boxes = [each.lookup.box for each in casts.values() if each.lookup] + [floor] * bool(now)
+    grid = Grid.over(reduce(Box.joined, boxes), max(each.size for each in casts.values()))
+    shares = {name: each.territory(grid) for name, each in casts.items()}
+    known = sum(shares.values(), np.float32(1e-6))
+    moved = [each.pictures(layers.plate, grid.box, seed) for each in casts.values()]
+    painted, then = (_strongest(pictures) for pictures in zip(*moved, strict=True))
+    # Beyond the key's frame nothing is known, so the method's floor stays as it is there.
+    drawn = reframed(now.pixels, now.box, grid.box) if now else np.zeros_like(painted)
+    drawn = times(drawn, resized(np.minimum(known, 1), grid.box.size))
+    shares = {name: share / known for name, share in shares.items()}
+    small = (resized(each, grid.size) for each in (painted, then, drawn))
+    weight = _weight([*casts.values()], [*shares.values()], layers, grid, *small)
+    gain = times(painted - drawn, resized(weight, grid.box.size))
+    return CastGain(PixelPatch(grid.box, gain), casts, shares)
+
+
+def _weight(
+    casts: list[MovedCast],
+    shares: list[Pixels],
+    layers: Layers,
+    grid: Grid,
+    painted: Pixels,
+    then: Pixels,
+    now: Pixels,
+) -> Pixels:
+    """Return the weight of the key's casts against the method's. The pictures are on the grid."""
+    ground = to_log(resized(layers.plate[grid.box.slices], grid.size))
+    shows = resized(layers.cropped(grid.box).ground(), grid.size)[..., 0]
+    error, strength, change = (energy(x) * shows for x in (painted - then, painted, now - then))
+    stale, on_ground = np.zeros_like(error), np.zeros_like(error)
+    for cast, share in zip(casts, shares, strict=True):
+        other = energy(soft(cast.ground(grid) - ground, _GROUND_BLUR * grid.cells))
+        stale += share * _GROUND * strength * (other - _SAME_GROUND**2).clip(0, 1)
+        # While the pose is the key's, a change in the method's shadow is no reason to prefer it.
+        new_pose = min((1 - cast.footing.likeness) / _OTHER_POSE, 1) ** 2
+        missed = np.sum(error * share) / (np.sum(strength * share) + 1e-6)
+        stale += share * change * np.float32(max(new_pose, ramp(missed, *_GOOD_METHOD)))
+        on_ground += share * math.exp(-abs(cast.footing.rise) / _JUMP)
+    wrong = soft(error, _REACH * grid.cells) + 1e-5
+    return wrong / (wrong + soft(stale, _REACH * grid.cells)) * on_ground
+
+
+def _strongest(gains: tuple[Pixels, ...]) -> Pixels:
+    """Combine the elements' casts. Where two shadows cross, the darker is kept."""
+    if len(gains) == 1:
+        return gains[0]
+    return np.minimum(reduce(np.minimum, gains), 0) + np.maximum(reduce(np.maximum, gains), 0)

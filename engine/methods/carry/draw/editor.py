@@ -1,0 +1,94 @@
+"""Edits a frame's passes a box at a time, so that they still rebuild the comp."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from mvoc.bridge.colour.spaces import Pixels
+from mvoc.engine.methods.carry.ratios import lit, times, unpremultiplied
+from mvoc.engine.pixels.boxes import NOWHERE, Box, reframed
+from mvoc.engine.pixels.layers import frame_of, visibility
+from mvoc.engine.pixels.passes import FLOOR, Passes
+
+# Where the floor comes this close to the plate, as a share of its value, it is the plate exactly.
+_SAME = 3e-4
+
+
+class PassEditor:
+    """Changes copies of some passes. The floor is the plate times `shadow`, plus `light`."""
+
+    def __init__(self, plate: Pixels, passes: Passes) -> None:
+        self._plate, self._original = plate, passes
+        self._shadow, self._light = passes.shadow, passes.light
+        self._elements, self._floor_box = dict(passes.elements), passes.box(FLOOR)
+
+    def passes(self) -> Passes:
+        boxes = self._original.boxes | {FLOOR: self._floor_box}
+        changes = {"shadow": self._shadow, "light": self._light, "elements": self._elements}
+        return replace(self._original, **changes, boxes=boxes)  # type: ignore[arg-type]
+
+    def floor(self, box: Box) -> Pixels:
+        return self._plate[box.slices] * self._shadow[box.slices] + self._light[box.slices]
+
+    def light_floor(self, box: Box, gain: Pixels) -> None:
+        floor = self.floor(box)
+        self.set_floor(box, lit(floor, gain), floor)
+
+    def set_floor(self, box: Box, new: Pixels, old: Pixels) -> None:
+        """Change the floor from `old` to `new`. `light` takes only what `shadow` cannot."""
+        self._own_floor(box)
+        plate, shadow, light = (x[box.slices] for x in (self._plate, self._shadow, self._light))
+        # Darkening dims the light that the method added, as well as the plate.
+        kept = light * (new / np.maximum(old, 1e-9)).clip(0, 1)
+        through = np.where(plate > 1e-6, (new - kept) / np.maximum(plate, 1e-6), shadow)
+        rest = np.where(
+            (through < 0) | (through > 1) | (plate <= 1e-6), new - plate * through.clip(0, 1), kept
+        )
+        is_changed, is_plate = new != old, abs(new - plate) <= _SAME * abs(plate)
+        np.copyto(shadow, np.where(is_plate, np.float32(1), through.clip(0, 1)), where=is_changed)
+        np.copyto(light, np.where(is_plate, np.float32(0), rest), where=is_changed)
+
+    def change_plate(self, plate: Pixels, boxes: list[Box]) -> None:
+        """Make the passes give the same floor on another plate, which differs only in `boxes`."""
+        floors, self._plate = [self.floor(box) for box in boxes], plate
+        for box, floor in zip(boxes, floors, strict=True):
+            self.set_floor(box, floor, self.floor(box))
+
+    def light_element(self, name: str, box: Box, gain: Pixels) -> None:
+        colour = unpremultiplied(self._elements[name][box.slices])
+        self.add_to_element(name, box, lit(colour, gain) - colour)
+
+    def grade_every_layer(self, graded: Callable[[Pixels, Box], Pixels]) -> None:
+        """Grade the whole frame. `graded` gets a layer's unpremultiplied colours, and their box."""
+        floor = self.floor(whole := frame_of(self._plate))
+        self.set_floor(whole, graded(floor, whole), floor)
+        for name in self._original.elements:
+            if min((box := self._original.box(name)).size):
+                colour = unpremultiplied(self._elements[name][box.slices])
+                self.add_to_element(name, box, graded(colour, box) - colour)
+
+    def add_to_element(self, name: str, box: Box, change: Pixels) -> None:
+        """Add to an element's unpremultiplied colour."""
+        if self._elements[name] is self._original.elements[name]:
+            own, whole = self._original.box(name), frame_of(self._plate)
+            part = self._elements[name][own.slices]
+            self._elements[name] = part.copy() if own == whole else reframed(part, own, whole)
+        rgba = self._elements[name][box.slices]
+        rgba[..., :3] += times(change, rgba[..., 3])
+
+    def add_to_comp(self, box: Box, change: Pixels) -> None:
+        """Add the same change to every layer that shows, which adds it to the comp."""
+        clear, unhidden = visibility({x: rgba[box.slices] for x, rgba in self._elements.items()})
+        floor = self.floor(box)
+        self.set_floor(box, floor + change * (clear > 0), floor)
+        for name, shows in unhidden.items():
+            self.add_to_element(name, box, change * (shows > 0))
+
+    def _own_floor(self, box: Box) -> None:
+        if self._shadow is self._original.shadow:
+            own = self._floor_box.slices
+            shadow, light = np.ones_like(self._plate), np.zeros(self._plate.shape, np.float32)
+            shadow[own], light[own] = self._shadow[own], self._light[own]
+            self._shadow, self._light = shadow, light
+        self._floor_box = box if self._floor_box == NOWHERE else box.joined(self._floor_box)

@@ -1,0 +1,115 @@
+"""Draws the keys' parts onto one frame.
+
+Paint on the plate comes first, and the method draws its shadows on the painted plate. The keys'
+shadows, and the paint on the elements, go on top of that.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from mvoc.bridge.colour.spaces import Pixels
+from mvoc.engine.methods.carry.draw.adjust import adjusted_gain
+from mvoc.engine.methods.carry.draw.editor import PassEditor
+from mvoc.engine.methods.carry.draw.gains import KeyGains
+from mvoc.engine.methods.carry.parts import CAST, GRADE, OUTLINE, REMAINDER, KeyOnFrame
+from mvoc.engine.methods.carry.plate_grade import PlateGrade
+from mvoc.engine.methods.carry.ratios import lit
+from mvoc.engine.methods.method import Method, Results, ShadowAdjustment
+from mvoc.engine.pixels.boxes import Box, PixelPatch
+from mvoc.engine.pixels.geometry import mapped, shift, stretch, warped
+from mvoc.engine.pixels.layers import Layers, frame_of, size_of
+from mvoc.engine.pixels.passes import Passes
+
+# This function returns the adjustment to the shadow of a named element, for the key on a frame.
+AdjustmentOf = Callable[[int, str], ShadowAdjustment]
+
+
+class CarriedFrame:
+    """One frame, as an unadjusted method draws it, with the keys around it by their frames."""
+
+    def __init__(
+        self,
+        keys: dict[int, KeyOnFrame],
+        layers: Layers,
+        method: Method,
+        results: Results,
+        has_grain: bool = True,
+    ) -> None:
+        self._keys, self._plate, self._method = keys, layers.plate, method
+        self._full = method.workspace.job.plate_header.size
+        gains = self._gains = KeyGains([*keys.values()], layers, self._full, has_grain)
+        self._on_plate = list(gains.on_plate())
+        # These are the layers with the plate painted, and the method's passes on them.
+        self.layers = replace(layers, plate=self._painted()) if self._on_plate else layers
+        self.plain = method.apply(self.layers, results)
+        casts = {frame: gains.of_casts(key, self.layers, self.plain) for frame, key in keys.items()}
+        self._casts = {frame: gain for frame, gain in casts.items() if gain}
+        self._on_elements = {name: gains.on_element(name, self.plain) for name in layers.elements}
+        self._on_holdout = gains.on_holdout()
+
+    def passes(self) -> Passes:
+        return self._drawn(self.plain, {frame: x.patch for frame, x in self._casts.items()})
+
+    def adjusted(self, passes: Passes, adjustment: AdjustmentOf) -> Passes:
+        """Draw the keys onto the passes that the adjusted method has made from `self.layers`."""
+        casts = {
+            frame: adjusted_gain(
+                x, self.layers.plate, self.plain, passes, partial(adjustment, frame)
+            )
+            for frame, x in self._casts.items()
+        }
+        return self._drawn(passes, casts)
+
+    def _painted(self) -> Pixels:
+        plate = self._plate.copy()
+        for box, gain in self._on_plate:
+            plate[box.slices] = lit(plate[box.slices], gain)
+        return plate
+
+    def _drawn(self, passes: Passes, casts: dict[int, PixelPatch]) -> Passes:
+        editor = PassEditor(self.layers.plate, self._method.held_out(passes, self.layers))
+        for frame, patch in casts.items():
+            weight = min(
+                self._keys[frame].weights[CAST + name] for name in self._casts[frame].casts
+            )
+            editor.light_floor(*self._gains.on_ground(patch, weight))
+        editor.change_plate(self._plate, [patch.box for patch in self._on_plate])
+        if self._on_holdout:
+            editor.light_floor(*self._on_holdout)
+        for name, on_element in self._on_elements.items():
+            if on_element:
+                editor.light_element(name, *on_element)
+        self._mend(editor, OUTLINE)
+        self._grade(editor)
+        self._mend(editor, REMAINDER)
+        return editor.passes()
+
+    def _mend(self, editor: PassEditor, name: str) -> None:
+        shrink = stretch(*np.divide(size_of(self._plate), self._full))
+        for key in self._keys.values():
+            if isinstance(part := key.parts.get(name), PixelPatch) and key.weights[name]:
+                box = mapped(part.box, shrink).within(frame_of(self._plate)) or frame_of(
+                    self._plate
+                )
+                matrix = shift(-box.left, -box.top) @ shrink @ shift(*part.box[:2])
+                editor.add_to_comp(
+                    box, warped(part.pixels, matrix, box.size) * np.float32(key.weights[name])
+                )
+
+    def _grade(self, editor: PassEditor) -> None:
+        grades = [
+            (grade, np.float32(key.weights[GRADE]))
+            for key in self._keys.values()
+            if isinstance(grade := key.parts.get(GRADE), PlateGrade)
+        ]
+
+        def graded(colour: Pixels, box: Box) -> Pixels:
+            size = size_of(self._plate)
+            changes = ((each.applied(colour, size, box) - colour) * x for each, x in grades)
+            return sum(changes, colour)
+
+        if grades:
+            editor.grade_every_layer(graded)

@@ -1,0 +1,135 @@
+"""Places one element's shadows and reflections from a key on another frame."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from mvoc.bridge.colour.spaces import Pixels
+from mvoc.engine.methods.carry.draw.paint import moved_paint
+from mvoc.engine.methods.carry.lookup import Lookup, centres, scaled_size
+from mvoc.engine.methods.carry.parts import Cast, Footing
+from mvoc.engine.methods.carry.ratios import energy, times
+from mvoc.engine.pixels.boxes import Box, PixelPatch, Size, reframed
+from mvoc.engine.pixels.filters import ramp
+from mvoc.engine.pixels.geometry import shift, stretch
+from mvoc.engine.pixels.grain import GrainSeed
+from mvoc.engine.pixels.layers import Matrix, resized
+
+# On a grid, an element's size is at most this many cells.
+_CELLS = 48
+# A shadow that the key's frame cut off goes on for this many element sizes, and fades.
+_BORDER = 1
+# An element's shadows fade as the share of it that is in frame falls below this.
+_LEAVING = 0.3
+# Perspective turns or stretches a shadow by at most this share, for each size that its element
+# travels across the frame. One key says little about the lens, so the method may overdo it.
+_MOST_PERSPECTIVE = 0.06
+# A shadow that lies within about this many sizes of the foot has no direction to follow.
+_SHORTEST = 0.4
+
+
+class Grid(NamedTuple):
+    """A coarse grid over a box of this frame. On it, an element's size is `cells`."""
+
+    box: Box
+    size: Size
+    cells: float
+
+    @classmethod
+    def over(cls, box: Box, element_size: float) -> "Grid":
+        size = scaled_size(box.size, min(_CELLS / element_size, 1))
+        return cls(box, size, element_size * size[0] / box.size[0])
+
+
+@dataclass(frozen=True)
+class MovedCast:
+    cast: Cast
+    footing: Footing
+    # `to_key` maps this frame's pixels to the key's. The two sizes differ in a preview.
+    to_key: Matrix
+    frame: Size
+    key_frame: Box
+
+    @classmethod
+    def of(cls, cast: Cast, footing: Footing, frame: Size, full: Size) -> "MovedCast":
+        to_key = footing.stand.onto(cast.stand) @ stretch(*np.divide(full, frame))
+        return cls(cast, footing, to_key, frame, Box(0, 0, *full))
+
+    @property
+    def size(self) -> float:
+        """The element's size in this frame's pixels."""
+        return self.footing.stand.size * self.frame[0] / self.key_frame.right
+
+    @property
+    def foot(self) -> Matrix:
+        """The element's stand in this frame's pixels."""
+        return np.multiply(self.footing.stand[:2], self.size / self.footing.stand.size)
+
+    @cached_property
+    def lookup(self) -> Lookup | None:
+        """Where the cast lies on this frame, or None if it is out of frame."""
+        box = self.cast.paint.box
+        far = box.grown(round(_BORDER * self.cast.stand.size))
+        reach = Box(*np.where(np.equal(box, self.key_frame), far, box).tolist())
+        return Lookup.by_matrix(reach, self.to_key, self.frame)
+
+    def in_perspective(self, now: PixelPatch) -> "MovedCast":
+        """Turn and stretch the cast about the foot, as the method's has. `now` is the method's."""
+        stand, grid = self.cast.stand, Grid.over(now.box, 2 * self.size)
+        lookup, own = self._on(grid), self.territory(grid)
+        gains = resized(now.pixels, grid.size), lookup.take(self.cast.drawn, self.cast.paint.box)
+        weights = [np.sqrt(energy(each)) * own * self._inside(lookup, 0.01) for each in gains]
+        if min(each.sum() for each in weights) < 1:
+            return self
+        arms = lookup.positions.reshape(-1, 2) - stand[:2]
+        arm, old_arm = (np.average(arms, axis=0, weights=each.ravel()) for each in weights)
+        travel = np.hypot(*np.subtract(self.footing.stand[:2], stand[:2])) / stand.size
+        most, swing = _MOST_PERSPECTIVE * travel * np.hypot(*arm), old_arm - arm
+        swing *= min(most / (np.hypot(*swing) + 1e-9), 1)
+        shear = np.eye(3)
+        shear[:2, :2] += np.outer(swing, arm) / (arm @ arm + (_SHORTEST * stand.size) ** 2)
+        about_foot = shift(stand.x, stand.y) @ shear @ shift(-stand.x, -stand.y)
+        return replace(self, to_key=about_foot @ self.to_key) if travel else self
+
+    def pictures(self, plate: Pixels, box: Box, seed: GrainSeed | None) -> list[Pixels]:
+        """Return the key's cast, and the method's on the key, both moved into a box of this frame."""
+        assert self.lookup
+        paint, lookup, share = self.cast.paint, self.lookup, self._inside(self.lookup, _BORDER)
+        if share.min() < 1:
+            lookup = lookup._replace(positions=self._drawn_in(lookup.positions))
+        painted = moved_paint(paint, lookup, plate[lookup.box.slices], seed)
+        gains = painted, lookup.take(self.cast.drawn, paint.box)
+        return [reframed(times(x, share) if share.min() < 1 else x, lookup.box, box) for x in gains]
+
+    def territory(self, grid: Grid) -> Pixels:
+        """Return 1 where the key shows what this element casts, and 0 elsewhere."""
+        lookup = self._on(grid)
+        own = lookup.take(self.cast.territory, self.key_frame, extend=True)
+        return own * self._inside(lookup, _BORDER)
+
+    def ground(self, grid: Grid) -> Pixels:
+        """Return the logarithm of the plate that the cast lay on in the key."""
+        return self._on(grid).take(self.cast.ground, self.key_frame, extend=True)
+
+    def _on(self, grid: Grid) -> Lookup:
+        to_frame = shift(*grid.box[:2]) @ stretch(*np.divide(grid.box.size, grid.size))
+        scale = self.size / self.cast.stand.size * grid.size[0] / grid.box.size[0]
+        return Lookup(grid.box, centres(grid.size, self.to_key @ to_frame), scale)
+
+    def _inside(self, lookup: Lookup, border: float) -> Pixels:
+        """Return 1 inside the key's frame, and fade to 0 over `border` element sizes beyond it."""
+        (x, y), (width, height) = cv2.split(lookup.positions), self.key_frame.size
+        beyond = np.maximum(abs(x - width / 2) - width / 2, abs(y - height / 2) - height / 2)
+        fade = np.float32(min(self.footing.in_frame / _LEAVING, 1))
+        return np.asarray(ramp(beyond, border * self.cast.stand.size, 0) * fade, np.float32)
+
+    def _drawn_in(self, positions: Pixels) -> Pixels:
+        """Move positions beyond the key's frame towards the foot, until they are on its border."""
+        last = np.subtract(self.key_frame.size, 0.5, dtype=np.float32)
+        foot = np.clip(np.array(self.cast.stand[:2], np.float32), 1, last - 0.5)
+        arms = positions - foot
+        across, down = cv2.split(np.maximum(arms / (last - foot), arms / (0.5 - foot)))
+        return np.asarray(foot + arms / np.maximum(np.maximum(across, down), 1)[..., None])

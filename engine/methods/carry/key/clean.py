@@ -1,0 +1,74 @@
+"""Removes from a key all that is not paint: its noise, and any grade of the whole frame."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from mvoc.bridge.colour.spaces import Pixels
+from mvoc.engine.methods.carry.key.noise import Noise, denoised, measure_noise, stands_out
+from mvoc.engine.methods.carry.ratios import energy, grey, times, to_log
+from mvoc.engine.pixels.filters import from_display, ramp, soft, to_display
+
+# Opacity is judged on the detail that a blur of _DETAIL_BLUR pixels removes, and averaged over a
+# blur of _OPACITY_BLUR pixels.
+_DETAIL_BLUR, _OPACITY_BLUR = 1.2, 3
+# The footage has no detail to hide where its gain varies by less than this.
+_FLAT = 0.003
+# Opacity rises from 0 to 1 as the share of the detail that is hidden rises between these.
+_HIDES = 0.2, 0.8
+
+
+class CleanKey(NamedTuple):
+    # The picture is the method's comp wherever the key differs from that only by noise.
+    picture: Pixels
+    # This is the gain from the method's comp to the picture.
+    gain: Pixels
+    # The opacity is 1 where the key hides the footage's detail, and 0 where it keeps it.
+    opacity: Pixels
+    # This matte is 1 where the key differs from the paste by more than its own noise.
+    painted: Pixels
+
+
+def clean_key(key: Pixels, comp: Pixels, paste: Pixels, ground: np.ndarray) -> CleanKey:
+    """Clean a key against `comp`, the method's picture. `ground` is a mask of the bare plate."""
+    shown, base = to_display(key), to_display(comp)
+    noise = measure_noise(shown - base, base, shown, ground)
+    difference = _cleaned(shown - base, noise)
+    kept = _feathered(stands_out(difference, noise, ~ground | (comp != paste).any(axis=2)))
+    result = base + times(difference, kept)
+    opacity = _opacity(to_log(key), to_log(paste), noise.quiet) * kept
+    if not noise.is_absent:
+        # Opaque paint has detail of its own, which must not be mistaken for a change in the
+        # footage's. So only the noise that the key has in plain areas is taken out of it.
+        plain = np.full_like(noise.level, np.quantile(noise.level[::4, ::4], 0.1))
+        result += times(denoised(shown, plain, noise.bands) - result, opacity)
+    picture = comp + (from_display(result) - from_display(base))
+    edited = np.sqrt(energy(result - to_display(paste))) > noise.level + 1e-4
+    return CleanKey(picture, to_log(picture) - to_log(comp), opacity, _feathered(edited))
+
+
+def _cleaned(difference: Pixels, noise: Noise) -> Pixels:
+    return difference if noise.is_absent else denoised(difference, noise.level, noise.bands)
+
+
+def _feathered(mask: np.ndarray) -> Pixels:
+    """Return a matte that is 1 on the mask, and falls to 0 within two pixels of it."""
+    grown = cv2.dilate(mask.view(np.uint8), np.ones((3, 3)))
+    return np.asarray(cv2.blur(grown.astype(np.float32), (3, 3)), np.float32)
+
+
+def _opacity(key: Pixels, paste: Pixels, quiet: np.ndarray) -> Pixels:
+    """Return the share of the paste's detail that is missing from the key. Both are logarithms."""
+    detail, change = (x - soft(x, _DETAIL_BLUR) for x in (paste, key - paste))
+    # Limit the change to the size of the detail, or the paint's own edges would drown the rest.
+    limit = 2 * abs(detail)
+    lost, had = grey(-detail * change.clip(-limit, limit)), energy(detail)
+    # Strong edges count no more than grain does, so that an edge does not speak for its neighbours.
+    weight = 1 / (cv2.blur(had, (3, 3)) + np.float32(_FLAT**2))
+    lost, had = lost * weight, had * weight
+    # A compressed or regenerated key has lost some detail even where it was not painted.
+    usual = min(lost[quiet].sum() / (had[quiet].sum() + 1e-6), 0.7)
+    blur = _OPACITY_BLUR / (1 - max(usual, 0))
+    share = soft(lost, blur) / (soft(had, blur) + np.float32(0.01))
+    return np.asarray(ramp((share - usual) / (1 - usual), *_HIDES), np.float32)

@@ -1,0 +1,96 @@
+"""Ends any method with the carry, which docs/carry.md describes.
+
+For each key, one task divides it into parts, a chain of tasks tracks those parts outwards, and one
+task joins their results. A frame is drawn from the keys on either side of it.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from mvoc.bridge.base.errors import LayerId
+from mvoc.bridge.job.carry_report import CarryReport
+from mvoc.bridge.protocol.progress import OnProgress
+from mvoc.bridge.shot.look import Lookbook
+from mvoc.bridge.shot.placement import blend_weights
+from mvoc.engine.methods.carry.draw.frame import CarriedFrame
+from mvoc.engine.methods.carry.key.analyse import analyse_key
+from mvoc.engine.methods.carry.report import carry_report
+from mvoc.engine.methods.carry.span import KeySpan
+from mvoc.engine.methods.carry.track.path import join_runs
+from mvoc.engine.methods.carry.track.runs import TrackRun, track_run
+from mvoc.engine.methods.method import Analysis, AnalysisTask, Method, Results
+from mvoc.engine.pixels.layers import Layers
+from mvoc.engine.pixels.passes import Passes
+
+
+class Carried(Method):
+    """A method, and after it the carry of the shot's painted keys."""
+
+    def __init__(self, method: Method) -> None:
+        super().__init__(method.workspace)
+        shot = method.workspace.job.shot
+        # The carry adds what the method misses before any adjustment, or it would undo them.
+        self._method, self._plain, self._keys = method, method.unadjusted(), sorted(shot.key_frames)
+        ends = [shot.frames.first, *self._keys, shot.frames.last]
+        self._spans = {x: KeySpan(x, ends[i], ends[i + 2]) for i, x in enumerate(self._keys)}
+
+    def tasks(self) -> list[AnalysisTask]:
+        own = (task for span in self._spans.values() for task in self._tasks_of(span))
+        return [*self._method.tasks(), *own]
+
+    def needs(self, frame: int) -> Sequence[str]:
+        paths = (self._spans[key].path_task for key in blend_weights(self._keys, frame))
+        return [*self._method.needs(frame), *paths]
+
+    def apply(self, layers: Layers, results: Results) -> Passes:
+        # The viewer asks for a frame again after each adjustment, which changes none of this.
+        job = self.workspace.job
+        inputs = job.out, job.settings.carry
+        frame = layers.memo.get("carry", inputs, partial(self._frame, layers, results))
+        if self._method is self._plain:
+            return frame.passes()
+        adjustment = partial(self._method.shadow_adjustment, results, layers.frame)
+        return frame.adjusted(self._method.apply(frame.layers, results), adjustment)
+
+    def held_out(self, passes: Passes, layers: Layers) -> Passes:
+        # `apply` has done this already, since a key may also paint on the holdout.
+        return passes
+
+    def look(self, results: Results) -> Lookbook | None:
+        return self._method.look(results)
+
+    def carry_report(self, results: Results, is_done: Callable[[str], bool]) -> CarryReport | None:
+        spans = {key: span for key, span in self._spans.items() if is_done(span.path_task)}
+        return carry_report(spans, self._keys, results) if spans else None
+
+    def _frame(self, layers: Layers, results: Results) -> CarriedFrame:
+        shares, amount = blend_weights(self._keys, layers.frame), self.workspace.job.settings.carry
+        keys = {x: self._spans[x].on_frame(layers.frame, shares, amount, results) for x in shares}
+        return CarriedFrame(keys, layers, self._plain, results)
+
+    def _tasks_of(self, span: KeySpan) -> list[AnalysisTask]:
+        analyse, layer = partial(self._analyse, span), LayerId("key", str(span.key))
+        tasks = [AnalysisTask(span.parts_task, analyse, self._method.needs(span.key), layer=layer)]
+        for run in span.runs:
+            needs = [span.parts_task, *([run.after.name] if run.after else [])]
+            track = partial(self._track, span, run)
+            tasks.append(AnalysisTask(run.name, track, needs, cost=len(run.frames) / 16))
+        needs = [task.name for task in tasks]
+        return [*tasks, AnalysisTask(span.path_task, partial(self._join, span), needs, cost=0.01)]
+
+    def _analyse(self, span: KeySpan, results: Results, _: OnProgress) -> Analysis:
+        frames, footage = self.workspace.job.shot.frames, self.workspace.footage
+        beside = next((x for x in (span.key + 1, span.key - 1) if x in frames), span.key)
+        return analyse_key(self._plain, results, footage.layers(span.key), footage.layers(beside))
+
+    def _track(
+        self, span: KeySpan, run: TrackRun, results: Results, on_progress: OnProgress
+    ) -> Analysis:
+        before = results(run.after.name).arrays if run.after else {}
+        parts = results(span.parts_task).arrays
+        return track_run(self.workspace.footage, run, parts, before, on_progress)
+
+    def _join(self, span: KeySpan, results: Results, _: OnProgress) -> Analysis:
+        runs = {run: results(run.name).arrays for run in span.runs}
+        lift = partial(self._plain.lift, results)
+        return Analysis(arrays=join_runs(span.key, results(span.parts_task).arrays, runs, lift))

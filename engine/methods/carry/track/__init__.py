@@ -1,0 +1,1 @@
+"""Follows the elements and the painted parts of the plate from a key to the other frames."""

@@ -1,0 +1,80 @@
+"""Joins a key's tracked runs: smooths each element's path, and measures each frame's trust."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from mvoc.bridge.base.frames import frame_runs
+from mvoc.engine.methods.carry.parts import (
+    CAST,
+    Arrays,
+    Cast,
+    Footing,
+    Paint,
+    Part,
+    load_parts,
+    unpacked,
+)
+from mvoc.engine.methods.carry.ratios import energy
+from mvoc.engine.methods.carry.track.runs import MOVED, SEEN, TRUST, TrackRun, tracked_parts
+from mvoc.engine.pixels.filters import ramp, without_sway
+from mvoc.engine.pixels.layers import Matrix
+
+FRAME_TRUST = "frame trust"
+# Smoothing moves a foot, or changes a size, by at most this share of the element's size.
+_MOST_SWAY = 0.1
+# A cast's trust rises from 0 to 1 as the share of the silhouette that is the key's rises between
+# these.
+_SAME_POSE = 0.3, 0.9
+
+# A `Lift` returns the height of a named element above the ground on a frame, in element sizes.
+Lift = Callable[[str, int], float]
+
+
+def join_runs(
+    key: int, stored: Arrays, runs: dict[TrackRun, Arrays], lift: Lift
+) -> dict[str, Matrix]:
+    """Return arrays with a row for each frame that the key reaches, in order.
+
+    They are SEEN, MOVED, FRAME_TRUST, and under each cast's name its `Footing` as six columns.
+    """
+    names, parts = tracked_parts(stored), load_parts(stored)
+    frames = sorted([key, *(frame for run in runs for frame in run.frames)])
+    trust, seen = np.ones((2, len(frames), len(names)))
+    moved, joined = np.zeros(len(frames)), {}
+    for run, arrays in runs.items():
+        rows = np.subtract(run.frames, frames[0])
+        trust[rows], seen[rows], moved[rows] = arrays[TRUST], arrays[SEEN], arrays[MOVED]
+    for column, name in enumerate(names):
+        if isinstance(part := parts[name], Cast):
+            footings = {key: Footing(part.stand)}
+            for run, arrays in runs.items():
+                shown = (frame for frame in run.frames if seen[frame - frames[0], column])
+                footings |= {frame: unpacked(Footing, f"{frame}/{name}", arrays) for frame in shown}
+            lifts = np.array([lift(name.removeprefix(CAST), frame) for frame in frames])
+            joined[name] = _path([footings.get(x) for x in frames], lifts, key - frames[0])
+            trust[:, column] = ramp(trust[:, column], *_SAME_POSE)
+    # Each part counts by how much it changes the picture. One that is out of frame does not count.
+    weights = seen * [_strength(parts[name]) for name in names]
+    frame_trust = 1 - np.sum(weights * (1 - trust), axis=1) / (weights.sum(axis=1) + 1e-9)
+    return joined | {SEEN: seen, MOVED: moved, FRAME_TRUST: frame_trust}
+
+
+def _path(footings: list[Footing | None], lifts: Matrix, key_index: int) -> Matrix:
+    """Put the footings on the ground, and take the sway of a stride out of their row and size."""
+    rows = np.array([[*x.stand, *x[1:]] if x else [np.nan] * 6 for x in footings], np.float64)
+    rows[:, 1] += rows[:, 2] * lifts
+    rows[:, 5] = lifts - lifts[key_index]
+    for run in frame_runs(np.flatnonzero(~np.isnan(rows[:, 0])).tolist()):
+        part = rows[run.first : run.last + 1]
+        most = _MOST_SWAY * part[:, 2]
+        for column in (1, 2):
+            part[:, column] += (without_sway(part[:, column]) - part[:, column]).clip(-most, most)
+    # Rounding undoes the filter's own error, so that a still element's cast is not resampled.
+    return rows.round(4)
+
+
+def _strength(part: Part) -> float:
+    if isinstance(part, Cast):
+        return float(energy(part.paint.gain - part.drawn).sum())
+    return float(energy(part.gain).sum()) if isinstance(part, Paint) else 0

@@ -1,0 +1,160 @@
+"""Tracks a key's parts over a short run of frames. Each run starts where the last one ended.
+
+A run's result is stored by itself, so memory does not grow with the shot, and a render can resume.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from mvoc.bridge.protocol.progress import OnProgress
+from mvoc.engine.methods.carry.parts import (
+    CAST,
+    ELEMENT,
+    HOLDOUT,
+    PLATE,
+    Arrays,
+    Footing,
+    Paint,
+    PlateTrack,
+    SurfaceTrack,
+    Track,
+    kind_of,
+    load_tracks,
+    names_in,
+    packed,
+    unpacked,
+)
+from mvoc.engine.methods.carry.track.footing import follow_footing, movement
+from mvoc.engine.methods.carry.track.plate import PlateTracker, PlateView, camera_step
+from mvoc.engine.methods.carry.track.surface import follow_surface, mean_trust
+from mvoc.engine.methods.carry.track.view import SurfaceView
+from mvoc.engine.methods.method import Analysis
+from mvoc.engine.pixels.body import Body, body_of
+from mvoc.engine.pixels.layers import LayerSource, frame_of
+from mvoc.engine.pixels.threads import map_ahead
+
+_RUN_FRAMES = 32
+# These arrays have a row for each frame of a run. TRUST and SEEN have a column for each tracked
+# part. SEEN is the share of the part that is in frame. MOVED is how far the silhouettes have
+# changed since the key, as a share of their area.
+TRUST, SEEN, MOVED = "trust", "seen", "moved"
+
+
+class TrackRun(NamedTuple):
+    """Frames that are tracked together, in order of their distance from the key."""
+
+    key: int
+    frames: range
+    after: "TrackRun | None"
+
+    @property
+    def name(self) -> str:
+        return f"carry_{self.key}_track_{self.frames[0]}_to_{self.frames[-1]}"
+
+
+def plan_runs(key: int, first: int, last: int) -> Iterator[TrackRun]:
+    """Yield the runs that lead from a key back to `first`, and on to `last`."""
+    for frames in (range(key - 1, first - 1, -1), range(key + 1, last + 1)):
+        run = None
+        for start in range(0, len(frames), _RUN_FRAMES):
+            yield (run := TrackRun(key, frames[start : start + _RUN_FRAMES], run))
+
+
+def tracked_parts(parts: Arrays) -> list[str]:
+    return [name for name in names_in(parts) if kind_of(name) in (ELEMENT, HOLDOUT, PLATE, CAST)]
+
+
+class _Views(NamedTuple):
+    """All that the trackers need of one frame. `surfaces` are named as their parts are."""
+
+    surfaces: dict[str, SurfaceView]
+    plate: PlateView | None
+
+
+class _Sighting(NamedTuple):
+    track: Track
+    trust: float
+    seen: float
+
+
+def track_run(
+    footage: LayerSource, run: TrackRun, parts: Arrays, before: Arrays, on_progress: OnProgress
+) -> Analysis:
+    """Track the parts over a run. `before` holds the run before it, or the key's own tracks."""
+    names, start = tracked_parts(parts), run.frames[0] - run.frames.step
+    read = partial(_views, footage, any(kind_of(name) == PLATE for name in names))
+    # Read in rising order, as a movie is slow to read backwards.
+    order, views = sorted({run.key, start, *run.frames}), {}
+    for frame, each in zip(order, map_ahead(read, order, footage.size), strict=True):
+        views[frame] = each
+        on_progress(0.5 * len(views) / len(order))
+    tracker = _Tracker(views[run.key], parts, footage)
+    last, tracks = load_tracks(before, start), dict[str, Track]()
+    trust, seen = np.zeros((2, len(run.frames), len(names)))
+    for row, frame in enumerate(run.frames):
+        found = tracker.follow(views[frame], views[frame - run.frames.step], last)
+        last = {name: each.track for name, each in found.items()}
+        tracks |= {f"{frame}/{name}": track for name, track in last.items()}
+        for name, each in found.items():
+            trust[row, names.index(name)], seen[row, names.index(name)] = each.trust, each.seen
+        on_progress(0.5 + 0.5 * (row + 1) / len(run.frames))
+    moved = [movement(views[frame].surfaces, views[run.key].surfaces) for frame in run.frames]
+    return Analysis(arrays=packed(tracks) | {TRUST: trust, SEEN: seen, MOVED: np.array(moved)})
+
+
+def _views(footage: LayerSource, needs_plate: bool, frame: int) -> _Views:
+    layers = footage.layers(frame)
+    surfaces = {
+        ELEMENT + name: SurfaceView.of(layers.uncut(name), body)
+        for name in layers.elements
+        if (body := body_of(layers, name))
+    }
+    if (matte := layers.holdout) is not None and (body := Body.of(matte[..., 0], frame_of(matte))):
+        surfaces[HOLDOUT] = SurfaceView.of(np.dstack([layers.plate * matte, matte]), body)
+    return _Views(surfaces, PlateView.of(layers) if needs_plate else None)
+
+
+class _Tracker:
+    """Follows every tracked part of one key, a frame at a time."""
+
+    def __init__(self, key: _Views, parts: Arrays, footage: LayerSource) -> None:
+        self._key, self._names = key, tracked_parts(parts)
+        self._plates = {
+            name: PlateTracker(key.plate, unpacked(Paint, name, parts).box, footage.size)
+            for name in self._names
+            if key.plate and kind_of(name) == PLATE
+        }
+
+    def follow(self, now: _Views, before: _Views, last: dict[str, Track]) -> dict[str, _Sighting]:
+        found = {
+            name: sighting
+            for name in self._names
+            if (sighting := self._follow_surface(name, now, before, last.get(name)))
+        }
+        if now.plate and before.plate:
+            step = camera_step(now.plate, before.plate)
+            for name, tracker in self._plates.items():
+                earlier = last.get(name)
+                start = earlier.to_key if isinstance(earlier, PlateTrack) else np.eye(3)
+                track, inside = tracker.follow(now.plate, step, start)
+                found[name] = _Sighting(track, float(track.trust.mean()), inside)
+        return found
+
+    def _follow_surface(
+        self, name: str, now: _Views, before: _Views, last: Track | None
+    ) -> _Sighting | None:
+        surface = ELEMENT + name.removeprefix(CAST) if kind_of(name) == CAST else name
+        view, previous, key = (each.surfaces.get(surface) for each in (now, before, self._key))
+        if view is None or key is None:
+            return None
+        if kind_of(name) == CAST:
+            footing = follow_footing(
+                view, key, previous, last if isinstance(last, Footing) else None
+            )
+            return _Sighting(footing, footing.likeness, footing.in_frame)
+        earlier = last if isinstance(last, SurfaceTrack) else SurfaceTrack.unmoved(key.box)
+        track = follow_surface(view, key, previous, earlier)
+        return _Sighting(track, mean_trust(view, track), 1)
