@@ -30,6 +30,18 @@ class CarryReport(Value):
         trusted = f"{self.trust[self.next_key]:.0%} of the carried paint is trusted"
         return f"One more key would help most on frame {self.next_key}, where {trusted}."
 
+    def about(self, frame: int) -> str:
+        """Describe one frame, and then give any advice."""
+        if frame in self.keys:
+            own = f"This key is {self.keys[frame]}."
+        else:
+            own = (
+                f"{self.trust[frame]:.0%} of the carried paint is trusted here."
+                if frame in self.trust
+                else ""
+            )
+        return f"{own} {self.advice or ''}".strip()
+
     def lines(self) -> Iterator[str]:
         yield from (f"Key {frame}: {key}." for frame, key in self.keys.items())
         yield from filter(None, [self.advice])

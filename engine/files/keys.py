@@ -14,6 +14,7 @@ _SMALLEST_HALF = 2**-14
 # A view is chosen only if its error is this many times lower than the file's colour space gives.
 _CLEARLY_BETTER = 3
 _SAMPLES_A_SIDE = 96
+_NEARLY_WHITE = 0.9
 
 
 class Key:
@@ -49,6 +50,11 @@ class Key:
             same |= abs(self._codes - exported) <= step + 2e-6
             # A channel that clips in both pictures is unedited, even if other channels are painted.
             edit[np.minimum(self._codes, exported) >= 1 - step] = 0
+            # Compression pulls a clipped highlight a little below white, which must not flatten it.
+            is_dimmed = (exported >= 1) & (self._codes >= _NEARLY_WHITE) & (self._codes < 1 - step)
+            if is_dimmed.any():
+                white = self._encoding.decode(exported)
+                edit[is_dimmed] = np.maximum(edit, painted - white)[is_dimmed]
         edit[same.all(axis=2)] = 0
         return self._paste + resized(edit, size_of(self._paste))
 

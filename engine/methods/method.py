@@ -78,8 +78,8 @@ class ShadowAdjustment(NamedTuple):
 class Method(ABC):
     """The base class of every method. One that needs no analysis implements only `apply`."""
 
-    # Set this if `apply` may itself reproduce a key's paint on the plate, as a model does. The carry
-    # then adds only what is missing there.
+    # Set this if `apply` may itself reproduce a key's paint on the plate, as a model does. The
+    # carry then adds only what is missing there.
     draws_plate_paint = False
 
     def __init__(self, workspace: Workspace) -> None:

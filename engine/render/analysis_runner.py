@@ -1,7 +1,8 @@
 """Runs the tasks with which a method analyses a shot, and stores their results.
 
 If some tasks use a model, then they and their dependencies run on the calling thread, while all
-other tasks run on a background thread. Otherwise every task runs on the calling thread.
+other tasks run on a background thread, each once the tasks that it needs are done. Otherwise
+every task runs on the calling thread.
 """
 
 import threading
@@ -25,12 +26,18 @@ class AnalysisRunner:
     def __init__(self, job: Job, method: Method, analyses: Analyses, reporter: Reporter) -> None:
         self._job, self._analyses, self._reporter = job, analyses, reporter
         self._layers = {task.name: task.layer for task in method.tasks()}
-        self._stopping = threading.Event()
+        # `_unfinished` names the tasks that this process has yet to run. `_changed` guards both.
+        self._changed, self._unfinished, self._is_stopping = (
+            threading.Condition(),
+            set[str](),
+            False,
+        )
 
     def run(self, tasks: list[AnalysisTask], on_model_busy: Callable[[], None]) -> None:
         """Run the tasks. Call `on_model_busy` when each model task first reports progress."""
         model_tasks = {task.name for task in tasks if task.uses_model}
         foreground = with_dependencies(tasks, model_tasks) or tasks
+        self._unfinished = {task.name for task in tasks}
         threads = ThreadGroup("analysis", 1, disable_ipp)
         with self._reporter.stage("analysing") as on_progress, threads:
             others = [task for task in tasks if task not in foreground]
@@ -39,7 +46,9 @@ class AnalysisRunner:
                 self._run_foreground(foreground, on_model_busy, on_progress)
                 background.result()
             finally:
-                self._stopping.set()
+                with self._changed:
+                    self._is_stopping = True
+                    self._changed.notify_all()
 
     def require_and_report(self, tasks: Iterable[str]) -> None:
         """Report each task's notices. Raise if a task has no result, as can happen on a farm."""
@@ -70,10 +79,13 @@ class AnalysisRunner:
 
     def _run_background(self, tasks: list[AnalysisTask]) -> None:
         def raise_if_stopping(_fraction: float) -> None:
-            if self._stopping.is_set():
+            if self._is_stopping:
                 raise CancelledError
 
         for task in tasks:
+            with self._changed:
+                while not (self._is_stopping or self._unfinished.isdisjoint(task.needs)):
+                    self._changed.wait()
             raise_if_stopping(0)
             self._run(task, raise_if_stopping)
 
@@ -81,3 +93,6 @@ class AnalysisRunner:
         self.require_and_report(task.needs)
         self._analyses.store(task.name, task.run(self._analyses.result, on_progress))
         self.require_and_report([task.name])
+        with self._changed:
+            self._unfinished.discard(task.name)
+            self._changed.notify_all()

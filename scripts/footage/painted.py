@@ -1,8 +1,8 @@
 """A procedural shot for judging the carry: five kinds of paint, a pan, and a figure that turns.
 
 The figure is four ellipsoids. It walks in front of a wall, nears the camera, and turns 70° in 100
-frames. The truth has a rim light and a badge on the figure, a shadow of an invented shape, a sign on
-the wall, and a stain painted out of the floor. Positions are in frame heights. Light is linear.
+frames. The truth has a rim light and a badge on the figure, a shadow of an invented shape, a sign
+on the wall, and a stain painted out of the floor. Positions are in frame heights. Light is linear.
 """
 
 from functools import cached_property
@@ -101,7 +101,7 @@ class PaintedShot:
         clean = np.where(y[..., None] < _FLOOR_LINE, bricks, self._floor) * (1 + mottle[..., None])
         spikes = np.linspace(0, 2 * np.pi, 14, endpoint=False)
         splash = np.c_[np.cos(spikes), np.sin(spikes) / 2] * random.uniform(0.04, 0.12, (14, 1))
-        stain = _polygon((splash + (1.9, 1.09)) * unit, size)
+        stain = _polygon(np.add(splash, (1.9, 1.09)) * unit, size)
         sign = _polygon(np.array([(1.5, 0.4), (1.86, 0.4), (1.86, 0.56), (1.5, 0.56)]) * unit, size)
         letters = np.zeros(size[::-1], np.uint8)
         place = round(1.53 * unit), round(0.525 * unit)

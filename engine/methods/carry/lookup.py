@@ -77,5 +77,5 @@ def sampled(pixels: Pixels, positions: Pixels, to_picture: Matrix, extend: bool 
     """Interpolate a picture at some positions, which `to_picture` maps to its own pixels."""
     indices = transformed(positions, shift(-0.5, -0.5) @ to_picture)
     border = cv2.BORDER_REPLICATE if extend else cv2.BORDER_CONSTANT
-    result = cv2.remap(pixels, indices, None, cv2.INTER_LINEAR, borderMode=border)  # type: ignore[call-overload]
+    result = cv2.remap(pixels, indices, None, cv2.INTER_LINEAR, borderMode=border)
     return np.asarray(result, np.float32)

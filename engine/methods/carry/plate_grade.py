@@ -32,7 +32,7 @@ class PlateGrade(NamedTuple):
 
     @classmethod
     def of_gain(cls, gain: Pixels) -> "PlateGrade":
-        return cls(gain.astype(np.float32), np.zeros((3, 4)), np.zeros(3), np.zeros((3, 5)))
+        return cls(gain, np.zeros((3, 4)), np.zeros(3), np.zeros((3, 5)))
 
     @property
     def is_neutral(self) -> bool:
@@ -70,7 +70,7 @@ def fit_plate_grade(comp: Pixels, key: Pixels, ground: Pixels) -> tuple[PlateGra
     """Fit the grade from `comp` to `key`. Also return the display value by which it moves them."""
     small = scaled_size(size_of(key), min(_SIDE / max(size_of(key)), 0.5))
     before, after, clear = resized(comp, small), resized(key, small), resized(ground, small) > 0.99
-    best = PlateGrade.of_gain(np.ones(3))
+    best = PlateGrade.of_gain(np.ones(3, np.float32))
     if clear.sum() < _LEAST_SAMPLES:
         return best, 0
 
@@ -82,7 +82,7 @@ def fit_plate_grade(comp: Pixels, key: Pixels, ground: Pixels) -> tuple[PlateGra
         return float(np.quantile(misses(grade, after), 0.25)) + _EXACT
 
     ratios = (np.maximum(after[clear], 0) + BLACK / 5) / (np.maximum(before[clear], 0) + BLACK / 5)
-    gain = np.median(ratios, axis=0)
+    gain = np.asarray(np.median(ratios, axis=0), np.float32)
     for grade in (PlateGrade.of_gain(gain), _with_curve(gain, before, after, clear)):
         if error(grade) * _CLEARLY_BETTER < error(best):
             best = grade

@@ -14,7 +14,7 @@ _DOUBTFUL, _NOTABLE = 0.7, 0.03
 
 
 def carry_report(spans: dict[int, KeySpan], keys: list[int], results: Results) -> CarryReport:
-    """Report on the keys whose `spans` were analysed. `keys` are the frames of all the shot's keys."""
+    """Report on the keys whose `spans` were analysed. `keys` lists every key's frame."""
     reports = {key: KeyReport(**results(span.parts_task).facts) for key, span in spans.items()}
     rows = {key: results(span.path_task).arrays[FRAME_TRUST] for key, span in spans.items()}
     trust, lost = {}, {}

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from mvoc.bridge.colour.spaces import Pixels
 from mvoc.engine.methods.carry.lookup import sampled
-from mvoc.engine.methods.carry.ratios import energy, times
+from mvoc.engine.methods.carry.ratios import times
 from mvoc.engine.pixels.body import Body
 from mvoc.engine.pixels.boxes import Box, reframed
 from mvoc.engine.pixels.filters import soft
@@ -42,7 +42,7 @@ class Rim(NamedTuple):
 
 
 def fit_rim(gain: Pixels, shows: Pixels, body: Body) -> Rim | None:
-    """Fit the part of a gain that runs along the outline, if there is one. The pictures cover the body's box."""
+    """Fit the part of a gain that runs along the outline, if any. The pictures cover `body.box`."""
     places, sure = _places(body)
     chosen = np.flatnonzero(shows > 0.3 * shows.max())
     chosen = chosen[:: len(chosen) // _MOST_SAMPLES + 1]
@@ -53,7 +53,7 @@ def fit_rim(gain: Pixels, shows: Pixels, body: Body) -> Rim | None:
     prior, values = _prior(), np.zeros((terms.shape[1], 3))
     for done in range(_ROUNDS):
         # Minimise absolute errors, so that a badge at the edge does not become a rim all round.
-        miss = np.sqrt(energy(np.float32(wanted - terms @ values)[None])[0])
+        miss = np.sqrt(np.mean((wanted - terms @ values) ** 2, axis=1))
         weights = weight / (miss + 0.03) if done else weight
         weighted = terms.T.multiply(weights)
         system = (weighted @ terms).toarray() + prior * weights.sum() / terms.shape[1]
@@ -72,10 +72,12 @@ def _places(body: Body) -> tuple[Pixels, Pixels]:
     inside = cv2.distanceTransform((body.matte > 0.5).view(np.uint8), cv2.DIST_L2, 5)
     depth = np.maximum(soft(inside + body.matte - 1, 0.6), 0) / np.float32(_WIDTH * body.size)
     slope = soft(np.minimum(depth, 2), _OUTLINE_BLUR * body.size) * np.float32(_WIDTH * body.size)
-    steps = (cv2.Sobel(slope, cv2.CV_32F, dx, 1 - dx, scale=1 / 8) for dx in (1, 0))
-    steepness, direction = cv2.cartToPolar(*steps)
+    across, down = (cv2.Sobel(slope, cv2.CV_32F, dx, 1 - dx, scale=1 / 8) for dx in (1, 0))
+    steepness, direction = cv2.cartToPolar(across, down)
     places = cv2.merge([direction * np.float32(_DIRECTIONS / 2 / np.pi), np.sqrt(depth) * _DEPTHS])
-    return np.minimum(places, np.float32([_DIRECTIONS, _DEPTHS])), np.minimum(3 * steepness, 1)
+    return np.minimum(places, np.array([_DIRECTIONS, _DEPTHS], np.float32)), np.minimum(
+        3 * steepness, 1
+    )
 
 
 def _interpolation(places: Pixels, sure: Pixels) -> sparse.csr_matrix:
@@ -93,7 +95,7 @@ def _interpolation(places: Pixels, sure: Pixels) -> sparse.csr_matrix:
 def _prior() -> np.ndarray:
     around = np.kron(np.eye(_DEPTHS), np.eye(_DIRECTIONS) - np.roll(np.eye(_DIRECTIONS), 1, 1))
     inwards = np.kron(np.eye(_DEPTHS) - np.eye(_DEPTHS, k=1), np.eye(_DIRECTIONS))
-    rough = around.T @ around + inwards.T @ inwards
-    return np.pad(_SMOOTHNESS * rough + _RESTRAINT * np.eye(len(rough)), (0, 1)) + 1e-9 * np.eye(
-        len(rough) + 1
+    cells = _SMOOTHNESS * (around.T @ around + inwards.T @ inwards) + _RESTRAINT * np.eye(
+        len(around)
     )
+    return np.asarray(np.pad(cells, (0, 1)))

@@ -1,4 +1,4 @@
-"""Works out what an artist's adjustments to a look mean for the shadow that the carry adds to it."""
+"""Works out what an artist's adjustments to a look mean for the carried shadow."""
 
 import math
 

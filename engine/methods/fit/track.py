@@ -156,7 +156,7 @@ def _is_arc(gap: Matrix) -> bool:
 
 
 def _is_perspective(rows: Matrix, heights: Matrix) -> bool:
-    """Return whether the foot's row follows the element's height, as on the ground from any camera."""
+    """Return whether the foot's row follows the element's height, as it does on level ground."""
     if heights.max() < _CLEARLY_NEARER * heights.min():
         return False
     slope, horizon = np.polyfit(heights, rows, 1)

@@ -29,7 +29,7 @@ def rows(session: Session) -> list[Row]:
         clip = edits.clip_of(shot, layer)
         path = str(clip.footage.path) if clip else ""
         problem, note = (panel_text(each.get(layer, []), path) for each in (problems, notes))
-        return Row(layer, title, _detail(clip), path, problem, note)
+        return Row(layer, title, _kept(session, layer) + _detail(clip), path, problem, note)
 
     return [row(*each) for each in _titles(shot)]
 
@@ -52,6 +52,13 @@ def _titles(shot: Shot) -> Iterator[tuple[LayerId, str]]:
         if element.matte:
             yield LayerId("matte", element.name), "matte"
     yield LayerId("plate", "plate"), "plate"
+
+
+def _kept(session: Session, layer: LayerId) -> str:
+    """Return the share of a painted key's change that is reproduced, as the start of its detail."""
+    report = session.preview.fit.carry
+    key = report.keys.get(int(layer.name)) if report and layer.role == "key" else None
+    return f"{key.reproduced:.0%} kept  " if key else ""
 
 
 def _detail(clip: Clip | None) -> str:

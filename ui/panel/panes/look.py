@@ -25,16 +25,22 @@ class LookPane(QWidget):
         propose = partial(dialogs.ensure_saved, partial(session.make_key, propose=True))
         self.propose = button("Propose key", _PROPOSE_TIP, propose)
         self.paint = button("Paint…", _PAINT_TIP, dialogs.paint)
+        self.carried = label(kind="dim", wraps=True)
         rows = form()
         for group, specs in groupby(SLIDERS, lambda spec: spec.group):
             rows.addRow(label(group, "heading"))
             for spec in specs:
                 rows.addRow(spec.label, self.sliders[spec])
-        self.setLayout(column(row(self.propose, self.paint), self.hint, rows, None, margin=6))
+        self.setLayout(
+            column(row(self.propose, self.paint), self.hint, self.carried, rows, None, margin=6)
+        )
 
     def refresh(self) -> None:
         session, look = self._session, self._session.look
         self.hint.setText(session.slider_hint)
+        report = session.preview.fit.carry
+        self.carried.setText(report.about(session.viewer.frame) if report else "")
+        self.carried.setVisible(report is not None)
         for each in (self.propose, self.paint):
             each.setEnabled(bool(session.preview.job and session.preview.job.shot.elements))
         for spec, slider in self.sliders.items():

@@ -1,4 +1,4 @@
-"""The timebar, which shows the playhead, the keys, and which frames are cached or rendered."""
+"""The timebar, which shows the playhead, the keys, the trust, and the finished frames."""
 
 from collections.abc import Iterable
 
@@ -13,7 +13,12 @@ from mvoc.ui.panel.widgets import theme
 from mvoc.ui.panel.widgets.controls import tip
 
 _HEIGHT, _MARGIN, _LABEL_ROOM = 40, 6, 52
-_LEGEND = "Diamonds are keys (hollow if dialled). Green frames are cached, and grey are rendered."
+_LEGEND = (
+    "Diamonds are keys (hollow if dialled). Green frames are cached, and grey are rendered. Red "
+    "rises where the keys' paint is losing trust, and a cross marks where a key would help most."
+)
+# The bar of a frame that has lost all trust is this many pixels high.
+_DOUBT_HEIGHT = 18
 _STEPS = [each * 10**power for power in range(6) for each in (1, 2, 5)]
 
 
@@ -47,6 +52,7 @@ class Timebar(QWidget):
                 version = self._session.outputs.versions.get(self._viewer.a)
                 self._draw_bar(painter, version.frames if version else (), theme.DIM)
                 self._draw_bar(painter, self._viewer.loader.cached_frames(), theme.CACHED)
+                self._draw_trust(painter)
                 self._draw_ticks(painter, frames)
                 self._draw_playhead(painter)
                 self._draw_keys(painter)
@@ -55,6 +61,19 @@ class Timebar(QWidget):
         for run in frame_runs(frames):
             span = self.cell(run.first).united(self.cell(run.last))
             painter.fillRect(span.adjusted(0, _HEIGHT - 3, 0, 0), QColor(colour))
+
+    def _draw_trust(self, painter: QPainter) -> None:
+        if (report := self._session.preview.fit.carry) is None:
+            return
+        colour = QColor(theme.ERROR)
+        colour.setAlphaF(0.35)
+        for frame, trust in report.trust.items():
+            top = _HEIGHT - 3 - _DOUBT_HEIGHT * (1 - trust)
+            painter.fillRect(self.cell(frame).adjusted(0, top, 0, -3), colour)
+        if report.next_key is not None:
+            x = round(self.cell(report.next_key).center().x())
+            for arm in (QRectF(x - 4, 28, 10, 2), QRectF(x, 24, 2, 10)):
+                painter.fillRect(arm, QColor(theme.KEY))
 
     def _draw_ticks(self, painter: QPainter, frames: FrameRange) -> None:
         width = self.cell(frames.first).width()

@@ -17,11 +17,11 @@ from mvoc.engine.methods.carry.ratios import energy, floor_gain, times, to_log
 from mvoc.engine.pixels.boxes import NOWHERE, Box, PixelPatch, reframed
 from mvoc.engine.pixels.filters import ramp, soft
 from mvoc.engine.pixels.grain import GrainSeed
-from mvoc.engine.pixels.layers import Layers, resized
+from mvoc.engine.pixels.layers import Layers, resized, size_of
 from mvoc.engine.pixels.passes import FLOOR, Passes
 
 # These lengths are in element sizes. Errors are averaged over _REACH.
-_REACH, _GROUND_BLUR = 0.5, 0.02
+_REACH, _GROUND_BLUR = 0.4, 0.02
 # Other ground under a shadow counts _GROUND times as much as a change in the shadow itself. Ground
 # that differs by a gain below _SAME_GROUND is the same ground.
 _GROUND, _SAME_GROUND = 15, 0.1
@@ -78,20 +78,22 @@ def _weight(
     now: Pixels,
 ) -> Pixels:
     """Return the weight of the key's casts against the method's. The pictures are on the grid."""
-    ground = to_log(resized(layers.plate[grid.box.slices], grid.size))
+    ground = to_log(resized(layers.plate, size_of(casts[0].cast.ground)))
     shows = resized(layers.cropped(grid.box).ground(), grid.size)[..., 0]
     error, strength, change = (energy(x) * shows for x in (painted - then, painted, now - then))
     stale, on_ground = np.zeros_like(error), np.zeros_like(error)
     for cast, share in zip(casts, shares, strict=True):
-        other = energy(soft(cast.ground(grid) - ground, _GROUND_BLUR * grid.cells))
+        # Leave out the elements, which are in the plate too if that is a flattened comp.
+        other = times(cast.ground_change(grid, ground), shows**4)
+        other = energy(soft(other, _GROUND_BLUR * grid.cells))
         stale += share * _GROUND * strength * (other - _SAME_GROUND**2).clip(0, 1)
         # While the pose is the key's, a change in the method's shadow is no reason to prefer it.
         new_pose = min((1 - cast.footing.likeness) / _OTHER_POSE, 1) ** 2
         missed = np.sum(error * share) / (np.sum(strength * share) + 1e-6)
-        stale += share * change * np.float32(max(new_pose, ramp(missed, *_GOOD_METHOD)))
+        stale += share * change * max(new_pose, float(ramp(missed, *_GOOD_METHOD)))
         on_ground += share * math.exp(-abs(cast.footing.rise) / _JUMP)
     wrong = soft(error, _REACH * grid.cells) + 1e-5
-    return wrong / (wrong + soft(stale, _REACH * grid.cells)) * on_ground
+    return np.asarray(wrong / (wrong + soft(stale, _REACH * grid.cells)) * on_ground, np.float32)
 
 
 def _strongest(gains: tuple[Pixels, ...]) -> Pixels:

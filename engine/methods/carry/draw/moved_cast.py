@@ -79,7 +79,7 @@ class MovedCast:
     def in_perspective(self, now: PixelPatch) -> "MovedCast":
         """Turn and stretch the cast about the foot, as the method's has. `now` is the method's."""
         stand, grid = self.cast.stand, Grid.over(now.box, 2 * self.size)
-        lookup, own = self._on(grid), self.territory(grid)
+        lookup, own = self._on(grid, self.to_key), self.territory(grid)
         gains = resized(now.pixels, grid.size), lookup.take(self.cast.drawn, self.cast.paint.box)
         weights = [np.sqrt(energy(each)) * own * self._inside(lookup, 0.01) for each in gains]
         if min(each.sum() for each in weights) < 1:
@@ -95,7 +95,7 @@ class MovedCast:
         return replace(self, to_key=about_foot @ self.to_key) if travel else self
 
     def pictures(self, plate: Pixels, box: Box, seed: GrainSeed | None) -> list[Pixels]:
-        """Return the key's cast, and the method's on the key, both moved into a box of this frame."""
+        """Return the key's cast and the method's on the key, moved into a box of this frame."""
         assert self.lookup
         paint, lookup, share = self.cast.paint, self.lookup, self._inside(self.lookup, _BORDER)
         if share.min() < 1:
@@ -106,18 +106,21 @@ class MovedCast:
 
     def territory(self, grid: Grid) -> Pixels:
         """Return 1 where the key shows what this element casts, and 0 elsewhere."""
-        lookup = self._on(grid)
+        lookup = self._on(grid, self.to_key)
         own = lookup.take(self.cast.territory, self.key_frame, extend=True)
         return own * self._inside(lookup, _BORDER)
 
-    def ground(self, grid: Grid) -> Pixels:
-        """Return the logarithm of the plate that the cast lay on in the key."""
-        return self._on(grid).take(self.cast.ground, self.key_frame, extend=True)
+    def ground_change(self, grid: Grid, ground: Pixels) -> Pixels:
+        """Return the gain from the ground under the cast to the ground that it had on the key."""
+        # Read both in the same way, so that they are equal to the bit while nothing moves.
+        in_place = stretch(*np.divide(self.key_frame.size, self.frame))
+        now = self._on(grid, in_place).take(ground, self.key_frame, extend=True)
+        return self._on(grid, self.to_key).take(self.cast.ground, self.key_frame, extend=True) - now
 
-    def _on(self, grid: Grid) -> Lookup:
-        to_frame = shift(*grid.box[:2]) @ stretch(*np.divide(grid.box.size, grid.size))
-        scale = self.size / self.cast.stand.size * grid.size[0] / grid.box.size[0]
-        return Lookup(grid.box, centres(grid.size, self.to_key @ to_frame), scale)
+    def _on(self, grid: Grid, to_key: Matrix) -> Lookup:
+        matrix = to_key @ shift(*grid.box[:2]) @ stretch(*np.divide(grid.box.size, grid.size))
+        scale = abs(np.linalg.det(matrix)) ** -0.5
+        return Lookup(grid.box, centres(grid.size, matrix), float(scale))
 
     def _inside(self, lookup: Lookup, border: float) -> Pixels:
         """Return 1 inside the key's frame, and fade to 0 over `border` element sizes beyond it."""

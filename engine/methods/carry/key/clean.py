@@ -35,7 +35,7 @@ def clean_key(key: Pixels, comp: Pixels, paste: Pixels, ground: np.ndarray) -> C
     shown, base = to_display(key), to_display(comp)
     noise = measure_noise(shown - base, base, shown, ground)
     difference = _cleaned(shown - base, noise)
-    kept = _feathered(stands_out(difference, noise, ~ground | (comp != paste).any(axis=2)))
+    kept = _feathered(stands_out(difference, base, noise, ~ground | (comp != paste).any(axis=2)))
     result = base + times(difference, kept)
     opacity = _opacity(to_log(key), to_log(paste), noise.quiet) * kept
     if not noise.is_absent:

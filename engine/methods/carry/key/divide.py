@@ -36,6 +36,8 @@ _SMALL_SIDE = 640
 _MOST_PLATE_PARTS = 12
 # Opaque paint hides detail up to this share of the size of the element or of the painted area.
 _ELEMENT_DETAIL, _CAST_DETAIL, _PLATE_DETAIL = 0.08, 0.04, 0.2
+# The key's shadow is continued about this many element sizes under an element.
+_UNDER_EDGE = 0.1
 # The holdout lies in an element's shadow where the cast gain around it is between these, or more.
 _SHADED = 0.02, 0.06
 # A gain below this is rounding.
@@ -58,7 +60,7 @@ class KeyDivider:
         self._is_ground = _inside(layers.ground()[..., 0])
         self._backing = Backing(layers.plate, neighbour.plate, self._is_ground > 0)
         self._drawn = floor_gain(layers, passes, frame_of(layers.plate))
-        self._on_floor = filled(self._missed, self._is_ground)
+        self._on_floor = self._missed_on_floor()
         self._is_paint = plate_paint(self._floor_change())
         self._paint_share = self._enlarged(self._is_paint)
         # Under paint, an element casts what it casts around that paint.
@@ -96,6 +98,17 @@ class KeyDivider:
         """Return a matte of the pixels that hold more than one layer, and of the holdout."""
         return np.asarray((1 - self._is_ground) * (self._plate_shows > 0), np.float32)
 
+    def _missed_on_floor(self) -> Pixels:
+        """Return what the method missed on the floor, with a guess where the floor is hidden."""
+        missed = filled(self._missed, self._is_ground)
+        if not self._bodies:
+            return missed
+        # Just under an element's edge, continue the key's shadow itself, or a light gap would open
+        # there. Further in, the method knows better what is cast.
+        continued = filled(self._drawn + self._missed, self._is_ground) - self._drawn
+        near = soft(self._is_ground, _UNDER_EDGE * max(x.size for x in self._bodies.values()))
+        return missed + times(continued - missed, np.minimum(5 * near, 1) * (1 - self._is_ground))
+
     def _on_element(self, name: str) -> Iterator[tuple[str, Part]]:
         rgba, body = self._passes.elements[name], self._bodies[name]
         shows = rgba[..., 3] * self._unhidden[name][..., 0]
@@ -127,7 +140,9 @@ class KeyDivider:
     def _on_plate(self, share: Pixels) -> Paint | None:
         opacity = self._floor_opacity * share
         blur = max(_PLATE_DETAIL * math.sqrt(opacity.sum()), 1.5)
-        return cut_paint(_rounded(times(self._uncast, share > 0)), opacity, self._backing, blur)
+        return cut_paint(
+            _rounded(times(self._uncast, np.sign(share))), opacity, self._backing, blur
+        )
 
     @cached_property
     def _floor_opacity(self) -> Pixels:
@@ -139,7 +154,7 @@ class KeyDivider:
 
         # A model may have graded the whole frame, which is no island.
         drawn = small(self._drawn)
-        drawn = drawn - np.median(drawn, axis=(0, 1))
+        drawn = (drawn - np.median(drawn, axis=(0, 1))).astype(np.float32)
         zoom = self._small[0] / self._size[0]
         return FloorChange(
             gain=drawn + small(self._on_floor),
@@ -161,14 +176,17 @@ class KeyDivider:
         for name, body in self._bodies.items():
             solid = resized(self._layers.silhouette(name).copy(), self._small) > 0.01
             shade, light = self._passes.weights(name)
-            effect = np.broadcast_to(np.float32(shade + light), self._drawn.shape)[..., 1]
+            effect = np.broadcast_to(np.add(shade, light, dtype=np.float32), self._drawn.shape)[
+                ..., 1
+            ]
             blur = 0.2 * body.size * self._small[0] / self._size[0]
             claims[name] = soft(resized(effect.copy(), self._small), blur)
             claims[name] += 0.1 / (1 + distance_to(solid))
         best = np.max(list(claims.values()), axis=0, initial=0)
         # Territories overlap a little. Where they do, the stronger effect is drawn.
         return {
-            name: np.minimum(2.5 * soft(np.float32(x >= best), 2), 1) for name, x in claims.items()
+            name: np.minimum(2.5 * soft((x >= best).astype(np.float32), 2), 1)
+            for name, x in claims.items()
         }
 
 

@@ -56,7 +56,7 @@ def plate_paint(change: FloorChange) -> np.ndarray:
     changed = (change.missed | (level > _STRONG)) & ~change.solid
     labels = _cores(level, changed)
     if not change.stands or not labels.any():
-        return changed
+        return np.asarray(changed)
     is_cast = np.r_[False, _are_cast(_describe(labels, smooth, change), change.stands, level.shape)]
     cast, paint = is_cast[labels] | change.solid, (labels > 0) & ~is_cast[labels]
     # A faint change goes with the nearest core, but paint never reaches far beyond its own core.

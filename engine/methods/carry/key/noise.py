@@ -24,6 +24,8 @@ _GROUPS = (0, 0.3, 0.6, 0.8, 0.9, 0.96, 0.99, 1)
 _OUTLIERS, _PLAIN_TO_SEE = 25, 10 * _CODE
 # This matrix keeps a difference of brightness, and a third of a difference of colour.
 _AS_SEEN = np.eye(3) / 3 + np.tile([0.25, 0.65, 0.1], (3, 1)) * 2 / 3
+# Faint paint is also looked for after a blur of this many pixels, which noise does not survive.
+_BROAD = 8
 _MOST_SAMPLES = 200_000
 # Detail is removed if its energy is below this many times that of the noise.
 
@@ -52,6 +54,8 @@ def measure_noise(difference: Pixels, comp: Pixels, key: Pixels, ground: np.ndar
     quiet = ground & (cv2.dilate(painted.view(np.uint8), np.ones((5, 5))) == 0)
     level = _typical(size, busy, quiet) + np.float32(_CLEAN / 10)
     level *= _typical(size / level, grey(soft(key, 3)), quiet) + np.float32(1e-3)
+    # The few busiest pixels have no group of their own. Their noise grows with their contrast.
+    level *= np.sqrt(np.maximum(busy / (np.quantile(busy[::4, ::4], _GROUPS[-2]) + _CODE), 1))
     return Noise(level, band_levels(times(difference, 1 / level), quiet), quiet)
 
 
@@ -74,24 +78,30 @@ def denoised(picture: Pixels, level: Pixels, bands: list[float]) -> Pixels:
     return result
 
 
-def stands_out(cleaned: Pixels, noise: Noise, near: np.ndarray) -> np.ndarray:
-    """Return a mask of the areas in which a denoised difference is more than noise.
+def stands_out(cleaned: Pixels, comp: Pixels, noise: Noise, near: np.ndarray) -> np.ndarray:
+    """Return a mask of the areas in which a denoised difference from `comp` is more than noise.
 
     Outside the mask `near`, an area must also be plain to see. Compression and image models make a
     few errors that are far above their usual ones, and those must not be carried as paint.
     """
-    size, smooth = np.sqrt(energy(cleaned)), soft(cleaned, 1)
+    size, seeds = np.sqrt(energy(cleaned)), np.zeros_like(near)
     left = _typical(size, noise.level, noise.quiet)
-    least = np.maximum(7 * left, 3 * noise.level) + _CODE / 2
     margin = min(_PLAIN_TO_SEE, _OUTLIERS * float(noise.level.mean()))
-    is_plain = np.sqrt(energy(cv2.transform(smooth, _AS_SEEN))) > least + margin
-    peaks = (np.sqrt(energy(smooth)) > least) & (near | is_plain)
-    return connected(size > 2 * left + _CLEAN, peaks)
+    # A noisy key has usually been through a display view, and says little about values above 1.
+    on_display = cleaned if noise.is_absent else np.minimum(comp + cleaned, 1) - np.minimum(comp, 1)
+    seen = np.asarray(cv2.transform(on_display, _AS_SEEN), np.float32)
+    for blur, least in ((1, np.maximum(7 * left, 3 * noise.level)), (_BROAD, None)):
+        strength = np.sqrt(energy(soft(cleaned, blur)))
+        least = 4 * _typical(strength, noise.level, noise.quiet) if least is None else least
+        is_plain = np.sqrt(energy(soft(seen, blur))) > least + margin + _CODE / 2
+        seeds |= (strength > least + _CODE / 2) & (near | is_plain)
+    return connected(size > 2 * left + _CLEAN, seeds)
 
 
 def connected(mask: np.ndarray, seeds: np.ndarray) -> np.ndarray:
     """Return the connected areas of `mask` that hold a seed."""
-    count, labels = cv2.connectedComponents(mask.view(np.uint8))
+    count, found = cv2.connectedComponents(mask.view(np.uint8))
+    labels = np.asarray(found, np.int32)
     is_seeded = np.zeros(count, bool)
     is_seeded[labels[seeds & mask]] = True
     return np.asarray(is_seeded[labels])
@@ -107,7 +117,7 @@ def _typical(sizes: Pixels, cue: Pixels, where: np.ndarray, robust: bool = False
     groups = np.split(chosen, (np.array(_GROUPS[1:-1]) * len(chosen)).astype(int))
     cues, usual = [np.median(cue.ravel()[group]) for group in groups], list[float]()
     for values in (sizes.ravel()[group] for group in groups):
-        value = np.median(values) if robust else np.sqrt(np.mean(values**2))
+        value = float(np.median(values) if robust else np.sqrt(np.mean(values**2)))
         # Noise rises gradually. A sudden rise means that the busiest thing was painted over.
         usual.append(min(value, 2 * usual[-1] + _CODE / 2) if usual and robust else value)
     return np.asarray(np.interp(cue, cues, usual), np.float32)

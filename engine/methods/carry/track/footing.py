@@ -48,11 +48,11 @@ def movement(now: dict[str, SurfaceView], key: dict[str, SurfaceView]) -> float:
 
 def _flowed(start: Stand, now: SurfaceView, before: SurfaceView) -> Stand:
     solid = now.alpha > now.alpha.max() / 2
-    pairs = step_back(now, before)[solid][::7], now.positions[solid][::7]
-    matrix, _ = cv2.estimateAffinePartial2D(*map(np.ascontiguousarray, pairs), method=cv2.LMEDS)
+    then, here = (each[solid][::7].copy() for each in (step_back(now, before), now.positions))
+    matrix = cv2.estimateAffinePartial2D(then, here, method=cv2.LMEDS)[0] if len(here) > 3 else None
     if matrix is None:
         return start
     # A turn is left out, since the ground does not turn with the element.
-    zoom, middle = float(np.clip(np.hypot(*matrix[:, 0]), 0.8, 1.25)), pairs[0].mean(axis=0)
+    zoom, middle = float(np.clip(np.hypot(*matrix[:, 0]), 0.8, 1.25)), then.mean(axis=0)
     x, y = matrix @ (*middle, 1) + zoom * (start[:2] - middle)
     return Stand(x, y, start.size * zoom)

@@ -46,7 +46,9 @@ class PlateView(NamedTuple):
         plate, covered = resized(layers.plate, small), resized(ground, small)
         clear = cv2.erode((covered > 0.99).astype(np.uint8), np.ones((7, 7)))
         glimpse = Glimpse.of(plate, covered)
-        return cls(to_codes(to_display(plate / (1 + np.maximum(plate, 0) / 2))), clear, glimpse)
+        # Compress the highlights, so that they keep some features.
+        shown = to_display(np.asarray(plate / (1 + np.maximum(plate, 0) / 2), np.float32))
+        return cls(to_codes(shown), clear, glimpse)
 
 
 def camera_step(now: PlateView, before: PlateView) -> Matrix:
@@ -84,7 +86,8 @@ class PlateTracker:
 
     def _correction(self, now: PlateView, guess: Matrix, least: float) -> Matrix | None:
         area = self._area
-        points = self._points - np.float32(area[:2])
+        corner = np.array(area[:2], np.float32)
+        points = self._points - corner
         clear = cv2.erode(_seen(now.clear, guess, area), np.ones((9, 9)))
         points = points[clear[*points.astype(int).T[::-1]] > 0]
         if len(points) < _FEWEST:
@@ -96,7 +99,7 @@ class PlateTracker:
             other, alpha=one[clear > 0].mean() / (other[clear > 0].mean() + 1e-6)
         )
         moved, found, _ = cv2.calcOpticalFlowPyrLK(one, other, points, points.copy(), maxLevel=2)
-        offset = np.float32(area[:2]) + np.float32(0.5)
+        offset = corner + np.float32(0.5)
         source, target = (each[found[:, 0] > 0] + offset for each in (moved, points))
         if len(source) < _FEWEST or np.hypot(*np.median(abs(source - target), axis=0)) < least:
             return None
@@ -110,7 +113,7 @@ class PlateTracker:
         if not shows.any():
             return np.ones(self._box.size[::-1], np.float32)
         exposure = np.median(seen[shows > 0][::5] / (key[shows > 0][::5] + 1e-3), axis=0)
-        key, seen = soft(key * exposure, 1), soft(seen, 1)
+        key, seen = (soft(np.asarray(each, np.float32), 1) for each in (key * exposure, seen))
         # Allow for a slip of a pixel, by comparing with the range of the neighbours.
         low, high = (morph(key, np.ones((3, 3))) for morph in (cv2.erode, cv2.dilate))
         miss = np.sqrt(energy(seen - seen.clip(low, high))) * shows
@@ -148,5 +151,5 @@ def _homography(source: Pixels, target: Pixels, box: Box) -> Matrix | None:
         np.vstack([source[agree[:, 0] > 0], anchors]),
         np.vstack([target[agree[:, 0] > 0], moved]),
     )
-    matrix: Matrix | None = cv2.findHomography(*pairs)[0]
-    return matrix
+    matrix = cv2.findHomography(*pairs)[0]
+    return None if matrix is None else np.asarray(matrix, np.float64)

@@ -88,8 +88,8 @@ def track_run(
     read = partial(_views, footage, any(kind_of(name) == PLATE for name in names))
     # Read in rising order, as a movie is slow to read backwards.
     order, views = sorted({run.key, start, *run.frames}), {}
-    for frame, each in zip(order, map_ahead(read, order, footage.size), strict=True):
-        views[frame] = each
+    for frame, view in zip(order, map_ahead(read, order, footage.size), strict=True):
+        views[frame] = view
         on_progress(0.5 * len(views) / len(order))
     tracker = _Tracker(views[run.key], parts, footage)
     last, tracks = load_tracks(before, start), dict[str, Track]()

@@ -75,5 +75,5 @@ def _refined(now: SurfaceView, other: SurfaceView, guess: Pixels) -> Pixels:
     """Improve a guess of where each pixel of `now` lies on the frame of `other`."""
     step = flow(to_match(now.picture), to_match(other.at(guess)))
     moved = centres(size_of(step), np.eye(3)) + step
-    on_plate = transformed(moved, np.linalg.inv(now.from_plate))
+    on_plate = transformed(moved, now.to_plate)
     return on_plate + sampled(guess - now.positions, moved, np.eye(3))

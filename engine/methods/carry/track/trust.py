@@ -15,8 +15,9 @@ _MISMATCH_BLUR, _SHADING_BLUR, _STRETCH_BLUR = 0.06, 0.15, 0.04
 _MISMATCH, _HEADROOM = 0.09, 1.2
 # A surface that turns gets lighter or darker. Up to this factor, that is no mismatch.
 _SHADING = 1.12
-# Trust falls to 0 as the share of the key that a length of surface covers falls between these.
-_STRETCH = 0.25, -0.1
+# Trust rises from 0 to 1 as the share of the key that a length of surface covers rises between
+# these.
+_STRETCH = -0.1, 0.25
 
 
 def match(now: SurfaceView, then: Pixels) -> Pixels:
@@ -41,4 +42,4 @@ def unstretched(now: SurfaceView, key: SurfaceView, offsets: Pixels) -> Pixels:
     (a, c), (b, d) = cv2.split(across), cv2.split(down)
     # This is the smaller singular value of the map's Jacobian. It is negative where the map folds.
     least = (cv2.magnitude(a + d, c - b) - cv2.magnitude(a - d, c + b)) / 2
-    return 1 - ramp(least, *_STRETCH)
+    return np.asarray(ramp(least, *_STRETCH), np.float32)

@@ -18,7 +18,7 @@ from mvoc.engine.pixels.layers import Matrix, frame_of, resized, size_of
 _SIZES = 64, 96
 _LONGEST_SIDE = 512
 # A view has this margin round the surface, in units of the surface's size.
-_MARGIN = 0.2
+_MARGIN = 0.3
 # A view is exposed to this mean level, so that dark and bright surfaces track alike, and flicker
 # does not count as a mismatch. It is never brightened by more than _MOST_GAIN, which shows grain.
 _LEVEL, _MOST_GAIN = 0.2, 8
@@ -54,16 +54,20 @@ class SurfaceView:
     @property
     def size(self) -> float:
         """The surface's size in the picture's pixels."""
-        return self.stand.size * self.picture.shape[1] / self.box.size[0]
+        return self.stand.size * size_of(self.picture)[0] / self.box.size[0]
 
     @property
     def from_plate(self) -> Matrix:
         return onto_picture(self.picture, self.box)
 
+    @property
+    def to_plate(self) -> Matrix:
+        return np.asarray(np.linalg.inv(self.from_plate), np.float64)
+
     @cached_property
     def positions(self) -> Pixels:
         """The place on the plate of each of the picture's pixels."""
-        return centres(size_of(self.picture), np.linalg.inv(self.from_plate))
+        return centres(size_of(self.picture), self.to_plate)
 
     def at(self, positions: Pixels) -> Pixels:
         return sampled(self.picture, positions, self.from_plate, extend=False)

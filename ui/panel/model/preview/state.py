@@ -15,6 +15,7 @@ from typing import NamedTuple
 from mvoc.bridge.base.errors import InputError, LayerId, MvocError, Problem
 from mvoc.bridge.base.limits import MAX_FRAMES
 from mvoc.bridge.colour.spaces import Colours
+from mvoc.bridge.job.carry_report import CarryReport
 from mvoc.bridge.job.checks import with_studio_config
 from mvoc.bridge.job.job import Job
 from mvoc.bridge.job.plan import Plan
@@ -36,6 +37,7 @@ class FitResult(NamedTuple):
     job: Job | None
     problems: LayerProblems
     notes: LayerProblems
+    carry: CarryReport | None = None
 
 
 _NO_FIT = FitResult(None, {}, {})
@@ -126,7 +128,7 @@ class PreviewState:
             self._analysis.cancel("preview")
             self.fit, self._fit_inputs = _NO_FIT, None
             return
-        inputs = self._footage_inputs(job.shot), job.shot.elements, job.settings.method
+        inputs = self._footage_inputs(job.shot), job.shot.elements, _fit_settings(job)
         if inputs != self._fit_inputs:
             self._fit_inputs = inputs
             self._analysis.cancel("preview")
@@ -148,6 +150,8 @@ class PreviewState:
 def _for_preview(shot: Shot) -> Settings:
     """Return the preview's settings, with `auto_key` on. Replace a model's method with `fit`."""
     chosen = {name: each for name, each in shot.settings.items() if name in GENERAL}
+    if chosen.get("finish") == "raw":
+        chosen["finish"] = "frame"
     method = chosen.get("method", "fit")
     method = "fit" if METHODS[method].needs_model else method
     return settings.resolve(with_studio_config(chosen) | {"method": method, "auto_key": True})
@@ -163,7 +167,7 @@ def _fit(task: BackgroundTask, job: Job, out: Path) -> FitResult:
         shot = without_layers(job.shot, problems).replace(dialled_keys={})
         attempt = job.replace(shot=shot, out=out / str(len(problems)))
         try:
-            return FitResult(attempt, problems, by_layer(_analyse(task, attempt)))
+            return FitResult(attempt, problems, *_analyse(task, attempt))
         except InputError as error:
             new = by_layer(error.problems)
             if not all(layer and layer.role == "key" for layer in new):
@@ -172,15 +176,22 @@ def _fit(task: BackgroundTask, job: Job, out: Path) -> FitResult:
 
 
 def _fit_scope(job: Job) -> object:
-    return job.settings.method, job.shot.element_names, job.frames
+    return _fit_settings(job), job.shot.element_names, job.frames
 
 
-def _analyse(task: BackgroundTask, job: Job) -> list[Problem]:
-    """Learn the look as a render would, so that the viewer matches the render. Return any notes."""
-    engine = task.engine()
+def _fit_settings(job: Job) -> object:
+    """Return the settings that the analysis depends on. The carry's amount is not one of them."""
+    return job.settings.method, job.settings.carry > 0, job.settings.finish == "frame"
+
+
+def _analyse(task: BackgroundTask, job: Job) -> tuple[LayerProblems, CarryReport | None]:
+    """Analyse as a render would, so that the viewer matches it. Return the notes and the report."""
+    engine, carry = task.engine(), None
     layers: dict[str, LayerId | None] = {}
     for step in engine.run(MakePlan(job=job, chunk=MAX_FRAMES)).answer_as(Plan).steps:
         if step.kind == "analyse":
-            done = engine.run(Render(job=job, task=step), task.on_progress)
-            layers |= done.answer_as(RenderNotices).layers
-    return [Problem(text, layer=layer) for text, layer in layers.items()]
+            answer = engine.run(Render(job=job, task=step), task.on_progress).answer_as(
+                RenderNotices
+            )
+            layers, carry = layers | answer.layers, answer.carry
+    return by_layer([Problem(text, layer=layer) for text, layer in layers.items()]), carry
