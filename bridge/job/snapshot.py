@@ -17,6 +17,8 @@ from mvoc.bridge.shot.methods import METHODS
 # The identity leaves these settings out. The model, config and look count by their contents and
 # not by their paths, `split` only adds passes, and a render may resume on another device.
 _NOT_IN_IDENTITY = {"model", "device", "ocio", "look", "split"}
+# These settings count only if they are not at their defaults, so stored jobs keep their identity.
+_ADDED_SINCE_FORMAT_1 = {"carry"}
 
 
 class FileFingerprint(Value):
@@ -56,7 +58,7 @@ class InputSnapshot(Value):
             "colour": self.colour,
             "framings": [each.model_dump(include={"transforms"}) for each in framed],
             "placements": [element.placement.model_dump() for element in job.shot.elements],
-            "settings": job.settings.model_dump(exclude=_NOT_IN_IDENTITY),
+            "settings": job.settings.model_dump(exclude=_NOT_IN_IDENTITY | _unused_additions(job)),
             "dials": job.shot.dialled_keys,
             "look": job.look and job.look.model_dump(),
             "patch": job.patch and job.patch.model_dump(exclude={"earlier"}),
@@ -134,6 +136,11 @@ def _fingerprint_all(
             found.append(future.result())
             on_progress(len(found) / len(files))
     return found
+
+
+def _unused_additions(job: Job) -> set[str]:
+    changed = job.settings.model_dump(include=_ADDED_SINCE_FORMAT_1, exclude_defaults=True)
+    return _ADDED_SINCE_FORMAT_1 - changed.keys()
 
 
 def _version(job: Job) -> str:

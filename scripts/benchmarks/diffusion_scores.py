@@ -87,9 +87,9 @@ class Row(NamedTuple):
         if self.flags is None:
             return frozen_key(shot)
         strength = dict.fromkeys(shot.names, self.flags.get("strength", 1))
-        mvoc.render(
-            shot.path, out, engine=engine, **self.flags | {"model": model, "strength": strength}
-        )
+        # The rows measure the model, so the carry is off unless a row asks for it.
+        flags = {"carry": 0} | self.flags | {"model": model, "strength": strength}
+        mvoc.render(shot.path, out, engine=engine, **flags)
         return read_comp(out)
 
     def frames(self, window: int) -> int:
@@ -99,6 +99,7 @@ class Row(NamedTuple):
 ATTENTION = {"spatial_ratio": 1, "temporal_ratio": 1}
 ROWS = [
     Row("Default settings", {}),
+    Row("With the carry", {"carry": 1}),
     Row("The key's change, frozen", None),
     Row("`--preset paper`", {"preset": "paper"}),
     Row("`--sampler plain`", {"sampler": "plain"}),
@@ -116,6 +117,7 @@ ROWS = [
     *(Row(f"Every element at strength {w}", {"strength": w}) for w in (0, 0.5)),
     Row("`--steps 20`", {"steps": 20}),
     Row("Five windows: default", {}, 5),
+    Row("Five windows: with the carry", {"carry": 1}, 5),
     Row("Five windows: the key's change, frozen", None, 5),
 ]
 

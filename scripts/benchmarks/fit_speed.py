@@ -17,6 +17,7 @@ import OpenImageIO as oiio
 from mvoc.bridge.base.cores import usable_cores
 from mvoc.bridge.base.frames import FrameRange
 from mvoc.bridge.media.lineup import ElementSpec, FootageSpec, KeySpec, ShotSpec
+from mvoc.bridge.shot.settings import SettingOverrides
 from scripts.benchmarks.common import heading, rendered, row, saved
 from scripts.benchmarks.memory import MVOC, make_footage
 
@@ -69,33 +70,34 @@ def no_review() -> Iterator[None]:
         yield
 
 
-def render_s(folder: Path, frames: int, look: Path | None) -> float:
-    done = rendered(shot_of(folder, frames, look is None), {"look": str(look)} if look else {})
+def render_s(folder: Path, frames: int, flags: SettingOverrides) -> float:
+    done = rendered(shot_of(folder, frames, "look" not in flags), flags)
     shutil.rmtree(done.out)
     return done.seconds
 
 
-def one_round(folder: Path, look: Path) -> list[float]:
-    """Time bare I/O, an added frame without and with the review movie, and fitting the key."""
+def one_round(folder: Path, flags: SettingOverrides, look: Path) -> list[float]:
+    """Time bare I/O, an added frame without and with the review movie, and analysing the key."""
     added = []
     for review in (no_review, nullcontext):
         with review():
-            short, long = (render_s(folder, frames, look) for frames in (SHORT, LONG))
+            short, long = (render_s(folder, frames, flags) for frames in (SHORT, LONG))
         added.append((long - short) / (LONG - SHORT))
-    return [floor_s(folder), *added, render_s(folder, SHORT, None) - short]
+    return [floor_s(folder), *added, short - render_s(folder, SHORT, {"look": str(look)})]
 
 
 def measure(scratch: Path) -> None:
-    titles = "An added frame", "With the review movie", "Fitting a key, in frames"
+    titles = "An added frame", "With the review movie", "A key, in frames"
     heading(f"`fit` on {usable_cores()} cores", "OpenImageIO alone", *titles)
     for name, size in SIZES.items():
         folder = scratch / name
         make_footage(folder, size, LONG)
         look = rendered(shot_of(folder, SHORT, keyed=True), {}).out
-        rounds = np.array([one_round(folder, look) for _ in range(ROUNDS)])
-        floor, bare, whole, key = rounds.T
-        ratios = (f"{np.median(each / floor):.1f}×" for each in (bare, whole))
-        row(name, f"{np.median(floor):.2f} s", *ratios, f"{np.median(key / whole):.0f}")
+        for title, flags in ((name, {}), (f"{name}, `--carry 0`", {"carry": 0})):
+            rounds = np.array([one_round(folder, flags, look) for _ in range(ROUNDS)])
+            floor, bare, whole, key = rounds.T
+            ratios = (f"{np.median(each / floor):.1f}×" for each in (bare, whole))
+            row(title, f"{np.median(floor):.2f} s", *ratios, f"{np.median(key / whole):.0f}")
         shutil.rmtree(folder)
 
 

@@ -133,4 +133,4 @@ def test_a_report_in_format_1_opens_whole(encoding, tmp_path):
     stored = STORED / "render_1.json"
     (tmp_path / "render.json").write_text(stored.read_text(encoding="utf-8"), encoding=encoding)
     opened = RenderReport.find(tmp_path).model_dump_json()
-    assert json.loads(opened) == json.loads(stored.read_bytes())
+    assert json.loads(opened) == json.loads(stored.read_bytes()) | {"carry": None}

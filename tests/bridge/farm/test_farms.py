@@ -155,5 +155,5 @@ def test_openjd_renders_by_diffusion_with_a_task_killed(openjd, by_diffusion, re
     with subprocess.Popen([MVOC, *command]) as first:
         busy_task(out, "window_1005_to_1012")[0].terminate()
     assert (first.returncode, standing(out).state) == (1, "failed")
-    assert "4 tasks" in run(*command).stdout
+    assert "5 tasks" in run(*command).stdout
     assert results(out) == expected

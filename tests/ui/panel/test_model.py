@@ -37,6 +37,8 @@ from mvoc.ui.panel.model.editing.shot_file import (
     survives_saving,
 )
 from mvoc.ui.panel.model.keying import KeyWatch
+from mvoc.ui.panel.model.layer_rows import rows
+from mvoc.ui.panel.model.preview.content import RESULT, ViewerSource
 from mvoc.ui.panel.model.session import Session
 
 
@@ -317,3 +319,25 @@ def test_a_click_mattes_an_object_out_of_the_plate(open_desk, tmp_path):
     assert session.viewer.guides["object"].box == pytest.approx((left, top, right, foot), abs=4)
     session.document.undo()
     assert session.shot.elements == ()
+
+
+def test_the_preview_shows_the_carry_and_the_panel_reports_it(open_desk, tmp_path):
+    stage = Stage(tmp_path)
+    key = stage.truth(1001)
+    key[4:14, 60:90] = 0.6, 0.05, 0.05
+    desk = open_desk(stage.shot(keys={1001: key}))
+    session = desk.session
+
+    def sign():
+        desk.settle()
+        picture = session.viewer.loader.current_pictures()[ViewerSource(RESULT)]
+        return picture.linear[6:12, 64:86, :3].mean(axis=(0, 1), dtype=float)
+
+    desk.settle()
+    session.viewer.go_to(1004)
+    assert sign() == pytest.approx([0.6, 0.05, 0.05], abs=0.02)
+    assert rows(session)[0].detail.startswith("100% kept")
+    assert "% of the carried paint is trusted here" in session.preview.fit.carry.about(1004)
+    session.edit("Carry", lambda shot: shot.replace(settings={"carry": 0}))
+    assert sign() == pytest.approx([0.35, 0.4, 0.3], abs=0.02)
+    assert session.preview.fit.carry is None

@@ -36,11 +36,13 @@ class CarriedFrame:
         layers: Layers,
         method: Method,
         results: Results,
-        has_grain: bool = True,
     ) -> None:
         self._keys, self._plate, self._method = keys, layers.plate, method
         self._full = method.workspace.job.plate_header.size
-        gains = self._gains = KeyGains([*keys.values()], layers, self._full, has_grain)
+        # A key's own frame is the key, and so gets no new grain.
+        gains = self._gains = KeyGains(
+            [*keys.values()], layers, self._full, layers.frame not in keys
+        )
         self._on_plate = list(gains.on_plate())
         # These are the layers with the plate painted, and the method's passes on them.
         self.layers = replace(layers, plate=self._painted()) if self._on_plate else layers

@@ -115,7 +115,10 @@ class MovedCast:
         # Read both in the same way, so that they are equal to the bit while nothing moves.
         in_place = stretch(*np.divide(self.key_frame.size, self.frame))
         now = self._on(grid, in_place).take(ground, self.key_frame, extend=True)
-        return self._on(grid, self.to_key).take(self.cast.ground, self.key_frame, extend=True) - now
+        then = self._on(grid, self.to_key).take(self.cast.ground, self.key_frame, extend=True)
+        # A change of exposure does not make it other ground.
+        exposure = np.median(self.cast.ground[::8, ::8] - ground[::8, ::8], axis=(0, 1))
+        return np.asarray(then - now - exposure, np.float32)
 
     def _on(self, grid: Grid, to_key: Matrix) -> Lookup:
         matrix = to_key @ shift(*grid.box[:2]) @ stretch(*np.divide(grid.box.size, grid.size))

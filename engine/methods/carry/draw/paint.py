@@ -56,5 +56,6 @@ def on_plate(
     lookup = Lookup.by_matrix(paint.box, track.to_key @ to_full, size_of(plate))
     if lookup is None:
         return None
-    gain = moved_paint(paint, lookup, plate[lookup.box.slices], seed)
-    return PixelPatch(lookup.box, times(gain, lookup.take(track.trust, paint.box, extend=True)))
+    trust = lookup.take(track.trust, paint.box, extend=True)
+    gain = moved_paint(paint, lookup, plate[lookup.box.slices], seed, trust)
+    return PixelPatch(lookup.box, times(gain, trust))

@@ -42,7 +42,7 @@ def analyse_key(method: Method, results: Results, layers: Layers, neighbour: Lay
 
     def drawn() -> CarriedFrame:
         on_key = KeyOnFrame(parts, unmoved_tracks(parts), dict.fromkeys(parts, 1))
-        return CarriedFrame({layers.frame: on_key}, layers, method, results, has_grain=False)
+        return CarriedFrame({layers.frame: on_key}, layers, method, results)
 
     painted = drawn()
     parts |= divider.casts(painted.layers, painted.plain)

@@ -17,6 +17,8 @@ _DETAIL_BLUR, _OPACITY_BLUR = 1.2, 3
 _FLAT = 0.003
 # Opacity rises from 0 to 1 as the share of the detail that is hidden rises between these.
 _HIDES = 0.2, 0.8
+# It also rises as the gain on the plate rises between these. So much is no light, but a paint-out.
+_COVERS = 1, 1.5
 
 
 class CleanKey(NamedTuple):
@@ -37,7 +39,9 @@ def clean_key(key: Pixels, comp: Pixels, paste: Pixels, ground: np.ndarray) -> C
     difference = _cleaned(shown - base, noise)
     kept = _feathered(stands_out(difference, base, noise, ~ground | (comp != paste).any(axis=2)))
     result = base + times(difference, kept)
-    opacity = _opacity(to_log(key), to_log(paste), noise.quiet) * kept
+    in_key = to_log(key)
+    covers = ramp(grey(in_key - to_log(comp)), *_COVERS) * ground
+    opacity = np.maximum(_opacity(in_key, to_log(paste), noise.quiet), covers) * kept
     if not noise.is_absent:
         # Opaque paint has detail of its own, which must not be mistaken for a change in the
         # footage's. So only the noise that the key has in plain areas is taken out of it.

@@ -9,6 +9,7 @@ import numpy as np
 
 from mvoc.bridge.colour.spaces import Pixels
 from mvoc.engine.methods.carry.key.clean import CleanKey
+from mvoc.engine.methods.carry.key.frozen_grain import without_added_grain
 from mvoc.engine.methods.carry.key.islands import FloorChange, distance_to, plate_paint
 from mvoc.engine.methods.carry.key.paint import Backing, cut_paint
 from mvoc.engine.methods.carry.lookup import scaled_size
@@ -45,7 +46,10 @@ _ROUNDING = 2e-4
 
 
 class KeyDivider:
-    """Divides one key. `passes` are the method's, and `neighbour` is a frame beside the key's."""
+    """Divides one key. `neighbour` is a frame beside the key's.
+
+    `passes` are the method's. With `has_paint`, they may already hold some of the plate's paint.
+    """
 
     def __init__(
         self, key: CleanKey, layers: Layers, passes: Passes, neighbour: Layers, has_paint: bool
@@ -61,7 +65,7 @@ class KeyDivider:
         self._backing = Backing(layers.plate, neighbour.plate, self._is_ground > 0)
         self._drawn = floor_gain(layers, passes, frame_of(layers.plate))
         self._on_floor = self._missed_on_floor()
-        self._is_paint = plate_paint(self._floor_change())
+        self._is_paint = plate_paint(self._floor_change(has_paint))
         self._paint_share = self._enlarged(self._is_paint)
         # Under paint, an element casts what it casts around that paint.
         kept = self._drawn * has_paint
@@ -114,13 +118,15 @@ class KeyDivider:
         shows = rgba[..., 3] * self._unhidden[name][..., 0]
         part, gain = self._layers.box(name).joined(body.box).slices, np.zeros_like(self._missed)
         gain[part] = _rounded(filled(self._missed[part], (shows[part] > 0).astype(np.float32)))
+        colour = unpremultiplied(rgba)
+        gain[part] = without_added_grain(gain[part], colour[part], _inside(shows[part]) > 0)
         if not gain[part].any() or shows[body.box.slices].max() < 0.05:
             return
         if rim := fit_rim(gain[body.box.slices], shows[body.box.slices], body):
             gain[body.box.slices] -= rim.drawn(body, body.box)
             yield RIM + name, rim
         neighbour = unpremultiplied(self._neighbour.elements[name])
-        backing = Backing(unpremultiplied(rgba), neighbour, shows > 0.99, rgba[..., 3])
+        backing = Backing(colour, neighbour, shows > 0.99, rgba[..., 3])
         opacity = self._opacity * _inside(shows)
         blur = max(_ELEMENT_DETAIL * body.size, 1.5)
         if paint := cut_paint(gain, opacity, backing, blur):
@@ -148,7 +154,7 @@ class KeyDivider:
     def _floor_opacity(self) -> Pixels:
         return filled(three_channels(self._opacity), self._is_ground)[..., 0]
 
-    def _floor_change(self) -> FloorChange:
+    def _floor_change(self, has_paint: bool) -> FloorChange:
         def small(pixels: Pixels) -> Pixels:
             return resized(np.ascontiguousarray(pixels, np.float32), self._small)
 
@@ -158,7 +164,7 @@ class KeyDivider:
         zoom = self._small[0] / self._size[0]
         return FloorChange(
             gain=drawn + small(self._on_floor),
-            drawn=drawn,
+            drawn=drawn * (not has_paint),
             opacity=small(self._opacity),
             missed=small((self._missed != 0).any(axis=2) * self._is_ground) > 0,
             solid=small(self._plate_shows) < 0.5,

@@ -23,12 +23,15 @@ _ANGLE = 0.15
 # A core is a fleck of the method's own effect if it lies in it, and its area is below this share
 # of the element's.
 _FLECK = 0.1
+# A core is cast if the method explains this share of it, or if it starts this many element sizes
+# from a foot.
+_EXPLAINED, _BELOW = 0.8, 0.2
 
 
 class FloorChange(NamedTuple):
     """What the key and the method do to the plate, with the elements there, all at a small size."""
 
-    # `gain` is the key's, and `drawn` is the method's.
+    # `gain` is the key's, and `drawn` is what the method drew as the elements' doing.
     gain: Pixels
     drawn: Pixels
     opacity: Pixels
@@ -46,7 +49,9 @@ class _Core(NamedTuple):
     nearest: float
     furthest: float
     opacity: float
+    # These are the mean of the method's gain there, and the share of the key's that it explains.
     drawn: float
+    explained: float
 
 
 def plate_paint(change: FloorChange) -> np.ndarray:
@@ -98,13 +103,17 @@ def _describe(labels: np.ndarray, gain: Pixels, change: FloorChange) -> list[_Co
             each[box][inside] for each in (gain, away, change.opacity, change.drawn)
         )
         reach = distance.min(), distance.max()
-        cores.append(_Core(values.sum(axis=0), points, *reach, opacity.mean(), abs(drawn).mean()))
+        by_method = (
+            abs(drawn).mean(),
+            1 - np.sum((values - drawn) ** 2) / (np.sum(values**2) + 1e-9),
+        )
+        cores.append(_Core(values.sum(axis=0), points, *reach, opacity.mean(), *by_method))
     return cores
 
 
 def _are_cast(cores: list[_Core], stands: list[Stand], shape: tuple[int, ...]) -> np.ndarray:
     size = max(stand.size for stand in stands)
-    is_cast = np.array([_is_attached(core, stands) for core in cores])
+    is_cast = np.array([_is_attached(x, stands) or x.explained > _EXPLAINED for x in cores])
     # Shadows are grey, or have the colour of those that touch the elements.
     touching = [np.minimum(core.tone, 0) for core, x in zip(cores, is_cast, strict=True) if x]
     tones = -np.ones(3), np.sum([np.zeros(3), *touching], axis=0)
@@ -129,7 +138,9 @@ def _is_attached(core: _Core, stands: list[Stand]) -> bool:
     stand = min(stands, key=lambda x: np.hypot(*(core.points - x[:2]).T).min() / x.size)
     is_above_foot = core.points[:, 1].max() < stand.y - _TOUCH * stand.size
     is_behind = core.opacity > 0.5 and is_above_foot and core.furthest > _ATTACHED * stand.size
-    return core.nearest < max(_TOUCH * stand.size, 2) and not is_behind
+    # A reflection starts faintly, so its core lies a little way below the foot.
+    is_below = np.hypot(*(core.points - stand[:2]).T).min() < _BELOW * stand.size
+    return bool(is_below or (core.nearest < max(_TOUCH * stand.size, 2) and not is_behind))
 
 
 def _is_shade(core: _Core, tones: tuple[np.ndarray, ...]) -> bool:

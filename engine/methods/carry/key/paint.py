@@ -1,4 +1,4 @@
-"""Cuts one layer's paint out of a key, without the grain of that one frame."""
+"""Cuts one layer's paint out of a key."""
 
 import math
 from typing import NamedTuple
@@ -8,21 +8,18 @@ import numpy as np
 
 from mvoc.bridge.colour.spaces import Pixels
 from mvoc.engine.methods.carry.detail import hidden_detail
-from mvoc.engine.methods.carry.key.noise import band_levels, denoised
+from mvoc.engine.methods.carry.key.frozen_grain import measure_grain, without_grain
 from mvoc.engine.methods.carry.lookup import centres, sampled
 from mvoc.engine.methods.carry.parts import Paint
-from mvoc.engine.methods.carry.ratios import PEDESTAL, energy, grey, to_log
+from mvoc.engine.methods.carry.ratios import PEDESTAL, grey, to_log
 from mvoc.engine.methods.carry.track.flow import flow
 from mvoc.engine.pixels.boxes import Box
-from mvoc.engine.pixels.filters import soft, to_display, visibility_of_error
+from mvoc.engine.pixels.filters import soft, to_display
 from mvoc.engine.pixels.grain import Grain
 from mvoc.engine.pixels.layers import frame_of, size_of
 
 # Grain is measured in a square of at most this many pixels a side.
 _GRAIN_SIDE = 320
-# Grain below this display value is rounding or render noise.
-_LEAST_GRAIN = 0.002
-_LEAST_SAMPLES = 100
 
 
 class Backing(NamedTuple):
@@ -55,10 +52,7 @@ def cut_paint(
     gain += hidden_detail(footage, opacity, alpha, blur)
     if grain.amount:
         # Remove the paint's own grain, as it would be frozen. Each frame gets new grain instead.
-        sample = grain.drawn((128, 128), (0, ""))
-        level = grey(1 / (visibility_of_error(painted) * (np.maximum(painted, 0) + PEDESTAL)))
-        bands = band_levels(sample, np.ones(sample.shape[:2], bool))
-        gain = np.where(opacity[..., None] > 0, denoised(gain, level * opacity, bands), gain)
+        gain = without_grain(gain, painted, grain, opacity)
     return Paint(box, gain, opacity, blur, grain)
 
 
@@ -67,16 +61,10 @@ def _live_grain(backing: Backing, around: Box) -> Grain:
     x, y = (around.left + around.right) // 2, (around.top + around.bottom) // 2
     box = Box(x, y, x, y).grown(_GRAIN_SIDE // 2).within(frame_of(backing.picture)) or around
     now, later = (to_display(each[box.slices]) for each in (backing.picture, backing.neighbour))
-    shows = cv2.erode(backing.shows[box.slices].astype(np.uint8), np.ones((5, 5))) > 0
-    if shows.sum() < _LEAST_SAMPLES:
-        return Grain()
     # Blur before matching, so that the flow follows the picture and not the grain. Then move by
     # whole pixels, since interpolation would soften the grain.
     motion = np.rint(flow(grey(soft(now, 1.5)), grey(soft(later, 1.5))))
     later = sampled(later, centres(size_of(now), np.eye(3)) + motion, np.eye(3))
     noise, own = (each - soft(each, 2) for each in ((now - later) / np.float32(2**0.5), now))
-    # Grain is everywhere, and misaligned detail is not, so judge by the calmest areas.
-    local = np.minimum(*(cv2.blur(energy(each), (7, 7)) for each in (noise, own)))
-    amount = 1.08 * float(np.sqrt(np.quantile(local[shows], 0.1).clip(0)))
-    calm = shows & (local <= np.median(local[shows]))
-    return Grain.like(noise, calm, amount) if amount > _LEAST_GRAIN else Grain()
+    shows = cv2.erode(backing.shows[box.slices].astype(np.uint8), np.ones((5, 5))) > 0
+    return measure_grain(noise, shows, own)

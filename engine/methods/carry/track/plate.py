@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from mvoc.bridge.colour.spaces import Pixels
-from mvoc.engine.methods.carry.lookup import scaled_size
+from mvoc.engine.methods.carry.lookup import scaled_size, transformed
 from mvoc.engine.methods.carry.parts import PlateTrack
 from mvoc.engine.methods.carry.ratios import energy
 from mvoc.engine.methods.carry.track.flow import to_codes
@@ -25,9 +25,11 @@ from mvoc.engine.pixels.layers import Layers, Matrix, frame_of, resized, size_of
 _SIDE = 1024
 # The tracker uses the features on the paint, and adds the nearest others until it has _ENOUGH.
 _ENOUGH, _FEWEST, _MOST = 60, 8, 300
-_SEARCH, _AGREEMENT = 24, 1
+_SEARCH, _WINDOW, _AGREEMENT = 24, 21, 1
+# A feature is dropped if its error is above this share of its contrast, as that of mere grain is.
+_MOST_ERROR = 0.55
 # A correction is ignored below this, so that grain cannot shake the paint under a locked camera.
-_STILL = 0.12
+_STILL = 0.25
 # Trust falls from 1 to 0 as the plate differs from the key's by between these display values.
 _MISMATCH = 0.04, 0.1
 
@@ -85,25 +87,22 @@ class PlateTracker:
         return PlateTrack(grow @ to_key @ self._shrink / to_key[2, 2], trust), float(inside)
 
     def _correction(self, now: PlateView, guess: Matrix, least: float) -> Matrix | None:
+        """Return the map that mends a guess, unless it moves the features less than `least`."""
         area = self._area
         corner = np.array(area[:2], np.float32)
         points = self._points - corner
-        clear = cv2.erode(_seen(now.clear, guess, area), np.ones((9, 9)))
-        points = points[clear[*points.astype(int).T[::-1]] > 0]
+        clear = cv2.erode(_seen(now.clear, guess, area), np.ones((9, 9))) > 0
+        points = points[clear[*points.astype(int).T[::-1]]]
         if len(points) < _FEWEST:
             return None
         key, seen = self._key.codes[area.slices], _seen(now.codes, guess, area)
-        one, other = (cv2.cvtColor(each, cv2.COLOR_RGB2GRAY) for each in (key, seen))
-        # Match the exposure, as the feature tracker compares brightness.
-        other = cv2.convertScaleAbs(
-            other, alpha=one[clear > 0].mean() / (other[clear > 0].mean() + 1e-6)
+        source, target = (
+            each + corner + np.float32(0.5) for each in _matches(key, seen, clear, points)
         )
-        moved, found, _ = cv2.calcOpticalFlowPyrLK(one, other, points, points.copy(), maxLevel=2)
-        offset = corner + np.float32(0.5)
-        source, target = (each[found[:, 0] > 0] + offset for each in (moved, points))
-        if len(source) < _FEWEST or np.hypot(*np.median(abs(source - target), axis=0)) < least:
+        if len(source) < _FEWEST or (matrix := _homography(source, target, self._box)) is None:
             return None
-        return _homography(source, target, self._box)
+        moved = transformed(source[None], matrix)[0] - source
+        return matrix if np.hypot(*moved.T).mean() >= least else None
 
     def _trust(self, now: PlateView, to_key: Matrix) -> Pixels:
         """Return 0 where something in the plate has moved in front of the paint, else 1."""
@@ -113,10 +112,10 @@ class PlateTracker:
         if not shows.any():
             return np.ones(self._box.size[::-1], np.float32)
         exposure = np.median(seen[shows > 0][::5] / (key[shows > 0][::5] + 1e-3), axis=0)
-        key, seen = (soft(np.asarray(each, np.float32), 1) for each in (key * exposure, seen))
+        then, here = (soft(np.asarray(each, np.float32), 1) for each in (key * exposure, seen))
         # Allow for a slip of a pixel, by comparing with the range of the neighbours.
-        low, high = (morph(key, np.ones((3, 3))) for morph in (cv2.erode, cv2.dilate))
-        miss = np.sqrt(energy(seen - seen.clip(low, high))) * shows
+        low, high = (morph(then, np.ones((3, 3))) for morph in (cv2.erode, cv2.dilate))
+        miss = np.sqrt(energy(here - here.clip(low, high))) * shows
         hidden = cv2.morphologyEx(ramp(miss, *_MISMATCH), cv2.MORPH_CLOSE, np.ones((7, 7)))
         return np.asarray(1 - hidden, np.float32)[self._box.relative_to(self._area).slices]
 
@@ -129,6 +128,25 @@ def _features_near(key: PlateView, box: Box) -> Pixels:
     distance = np.hypot(*(points - points.clip(box[:2], box[2:])).T)
     count = np.clip(np.sum(distance == 0), _ENOUGH, _MOST)
     return points[np.argsort(distance, kind="stable")[:count]]
+
+
+def _matches(
+    key: np.ndarray, seen: np.ndarray, clear: np.ndarray, points: Pixels
+) -> tuple[Pixels, Pixels]:
+    """Return the places in `seen` and in `key` of those of the key's points that were found."""
+    one, other = (cv2.cvtColor(each, cv2.COLOR_RGB2GRAY) for each in (key, seen))
+    # Match the exposure, as the feature tracker compares brightness.
+    other = cv2.convertScaleAbs(other, alpha=one[clear].mean() / (other[clear].mean() + 1e-6))
+    window = _WINDOW, _WINDOW
+    moved, found, error = cv2.calcOpticalFlowPyrLK(
+        one, other, points, points.copy(), winSize=window, maxLevel=2
+    )
+    variance = (
+        cv2.sqrBoxFilter(one, cv2.CV_64F, window) - cv2.boxFilter(one, cv2.CV_64F, window) ** 2
+    )
+    contrast = np.sqrt(variance[*points.astype(int).T[::-1]].clip(0))
+    is_good = (found[:, 0] > 0) & (error[:, 0] < _MOST_ERROR * contrast)
+    return np.asarray(moved[is_good], np.float32), points[is_good]
 
 
 def _seen(

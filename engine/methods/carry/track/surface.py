@@ -17,8 +17,8 @@ from mvoc.engine.pixels.filters import ramp
 from mvoc.engine.pixels.layers import size_of
 
 # Below the mean trust _LOST, a fresh match against the key is tried. It replaces the chain if its
-# trust is _CLEARLY_BETTER times as high.
-_LOST, _CLEARLY_BETTER = 0.35, 1.5
+# lack of trust is below the share _CLEARLY_BETTER of the chain's.
+_LOST, _CLEARLY_BETTER = 0.35, 0.6
 # Trust rises by at most this much in a frame, so that paint does not pop back.
 _FASTEST_RISE = 0.35
 # The flow is kept unsteadied where that makes its trust this much higher.
@@ -37,9 +37,10 @@ def follow_surface(
         return last
     back, onto_last = step_back(now, before), onto_picture(last.offsets, last.box)
     result = _matched(now, key, back + sampled(last.offsets, back, onto_last))
-    if (trust := mean_trust(now, result)) < _LOST:
+    # An element that comes into frame has no history, so its chain may have started badly.
+    if (trust := mean_trust(now, result)) < _LOST or (any(before.is_cut) and not any(now.is_cut)):
         retry = _matched_afresh(now, key)
-        result = retry if mean_trust(now, retry) > _CLEARLY_BETTER * trust else result
+        result = retry if 1 - mean_trust(now, retry) < _CLEARLY_BETTER * (1 - trust) else result
     most = sampled(last.trust, back, onto_last) + np.float32(_FASTEST_RISE)
     return result._replace(trust=np.minimum(result.trust, most))
 

@@ -1,7 +1,5 @@
 """The `fit` method."""
 
-import re
-
 import numpy as np
 import pytest
 from support import Stage, encode, read_pass, report, write
@@ -76,14 +74,13 @@ def test_an_element_that_is_off_screen_on_the_key_is_pasted_and_reported(tmp_pat
     assert "box0 does not show on frame 1001" in report(out)["notices"][0]
 
 
-def test_differences_far_from_the_element_are_ignored_and_reported(tmp_path, render):
+def test_differences_far_from_the_element_are_no_part_of_the_fit(tmp_path, render):
     stage = Stage(tmp_path, size=(192, 128))
     key = stage.truth(1001)
     key[:20, 150:] *= 0.8
-    out = render(stage.shot(keys={1001: key}))
+    out = render(stage.shot(keys={1001: key}), carry=0)
     assert not read_pass(out, "effect", 1001)[:30].any()
     assert not read_pass(out, "light", 1001).any()
-    assert re.search(r"away from the elements, over [34]\.", report(out)["notices"][0])
 
 
 def test_a_fitted_value_can_be_overruled_in_the_shot(tmp_path, render):

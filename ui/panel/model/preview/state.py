@@ -121,6 +121,9 @@ class PreviewState:
         if not last or _fit_scope(last) != _fit_scope(job):
             return None
         shot, headers = job.shot.replace(keys=last.shot.keys), last.headers | job.headers
+        if last.shot.elements != shot.elements:
+            # The carry's tracks would leave the paint where the element was, so show the fit alone.
+            job = job.replace(settings=job.settings.replace(carry=0))
         return job.replace(shot=shot, out=last.out, look=last.look, headers=headers)
 
     def _refit(self, job: Job | None) -> None:
