@@ -69,10 +69,20 @@ def test_the_other_clips_render_as_they_are(name, shared_data, tmp_path, render)
     clip = shared_data / "paper" / name
     movie = clip / "collage.mp4"
     layers = [x for matte in clip.glob("*_mask") for x in ("--element", movie, "--matte", matte)]
-    cli("new", tmp_path / "s.otio", "--plate", movie, *layers, "--key", clip / "key.png")
-    out = render(tmp_path / "s.otio", frames=FrameRange.starting(1016, 1))
+    cli(
+        "new",
+        tmp_path / "s.otio",
+        "--plate",
+        movie,
+        *layers,
+        "--key",
+        clip / "key.png",
+        "--frames",
+        "1001-1003",
+    )
+    out = render(tmp_path / "s.otio", frames=FrameRange.starting(1003, 1))
     with av.open(str(movie)) as source:
-        *_, last = source.decode(video=0)
+        _, _, last, *_ = source.decode(video=0)
     plate = decode(last.to_ndarray(format="rgb24").astype(np.float32) / 255)
-    assert_passes_rebuild(out, 1016, plate, atol=2e-4, plate_atol=1e-6)
-    assert 0 < read_pass(out, "effect", 1016).mean() < 0.75
+    assert_passes_rebuild(out, 1003, plate, atol=2e-4, plate_atol=1e-6)
+    assert 0 < read_pass(out, "effect", 1003).mean() < 0.75

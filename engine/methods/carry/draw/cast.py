@@ -56,14 +56,16 @@ def cast_gain(
     grid = Grid.over(reduce(Box.joined, boxes), max(each.size for each in casts.values()))
     shares = {name: each.territory(grid) for name, each in casts.items()}
     known = sum(shares.values(), np.float32(1e-6))
-    moved = [each.pictures(layers.plate, grid.box, seed) for each in casts.values()]
-    painted, then = (_strongest(pictures) for pictures in zip(*moved, strict=True))
+    painted = _strongest([each.painted(layers.plate, seed) for each in casts.values()], grid.box)
+    small = Box(0, 0, *grid.size)
+    then = _strongest([PixelPatch(small, each.drawn(grid)) for each in casts.values()], small)
     # Beyond the key's frame nothing is known, so the method's floor stays as it is there.
     drawn = reframed(now.pixels, now.box, grid.box) if now else np.zeros_like(painted)
-    drawn = times(drawn, resized(np.minimum(known, 1), grid.box.size))
+    if known.min() < 1:
+        drawn = times(drawn, resized(np.minimum(known, 1), grid.box.size))
     shares = {name: share / known for name, share in shares.items()}
-    small = (resized(each, grid.size) for each in (painted, then, drawn))
-    weight = _weight([*casts.values()], [*shares.values()], layers, grid, *small)
+    pictures = resized(painted, grid.size), then, resized(drawn, grid.size)
+    weight = _weight([*casts.values()], [*shares.values()], layers, grid, *pictures)
     gain = times(painted - drawn, resized(weight, grid.box.size))
     return CastGain(PixelPatch(grid.box, gain), casts, shares)
 
@@ -90,14 +92,19 @@ def _weight(
         # While the pose is the key's, a change in the method's shadow is no reason to prefer it.
         new_pose = min((1 - cast.footing.likeness) / _OTHER_POSE, 1) ** 2
         missed = np.sum(error * share) / (np.sum(strength * share) + 1e-6)
-        stale += share * change * max(new_pose, float(ramp(missed, *_GOOD_METHOD)))
+        stale += (
+            share * change * max(new_pose, float(ramp(missed, *_GOOD_METHOD))) * (not cast.is_still)
+        )
         on_ground += share * math.exp(-abs(cast.footing.rise) / _JUMP)
     wrong = soft(error, _REACH * grid.cells) + 1e-5
     return np.asarray(wrong / (wrong + soft(stale, _REACH * grid.cells)) * on_ground, np.float32)
 
 
-def _strongest(gains: tuple[Pixels, ...]) -> Pixels:
-    """Combine the elements' casts. Where two shadows cross, the darker is kept."""
-    if len(gains) == 1:
-        return gains[0]
-    return np.minimum(reduce(np.minimum, gains), 0) + np.maximum(reduce(np.maximum, gains), 0)
+def _strongest(gains: list[PixelPatch], box: Box) -> Pixels:
+    """Combine the elements' casts within a box. Where two shadows cross, the darker is kept."""
+    first, *others = sorted(gains, key=lambda each: -each.pixels.size)
+    result = reframed(first.pixels, first.box, box)
+    for own, gain in others:
+        part = result[own.relative_to(box).slices]
+        part[:] = np.minimum(np.minimum(part, gain), 0) + np.maximum(np.maximum(part, gain), 0)
+    return result

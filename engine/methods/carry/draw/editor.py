@@ -13,6 +13,8 @@ from mvoc.engine.pixels.passes import FLOOR, Passes
 
 # Where the floor comes this close to the plate, as a share of its value, it is the plate exactly.
 _SAME = 3e-4
+# The floor is edited this many rows at a time, so that the work stays in the processor's cache.
+_STRIP = 24
 
 
 class PassEditor:
@@ -32,28 +34,13 @@ class PassEditor:
         return self._plate[box.slices] * self._shadow[box.slices] + self._light[box.slices]
 
     def light_floor(self, box: Box, gain: Pixels) -> None:
-        floor = self.floor(box)
-        self.set_floor(box, lit(floor, gain), floor)
-
-    def set_floor(self, box: Box, new: Pixels, old: Pixels) -> None:
-        """Change the floor from `old` to `new`. `light` takes only what `shadow` cannot."""
-        self._own_floor(box)
-        plate, shadow, light = (x[box.slices] for x in (self._plate, self._shadow, self._light))
-        # Darkening dims the light that the method added, as well as the plate.
-        kept = light * (new / np.maximum(old, 1e-9)).clip(0, 1)
-        through = np.where(plate > 1e-6, (new - kept) / np.maximum(plate, 1e-6), shadow)
-        rest = np.where(
-            (through < 0) | (through > 1) | (plate <= 1e-6), new - plate * through.clip(0, 1), kept
-        )
-        is_changed, is_plate = new != old, abs(new - plate) <= _SAME * abs(plate)
-        np.copyto(shadow, np.where(is_plate, np.float32(1), through.clip(0, 1)), where=is_changed)
-        np.copyto(light, np.where(is_plate, np.float32(0), rest), where=is_changed)
+        self._edit_floor(box, lambda floor, rows: lit(floor, gain[rows]))
 
     def change_plate(self, plate: Pixels, boxes: list[Box]) -> None:
         """Make the passes give the same floor on another plate, which differs only in `boxes`."""
         floors, self._plate = [self.floor(box) for box in boxes], plate
         for box, floor in zip(boxes, floors, strict=True):
-            self.set_floor(box, floor, self.floor(box))
+            self._set_floor(box, floor)
 
     def light_element(self, name: str, box: Box, gain: Pixels) -> None:
         colour = unpremultiplied(self._elements[name][box.slices])
@@ -62,7 +49,7 @@ class PassEditor:
     def grade_every_layer(self, graded: Callable[[Pixels, Box], Pixels]) -> None:
         """Grade the whole frame. `graded` gets a layer's unpremultiplied colours, and their box."""
         floor = self.floor(whole := frame_of(self._plate))
-        self.set_floor(whole, graded(floor, whole), floor)
+        self._set_floor(whole, graded(floor, whole))
         for name in self._original.elements:
             if min((box := self._original.box(name)).size):
                 colour = unpremultiplied(self._elements[name][box.slices])
@@ -80,10 +67,28 @@ class PassEditor:
     def add_to_comp(self, box: Box, change: Pixels) -> None:
         """Add the same change to every layer that shows, which adds it to the comp."""
         clear, unhidden = visibility({x: rgba[box.slices] for x, rgba in self._elements.items()})
-        floor = self.floor(box)
-        self.set_floor(box, floor + change * (clear > 0), floor)
+        self._set_floor(box, self.floor(box) + change * (clear > 0))
         for name, shows in unhidden.items():
             self.add_to_element(name, box, change * (shows > 0))
+
+    def _set_floor(self, box: Box, new: Pixels) -> None:
+        self._edit_floor(box, lambda _floor, rows: new[rows])
+
+    def _edit_floor(self, box: Box, edited: Callable[[Pixels, slice], Pixels]) -> None:
+        """Change a box of the floor. `edited` gets some of the box's rows, and which they are."""
+        self._own_floor(box)
+        for top in range(0, box.size[1], _STRIP):
+            rows = slice(top, top + _STRIP)
+            plate, shadow, light = (
+                x[box.slices][rows] for x in (self._plate, self._shadow, self._light)
+            )
+            old = plate * shadow + light
+            new = edited(old, rows)
+            if (is_changed := new != old).any():
+                for target, values in zip(
+                    (shadow, light), _split(new, old, plate, light), strict=True
+                ):
+                    np.copyto(target, values, where=is_changed)
 
     def _own_floor(self, box: Box) -> None:
         if self._shadow is self._original.shadow:
@@ -92,3 +97,15 @@ class PassEditor:
             shadow[own], light[own] = self._shadow[own], self._light[own]
             self._shadow, self._light = shadow, light
         self._floor_box = box if self._floor_box == NOWHERE else box.joined(self._floor_box)
+
+
+def _split(new: Pixels, old: Pixels, plate: Pixels, light: Pixels) -> tuple[Pixels, Pixels]:
+    """Return the shadow and light that give a new floor. Light takes only what shadow cannot."""
+    # Darkening dims the light that the method added, as well as the plate.
+    kept = light * (new / np.maximum(old, 1e-9)).clip(0, 1) if light.any() else light
+    is_lit = abs(new - plate) > _SAME * abs(plate)
+    shadow = np.maximum(
+        ((new - kept) / np.maximum(plate, 1e-6)).clip(0, 1), ~is_lit | (plate <= 1e-6)
+    )
+    rest = new - plate * shadow
+    return shadow, rest * (is_lit & (abs(rest) > _SAME * abs(new)))

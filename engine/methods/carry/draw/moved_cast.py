@@ -12,7 +12,7 @@ from mvoc.engine.methods.carry.draw.paint import moved_paint
 from mvoc.engine.methods.carry.lookup import Lookup, centres, scaled_size
 from mvoc.engine.methods.carry.parts import Cast, Footing
 from mvoc.engine.methods.carry.ratios import energy, times
-from mvoc.engine.pixels.boxes import Box, PixelPatch, Size, reframed
+from mvoc.engine.pixels.boxes import Box, PixelPatch, Size
 from mvoc.engine.pixels.filters import ramp
 from mvoc.engine.pixels.geometry import shift, stretch
 from mvoc.engine.pixels.grain import GrainSeed
@@ -68,6 +68,10 @@ class MovedCast:
         """The element's stand in this frame's pixels."""
         return np.multiply(self.footing.stand[:2], self.size / self.footing.stand.size)
 
+    @property
+    def is_still(self) -> bool:
+        return self.footing.stand == self.cast.stand and self.footing.likeness > 0.999
+
     @cached_property
     def lookup(self) -> Lookup | None:
         """Where the cast lies on this frame, or None if it is out of frame."""
@@ -94,15 +98,25 @@ class MovedCast:
         about_foot = shift(stand.x, stand.y) @ shear @ shift(-stand.x, -stand.y)
         return replace(self, to_key=about_foot @ self.to_key) if travel else self
 
-    def pictures(self, plate: Pixels, box: Box, seed: GrainSeed | None) -> list[Pixels]:
-        """Return the key's cast and the method's on the key, moved into a box of this frame."""
-        assert self.lookup
-        paint, lookup, share = self.cast.paint, self.lookup, self._inside(self.lookup, _BORDER)
-        if share.min() < 1:
-            lookup = lookup._replace(positions=self._drawn_in(lookup.positions))
-        painted = moved_paint(paint, lookup, plate[lookup.box.slices], seed)
-        gains = painted, lookup.take(self.cast.drawn, paint.box)
-        return [reframed(times(x, share) if share.min() < 1 else x, lookup.box, box) for x in gains]
+    def painted(self, plate: Pixels, seed: GrainSeed | None) -> PixelPatch:
+        """Return the key's cast on this frame."""
+        lookup = self.lookup
+        assert lookup
+        is_cut = np.equal(self.cast.paint.box, self.key_frame).any()
+        inner = lookup._replace(positions=self._drawn_in(lookup.positions)) if is_cut else lookup
+        gain = moved_paint(self.cast.paint, inner, plate[lookup.box.slices], seed)
+        is_faded = is_cut or self.footing.in_frame < _LEAVING
+        return PixelPatch(
+            lookup.box, times(gain, self._inside(lookup, _BORDER)) if is_faded else gain
+        )
+
+    def drawn(self, grid: Grid) -> Pixels:
+        """Return the method's cast on the key, moved to this frame."""
+        lookup = self._on(grid, self.to_key)
+        inner = lookup._replace(positions=self._drawn_in(lookup.positions))
+        return times(
+            inner.take(self.cast.drawn, self.cast.paint.box), self._inside(lookup, _BORDER)
+        )
 
     def territory(self, grid: Grid) -> Pixels:
         """Return 1 where the key shows what this element casts, and 0 elsewhere."""

@@ -3,14 +3,14 @@
 import numpy as np
 
 from mvoc.bridge.colour.spaces import Pixels
-from mvoc.engine.methods.carry.detail import hidden_detail
+from mvoc.engine.methods.carry.detail import detail_box, hidden_detail
 from mvoc.engine.methods.carry.lookup import Lookup, centres, onto_picture, sampled
 from mvoc.engine.methods.carry.parts import Paint, PlateTrack, SurfaceTrack
 from mvoc.engine.methods.carry.ratios import PEDESTAL, times, to_log
 from mvoc.engine.pixels.boxes import Box, PixelPatch
 from mvoc.engine.pixels.filters import ramp, visibility_of_error
 from mvoc.engine.pixels.geometry import shift
-from mvoc.engine.pixels.grain import GrainSeed
+from mvoc.engine.pixels.grain import Grain, GrainSeed
 from mvoc.engine.pixels.layers import Matrix, size_of
 
 # Paint gets new grain where its opacity is between these or higher. Below, the footage's shows.
@@ -18,19 +18,36 @@ _GRAINY = 0.6, 0.95
 
 
 def moved_paint(
-    paint: Paint, lookup: Lookup, footage: Pixels, seed: GrainSeed | None, alpha: Pixels | float = 1
+    paint: Paint,
+    lookup: Lookup,
+    footage: Pixels,
+    seed: GrainSeed | None,
+    alpha: Pixels | None = None,
 ) -> Pixels:
     """Return the paint's gain for the lookup's box, where the layer has the colours `footage`."""
     gain = lookup.take(paint.gain, paint.box)
     if not paint.opacity.any():
         return gain
-    opacity, below = lookup.take(paint.opacity, paint.box), to_log(footage)
-    gain -= hidden_detail(below, opacity, alpha, paint.detail_blur * lookup.scale)
-    if seed and paint.grain.amount:
-        painted = np.exp(below + gain)
-        grain = paint.grain.drawn(gain.shape, seed) / visibility_of_error(painted - PEDESTAL)
-        gain += np.log(np.maximum(1 + times(grain, ramp(opacity, *_GRAINY)) / painted, 0.1))
+    opacity, blur = lookup.take(paint.opacity, paint.box), paint.detail_blur * lookup.scale
+    if box := detail_box(opacity, blur):
+        part = box.slices
+        below, opacity, alpha = (
+            to_log(footage[part]),
+            opacity[part],
+            np.ones_like(opacity[part]) if alpha is None else alpha[part],
+        )
+        gain[part] -= hidden_detail(below, opacity, alpha, blur)
+        if seed and paint.grain.amount:
+            _add_grain(gain[part], below, ramp(opacity, *_GRAINY), paint.grain, seed)
     return gain
+
+
+def _add_grain(gain: Pixels, below: Pixels, share: Pixels, grain: Grain, seed: GrainSeed) -> None:
+    if box := Box.around(share):
+        part = box.slices
+        painted = np.exp(below[part] + gain[part])
+        change = grain.drawn(painted.shape, seed) / visibility_of_error(painted - PEDESTAL)
+        gain[part] += np.log(np.maximum(1 + times(change, share[part]) / painted, 0.1))
 
 
 def on_surface(

@@ -27,6 +27,7 @@ from mvoc.engine.pixels.layers import Layers, size_of
 _NOTABLE_GRADE = 0.008
 # A difference below this share of a pixel's value is rounding.
 _ROUNDING = 3e-4
+_MEASURED_ROWS = 500
 
 
 def analyse_key(method: Method, results: Results, layers: Layers, neighbour: Layers) -> Analysis:
@@ -75,8 +76,9 @@ def _patch(name: str, change: Pixels, level: Pixels) -> dict[str, Part]:
 
 def _shares(key: Pixels, paste: Pixels, *results: Pixels) -> list[float]:
     """Return, for each result, the share of the key's change from the paste that it has."""
-    shown = to_display(key)
-    change, *missing = (float(energy(to_display(x) - shown).sum()) for x in (paste, *results))
+    step = max(len(key) // _MEASURED_ROWS, 1)
+    shown, *others = (to_display(x[::step, ::step]) for x in (key, paste, *results))
+    change, *missing = (float(energy(x - shown).sum()) for x in others)
     return [round(max(1 - each / max(change, 1e-3), 0), 3) for each in missing]
 
 

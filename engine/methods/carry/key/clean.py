@@ -6,7 +6,13 @@ import cv2
 import numpy as np
 
 from mvoc.bridge.colour.spaces import Pixels
-from mvoc.engine.methods.carry.key.noise import Noise, denoised, measure_noise, stands_out
+from mvoc.engine.methods.carry.key.noise import (
+    Noise,
+    connected,
+    denoised,
+    measure_noise,
+    stands_out,
+)
 from mvoc.engine.methods.carry.ratios import energy, grey, times, to_log
 from mvoc.engine.pixels.filters import from_display, ramp, soft, to_display
 
@@ -19,6 +25,7 @@ _FLAT = 0.003
 _HIDES = 0.2, 0.8
 # It also rises as the gain on the plate rises between these. So much is no light, but a paint-out.
 _COVERS = 1, 1.5
+_SOLID = 0.6
 
 
 class CleanKey(NamedTuple):
@@ -42,6 +49,8 @@ def clean_key(key: Pixels, comp: Pixels, paste: Pixels, ground: np.ndarray) -> C
     in_key = to_log(key)
     covers = ramp(grey(in_key - to_log(comp)), *_COVERS) * ground
     opacity = np.maximum(_opacity(in_key, to_log(paste), noise.quiet), covers) * kept
+    # The edges of any light look a little opaque, so keep only the areas that are so throughout.
+    opacity *= connected(opacity > 0, cv2.blur(opacity, (7, 7)) > _SOLID)
     if not noise.is_absent:
         # Opaque paint has detail of its own, which must not be mistaken for a change in the
         # footage's. So only the noise that the key has in plain areas is taken out of it.

@@ -7,11 +7,11 @@ import cv2
 import numpy as np
 
 from mvoc.bridge.colour.spaces import Pixels
-from mvoc.engine.methods.carry.detail import hidden_detail
+from mvoc.engine.methods.carry.detail import detail_box, hidden_detail
 from mvoc.engine.methods.carry.key.frozen_grain import measure_grain, without_grain
 from mvoc.engine.methods.carry.lookup import centres, sampled
 from mvoc.engine.methods.carry.parts import Paint
-from mvoc.engine.methods.carry.ratios import PEDESTAL, grey, to_log
+from mvoc.engine.methods.carry.ratios import grey, lit, to_log
 from mvoc.engine.methods.carry.track.flow import flow
 from mvoc.engine.pixels.boxes import Box
 from mvoc.engine.pixels.filters import soft, to_display
@@ -44,15 +44,15 @@ def cut_paint(
         return None
     box = found.grown(2 + math.ceil(2 * blur * opacity.any())).within(frame_of(gain)) or found
     gain, opacity, picture = (x[box.slices].copy() for x in (gain, opacity, backing.picture))
-    if not opacity.any():
+    if (opaque := detail_box(opacity, blur)) is None:
         return Paint(box, gain, opacity, blur, Grain())
-    footage, grain = to_log(picture), _live_grain(backing, box)
-    painted = np.exp(footage + gain) - PEDESTAL
-    alpha = 1 if backing.alpha is None else backing.alpha[box.slices]
-    gain += hidden_detail(footage, opacity, alpha, blur)
+    alpha = np.ones_like(opacity) if backing.alpha is None else backing.alpha[box.slices]
+    part, grain = opaque.slices, _live_grain(backing, opaque.moved(box.left, box.top))
+    painted = lit(picture[part], gain[part])
+    gain[part] += hidden_detail(to_log(picture[part]), opacity[part], alpha[part], blur)
     if grain.amount:
         # Remove the paint's own grain, as it would be frozen. Each frame gets new grain instead.
-        gain = without_grain(gain, painted, grain, opacity)
+        gain[part] = without_grain(gain[part], painted, grain, opacity[part])
     return Paint(box, gain, opacity, blur, grain)
 
 
