@@ -26,7 +26,8 @@ class AnalysisRunner:
     def __init__(self, job: Job, method: Method, analyses: Analyses, reporter: Reporter) -> None:
         self._job, self._analyses, self._reporter = job, analyses, reporter
         self._layers = {task.name: task.layer for task in method.tasks()}
-        # `_unfinished` names the tasks that this process has yet to run. `_changed` guards both.
+        # `_unfinished` names the tasks that this process has yet to run. `_changed` guards that
+        # set, and `_is_stopping`.
         self._changed, self._unfinished, self._is_stopping = (
             threading.Condition(),
             set[str](),
@@ -42,8 +43,15 @@ class AnalysisRunner:
         with self._reporter.stage("analysing") as on_progress, threads:
             others = [task for task in tasks if task not in foreground]
             background = threads.submit(self._run_background, others)
+
+            def on_foreground_progress(fraction: float) -> None:
+                # Raise a background task's error now, and not after the model has finished.
+                if background.done():
+                    background.result()
+                on_progress(fraction)
+
             try:
-                self._run_foreground(foreground, on_model_busy, on_progress)
+                self._run_foreground(foreground, on_model_busy, on_foreground_progress)
                 background.result()
             finally:
                 with self._changed:

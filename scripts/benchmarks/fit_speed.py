@@ -23,7 +23,6 @@ from scripts.benchmarks.memory import MVOC, make_footage
 
 SIZES = {"1080p": (1920, 1080), "4K": (3840, 2160)}
 SHORT, LONG = 4, 28
-ROUNDS = 3
 
 
 def shot_of(folder: Path, frames: int, keyed: bool) -> Path:
@@ -94,10 +93,9 @@ def measure(scratch: Path) -> None:
         make_footage(folder, size, LONG)
         look = rendered(shot_of(folder, SHORT, keyed=True), {}).out
         for title, flags in ((name, {}), (f"{name}, `--carry 0`", {"carry": 0})):
-            rounds = np.array([one_round(folder, flags, look) for _ in range(ROUNDS)])
-            floor, bare, whole, key = rounds.T
-            ratios = (f"{np.median(each / floor):.1f}×" for each in (bare, whole))
-            row(title, f"{np.median(floor):.2f} s", *ratios, f"{np.median(key / whole):.0f}")
+            floor, bare, whole, key = one_round(folder, flags, look)
+            ratios = (f"{each / floor:.1f}×" for each in (bare, whole))
+            row(title, f"{floor:.2f} s", *ratios, f"{key / whole:.0f}")
         shutil.rmtree(folder)
 
 

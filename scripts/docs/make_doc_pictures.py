@@ -5,14 +5,17 @@ python -m scripts.docs.make_doc_pictures mvoc-demo docs/images
 
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from PIL import Image
 
+import mvoc
 from mvoc.bridge.colour.spaces import LINEAR_REC709, Colours
 from mvoc.engine.files.images import read_image, to_stored
 from mvoc.engine.files.thumbnails import labelled
 from mvoc.engine.pixels.layers import over, resized
+from scripts.benchmarks.carry_scores import DATA, Case
 
 VIEW = Colours().display(LINEAR_REC709, LINEAR_REC709, None)
 
@@ -57,10 +60,26 @@ def shapes(shot: Path) -> np.ndarray:
     return np.vstack([np.hstack([panel(*each, (224, 168)) for each in row]) for row in rows])
 
 
+def painted_truck(out: Path) -> np.ndarray:
+    """Render the picture of the carry. Its shot is in ../shared/data, and not in the demo."""
+    shot = DATA / "hard/painted_truck"
+    comp = mvoc.render(Case(shot).write_shot(out / "shot.otio"), out / "out").passes["comp"]
+    pictures = {
+        "pasted": over(
+            {"": read(shot / "truck/truck.1001.exr")}, read(shot / "plate/plate.1001.exr")[..., :3]
+        ),
+        "the key: frame 1001, painted": read(shot / "truth/truth.1001.exr")[..., :3],
+        "mvoc: frame 1010": read(comp.file(1010))[..., :3],
+    }
+    return np.hstack([panel(linear, label, (576, 324)) for label, linear in pictures.items()])
+
+
 def main(demo: Path, images: Path) -> None:
     images.mkdir(exist_ok=True)
     Image.fromarray(terrace(demo / "terrace")).save(images / "result.jpg", quality=90)
     Image.fromarray(shapes(demo / "shapes")).save(images / "diffusion.jpg", quality=90)
+    with TemporaryDirectory() as scratch:
+        Image.fromarray(painted_truck(Path(scratch))).save(images / "carry.jpg", quality=90)
 
 
 if __name__ == "__main__":

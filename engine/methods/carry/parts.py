@@ -19,7 +19,8 @@ from mvoc.engine.pixels.layers import Matrix
 
 ELEMENT, RIM, CAST, PLATE, HOLDOUT = "element/", "rim/", "cast/", "plate/", "holdout"
 # The other parts are not tracked. GRADE is the grade of the whole frame, for `--finish frame`.
-# OUTLINE is added to the comp while the elements keep the key's pose, and mends their edges.
+# OUTLINE is added to the comp while everything keeps the key's pose. It mends the pixels that hold
+# more than one layer, such as soft edges, and the holdout.
 # REMAINDER is added on the key's frame alone, and holds the key's own noise where it was painted.
 GRADE, OUTLINE, REMAINDER = "grade", "outline", "remainder"
 
@@ -87,10 +88,12 @@ class SurfaceTrack(NamedTuple):
 
 
 class PlateTrack(NamedTuple):
-    """Where a painted part of the plate was on the key. `trust` covers the paint's box."""
+    """Where a painted part of the plate was on the key. The pictures cover the paint's box."""
 
     to_key: Matrix
     trust: Pixels
+    # This is 1 where that part of the plate is in frame, and nothing covers it.
+    shows: Pixels
 
 
 class Footing(NamedTuple):
@@ -153,7 +156,7 @@ def unmoved_tracks(parts: dict[str, Part]) -> dict[str, Track]:
         if isinstance(part, Cast):
             tracks[name] = Footing(part.stand)
         elif kind_of(name) == PLATE:
-            tracks[name] = PlateTrack(np.eye(3), np.ones((1, 1), np.float32))
+            tracks[name] = PlateTrack(np.eye(3), *np.ones((2, 1, 1), np.float32))
         elif isinstance(part, Paint):
             tracks[name] = SurfaceTrack.unmoved(part.box)
     return tracks

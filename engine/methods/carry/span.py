@@ -13,13 +13,15 @@ from mvoc.engine.methods.carry.parts import (
     Cast,
     Footing,
     KeyOnFrame,
+    PlateTrack,
     Stand,
+    Track,
     kind_of,
     load_parts,
     load_tracks,
     unmoved_tracks,
 )
-from mvoc.engine.methods.carry.track.runs import MOVED, SEEN, TrackRun, plan_runs, tracked_parts
+from mvoc.engine.methods.carry.track.runs import MOVED, TrackRun, plan_runs
 from mvoc.engine.methods.method import Results
 
 # A key's outline counts 1/e once this share of a silhouette has changed.
@@ -42,26 +44,28 @@ class KeySpan:
     ) -> KeyOnFrame:
         """Load the key for a frame. `shares` are the weights in time of the keys around it."""
         parts, path = load_parts(results(self.parts_task).arrays), results(self.path_task).arrays
-        run = next((each for each in self.runs if frame in each.frames), None)
-        tracks = load_tracks(results(run.name).arrays, frame) if run else unmoved_tracks(parts)
+        tracks = unmoved_tracks(parts) if frame == self.key else self._tracks(frame, results)
         for name, part in parts.items():
             if isinstance(part, Cast) and name in tracks:
                 now, then = path[name][[frame - self.first, self.key - self.first]].tolist()
                 tracks[name] = Footing(Stand(*now[:3]), *now[3:])
                 parts[name] = part._replace(stand=Stand(*then[:3]))
-        weights = dict.fromkeys(parts, shares[self.key]) | self._weights(frame, shares, results)
+        weights = dict.fromkeys(parts, shares[self.key])
+        stillness = math.exp(-((path[MOVED][frame - self.first] / _STILL) ** 2))
+        weights |= {OUTLINE: shares[self.key] * round(stillness, 2), REMAINDER: frame == self.key}
+        # Paint fades towards the next key only where that key can see it, and so can replace it.
+        for other in shares.keys() - {self.key}:
+            there = self._tracks(other, results)
+            for name, track in tracks.items():
+                if isinstance(track, PlateTrack) and isinstance(end := there[name], PlateTrack):
+                    kept = track.trust * (1 - end.shows * np.float32(shares[other]))
+                    tracks[name], weights[name] = track._replace(trust=kept), 1
+                elif name not in there:
+                    weights[name] = 1
         for name in (each for each in parts if kind_of(each) == RIM):
             weights[name] = weights.get(ELEMENT + name.removeprefix(RIM), weights[name])
         return KeyOnFrame(parts, tracks, {name: amount * each for name, each in weights.items()})
 
-    def _weights(self, frame: int, shares: dict[int, float], results: Results) -> dict[str, float]:
-        path = results(self.path_task).arrays
-        stillness = math.exp(-((path[MOVED][frame - self.first] / _STILL) ** 2))
-        weights = {OUTLINE: shares[self.key] * round(stillness, 2), REMAINDER: frame == self.key}
-        for other in shares.keys() - {self.key}:
-            # A part does not fade towards a key that cannot see it.
-            kept = 1 - np.asarray(path[SEEN][other - self.first]) * shares[other]
-            weights |= zip(
-                tracked_parts(results(self.parts_task).arrays), kept.tolist(), strict=True
-            )
-        return weights
+    def _tracks(self, frame: int, results: Results) -> dict[str, Track]:
+        run = next(each for each in self.runs if frame in each.frames)
+        return load_tracks(results(run.name).arrays, frame)

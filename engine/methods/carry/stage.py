@@ -5,6 +5,7 @@ task joins their results. A frame is drawn from the keys on either side of it.
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from mvoc.bridge.base.errors import LayerId
@@ -47,10 +48,13 @@ class Carried(Method):
         job = self.workspace.job
         inputs = job.out, job.settings.carry
         frame = layers.memo.get("carry", inputs, partial(self._frame, layers, results))
-        if self._method is self._plain:
+        if not (job.settings.adjust or job.shot.dialled_keys):
             return frame.passes()
-        adjustment = partial(self._method.shadow_adjustment, results, layers.frame)
-        return frame.adjusted(self._method.apply(frame.layers, results), adjustment)
+        is_same = self._method is self._plain
+        passes = frame.plain if is_same else self._method.apply(frame.layers, results)
+        return frame.adjusted(
+            passes, partial(self._method.shadow_adjustment, results, layers.frame)
+        )
 
     def held_out(self, passes: Passes, layers: Layers) -> Passes:
         # `apply` has done this already, since a key may also paint on the holdout.
@@ -66,7 +70,8 @@ class Carried(Method):
     def _frame(self, layers: Layers, results: Results) -> CarriedFrame:
         shares, amount = blend_weights(self._keys, layers.frame), self.workspace.job.settings.carry
         keys = {x: self._spans[x].on_frame(layers.frame, shares, amount, results) for x in shares}
-        return CarriedFrame(keys, layers, self._plain, results)
+        # Pass a copy. The memo of `layers` keeps the result, and a cycle would delay freeing it.
+        return CarriedFrame(keys, replace(layers), self._plain, results)
 
     def _tasks_of(self, span: KeySpan) -> list[AnalysisTask]:
         analyse, layer = partial(self._analyse, span), LayerId("key", str(span.key))

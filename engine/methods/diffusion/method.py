@@ -13,7 +13,14 @@ from mvoc.engine.methods.diffusion.windows.clips import WindowRequest, model_pix
 from mvoc.engine.methods.diffusion.windows.crop import ModelCrop, choose_crop
 from mvoc.engine.methods.diffusion.windows.plan import Window, plan_windows, window_weights
 from mvoc.engine.methods.fit.looks import CHECK, Looks
-from mvoc.engine.methods.method import Analysis, AnalysisTask, Method, Results, Workspace
+from mvoc.engine.methods.method import (
+    Analysis,
+    AnalysisTask,
+    Method,
+    Results,
+    ShadowAdjustment,
+    Workspace,
+)
 from mvoc.engine.pixels.finish import finish
 from mvoc.engine.pixels.layers import Layers, LayerSource, size_of
 from mvoc.engine.pixels.passes import Passes
@@ -80,6 +87,12 @@ class Diffusion(Method):
 
     def lift(self, results: Results, element: str, frame: int) -> float:
         return self._looks.lift(results, element, frame) if self._looks else 0
+
+    def shadow_adjustment(
+        self, results: Results, frame: int, key: int, element: str
+    ) -> ShadowAdjustment:
+        assert self._looks
+        return self._looks.shadow_adjustment(results, frame, key, element)
 
     def look(self, results: Results) -> Lookbook | None:
         return self._looks.book(results) if self._looks else None

@@ -1,7 +1,5 @@
 """Makes the carried shadows follow the artist's adjustments to the method's own."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from mvoc.bridge.colour.spaces import Pixels
@@ -19,7 +17,7 @@ def adjusted_gain(
     plate: Pixels,
     plain: Passes,
     adjusted: Passes,
-    adjustment: Callable[[str], ShadowAdjustment],
+    adjustments: dict[str, ShadowAdjustment],
 ) -> PixelPatch:
     """Return the gain for the floor of `adjusted`. `carried` is the gain for that of `plain`."""
     source, gain = carried.patch
@@ -27,7 +25,6 @@ def adjusted_gain(
     after, level = lit(floor, gain), np.maximum(below, 0) + PEDESTAL
     # Take both as shares of the plate, so that they can be moved onto other ground.
     change, glow = (after - floor) / level, np.maximum(after - np.maximum(floor, below), 0) / level
-    adjustments = {name: adjustment(name) for name in carried.casts}
     turns = {name: _about(carried.casts[name].foot, x.turn) for name, x in adjustments.items()}
     box = source
     for turn in turns.values():
@@ -42,6 +39,12 @@ def adjusted_gain(
     # What erased the method's shadow must not brighten the plate where that shadow no longer lies.
     after = np.minimum(floor + change, np.maximum(floor, below) + glow)
     return PixelPatch(box, to_log(after) - to_log(floor))
+
+
+def share_unchanged(adjustment: ShadowAdjustment) -> float:
+    """Return 1 if an adjustment leaves the shadow alone, and 0 if it changes it by half or more."""
+    change = max(abs(adjustment.strength - 1).max(), abs(adjustment.turn - np.eye(3)).max())
+    return round(max(1 - 2 * float(change), 0), 3)
 
 
 def _about(foot: Matrix, turn: Matrix) -> Matrix:

@@ -27,8 +27,10 @@ _REACH, _GROUND_BLUR = 0.4, 0.02
 _GROUND, _SAME_GROUND = 15, 0.1
 # A change in the method's shadow counts in full once this share of the silhouette is new.
 _OTHER_POSE = 0.35
-# It also counts in full as the share of the key's cast that the method missed falls between these.
+# A method counts as good as the share of the key's cast that it missed falls between these.
 _GOOD_METHOD = 0.15, 0.05
+# The key's cast counts half against a good method's once its element has moved this many sizes.
+_SLIP = 0.25
 # The key's cast counts 1/e when its element is this many sizes higher or lower than on the key.
 _JUMP = 0.4
 
@@ -91,10 +93,12 @@ def _weight(
         stale += share * _GROUND * strength * (other - _SAME_GROUND**2).clip(0, 1)
         # While the pose is the key's, a change in the method's shadow is no reason to prefer it.
         new_pose = min((1 - cast.footing.likeness) / _OTHER_POSE, 1) ** 2
-        missed = np.sum(error * share) / (np.sum(strength * share) + 1e-6)
-        stale += (
-            share * change * max(new_pose, float(ramp(missed, *_GOOD_METHOD))) * (not cast.is_still)
+        is_good = float(
+            ramp(np.sum(error * share) / (np.sum(strength * share) + 1e-6), *_GOOD_METHOD)
         )
+        stale += share * change * (0 if cast.is_still else max(new_pose, is_good))
+        # What a good method misses is fine detail, which does not stay in place for long.
+        stale += share * error * is_good * (cast.travel / _SLIP) ** 2
         on_ground += share * math.exp(-abs(cast.footing.rise) / _JUMP)
     wrong = soft(error, _REACH * grid.cells) + 1e-5
     return np.asarray(wrong / (wrong + soft(stale, _REACH * grid.cells)) * on_ground, np.float32)

@@ -6,21 +6,20 @@ shadows, and the paint on the elements, go on top of that.
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from mvoc.bridge.colour.spaces import Pixels
-from mvoc.engine.methods.carry.draw.adjust import adjusted_gain
+from mvoc.engine.methods.carry.draw.adjust import adjusted_gain, share_unchanged
 from mvoc.engine.methods.carry.draw.editor import PassEditor
 from mvoc.engine.methods.carry.draw.gains import KeyGains
 from mvoc.engine.methods.carry.parts import CAST, GRADE, OUTLINE, REMAINDER, KeyOnFrame
 from mvoc.engine.methods.carry.plate_grade import PlateGrade
-from mvoc.engine.methods.carry.ratios import lit
+from mvoc.engine.methods.carry.ratios import lit, times
 from mvoc.engine.methods.method import Method, Results, ShadowAdjustment
-from mvoc.engine.pixels.boxes import Box, PixelPatch
+from mvoc.engine.pixels.boxes import Box, PixelPatch, reframed
 from mvoc.engine.pixels.geometry import mapped, shift, stretch, warped
-from mvoc.engine.pixels.layers import Layers, frame_of, size_of
+from mvoc.engine.pixels.layers import Layers, frame_of, resized, size_of
 from mvoc.engine.pixels.passes import Passes
 
 # This function returns the adjustment to the shadow of a named element, for the key on a frame.
@@ -53,17 +52,16 @@ class CarriedFrame:
         self._on_holdout = gains.on_holdout()
 
     def passes(self) -> Passes:
-        return self._drawn(self.plain, {frame: x.patch for frame, x in self._casts.items()})
+        return self._drawn(self.plain, {frame: x.patch for frame, x in self._casts.items()}, 1)
 
     def adjusted(self, passes: Passes, adjustment: AdjustmentOf) -> Passes:
         """Draw the keys onto the passes that the adjusted method has made from `self.layers`."""
-        casts = {
-            frame: adjusted_gain(
-                x, self.layers.plate, self.plain, passes, partial(adjustment, frame)
-            )
-            for frame, x in self._casts.items()
-        }
-        return self._drawn(passes, casts)
+        casts, unchanged = {}, 1.0
+        for frame, gain in self._casts.items():
+            adjustments = {name: adjustment(frame, name) for name in gain.casts}
+            casts[frame] = adjusted_gain(gain, self.layers.plate, self.plain, passes, adjustments)
+            unchanged = min(unchanged, *map(share_unchanged, adjustments.values()))
+        return self._drawn(passes, casts, unchanged)
 
     def _painted(self) -> Pixels:
         plate = self._plate.copy()
@@ -71,34 +69,43 @@ class CarriedFrame:
             plate[box.slices] = lit(plate[box.slices], gain)
         return plate
 
-    def _drawn(self, passes: Passes, casts: dict[int, PixelPatch]) -> Passes:
+    def _drawn(self, passes: Passes, casts: dict[int, PixelPatch], mending: float) -> Passes:
+        """`mending` weights OUTLINE and REMAINDER, which suit only the key's own shadows."""
         editor = PassEditor(self.layers.plate, self._method.held_out(passes, self.layers))
         for frame, patch in casts.items():
-            weight = min(
-                self._keys[frame].weights[CAST + name] for name in self._casts[frame].casts
-            )
-            editor.light_floor(*self._gains.on_ground(patch, weight))
+            editor.light_floor(*self._gains.on_ground(*self._weighted(frame, patch)))
         editor.change_plate(self._plate, [patch.box for patch in self._on_plate])
         if self._on_holdout:
             editor.light_floor(*self._on_holdout)
         for name, on_element in self._on_elements.items():
             if on_element:
                 editor.light_element(name, *on_element)
-        self._mend(editor, OUTLINE)
+        self._mend(editor, OUTLINE, mending)
         self._grade(editor)
-        self._mend(editor, REMAINDER)
+        self._mend(editor, REMAINDER, mending)
         return editor.passes()
 
-    def _mend(self, editor: PassEditor, name: str) -> None:
+    def _weighted(self, frame: int, patch: PixelPatch) -> tuple[PixelPatch, float]:
+        """Return a key's cast and its weight. If its elements' weights differ, apply them here."""
+        cast, key = self._casts[frame], self._keys[frame]
+        weights = {name: key.weights[CAST + name] for name in cast.casts}
+        if (most := max(weights.values())) == min(weights.values()):
+            return patch, most
+        less = sum(cast.shares[name] * np.float32(most - each) for name, each in weights.items())
+        less = reframed(resized(np.asarray(less), cast.patch.box.size), cast.patch.box, patch.box)
+        return PixelPatch(patch.box, times(patch.pixels, most - less)), 1
+
+    def _mend(self, editor: PassEditor, name: str, amount: float) -> None:
         shrink = stretch(*np.divide(size_of(self._plate), self._full))
         for key in self._keys.values():
-            if isinstance(part := key.parts.get(name), PixelPatch) and key.weights[name]:
+            if isinstance(part := key.parts.get(name), PixelPatch) and amount * key.weights[name]:
                 box = mapped(part.box, shrink).within(frame_of(self._plate)) or frame_of(
                     self._plate
                 )
                 matrix = shift(-box.left, -box.top) @ shrink @ shift(*part.box[:2])
                 editor.add_to_comp(
-                    box, warped(part.pixels, matrix, box.size) * np.float32(key.weights[name])
+                    box,
+                    warped(part.pixels, matrix, box.size) * np.float32(amount * key.weights[name]),
                 )
 
     def _grade(self, editor: PassEditor) -> None:

@@ -1,5 +1,6 @@
 """Places one element's shadows and reflections from a key on another frame."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -69,8 +70,13 @@ class MovedCast:
         return np.multiply(self.footing.stand[:2], self.size / self.footing.stand.size)
 
     @property
+    def travel(self) -> float:
+        """The distance that the element has moved across the frame since the key, in its sizes."""
+        return math.dist(self.footing.stand[:2], self.cast.stand[:2]) / self.cast.stand.size
+
+    @property
     def is_still(self) -> bool:
-        return self.footing.stand == self.cast.stand and self.footing.likeness > 0.999
+        return not self.travel and self.footing.likeness > 0.999
 
     @cached_property
     def lookup(self) -> Lookup | None:
@@ -90,13 +96,12 @@ class MovedCast:
             return self
         arms = lookup.positions.reshape(-1, 2) - stand[:2]
         arm, old_arm = (np.average(arms, axis=0, weights=each.ravel()) for each in weights)
-        travel = np.hypot(*np.subtract(self.footing.stand[:2], stand[:2])) / stand.size
-        most, swing = _MOST_PERSPECTIVE * travel * np.hypot(*arm), old_arm - arm
+        most, swing = _MOST_PERSPECTIVE * self.travel * np.hypot(*arm), old_arm - arm
         swing *= min(most / (np.hypot(*swing) + 1e-9), 1)
         shear = np.eye(3)
         shear[:2, :2] += np.outer(swing, arm) / (arm @ arm + (_SHORTEST * stand.size) ** 2)
         about_foot = shift(stand.x, stand.y) @ shear @ shift(-stand.x, -stand.y)
-        return replace(self, to_key=about_foot @ self.to_key) if travel else self
+        return replace(self, to_key=about_foot @ self.to_key) if self.travel else self
 
     def painted(self, plate: Pixels, seed: GrainSeed | None) -> PixelPatch:
         """Return the key's cast on this frame."""

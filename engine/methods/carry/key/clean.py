@@ -23,8 +23,10 @@ _DETAIL_BLUR, _OPACITY_BLUR = 1.2, 3
 _FLAT = 0.003
 # Opacity rises from 0 to 1 as the share of the detail that is hidden rises between these.
 _HIDES = 0.2, 0.8
-# It also rises as the gain on the plate rises between these. So much is no light, but a paint-out.
+# Opacity also rises as the gain on the plate rises between these. Such a gain is a paint-out of
+# something dark, which may have no detail to lose.
 _COVERS = 1, 1.5
+# An opaque area is kept only if its opacity somewhere averages this much over seven pixels.
 _SOLID = 0.6
 
 

@@ -64,14 +64,11 @@ class KeyDivider:
         self._is_ground = _inside(layers.ground()[..., 0])
         self._backing = Backing(layers.plate, neighbour.plate, self._is_ground > 0)
         self._drawn = floor_gain(layers, passes, frame_of(layers.plate))
-        self._on_floor = self._missed_on_floor()
+        self._on_floor = filled(self._missed, self._is_ground)
         self._is_paint = plate_paint(self._floor_change(has_paint))
         self._paint_share = self._enlarged(self._is_paint)
-        # Under paint, an element casts what it casts around that paint.
-        kept = self._drawn * has_paint
-        change = self._drawn + self._on_floor - kept
-        cast = filled(change, 1 - self._paint_share) if self._bodies else 0 * change
-        self._cast, self._uncast = _rounded(kept + cast), change - cast
+        self._cast = self._cast_on_floor(has_paint) if self._bodies else self._drawn
+        self._uncast = self._drawn + self._on_floor - self._cast
 
     def paints(self) -> Iterator[tuple[str, Part]]:
         for name in self._bodies:
@@ -102,16 +99,17 @@ class KeyDivider:
         """Return a matte of the pixels that hold more than one layer, and of the holdout."""
         return np.asarray((1 - self._is_ground) * (self._plate_shows > 0), np.float32)
 
-    def _missed_on_floor(self) -> Pixels:
-        """Return what the method missed on the floor, with a guess where the floor is hidden."""
-        missed = filled(self._missed, self._is_ground)
-        if not self._bodies:
-            return missed
-        # Just under an element's edge, continue the key's shadow itself, or a light gap would open
-        # there. Further in, the method knows better what is cast.
-        continued = filled(self._drawn + self._missed, self._is_ground) - self._drawn
+    def _cast_on_floor(self, has_paint: bool) -> Pixels:
+        """Return the elements' gain on the floor, with a guess where that is hidden or painted."""
+        known = self._is_ground * (1 - self._paint_share)
+        by_method = self._drawn + filled(self._missed, known)
+        # Under paint, and just under an element's edge, continue the key's own shadow, or a gap
+        # would open there. Further under an element, the method knows better what is cast.
+        continued = filled(self._drawn + self._missed, known)
         near = soft(self._is_ground, _UNDER_EDGE * max(x.size for x in self._bodies.values()))
-        return missed + times(continued - missed, np.minimum(5 * near, 1) * (1 - self._is_ground))
+        share = np.minimum(5 * near, 1) * (1 - self._is_ground)
+        share = share * (1 - self._paint_share) + self._paint_share * (not has_paint)
+        return _rounded(by_method + times(continued - by_method, share))
 
     def _on_element(self, name: str) -> Iterator[tuple[str, Part]]:
         rgba, body = self._passes.elements[name], self._bodies[name]
@@ -168,6 +166,7 @@ class KeyDivider:
             opacity=small(self._opacity),
             missed=small((self._missed != 0).any(axis=2) * self._is_ground) > 0,
             solid=small(self._plate_shows) < 0.5,
+            shows=small(self._layers.ground()[..., 0]) > 0.5,
             stands=[Stand(*np.multiply(Stand.of(x), zoom)) for x in self._bodies.values()],
         )
 

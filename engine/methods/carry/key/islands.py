@@ -23,9 +23,9 @@ _ANGLE = 0.15
 # A core is a fleck of the method's own effect if it lies in it, and its area is below this share
 # of the element's.
 _FLECK = 0.1
-# A core is cast if the method explains this share of it, or if it starts this many element sizes
-# from a foot.
-_EXPLAINED, _BELOW = 0.8, 0.2
+# A core is a reflection if it starts within _BELOW element sizes of a foot, and the method explains
+# the share _EXPLAINED of it.
+_BELOW, _EXPLAINED = 0.3, 0.85
 
 
 class FloorChange(NamedTuple):
@@ -37,8 +37,9 @@ class FloorChange(NamedTuple):
     opacity: Pixels
     # This mask marks where the key differs from the method's picture.
     missed: np.ndarray
-    # This mask marks the elements.
+    # These masks mark the elements, and the plate that neither they nor the holdout cover.
     solid: np.ndarray
+    shows: np.ndarray
     stands: list[Stand]
 
 
@@ -58,7 +59,7 @@ def plate_paint(change: FloorChange) -> np.ndarray:
     """Return a mask of the changes that belong to the plate. The elements cast the others."""
     smooth = soft(change.gain, 1)
     level = abs(smooth).max(axis=2)
-    changed = (change.missed | (level > _STRONG)) & ~change.solid
+    changed = (change.missed | (level > _STRONG)) & change.shows
     labels = _cores(level, changed)
     if not change.stands or not labels.any():
         return np.asarray(changed)
@@ -113,7 +114,7 @@ def _describe(labels: np.ndarray, gain: Pixels, change: FloorChange) -> list[_Co
 
 def _are_cast(cores: list[_Core], stands: list[Stand], shape: tuple[int, ...]) -> np.ndarray:
     size = max(stand.size for stand in stands)
-    is_cast = np.array([_is_attached(x, stands) or x.explained > _EXPLAINED for x in cores])
+    is_cast = np.array([_is_attached(core, stands) for core in cores])
     # Shadows are grey, or have the colour of those that touch the elements.
     touching = [np.minimum(core.tone, 0) for core, x in zip(cores, is_cast, strict=True) if x]
     tones = -np.ones(3), np.sum([np.zeros(3), *touching], axis=0)
@@ -140,7 +141,8 @@ def _is_attached(core: _Core, stands: list[Stand]) -> bool:
     is_behind = core.opacity > 0.5 and is_above_foot and core.furthest > _ATTACHED * stand.size
     # A reflection starts faintly, so its core lies a little way below the foot.
     is_below = np.hypot(*(core.points - stand[:2]).T).min() < _BELOW * stand.size
-    return bool(is_below or (core.nearest < max(_TOUCH * stand.size, 2) and not is_behind))
+    is_reflection = is_below and core.explained > _EXPLAINED
+    return bool(is_reflection or (core.nearest < max(_TOUCH * stand.size, 2) and not is_behind))
 
 
 def _is_shade(core: _Core, tones: tuple[np.ndarray, ...]) -> bool:

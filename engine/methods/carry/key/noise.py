@@ -14,7 +14,9 @@ from mvoc.engine.methods.carry.ratios import energy, grey, times
 from mvoc.engine.pixels.filters import soft
 from mvoc.engine.pixels.layers import resized, size_of
 
+# Detail is split into this many octaves.
 _BANDS = 4
+# This is one 8-bit code value.
 _CODE = 1 / 255
 # Noise below this is the rounding of half floats.
 _CLEAN = 0.02 * _CODE
@@ -28,7 +30,6 @@ _AS_SEEN = np.eye(3) / 3 + np.tile([0.25, 0.65, 0.1], (3, 1)) * 2 / 3
 _BROAD = 8
 _MOST_SAMPLES = 200_000
 # Detail is removed if its energy is below this many times that of the noise.
-
 _DOUBT = 2.5
 
 

@@ -43,7 +43,7 @@ def movement(now: dict[str, SurfaceView], key: dict[str, SurfaceView]) -> float:
         1 - likeness(now[name], view.stand, view) if name in now else 1
         for name, view in key.items()
     ]
-    return max(shares, default=0)
+    return 1 if now.keys() - key.keys() else max(shares, default=0)
 
 
 def _flowed(start: Stand, now: SurfaceView, before: SurfaceView) -> Stand:

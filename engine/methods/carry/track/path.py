@@ -36,7 +36,7 @@ def join_runs(
 ) -> dict[str, Matrix]:
     """Return arrays with a row for each frame that the key reaches, in order.
 
-    They are SEEN, MOVED, FRAME_TRUST, and under each cast's name its `Footing` as six columns.
+    They are MOVED, FRAME_TRUST, and under each cast's name its `Footing` as six columns.
     """
     names, parts = tracked_parts(stored), load_parts(stored)
     frames = sorted([key, *(frame for run in runs for frame in run.frames)])
@@ -57,7 +57,7 @@ def join_runs(
     # Each part counts by how much it changes the picture. One that is out of frame does not count.
     weights = seen * [_strength(parts[name]) for name in names]
     frame_trust = 1 - np.sum(weights * (1 - trust), axis=1) / (weights.sum(axis=1) + 1e-9)
-    return joined | {SEEN: seen, MOVED: moved, FRAME_TRUST: frame_trust}
+    return joined | {MOVED: moved, FRAME_TRUST: frame_trust}
 
 
 def _path(footings: list[Footing | None], lifts: Matrix, key_index: int) -> Matrix:

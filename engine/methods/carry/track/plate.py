@@ -25,11 +25,14 @@ from mvoc.engine.pixels.layers import Layers, Matrix, frame_of, resized, size_of
 _SIDE = 1024
 # The tracker uses the features on the paint, and adds the nearest others until it has _ENOUGH.
 _ENOUGH, _FEWEST, _MOST = 60, 8, 300
+_CLEARANCE = np.ones((7, 7))
 _SEARCH, _WINDOW, _AGREEMENT = 24, 21, 1
 # A feature is dropped if its error is above this share of its contrast, as that of mere grain is.
 _MOST_ERROR = 0.55
 # A correction is ignored below this, so that grain cannot shake the paint under a locked camera.
 _STILL = 0.25
+# The camera has moved only if that leaves less than this share of the difference between frames.
+_REAL_MOVE = 0.9
 # Trust falls from 1 to 0 as the plate differs from the key's by between these display values.
 _MISMATCH = 0.04, 0.1
 
@@ -46,7 +49,7 @@ class PlateView(NamedTuple):
         size, ground = size_of(layers.plate), layers.ground()
         small = scaled_size(size, min(_SIDE / max(size), 1))
         plate, covered = resized(layers.plate, small), resized(ground, small)
-        clear = cv2.erode((covered > 0.99).astype(np.uint8), np.ones((7, 7)))
+        clear = cv2.erode((covered > 0.99).astype(np.uint8), _CLEARANCE)
         glimpse = Glimpse.of(plate, covered)
         # Compress the highlights, so that they keep some features.
         shown = to_display(np.asarray(plate / (1 + np.maximum(plate, 0) / 2), np.float32))
@@ -58,7 +61,20 @@ def camera_step(now: PlateView, before: PlateView) -> Matrix:
     camera = Camera()
     for view in (before, now):
         camera.follow(view.glimpse)
-    return camera.to_first
+    if np.array_equal(camera.to_first, np.eye(3)):
+        return camera.to_first
+    # Grain on a plain plate can look like a small move, so the step must make the views more alike.
+    one, other = (cv2.GaussianBlur(view.codes, (0, 0), 1.5) for view in (now, before))
+    moved, unmoved = (
+        cv2.norm(
+            other,
+            _seen(one, step, frame_of(now.codes), cv2.BORDER_REPLICATE),
+            cv2.NORM_L1,
+            before.clear & now.clear,
+        )
+        for step in (camera.to_first, np.eye(3))
+    )
+    return camera.to_first if moved < _REAL_MOVE * unmoved else np.eye(3)
 
 
 class PlateTracker:
@@ -73,18 +89,18 @@ class PlateTracker:
         self._area = Box.covering(*around.min(axis=0), *around.max(axis=0)).grown(_SEARCH)
         self._area = self._area.within(whole) or whole
 
-    def follow(self, now: PlateView, step: Matrix, last: Matrix) -> tuple[PlateTrack, float]:
-        """Track one more frame. Also return the share of the paint's box that is in frame."""
+    def follow(self, now: PlateView, step: Matrix, last: Matrix) -> PlateTrack:
+        """Track one more frame. `step` is the camera's, and `last` is the last frame's `to_key`."""
         grow = np.linalg.inv(self._shrink)
         guess = self._shrink @ last @ grow @ step
         is_locked = np.array_equal(step, np.eye(3))
         correction = self._correction(now, guess, _STILL if is_locked else 0)
         to_key = guess if correction is None else correction @ guess
-        inside = _seen(np.ones_like(now.clear), to_key, self._box).mean()
         trust = self._trust(now, to_key)
+        shows = _seen(cv2.dilate(now.clear, _CLEARANCE), to_key, self._box) * trust
         if is_locked and correction is None:
-            return PlateTrack(last, trust), float(inside)
-        return PlateTrack(grow @ to_key @ self._shrink / to_key[2, 2], trust), float(inside)
+            return PlateTrack(last, trust, shows)
+        return PlateTrack(grow @ to_key @ self._shrink / to_key[2, 2], trust, shows)
 
     def _correction(self, now: PlateView, guess: Matrix, least: float) -> Matrix | None:
         """Return the map that mends a guess, unless it moves the features less than `least`."""

@@ -38,8 +38,8 @@ from mvoc.engine.pixels.threads import map_ahead
 
 _RUN_FRAMES = 32
 # These arrays have a row for each frame of a run. TRUST and SEEN have a column for each tracked
-# part. SEEN is the share of the part that is in frame. MOVED is how far the silhouettes have
-# changed since the key, as a share of their area.
+# part. SEEN is 0 if the part is not on the frame, and at most 1. MOVED is how far the silhouettes
+# have changed since the key, as a share of their area.
 TRUST, SEEN, MOVED = "trust", "seen", "moved"
 
 
@@ -83,7 +83,7 @@ class _Sighting(NamedTuple):
 def track_run(
     footage: LayerSource, run: TrackRun, parts: Arrays, before: Arrays, on_progress: OnProgress
 ) -> Analysis:
-    """Track the parts over a run. `before` holds the run before it, or the key's own tracks."""
+    """Track the parts over a run. `before` holds the run before it, or is empty."""
     names, start = tracked_parts(parts), run.frames[0] - run.frames.step
     read = partial(_views, footage, any(kind_of(name) == PLATE for name in names))
     # Read in rising order, as a movie is slow to read backwards.
@@ -117,6 +117,10 @@ def _views(footage: LayerSource, needs_plate: bool, frame: int) -> _Views:
     return _Views(surfaces, PlateView.of(layers) if needs_plate else None)
 
 
+def _in_frame(track: PlateTrack) -> float:
+    return float(track.shows.mean() / (track.trust.mean() + 1e-6))
+
+
 class _Tracker:
     """Follows every tracked part of one key, a frame at a time."""
 
@@ -139,8 +143,8 @@ class _Tracker:
             for name, tracker in self._plates.items():
                 earlier = last.get(name)
                 start = earlier.to_key if isinstance(earlier, PlateTrack) else np.eye(3)
-                track, inside = tracker.follow(now.plate, step, start)
-                found[name] = _Sighting(track, float(track.trust.mean()), inside)
+                track = tracker.follow(now.plate, step, start)
+                found[name] = _Sighting(track, float(track.trust.mean()), _in_frame(track))
         return found
 
     def _follow_surface(

@@ -109,6 +109,20 @@ def test_keys_blend_without_a_pop_and_a_middle_key_works_both_ways(tmp_path, ren
     assert 0.05 < min(np.diff(gains[3:9])) < max(np.diff(gains[3:9])) < 0.16
 
 
+def test_paint_on_both_keys_is_steady_though_the_second_sees_only_part_of_it(tmp_path, render):
+    stage = Stage(tmp_path, frames=6, size=SIZE)
+    for frame in stage.frames:
+        holdout = np.zeros((*SIZE[::-1], 3))
+        holdout[:30, 110:140] = frame == 1006
+        write(tmp_path / f"post/post.{frame}.exr", holdout)
+    keys = {frame: stage.truth(frame) for frame in (1001, 1006)}
+    keys[1001][SIGN] *= 0.4
+    keys[1006][8:26, 90:110] *= 0.4
+    out = render(stage.shot("--holdout", tmp_path / "post", keys=keys))
+    gain = read_pass(out, "comp", 1005) / stage.plate(1005)
+    assert [gain[12:22, x : x + 8].mean() for x in (96, 118)] == pytest.approx([0.4] * 2, abs=0.02)
+
+
 def test_the_amount_and_adjustments_act_on_the_carried_shadow(tmp_path, render):
     stage = Stage(tmp_path, size=SIZE)
     shot, spur = stage.shot(keys={1001: with_spur(stage, 1001)[0]}), with_spur(stage, 1003)[1]
