@@ -200,7 +200,8 @@ def resolve(chosen: SettingOverrides, model_defaults: SettingOverrides | None = 
     if METHODS[settings.method].needs_model:
         return settings
     # Reset the settings that the method does not use, so they cannot change the render's identity.
-    return Settings(**settings.model_dump(include={*GENERAL}))
+    general = settings.model_dump(include={*GENERAL} & chosen.keys() | {"method"})
+    return Settings(**general | {"finish": "frame" if settings.finish == "frame" else "light"})
 
 
 def flag(name: str) -> str:

@@ -67,9 +67,11 @@ class Cast(NamedTuple):
     stand: Stand
     # This is the gain that the method drew in the paint's box.
     drawn: Pixels
-    # These two small pictures cover the whole frame. `territory` is 1 where the plate's change is
-    # this element's doing, and `ground` is the logarithm of the plate.
+    # These small pictures cover the whole frame. `territory` is 1 where the plate's change is this
+    # element's doing. `misled` is 1 where the method took paint on the plate for something cast.
+    # `ground` is the logarithm of the plate.
     territory: Pixels
+    misled: Pixels
     ground: Pixels
 
 

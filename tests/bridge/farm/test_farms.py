@@ -91,7 +91,8 @@ def test_slurm_renders_by_diffusion_with_a_task_killed(slurm, by_diffusion, rend
     assert {tuple(asked[name]) for name in on_gpu} == {("gpu", "gres:gpu:1")}
     busy_task(out, "window_1005_to_1012")[2].kill()
     state, detail = ended(out)
-    assert (state, "3 of 6 tasks done; window_1005_to_1012 0: " in detail) == ("failed", True)
+    # The carry needs only the first window, so its task is done too.
+    assert (state, "4 of 7 tasks done; window_1005_to_1012 0: " in detail) == ("failed", True)
     cli(*command, "--chunk", 12)
     assert set(slurm_jobs(out, "%T")) == {"check", "window_1005_to_1012", "frames", "finish"}
     assert ended(out).state == "done"

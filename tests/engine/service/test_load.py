@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
-from support import Stage, job_for, results
+from support import Stage, job_for, results, wait_for
 
 from mvoc.bridge.base.errors import InputError, MvocError
 from mvoc.bridge.base.frames import FrameRange
@@ -60,8 +60,7 @@ def vandalise(box):
         line._socket.send_multipart(messages.encode(huge))
         assert "huge" not in [each.title for each in client.jobs()]
         # The reply may arrive before the event for the reconnect, which the next request reads.
-        client.jobs()
-        assert line._handshakes == 2
+        wait_for(lambda: client.jobs() is not None and line._handshakes == 2)
     with (
         closing(Connection(line.endpoint, keys.new_secret())) as stranger,
         pytest.raises(MvocError, match="does not admit you"),

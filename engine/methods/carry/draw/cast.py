@@ -68,6 +68,9 @@ def cast_gain(
     shares = {name: share / known for name, share in shares.items()}
     pictures = resized(painted, grid.size), then, resized(drawn, grid.size)
     weight = _weight([*casts.values()], [*shares.values()], layers, grid, *pictures)
+    # What the method drew in place of paint on the plate is wrong on every frame.
+    for name, each in casts.items():
+        weight = np.maximum(weight, each.misled(grid) * shares[name])
     gain = times(painted - drawn, resized(weight, grid.box.size))
     return CastGain(PixelPatch(grid.box, gain), casts, shares)
 

@@ -129,6 +129,9 @@ class MovedCast:
         own = lookup.take(self.cast.territory, self.key_frame, extend=True)
         return own * self._inside(lookup, _BORDER)
 
+    def misled(self, grid: Grid) -> Pixels:
+        return self._on(grid, self.to_key).take(self.cast.misled, self.key_frame)
+
     def ground_change(self, grid: Grid, ground: Pixels) -> Pixels:
         """Return the gain from the ground under the cast to the ground that it had on the key."""
         # Read both in the same way, so that they are equal to the bit while nothing moves.

@@ -28,6 +28,8 @@ _HIDES = 0.2, 0.8
 _COVERS = 1, 1.5
 # An opaque area is kept only if its opacity somewhere averages this much over seven pixels.
 _SOLID = 0.6
+# A pixel is a speck if its change lies this far outside that of its neighbours, in display values.
+_SPECK = 0.1
 
 
 class CleanKey(NamedTuple):
@@ -43,7 +45,8 @@ class CleanKey(NamedTuple):
 
 def clean_key(key: Pixels, comp: Pixels, paste: Pixels, ground: np.ndarray) -> CleanKey:
     """Clean a key against `comp`, the method's picture. `ground` is a mask of the bare plate."""
-    shown, base = to_display(key), to_display(comp)
+    base = to_display(comp)
+    shown = base + _despeckled(to_display(key) - base)
     noise = measure_noise(shown - base, base, shown, ground)
     difference = _cleaned(shown - base, noise)
     kept = _feathered(stands_out(difference, base, noise, ~ground | (comp != paste).any(axis=2)))
@@ -61,6 +64,13 @@ def clean_key(key: Pixels, comp: Pixels, paste: Pixels, ground: np.ndarray) -> C
     picture = comp + (from_display(result) - from_display(base))
     edited = np.sqrt(energy(result - to_display(paste))) > noise.level + 1e-4
     return CleanKey(picture, to_log(picture) - to_log(comp), opacity, _feathered(edited))
+
+
+def _despeckled(difference: Pixels) -> Pixels:
+    """Remove lone pixels, such as a firefly or a NaN on the key's frame. Thin lines are kept."""
+    ring = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
+    among_others = difference.clip(cv2.erode(difference, ring), cv2.dilate(difference, ring))
+    return np.asarray(np.where(abs(difference - among_others) > _SPECK, among_others, difference))
 
 
 def _cleaned(difference: Pixels, noise: Noise) -> Pixels:

@@ -11,6 +11,7 @@ from mvoc.bridge.colour.spaces import Pixels
 from mvoc.engine.methods.carry.key.clean import CleanKey
 from mvoc.engine.methods.carry.key.frozen_grain import without_added_grain
 from mvoc.engine.methods.carry.key.islands import FloorChange, distance_to, plate_paint
+from mvoc.engine.methods.carry.key.noise import connected
 from mvoc.engine.methods.carry.key.paint import Backing, cut_paint
 from mvoc.engine.methods.carry.lookup import scaled_size
 from mvoc.engine.methods.carry.parts import (
@@ -24,7 +25,14 @@ from mvoc.engine.methods.carry.parts import (
     Part,
     Stand,
 )
-from mvoc.engine.methods.carry.ratios import filled, floor_gain, times, to_log, unpremultiplied
+from mvoc.engine.methods.carry.ratios import (
+    energy,
+    filled,
+    floor_gain,
+    times,
+    to_log,
+    unpremultiplied,
+)
 from mvoc.engine.methods.carry.rim import fit_rim
 from mvoc.engine.pixels.body import body_of
 from mvoc.engine.pixels.filters import ramp, soft
@@ -88,12 +96,13 @@ class KeyDivider:
         backing = self._backing._replace(picture=painted.plate)
         # The method's own effect is included, as the carry removes it where the key has none.
         reach = (self._cast != 0).any(axis=2) | (drawn != 0).any(axis=2)
+        misled = self._misled(drawn)
         for name, territory in self._territories().items():
             body, share = self._bodies[name], resized(territory, self._size)
             gain, blur = times(self._cast, share), max(_CAST_DETAIL * body.size, 1.5)
             if paint := cut_paint(gain, opacity * share, backing, blur, reach & (share > 0)):
                 own = times(drawn, share)[paint.box.slices]
-                yield CAST + name, Cast(paint, Stand.of(body), own, territory, ground)
+                yield CAST + name, Cast(paint, Stand.of(body), own, territory, misled, ground)
 
     def edges(self) -> Pixels:
         """Return a matte of the pixels that hold more than one layer, and of the holdout."""
@@ -102,14 +111,20 @@ class KeyDivider:
     def _cast_on_floor(self, has_paint: bool) -> Pixels:
         """Return the elements' gain on the floor, with a guess where that is hidden or painted."""
         known = self._is_ground * (1 - self._paint_share)
-        by_method = self._drawn + filled(self._missed, known)
+        by_method = self._drawn + _extended(self._missed, known)
         # Under paint, and just under an element's edge, continue the key's own shadow, or a gap
         # would open there. Further under an element, the method knows better what is cast.
-        continued = filled(self._drawn + self._missed, known)
+        continued = _extended(self._drawn + self._missed, known)
         near = soft(self._is_ground, _UNDER_EDGE * max(x.size for x in self._bodies.values()))
         share = np.minimum(5 * near, 1) * (1 - self._is_ground)
         share = share * (1 - self._paint_share) + self._paint_share * (not has_paint)
         return _rounded(by_method + times(continued - by_method, share))
+
+    def _misled(self, drawn: Pixels) -> Pixels:
+        """Return a small matte of what the method drew only because the plate was painted."""
+        method, key = (np.sqrt(energy(resized(x, self._small))) for x in (drawn, self._cast))
+        is_extra = connected(method > 2 * key + _SHADED[0] / 2, self._is_paint)
+        return np.minimum(3 * soft(is_extra.astype(np.float32), 4), 1)
 
     def _on_element(self, name: str) -> Iterator[tuple[str, Part]]:
         rgba, body = self._passes.elements[name], self._bodies[name]
@@ -198,6 +213,14 @@ class KeyDivider:
 def _inside(matte: Pixels) -> Pixels:
     """Return 1 where a matte is solid, but not on its edge, where other layers mix in."""
     return cv2.erode((matte > 0.99).astype(np.uint8), np.ones((3, 3))).astype(np.float32)
+
+
+def _extended(gain: Pixels, known: Pixels) -> Pixels:
+    """Fill a gain as `filled` does, but take the first two pixels from their neighbours alone."""
+    share = np.asarray(cv2.blur(known, (5, 5)), np.float32)
+    nearby = times(np.asarray(cv2.blur(times(gain, known), (5, 5)), np.float32), 1 / (share + 1e-6))
+    reached = np.maximum(known, ramp(share, 0.02, 0.1))
+    return filled(nearby + times(gain - nearby, known), reached)
 
 
 def _rounded(gain: Pixels) -> Pixels:

@@ -85,15 +85,17 @@ def stands_out(cleaned: Pixels, comp: Pixels, noise: Noise, near: np.ndarray) ->
     Outside the mask `near`, an area must also be plain to see. Compression and image models make a
     few errors that are far above their usual ones, and those must not be carried as paint.
     """
-    size, seeds = np.sqrt(energy(cleaned)), np.zeros_like(near)
-    left = _typical(size, noise.level, noise.quiet)
+    size, fine, broad = (np.sqrt(energy(soft(cleaned, blur))) for blur in (0, 1, _BROAD))
+    left, seeds = _typical(size, noise.level, noise.quiet), np.zeros_like(near)
     margin = min(_PLAIN_TO_SEE, _OUTLIERS * float(noise.level.mean()))
     # A noisy key has usually been through a display view, and says little about values above 1.
     on_display = cleaned if noise.is_absent else np.minimum(comp + cleaned, 1) - np.minimum(comp, 1)
     seen = np.asarray(cv2.transform(on_display, _AS_SEEN), np.float32)
-    for blur, least in ((1, np.maximum(7 * left, 3 * noise.level)), (_BROAD, None)):
-        strength = np.sqrt(energy(soft(cleaned, blur)))
-        least = 4 * _typical(strength, noise.level, noise.quiet) if least is None else least
+    scales = (
+        (1, fine, np.maximum(7 * left, 3 * noise.level)),
+        (_BROAD, broad, 4 * _typical(broad, noise.level, noise.quiet)),
+    )
+    for blur, strength, least in scales:
         is_plain = np.sqrt(energy(soft(seen, blur))) > least + margin + _CODE / 2
         seeds |= (strength > least + _CODE / 2) & (near | is_plain)
     return connected(size > 2 * left + _CLEAN, seeds)

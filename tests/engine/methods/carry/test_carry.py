@@ -5,6 +5,7 @@ import pytest
 from support import Stage, assert_passes_rebuild, cli, put_aside, read_pass, report, results, write
 
 from mvoc.bridge.base.frames import FrameRange
+from mvoc.bridge.shot.settings import resolve
 from scripts.footage.painted import PaintedShot, kept
 
 SIZE = (160, 96)
@@ -145,6 +146,11 @@ def test_the_amount_and_adjustments_act_on_the_carried_shadow(tmp_path, render):
     assert lighter == pytest.approx(whole / 2, abs=0.07)
     assert darkening("nudged", adjust={"shadow.direction": look["direction"] + 2}) > 0.9 * whole
     assert darkening("turned", adjust={"shadow.direction": look["direction"] + 120}) < 0.25
+
+
+def test_the_papers_preset_turns_the_carry_off_only_for_a_model():
+    assert resolve({"preset": "paper"}).carry == 0
+    assert resolve({"preset": "paper", "method": "fit"}) == resolve({})
 
 
 def test_a_reused_look_carries_no_paint_and_says_so(tmp_path, render):
