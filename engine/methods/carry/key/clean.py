@@ -28,8 +28,8 @@ _HIDES = 0.2, 0.8
 _COVERS = 1, 1.5
 # An opaque area is kept only if its opacity somewhere averages this much over seven pixels.
 _SOLID = 0.6
-# A pixel is a speck if its change lies this far outside that of its neighbours, in display values.
-_SPECK = 0.1
+# A speck's change lies this far outside that of the pixels around it, in display values.
+_SPECK = 0.04
 
 
 class CleanKey(NamedTuple):
@@ -46,7 +46,7 @@ class CleanKey(NamedTuple):
 def clean_key(key: Pixels, comp: Pixels, paste: Pixels, ground: np.ndarray) -> CleanKey:
     """Clean a key against `comp`, the method's picture. `ground` is a mask of the bare plate."""
     base = to_display(comp)
-    shown = base + _despeckled(to_display(key) - base)
+    shown, spots = _despeckled(to_display(key), base)
     noise = measure_noise(shown - base, base, shown, ground)
     difference = _cleaned(shown - base, noise)
     kept = _feathered(stands_out(difference, base, noise, ~ground | (comp != paste).any(axis=2)))
@@ -56,6 +56,7 @@ def clean_key(key: Pixels, comp: Pixels, paste: Pixels, ground: np.ndarray) -> C
     opacity = np.maximum(_opacity(in_key, to_log(paste), noise.quiet), covers) * kept
     # The edges of any light look a little opaque, so keep only the areas that are so throughout.
     opacity *= connected(opacity > 0, cv2.blur(opacity, (7, 7)) > _SOLID)
+    opacity = np.maximum(opacity, spots * kept)
     if not noise.is_absent:
         # Opaque paint has detail of its own, which must not be mistaken for a change in the
         # footage's. So only the noise that the key has in plain areas is taken out of it.
@@ -66,11 +67,23 @@ def clean_key(key: Pixels, comp: Pixels, paste: Pixels, ground: np.ndarray) -> C
     return CleanKey(picture, to_log(picture) - to_log(comp), opacity, _feathered(edited))
 
 
-def _despeckled(difference: Pixels) -> Pixels:
-    """Remove lone pixels, such as a firefly or a NaN on the key's frame. Thin lines are kept."""
-    ring = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
+def _despeckled(key: Pixels, comp: Pixels) -> tuple[Pixels, Pixels]:
+    """Remove the key's specks, such as a firefly or a NaN. Thin lines are kept.
+
+    Also return a matte of the comp's own specks that the key lacks, which are painted out.
+    """
+    difference, ring = key - comp, np.pad(np.zeros((3, 3), np.uint8), 1, constant_values=1)
     among_others = difference.clip(cv2.erode(difference, ring), cv2.dilate(difference, ring))
-    return np.asarray(np.where(abs(difference - among_others) > _SPECK, among_others, difference))
+    in_key, in_comp = (
+        energy(np.asarray(x - cv2.medianBlur(x, 3), np.float32)) for x in (key, comp)
+    )
+    # Resampling spreads a bad pixel over 2×2 at most. The median keeps the middle of a larger dot.
+    is_speck = np.minimum(energy(difference - among_others), in_key + in_comp) > _SPECK**2
+    spots = cv2.dilate((is_speck & (in_comp > in_key)).view(np.uint8), np.ones((3, 3)))
+    result = key + times(
+        among_others - difference, (is_speck & (in_key >= in_comp)).astype(np.float32)
+    )
+    return result, spots.astype(np.float32)
 
 
 def _cleaned(difference: Pixels, noise: Noise) -> Pixels:
