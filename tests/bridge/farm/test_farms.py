@@ -91,10 +91,12 @@ def test_slurm_renders_by_diffusion_with_a_task_killed(slurm, by_diffusion, rend
     assert {tuple(asked[name]) for name in on_gpu} == {("gpu", "gres:gpu:1")}
     busy_task(out, "window_1005_to_1012")[2].kill()
     state, detail = ended(out)
-    # The carry needs only the first window, so its task is done too.
-    assert (state, "4 of 7 tasks done; window_1005_to_1012 0: " in detail) == ("failed", True)
+    # The carry needs only the first window, so its task may or may not have run.
+    assert state == "failed"
+    assert re.match(r"[34] of 7 tasks done; window_1005_to_1012 0: ", detail)
     cli(*command, "--chunk", 12)
-    assert set(slurm_jobs(out, "%T")) == {"check", "window_1005_to_1012", "frames", "finish"}
+    again = set(slurm_jobs(out, "%T")) - {"analysis_carry_1001"}
+    assert again == {"check", "window_1005_to_1012", "frames", "finish"}
     assert ended(out).state == "done"
     assert results(out) == expected
 

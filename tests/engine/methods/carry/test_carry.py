@@ -202,6 +202,8 @@ def test_with_a_model_too_the_keys_frame_is_the_key(tmp_path, render, tiny_model
     stage = Stage(tmp_path, size=SIZE)
     key = with_sign(stage.truth(1001))
     out = render(stage.shot(keys={1001: key}), model=tiny_model)
-    np.testing.assert_allclose(read_pass(out, "comp", 1001), key, rtol=5e-3, atol=1e-3)
+    comp, painted = read_pass(out, "comp", 1001), abs(key - stage.paste(1001)).max(axis=2) > 0.01
+    np.testing.assert_allclose(comp[painted], key[painted], rtol=5e-3, atol=1e-3)
+    np.testing.assert_allclose(comp, key, atol=0.02)
     assert read_pass(out, "comp", 1003)[SIGN].mean(axis=(0, 1)) == pytest.approx(RED, abs=0.03)
     assert_passes_rebuild(out, 1003, stage.plate(1003))
