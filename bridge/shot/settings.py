@@ -201,7 +201,8 @@ def resolve(chosen: SettingOverrides, model_defaults: SettingOverrides | None = 
         return settings
     # Reset the settings that the method does not use, so they cannot change the render's identity.
     general = settings.model_dump(include={*GENERAL} & chosen.keys() | {"method"})
-    return Settings(**general | {"finish": "frame" if settings.finish == "frame" else "light"})
+    general["finish"] = "frame" if settings.finish == "frame" else "light"
+    return Settings(**general)
 
 
 def flag(name: str) -> str:

@@ -26,11 +26,12 @@ from mvoc.bridge.work.score import SCORE_NAMES_BY_GAP
 from scripts.benchmarks.common import saved
 
 DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
-# Each method has a row label and settings. Only plain `fit` is given the key.
+# Each method has a row label and settings. Only plain `fit` is given the key. The carry is off,
+# since carry_scores.py measures it.
 METHODS: dict[str, tuple[str, SettingOverrides]] = {
     "paste": ("`paste`", {"method": "paste"}),
     "poisson": ("`poisson`", {"method": "poisson"}),
-    "fit": ("`fit`", {"method": "fit"}),
+    "fit": ("`fit`", {"method": "fit", "carry": 0}),
     "auto-key": ("`fit --auto-key`", {"method": "fit", "auto_key": True}),
 }
 # Each of the paper's clips has these objects, back to front.
@@ -135,7 +136,7 @@ def row(label: str, figures: Figures) -> str:
 
 def method_rows(bench: Bench, method: str, shots: list[Path], with_paper: bool) -> Iterator[str]:
     """Yield the table rows for a method, or for a model if `method` is not in METHODS."""
-    label, settings = METHODS.get(method, (f"`--model {method}`", {"model": method}))
+    label, settings = METHODS.get(method, (f"`--model {method}`", {"model": method, "carry": 0}))
     keyed = method == "fit" or "model" in settings
     judged = [
         judge(shot, bench.render(truth_shot(shot, keyed), settings) / "comp") for shot in shots
@@ -155,7 +156,7 @@ def look_rows(bench: Bench, shots: list[Path]) -> Iterator[str]:
         frames = describe(shot)[1]
         early = FrameRange.starting(frames.first, frames.count // 2)
         late = FrameRange(first=early.last + 1, last=frames.last)
-        whole = bench.render(truth_shot(shot, keyed=True), {})
+        whole = bench.render(truth_shot(shot, keyed=True), {"carry": 0})
         look = bench.render(truth_shot(shot, keyed=True, frames=early), {})
         borrowed = bench.render(truth_shot(shot, keyed=False, frames=late), {"look": str(look)})
         of_whole.append(judge_part(shot, whole / "comp", late, bench.folder()))
