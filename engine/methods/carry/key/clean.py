@@ -1,4 +1,4 @@
-"""Removes from a key all that is not paint: its noise, and any grade of the whole frame."""
+"""Removes from a key the noise that is not paint, and finds where its paint is opaque."""
 
 from typing import NamedTuple
 
@@ -49,7 +49,7 @@ def clean_key(key: Pixels, comp: Pixels, paste: Pixels, ground: np.ndarray) -> C
     shown, spots = _despeckled(to_display(key), base)
     noise = measure_noise(shown - base, base, shown, ground)
     difference = _cleaned(shown - base, noise)
-    kept = _feathered(stands_out(difference, base, noise, ~ground | (comp != paste).any(axis=2)))
+    kept = feathered(stands_out(difference, base, noise, ~ground | (comp != paste).any(axis=2)))
     result = base + times(difference, kept)
     in_key = to_log(key)
     covers = ramp(grey(in_key - to_log(comp)), *_COVERS) * ground
@@ -64,7 +64,7 @@ def clean_key(key: Pixels, comp: Pixels, paste: Pixels, ground: np.ndarray) -> C
         result += times(denoised(shown, plain, noise.bands) - result, opacity)
     picture = comp + (from_display(result) - from_display(base))
     edited = np.sqrt(energy(result - to_display(paste))) > noise.level + 1e-4
-    return CleanKey(picture, to_log(picture) - to_log(comp), opacity, _feathered(edited))
+    return CleanKey(picture, to_log(picture) - to_log(comp), opacity, feathered(edited))
 
 
 def _despeckled(key: Pixels, comp: Pixels) -> tuple[Pixels, Pixels]:
@@ -90,7 +90,7 @@ def _cleaned(difference: Pixels, noise: Noise) -> Pixels:
     return difference if noise.is_absent else denoised(difference, noise.level, noise.bands)
 
 
-def _feathered(mask: np.ndarray) -> Pixels:
+def feathered(mask: np.ndarray) -> Pixels:
     """Return a matte that is 1 on the mask, and falls to 0 within two pixels of it."""
     grown = cv2.dilate(mask.view(np.uint8), np.ones((3, 3)))
     return np.asarray(cv2.blur(grown.astype(np.float32), (3, 3)), np.float32)

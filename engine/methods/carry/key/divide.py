@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from mvoc.bridge.colour.spaces import Pixels
-from mvoc.engine.methods.carry.key.clean import CleanKey
+from mvoc.engine.methods.carry.key.clean import CleanKey, feathered
 from mvoc.engine.methods.carry.key.frozen_grain import without_added_grain
 from mvoc.engine.methods.carry.key.islands import FloorChange, distance_to, plate_paint
 from mvoc.engine.methods.carry.key.noise import connected
@@ -187,8 +187,7 @@ class KeyDivider:
 
     def _enlarged(self, mask: np.ndarray) -> Pixels:
         """Return a full-size matte that is 1 on a small mask, and soft just outside it."""
-        grown = cv2.dilate(mask.view(np.uint8), np.ones((3, 3))).astype(np.float32)
-        return resized(np.asarray(cv2.blur(grown, (3, 3)), np.float32), self._size)
+        return resized(feathered(mask), self._size)
 
     def _territories(self) -> dict[str, Pixels]:
         """Give each part of the plate to the element that shades it, or else to the nearest one."""
