@@ -59,6 +59,11 @@ MOST_LEAN = 0.7
 TOE_CELLS = 56
 # A toe lies within this share of the body's height from its lowest point, and a leg is this long.
 TOES, LEGS = (0.25, 0.15), 0.55
+# A hidden leg is drawn as the farthest toe that shows lies these shares of the nearest one's way
+# ahead of the body.
+HIDDEN_LEG = 0, 0.6
+# A figure has landed as its lift falls between these sizes.
+LANDED = 0.2, 0.1
 # A toe is the lowest point of the outline within this many sizes.
 TOE_WIDTH = 0.1
 # A body is upright, and so has legs, as its width over its height falls between these.
@@ -69,6 +74,9 @@ UPRIGHT = 1.0, 0.7
 WALK_STEP = 0.05
 # One frame's move counts as at most this many sizes. Specks in an empty matte hop much farther.
 LONGEST_HOP = 12
+# A walker's pace is averaged over this many frames, but is at most the second number of times its
+# foot's, so that it stops when the foot does.
+PACE_FRAMES, MOST_PACE = 8, 10
 # Its heading and the body's bulk are averaged over these distances in sizes. A step is about 1.
 HEADING_REACH, BULK_REACH = 0.8, 0.5
 # An element walks, and does not only sway, if it gains these shares of the distance that it covers.
@@ -81,9 +89,11 @@ PLANTED = 0.5, 0.8
 # A body stands this many times as far behind its lowest point as the middle of its toes is, when
 # it crosses the picture and when it walks in depth. Then the near leg often hides the far one.
 BEHIND_TOES = 0.7, 2.5
+# That adds at most this many sizes, since a long stride shows both of its feet.
+MOST_BEYOND_TOES = 0.05
 # A path is smoothed over about this many sizes. A foot that is nearer than the path gets the second
 # value as its weight. The last limits the smoothing, in sizes.
-PATH_REACH, TRUST_IN_NEAR_FOOT, MOST_SMOOTHING = 0.3, 0.3, 0.25
+PATH_REACH, TRUST_IN_NEAR_FOOT, MOST_SMOOTHING = 0.25, 0.2, 0.25
 # A stride moves the lowest point up and down by at most this many sizes.
 MOST_SWAY = 0.1
 # A slope between these comes from the outline's shape, and not from the ground under it.

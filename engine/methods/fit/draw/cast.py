@@ -66,7 +66,8 @@ class Caster:
     def sun(self, shadow: Shadow) -> PixelPatch | None:
         """Return the shadow's cover, scaled by the light's strength against that at the foot."""
         beam = Beam.of(shadow, self._view)
-        cover = self._cast(shadow, beam, self._balls, climbs=True)
+        leg = self._discs.hidden_leg(self._balls, self._view, self._ground, self._stance)
+        cover = self._cast(shadow, beam, np.hstack([self._balls, leg]), climbs=True)
         if cover is None or (self._is_flat(cover.box) and not beam.nearness):
             return cover
         return PixelPatch(cover.box, cover.pixels * self._depth_of_shadow(shadow, beam, cover.box))

@@ -71,7 +71,7 @@ class Balls:
         """Return the centres' x, y and z in the scene, and the radii, as four rows."""
         z = card_depth(self.x, view, ground, stance)
         z += min(ground.lean, priors.MOST_LEAN / view.tilt) * (self.body.foot[1] - self.y)
-        if planted := ground.feet * stance.planted * float(ramp(stance.lift, 0.2, 0.1)):
+        if planted := stance.planted * _on_feet(ground, stance):
             toe = ((view.foot[1] - self.toe) / view.tilt).clip(-self.body.size, self.body.size)
             z += planted * self.pull * (toe - z)
         # A ball that would sink into the ground slides towards the camera until it rests on it.
@@ -79,6 +79,29 @@ class Balls:
         # No ball comes more than half-way to the camera, since one behind it has no picture.
         centres = view.upright(self.x, self.y, np.minimum(z, resting).clip(-view.focal / 2))
         return np.vstack([centres, self.radius * (1 + centres[2] / view.focal)])
+
+    def hidden_leg(
+        self, standing: Pixels, view: Viewpoint, ground: Ground, stance: Stance
+    ) -> Pixels:
+        """Return the balls of a leg that the other hides, if all toes that show lead the body.
+
+        The hidden leg is a copy of the leading one, and lies as far behind the body.
+        """
+        ahead = self.toe[self.pull > 0.5] - view.foot[1]
+        if ahead.max(initial=0) <= 0:
+            return standing[:, :0]
+        share = ramp(ahead.min() / ahead.max(), *priors.HIDDEN_LEG) * _on_feet(ground, stance)
+        is_leg = self.pull > 0
+        x, y, z, radius = standing[:, is_leg]
+        far = np.maximum(2 * card_depth(self.x[is_leg], view, ground, stance) - z, z)
+        along_sight = (far - z) * (view.foot[0] - view.centre) / view.focal
+        leg = np.array([x + along_sight, y, far, radius * share], np.float32)
+        return leg[:, leg[3] > self.cell / 2]
+
+
+def _on_feet(ground: Ground, stance: Stance) -> float:
+    """Return 1 for a figure that stands on legs, and 0 for another body or one in the air."""
+    return ground.feet * float(ramp(stance.lift, *priors.LANDED))
 
 
 def card_depth(columns: Pixels, view: Viewpoint, ground: Ground, stance: Stance) -> Pixels:

@@ -1,6 +1,6 @@
 """Works out an element's `Stance` on each frame, from its outlines through the shot.
 
-Values are smoothed along the distance walked, and not over time. So the frame rate does not matter,
+Values are smoothed along the distance walked, and not over time. So the frame rate hardly matters,
 and the shadow of an element that stands still does not move.
 """
 
@@ -75,8 +75,9 @@ def _stances(seen: Outlines, jumps: Matrix) -> Matrix:
     lift, walk = (ground - seen.row) / seen.size - sway, _Walk(seen.column, ground, seen.size)
     across, in_depth = walk.headings()
     toes = np.where(seen.is_cut_below, _while_whole(seen.back, seen, otherwise=0), seen.back)
-    behind = 1 + np.subtract(priors.BEHIND_TOES, 1) @ [across, in_depth]
-    back = (seen.row - walk.path(ground - behind * toes * seen.size)) / seen.size + lift
+    beyond = toes * (np.subtract(priors.BEHIND_TOES, 1) @ [across, in_depth])
+    behind = toes + np.minimum(beyond, priors.MOST_BEYOND_TOES)
+    back = (seen.row - walk.path(ground - behind * seen.size)) / seen.size + lift
     slope = gaussian_filter1d(seen.slope * (1 - ramp(abs(seen.slope), *priors.STEEPEST_STANCE)), 1)
     planted = np.interp(across, (0, 1), priors.PLANTED[::-1])
     bulk = walk.smoothed(_while_whole(seen.bulk, seen, otherwise=1))
@@ -89,7 +90,10 @@ class _Walk:
     def __init__(self, columns: Matrix, rows: Matrix, sizes: Matrix) -> None:
         self._places, self._sizes = np.array([columns, rows / priors.TILT]), sizes
         moves = np.hypot(*np.diff(self._places)) / sizes[1:]
-        self._walked = np.cumsum([0, *np.minimum(moves, priors.LONGEST_HOP)])
+        moves = np.minimum(moves, priors.LONGEST_HOP)
+        # The lowest foot rushes ahead and then waits, while the body keeps a steady pace.
+        pace = np.minimum(gaussian_filter1d(moves, priors.PACE_FRAMES), priors.MOST_PACE * moves)
+        self._walked = np.cumsum([0, *pace])
         self._steps = np.arange(0, self._walked[-1] + 3 * priors.WALK_STEP, priors.WALK_STEP)
 
     def headings(self) -> Matrix:
