@@ -15,7 +15,7 @@ HOSTS = ("nuke", "hiero", "resolve", "blender")
 
 setup(
     name="mvoc",
-    version="0.4.0",
+    version="0.5.0",
     description="Make one frame of a composite look right, and the whole shot follows.",
     long_description=Path("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
