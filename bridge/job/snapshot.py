@@ -40,7 +40,7 @@ class InputSnapshot(Value):
 
     @property
     def model_digest(self) -> str:
-        return _digest([each.digest for each in self.model.values()] or None)
+        return model_digest(self.model)
 
     def identity(self, job: Job) -> str:
         """Return a digest of the job's shot, settings, inputs and model, and of mvoc's version."""
@@ -100,6 +100,10 @@ class InputSnapshot(Value):
         if current.model_digest != self.model_digest:
             cause = f"{model.folder}: is not the model that the render was started with."
             raise InputError(cause, "Install the same one on both machines.")
+
+
+def model_digest(model: ModelFingerprints) -> str:
+    return _digest([each.digest for each in model.values()] or None)
 
 
 def input_files(job: Job) -> list[Path]:

@@ -13,6 +13,7 @@ from mvoc.bridge.job.job import Job
 from mvoc.bridge.job.plan import PlanStep
 from mvoc.bridge.job.snapshot import InputSnapshot
 from mvoc.bridge.models.locate import Model
+from mvoc.bridge.shot.settings import Device
 from mvoc.bridge.work.base import BaseWork
 from mvoc.bridge.work.inpaint import Inpaint
 from mvoc.bridge.work.matte import TrackMatte
@@ -104,6 +105,14 @@ class FoundModel(Value):
     fingerprints: Annotated[dict[str, FileFingerprint], stored_as("stamps")]
 
 
+class PrepareModel(BaseWork):
+    """Asks for a model's files to be hashed, and for its empty prompt to be embedded."""
+
+    type: Literal["prepare_model"] = "prepare_model"
+    model: Model
+    device: Device
+
+
 class GetSystemInfo(BaseWork):
     """Asks for the engine's `SystemInfo`."""
 
@@ -119,5 +128,6 @@ class SystemInfo(Value):
 
 
 _SharedWork = Render | FindModel | GetSystemInfo
-Work = _SharedWork | MakePlan | ContactSheet | ShowFrame | TrackMatte | PinElement | Inpaint | Score
+_FootageWork = ShowFrame | TrackMatte | PinElement | Inpaint | Score
+Work = _SharedWork | _FootageWork | MakePlan | ContactSheet | PrepareModel
 WORK: TypeAdapter[Work] = TypeAdapter(Annotated[Work, Field(discriminator="type")])

@@ -24,6 +24,7 @@ _HANDLERS = {
     "matte": "mvoc.engine.matte.track:track_matte",
     "pin": "mvoc.engine.pin.run:pin_element",
     "inpaint": "mvoc.engine.key.make:make_key_picture",
+    "prepare_model": "mvoc.engine.prepare_model:prepare_model",
     "score": "mvoc.engine.score:score",
 }
 

@@ -11,7 +11,7 @@ from rig import composed, wait
 from support import cli, read, report, run, wait_for
 
 import mvoc
-from mvoc.ui.cli.commands.doctor import check_host
+from mvoc.ui.cli.commands.setup.doctor import check_host
 from mvoc.ui.host.self_test import USED, finished, last_verdict
 from mvoc.ui.host.specs import HOSTS
 from mvoc.ui.host.tickets import send_to_host

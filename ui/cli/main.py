@@ -21,29 +21,33 @@ COMMANDS = {
     "render": "Render a shot so that every frame matches its keys.",
     "submit": "Render on a farm: Slurm, Open Job Description or Deadline.",
     "jobs": "List or cancel jobs on the engine and the farm.",
+    "score": "Measure how steady a render is from frame to frame.",
+}
+SETUP_COMMANDS = {
+    "install": "Install the plugin in Nuke, Hiero, Resolve or Blender.",
+    "models": "List the models, or download one.",
+    "doctor": "Check the install, GPU, models, engine and hosts.",
     "connect": "Choose the shared engine or farm to use by default.",
     "engine": "Run an engine that other artists can render on.",
-    "score": "Measure how steady a render is from frame to frame.",
-    "install": "Install the plugin in Nuke, Hiero, Resolve or Blender.",
-    "doctor": "Check the install, GPU, models, engine and hosts.",
-    "models": "List the models, or download one.",
     "task": "Run one task of a submitted shot. A farm's workers do this.",
 }
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
+        return [*COMMANDS, *SETUP_COMMANDS]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
+        if cmd_name not in self.list_commands(ctx):
             return None
-        module = import_module(f"mvoc.ui.cli.commands.{cmd_name}")
+        folder = "commands" if cmd_name in COMMANDS else "commands.setup"
+        module = import_module(f"mvoc.ui.cli.{folder}.{cmd_name}")
         return cast(click.Command, getattr(module, cmd_name))
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl(list(COMMANDS.items()))
+        for title, commands in (("Commands", COMMANDS), ("Setting up", SETUP_COMMANDS)):
+            with formatter.section(title):
+                formatter.write_dl(list(commands.items()))
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

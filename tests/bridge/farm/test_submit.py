@@ -22,9 +22,9 @@ DEADLINE_FILES = Path(__file__).parent / "deadline"
 
 @pytest.fixture(autouse=True)
 def no_new_engines(engine, monkeypatch):
-    for module in ("bridge.client.remote", "ui.cli.commands.task"):
+    for module in ("bridge.client.remote", "ui.cli.commands.setup.task"):
         monkeypatch.setattr(f"mvoc.{module}.private_engine", lambda: nullcontext(engine))
-    monkeypatch.setattr("mvoc.ui.cli.commands.task.signal.signal", lambda *_: None)
+    monkeypatch.setattr("mvoc.ui.cli.commands.setup.task.signal.signal", lambda *_: None)
 
 
 def dry_run(shot, *flags, farm="deadline"):

@@ -8,20 +8,19 @@ from torch import Tensor
 
 from mvoc.bridge.base.errors import MvocError
 from mvoc.bridge.protocol.progress import OnProgress
-from mvoc.engine.devices import Gpu, OffloadLevel, choose_hardware, is_out_of_memory
-from mvoc.engine.methods.diffusion.backbones import i2vgen_parts, parts, resize, wan_parts
+from mvoc.engine.devices import Gpu, is_out_of_memory
+from mvoc.engine.methods.diffusion.backbones import parts, resize
 from mvoc.engine.methods.diffusion.backbones.backbone import Backbone, Take
-from mvoc.engine.methods.diffusion.cache import LatentCache
 from mvoc.engine.methods.diffusion.estimate import forecast, passes_per_window
 from mvoc.engine.methods.diffusion.memory import MemoryPlan, Workload, plan_memory
 from mvoc.engine.methods.diffusion.sampling.guidance import stored_share, texts_of
 from mvoc.engine.methods.diffusion.windows.clips import ClipMaker, WindowRequest, model_size
+from mvoc.engine.methods.diffusion.windows.installed import InstalledModel
 from mvoc.engine.methods.diffusion.windows.run import WindowRun
 from mvoc.engine.methods.method import Analysis, Workspace
 
 T = TypeVar("T")
 
-FAMILIES = {"i2vgen": i2vgen_parts.FAMILY, "wan": wan_parts.FAMILY}
 # The forecast comes before any matte is read, and assumes that they cover this share of the crop.
 _USUAL_COVER = 0.2
 _SAMPLING = "the model ran out of memory, so it started again on a leaner plan."
@@ -35,13 +34,13 @@ class Generator:
         job = workspace.job
         assert job.model
         self._workspace, self._model, self._settings = workspace, job.model, job.settings
-        self._family = FAMILIES[job.model.family]
+        installed = InstalledModel(
+            job.model, workspace.model_digest, job.settings.device, workspace.cache
+        )
+        self._installed, self._family = installed, installed.family
         self._costs = self._family.costs(job.model.folder)
-        hardware = choose_hardware(job.settings.device, self._family.half)
-        self._hardware = hardware._replace(compiles=job.settings.compile)
-        self._card = Gpu.of(hardware.device)
-        setup = workspace.model_digest, hardware
-        self._cache = LatentCache(workspace.cache, torch.device(hardware.device), setup)
+        self._hardware = installed.hardware._replace(compiles=job.settings.compile)
+        self._card = Gpu.of(self._hardware.device)
         self._texts: dict[str, Tensor] = {}
         # Once a plan has run out of memory, later windows start from the one that replaced it.
         self._leaner: dict[MemoryPlan, MemoryPlan] = {}
@@ -62,7 +61,7 @@ class Generator:
     @torch.no_grad()
     def generate(self, request: WindowRequest, on_progress: OnProgress) -> Analysis:
         maker = ClipMaker(request.source, request.crop, self._costs.cell)
-        cache = self._cache.salted(self._hardware.compiles, self._workspace.threads)
+        cache = self._installed.cache.salted(self._hardware.compiles, self._workspace.threads)
         run = WindowRun(request, maker, cache, on_progress)
         stored = stored_share(self._settings, run.cover(self._costs.cell))
         work = Workload(self._costs, len(run.frames), maker.size, stored)
@@ -71,7 +70,7 @@ class Generator:
             plan = self._leaner[plan]
 
         def sample(plan: MemoryPlan) -> None:
-            self._texts = self._texts or self._cache.texts(texts_of(self._settings), self._embed)
+            self._texts = self._texts or self._installed.embedded(texts_of(self._settings))
             run.sample(self._backbone(work.frames, plan), plan)
 
         def decode(plan: MemoryPlan) -> Analysis:
@@ -115,12 +114,6 @@ class Generator:
             f"out of {self._hardware.device} memory, even on the leanest plan. Lower --resolution "
             f"(now {resolution}) or --window (now {self._model.window(self._settings)})."
         )
-
-    def _embed(self, texts: list[str]) -> dict[str, Tensor]:
-        # The text encoder runs once, so it visits a GPU a layer at a time and needs little room.
-        level = OffloadLevel.NONE if self._hardware.device == "cpu" else OffloadLevel.ENCODERS
-        hardware = self._hardware._replace(offload=level)
-        return parts.embed_texts(self._family, self._model.folder, hardware, texts)
 
     def _backbone(self, frames: int, plan: MemoryPlan) -> Backbone:
         job, digest = self._workspace.job, self._workspace.model_digest

@@ -19,7 +19,7 @@ from mvoc.engine.methods.diffusion.sampling.sampler import (
     reference_path,
     sample,
 )
-from mvoc.engine.methods.diffusion.windows.generate import FAMILIES
+from mvoc.engine.methods.diffusion.windows.installed import FAMILIES
 
 SETTINGS = resolve(
     {"model": "any", "steps": 2, "feature_ratio": 0.5, "guidance": 3, "inversion_steps": 2}

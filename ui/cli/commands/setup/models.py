@@ -6,8 +6,11 @@ from pathlib import Path
 import click
 
 from mvoc.bridge.base.errors import InputError
+from mvoc.bridge.client.client import private_engine
 from mvoc.bridge.models import locate
 from mvoc.bridge.models.catalogue import EDITORS, FETCHABLE, TRACKERS
+from mvoc.bridge.work.kinds import PrepareModel
+from mvoc.ui.cli.progress import ProgressDisplay
 
 
 @click.command()
@@ -17,6 +20,8 @@ def models(wanted: str | None) -> None:
     if wanted:
         click.echo(f"Fetching {wanted}: {FETCHABLE[wanted].licence}.")
         locate.fetch_model(wanted)
+        if wanted in locate.MODEL_NAMES:
+            _prepare(wanted)
     click.echo("For mvoc render --model:")
     for name in locate.MODEL_NAMES:
         _print_model(name, lambda x: locate.locate_model(x).folder)
@@ -26,6 +31,11 @@ def models(wanted: str | None) -> None:
     click.echo("For mvoc key --propose FILE --model:")
     for name in EDITORS:
         _print_model(name, locate.locate_key_model)
+
+
+def _prepare(name: str) -> None:
+    with private_engine() as engine, ProgressDisplay() as display:
+        engine.run(PrepareModel(model=locate.locate_model(name), device="auto"), display.show)
 
 
 def _print_model(name: str, find: Callable[[str], Path]) -> None:
