@@ -18,7 +18,8 @@ from mvoc.bridge.base import timecode
 from mvoc.bridge.base.errors import MvocError
 from mvoc.bridge.base.frames import FrameRange, frame_runs
 from mvoc.bridge.base.paths import url_to_path
-from mvoc.bridge.media.lineup import ElementSpec, FootageSpec, ShotSpec, line_up
+from mvoc.bridge.media.lineup.align import line_up
+from mvoc.bridge.media.lineup.specs import ElementSpec, FootageSpec, ShotSpec
 from mvoc.bridge.protocol import messages
 from mvoc.bridge.shot.footage import Movie, Sequence, Still
 from mvoc.bridge.shot.placement import Placement

@@ -1,10 +1,12 @@
 """The public API, which `import mvoc` gives. The command line, hosts and panel use it too."""
 
-from mvoc.bridge.api.footage import MatteResult, score, track_matte
+from mvoc.bridge.api.differences import Difference
+from mvoc.bridge.api.footage import MatteResult, key_screen, score, track_matte
 from mvoc.bridge.api.rendering import render, render_all, render_wedge
 from mvoc.bridge.api.result import RenderResult
 from mvoc.bridge.api.shots import add_key, export_key, new_shot
 from mvoc.bridge.api.submitting import submit, submit_all
+from mvoc.bridge.api.versions import compare, export
 from mvoc.bridge.base.errors import InputError, MvocError, Problem
 from mvoc.bridge.base.frames import FrameRange
 from mvoc.bridge.client.client import Client
@@ -12,7 +14,7 @@ from mvoc.bridge.client.remote import connect
 from mvoc.bridge.farm.farm import Farm
 from mvoc.bridge.farm.log import Submission
 from mvoc.bridge.farm.options import FarmOptions
-from mvoc.bridge.media.lineup import ElementSpec, FootageSpec, KeySpec
+from mvoc.bridge.media.lineup.specs import ElementSpec, FootageSpec, HoldoutSpec, KeySpec
 from mvoc.bridge.protocol.messages import Notice, Progress
 from mvoc.bridge.shot.methods import MethodSpec
 from mvoc.bridge.shot.shot import Shot
@@ -22,9 +24,10 @@ from mvoc.bridge.work.inpaint import Inpainter
 from mvoc.bridge.work.matte import Prompt
 
 __all__ = [
-    "Client", "ElementSpec", "Farm", "FarmOptions", "FootageSpec", "FrameRange", "Inpainter",
-    "InputError", "KeySpec", "MatteResult", "MethodSpec", "MvocError", "Notice", "Problem",
-    "Progress", "Prompt", "RenderResult", "Shot", "Submission", "Timeline", "TimelineOptions",
-    "add_key", "connect", "export_key", "new_shot", "read_timeline", "render", "render_all",
-    "render_wedge", "score", "submit", "submit_all", "track_matte",
+    "Client", "Difference", "ElementSpec", "Farm", "FarmOptions", "FootageSpec", "FrameRange",
+    "HoldoutSpec", "Inpainter", "InputError", "KeySpec", "MatteResult", "MethodSpec", "MvocError",
+    "Notice", "Problem", "Progress", "Prompt", "RenderResult", "Shot", "Submission", "Timeline",
+    "TimelineOptions", "add_key", "compare", "connect", "export", "export_key", "key_screen",
+    "new_shot", "read_timeline", "render", "render_all", "render_wedge", "score", "submit",
+    "submit_all", "track_matte",
 ]  # fmt: skip

@@ -1,4 +1,4 @@
-"""Operations on footage that need no shot: tracking a matte, and scoring steadiness."""
+"""Operations on footage that need no shot: making a matte, and scoring steadiness."""
 
 import os
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ from mvoc.bridge.base.frames import FrameRange
 from mvoc.bridge.base.paths import StrPath
 from mvoc.bridge.client.client import Client
 from mvoc.bridge.job.checks import with_studio_config
-from mvoc.bridge.media.lineup import FootageSpec, as_spec
+from mvoc.bridge.media.lineup.specs import FootageSpec, as_spec
 from mvoc.bridge.models.locate import DEFAULT_TRACKER
 from mvoc.bridge.protocol.progress import Listener
 from mvoc.bridge.shot.footage import Sequence, Still
@@ -40,19 +40,30 @@ def track_matte(
     frames: Frames | None = None,
     model: StrPath = DEFAULT_TRACKER,
     edge: int | None = None,
+    screen: bool = False,
     engine: Client | None = None,
     on_progress: Listener | None = None,
     **settings: Any,
 ) -> MatteResult:
-    """Track one object from clicks or a box. Only the settings ocio, view and device apply."""
+    """Track one object from clicks or a box. Only the settings ocio, view and device apply.
+
+    With `screen`, the footage is keyed, and the tracked object only clears the rigs around it.
+    """
     source, frames = as_spec(footage, FootageSpec), as_frames(frames)
     chosen = Settings(**validated(with_studio_config(as_overrides(settings))))
-    request = prepare_matte(source, frames, list(prompts), out, os.fspath(model), chosen, edge)
+    request = prepare_matte(
+        source, frames, list(prompts), out, os.fspath(model), chosen, edge, screen
+    )
     with local_engine(engine) as client:
         done = client.run(TrackMatte(request=request), on_progress)
     probed = request.source
     files = request.element, request.matte, request.review
     return MatteResult(probed.shot.frames, *files, probed.working_space, done.reused)
+
+
+def key_screen(footage: FootageSpec | StrPath, out: StrPath, **options: Any) -> MatteResult:
+    """Key a green or blue screen, with no model. The options are those of `track_matte`."""
+    return track_matte(footage, out, (), screen=True, **options)
 
 
 @explained()

@@ -39,20 +39,23 @@ class RenderResult:
     @cached_property
     def passes(self) -> dict[str, Sequence]:
         """Return each pass's image sequence by name, such as `comp` or `element/robot`."""
-        comp = self._comp()
+        is_padded = self._is_padded()
         names = pass_names(self.report.elements, bool(self.report.settings.get("split")))
-        others = {x: output_sequence(self.folder / x, ".exr", bool(comp.padding)) for x in names}
-        return others | {"comp": comp}
+        others = {x: output_sequence(self.folder / x, ".exr", is_padded) for x in names}
+        return others | {"comp": self._comp(is_padded)}
 
-    def _comp(self) -> Sequence:
-        """Find the comp's files. The report records neither their format nor their padding."""
-        folder = self.folder / (".mvoc/comp" if self.report.is_movie else "comp")
+    def _is_padded(self) -> bool:
+        """Look at the files, since a shot with a negative frame may have rendered only others."""
         first = self.report.frames[0][0]
-        for padded in (first >= 0, False):
-            for suffix in IMAGE_EXTENSIONS:
-                if (comp := output_sequence(folder, suffix, padded)).file(first).is_file():
-                    return comp
-        raise InputError(f"{folder}: frame {first} is missing. Render it again.")
+        short, long = (output_sequence(self.folder / "shadow", ".exr", x) for x in (False, True))
+        return first >= 0 and (long.file(first).is_file() or not short.file(first).is_file())
+
+    def _comp(self, is_padded: bool) -> Sequence:
+        """Find the comp's files, whose format the report does not record. They may be deleted."""
+        folder = self.folder / (".mvoc/comp" if self.report.is_movie else "comp")
+        formats = [output_sequence(folder, suffix, is_padded) for suffix in IMAGE_EXTENSIONS]
+        found = (x for frame in self.frames.numbers for x in formats if x.file(frame).is_file())
+        return next(found, formats[0])
 
 
 def _read_report(folder: Path) -> RenderReport:

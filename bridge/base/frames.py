@@ -58,6 +58,10 @@ class FrameRange(Value):
         first, last = max(self.first, other.first), min(self.last, other.last)
         return FrameRange(first=first, last=last) if first <= last else None
 
+    def beside(self, frame: int) -> int:
+        """Return the frame after this one, or else the one before it, or else the frame itself."""
+        return next((x for x in (frame + 1, frame - 1) if x in self), frame)
+
     def covers(self, other: "FrameRange") -> bool:
         return self.overlap(other) == other
 

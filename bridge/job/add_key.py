@@ -18,7 +18,8 @@ from mvoc.bridge.base.paths import absolute
 from mvoc.bridge.base.validation import validating
 from mvoc.bridge.colour.spaces import Colours
 from mvoc.bridge.job.checks import check_footage, with_studio_config
-from mvoc.bridge.media.lineup import FootageSpec, key_frame, read_fields
+from mvoc.bridge.media.lineup.align import key_frame
+from mvoc.bridge.media.lineup.specs import FootageSpec, read_fields
 from mvoc.bridge.shot import settings
 from mvoc.bridge.shot.footage import Sequence, Still, find_footage
 from mvoc.bridge.shot.shot import READ_FLAGS, Clip, ReadOptions
@@ -69,6 +70,9 @@ def write_key(path: Path, parsed: Timeline, cut: Cut, key: Clip, options: Timeli
         # Put the key's track below any titles. Results go above the key, and must not hide titles.
         index = len(tracks) if cut.position.below_track is None else cut.position.below_track
         document["tracks"]["children"].insert(index, json.loads(to_text(track)))
+    # A reused look would be rendered in place of the new key.
+    if len(parsed.cuts) == 1 and "look" in cut.shot.settings:
+        del document["metadata"]["mvoc"]["settings"]["look"]
     with atomic.atomic_path(path.resolve(), folder) as draft:
         draft.write_text(json.dumps(document, indent=2, ensure_ascii=False), encoding="utf-8")
         _check(parsed, parse_timeline(load_timeline(draft), path, options), cut, frame)
@@ -95,7 +99,9 @@ def _relink(old: dict[str, Any], item: Any, duration: Any) -> None:
 
 def _check(before: Timeline, after: Timeline, cut: Cut, frame: int) -> None:
     """Refuse an edit that changes more than the keys, or leaves footage that fails its checks."""
-    old, new = ([each.shot.replace(keys=()) for each in x.cuts] for x in (before, after))
+    old, new = (
+        [each.shot.replace(keys=(), settings={}) for each in x.cuts] for x in (before, after)
+    )
     shot = after.cut(cut.shot.name).shot if new == old else None
     if shot is None or set(shot.key_frames) != {*cut.shot.key_frames, frame}:
         raise InputError(f"{before.path}: a new track would change how it is read. {_BY_HAND}")

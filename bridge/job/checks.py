@@ -14,6 +14,7 @@ from mvoc.bridge.media.probe import probe_shot
 from mvoc.bridge.models.locate import MODEL_NAMES, Model, with_absolute_paths
 from mvoc.bridge.shot.look import Look, Lookbook, load_lookbook, split_target
 from mvoc.bridge.shot.methods import METHODS
+from mvoc.bridge.shot.notes import Note
 from mvoc.bridge.shot.settings import SettingOverrides, Settings, override, resolve
 from mvoc.bridge.shot.shot import PLATE, Clip, Element, Shot
 
@@ -107,12 +108,22 @@ def check_layer_names(shot: Shot, settings: Settings, problems: Problems) -> Non
     if outside := [frame for frame in shot.dialled_keys if frame not in shot.frames]:
         problems.add(f"the dialled key on frame {outside[0]} lies outside the shot. Remove it.")
     dialled = (pair for values in shot.dialled_keys.values() for pair in values.items())
-    for target, value in (*settings.adjust.items(), *dialled):
+    for entry in (*settings.adjust.items(), *dialled):
         with problems.collect():
-            if (owner := split_target(target)[0]) and owner not in shot.element_names:
-                problems.add(f"--adjust {target}: choose one of {', '.join(shot.element_names)}.")
-            # This raises if `target` is not one of a look's values, or `value` is invalid for it.
-            Look().adjusted(owner, {target: value})
+            _check_note(Note.of(*entry), shot, problems)
+    for name in {x for holdout in shot.holdouts for x in holdout.hides} - {*shot.element_names}:
+        problems.add(f"--hides {name}: choose one of {', '.join(shot.element_names)}.")
+
+
+def _check_note(note: Note, shot: Shot, problems: Problems) -> None:
+    if (owner := split_target(note.target)[0]) and owner not in shot.element_names:
+        problems.add(f"--adjust {note.target}: choose one of {', '.join(shot.element_names)}.")
+    if note.frames and not note.frames.overlap(shot.frames):
+        has = describe_frames(shot.frames.numbers)
+        problems.add(f"--adjust {note.target}: is for {note.frames}, and the shot has {has}.")
+    if not isinstance(note.amount, str):
+        # This raises if the amount is invalid for the value.
+        Look().adjusted(owner, {note.target: note.amount})
 
 
 def _check_matte(element: Element, headers: dict[str, Header], problems: Problems) -> None:

@@ -9,13 +9,13 @@ from mvoc.bridge.base import timecode
 from mvoc.bridge.base.frames import FrameRange
 from mvoc.bridge.base.limits import MAX_THREADS
 from mvoc.bridge.base.value import PortablePath, stored_as
-from mvoc.bridge.colour.spaces import Transform
 from mvoc.bridge.job.output_format import OutputFormat
 from mvoc.bridge.job.patch import Patch
 from mvoc.bridge.job.report import ColourSpaces
 from mvoc.bridge.media.probed import ProbedShot
 from mvoc.bridge.models.locate import Model
 from mvoc.bridge.shot.look import Lookbook
+from mvoc.bridge.shot.notes import Note, notes_in, plain_values
 from mvoc.bridge.shot.position import TimelinePosition
 
 
@@ -53,14 +53,18 @@ class Job(ProbedShot):
         output_format = self.patch.output_format or self.output_format
         return self.replace(out=self.patch.earlier, output_format=output_format, patch=None)
 
+    def notes_on(self, frame: int) -> list[tuple[Note, float]]:
+        """Return the notes that apply to a frame, each with its weight there."""
+        notes = notes_in(self.settings.adjust)
+        return [(x, weight) for x in notes if (weight := x.weight(frame, self.shot.frames))]
+
+    def is_adjusted(self, frame: int) -> bool:
+        changes = plain_values(self.settings.adjust), self.shot.dialled_keys, self.notes_on(frame)
+        return any(changes)
+
     def new_share(self, frame: int) -> float:
         """Return the share of a frame that is rendered anew, and not reused by `--patch`."""
         return self.patch.share(frame, self.shot.frames) if self.patch else 1
-
-    def quick_display(self, view: str | None = None) -> Transform:
-        """Return a fast, approximate display transform. `view` defaults to the shot's view."""
-        plate = self.plate_header.space
-        return self.colours.quick_display(plate, self.working_space, view or self.settings.view)
 
     def timecode(self, frame: int) -> str | None:
         """Return a frame's timecode, ignoring any retime, or None if the plate has no timecode."""

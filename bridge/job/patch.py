@@ -6,15 +6,19 @@ from mvoc.bridge.base.frames import FrameRange
 from mvoc.bridge.base.output_folder import STATE
 from mvoc.bridge.base.value import PortablePath, Value
 from mvoc.bridge.job.output_format import OutputFormat
+from mvoc.bridge.shot.shot import Shot
 
 PLATE_RECORD = f"{STATE}/plate.json"
 _LONGEST_BLEND = 4
 
 
 class PlateRecord(Value):
-    """A digest of the plate on each frame of a render, by which a patch knows it as its own."""
+    """A render's plate, by which a patch or an export finds it and knows it as the same."""
 
+    # This is a digest of the plate on each frame.
     frames: dict[int, str] = Field(default_factory=dict)
+    # This shot has only the plate, as it was read with the render's flags.
+    shot: Shot | None = None
 
 
 class Patch(Value):

@@ -64,7 +64,13 @@ class InputSnapshot(Value):
             and (str(job.patch.frames), [self.footage[x].digest for x in reused_files(job)]),
             "model": job.model and (self.model_digest, job.model.profile.model_dump()),
         }
-        return _digest(facts)
+        # These count only if they are used, so that stored jobs keep their identity.
+        treated = {x.name: x.model_dump(include={"treatment"}) for x in job.shot.elements}
+        additions = {
+            "treatments": {name: each for name, each in treated.items() if each},
+            "hides": {n: each.hides for n, each in enumerate(job.shot.holdouts) if each.hides},
+        }
+        return _digest(facts | {name: each for name, each in additions.items() if each})
 
     def plate_digest(self, job: Job, frame: int) -> str:
         """Return a digest of the plate's picture on one frame, whatever its file is called."""

@@ -7,7 +7,7 @@ from typing import Annotated, Self
 from mvoc.bridge.base.path_resolver import PathResolver
 from mvoc.bridge.base.value import Value, stored_as
 from mvoc.bridge.colour.config import BUILT_IN, ConfigFiles, find_config_files
-from mvoc.bridge.colour.spaces import Colours, Encoding
+from mvoc.bridge.colour.spaces import Colours, Encoding, Transform
 from mvoc.bridge.media.header import Header
 from mvoc.bridge.shot.settings import Settings
 from mvoc.bridge.shot.shot import Clip, Shot
@@ -69,6 +69,11 @@ class ProbedShot(Value):
             return Colours(name)
         files = files or ConfigFiles(path=Path(name))
         return Colours(str(self.at(files.path)), partial(files.apply_to, resolver=self.resolver))
+
+    def quick_display(self, view: str | None = None) -> Transform:
+        """Return a fast, approximate display transform. `view` defaults to the shot's view."""
+        plate = self.plate_header.space
+        return self.colours.quick_display(plate, self.working_space, view or self.settings.view)
 
     @cached_property
     def display(self) -> Encoding:

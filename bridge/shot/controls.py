@@ -7,6 +7,7 @@ from pydantic.fields import FieldInfo
 
 from mvoc.bridge.base.errors import InputError
 from mvoc.bridge.base.registry import Registry
+from mvoc.bridge.shot.notes import as_typed, by_frames
 from mvoc.bridge.shot.settings import EVERYDAY, SettingOverrides, Settings
 
 AUTO = "auto"
@@ -60,7 +61,7 @@ def overrides_from_controls(values: dict[str, Any]) -> SettingOverrides:
 def control_value(control: dict[str, Any], chosen: SettingOverrides) -> Any:
     value = chosen.get(control["name"])
     if isinstance(value, dict):
-        return ", ".join(f"{layer}={each:g}" for layer, each in value.items())
+        return ", ".join(as_typed(*entry) for entry in value.items())
     if value is None:
         return control["default"]
     return str(value) if control["kind"] == "text" else value
@@ -95,4 +96,4 @@ def _parse_per_layer(setting: str, text: str) -> dict[str, str]:
     pairs = [entry.rpartition("=") for entry in re.split(r"[,;]", text) if entry.strip()]
     if not all(layer.strip() for layer, _, _ in pairs):
         raise InputError(f"{setting} '{text}': write it like robot=0.5, plate=1.")
-    return {layer.strip(): value.strip() for layer, _, value in pairs}
+    return by_frames((layer.strip(), value.strip()) for layer, _, value in pairs)

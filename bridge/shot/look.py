@@ -1,5 +1,7 @@
 """Each element's grade, light, shadow and reflection. `docs/fit.md` explains every value."""
 
+import math
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -54,6 +56,8 @@ class Blend(Value):
     # The grain size is in pixels, since grain comes from the camera and not from the element.
     grain_size: Annotated[float, Field(ge=0, le=8)] = 0
     grain_colour: Share = 1
+    # This is the radius of the lens's disc, as a percentage of the frame's width.
+    defocus: Annotated[float, Field(ge=0, le=10)] = 0
 
 
 class Ground(Value):
@@ -127,7 +131,7 @@ class Look(Value):
         """Return `element`'s look with the values named `[ELEMENT.]GROUP.VALUE[.CHANNEL]` set."""
         # If two names refer to the same value, the more specific name wins.
         fields = self.model_dump(mode="json")
-        for target in sorted(adjustments, key=_specificity):
+        for target in sorted(adjustments, key=specificity):
             owner, group, name, channels = split_target(target)
             if owner in ("", element):
                 value: Any = adjustments[target]
@@ -189,6 +193,15 @@ def load_lookbook(given: Path) -> Lookbook:
     return book
 
 
+@cache
+def bounds_of(group: str, name: str) -> tuple[float, float]:
+    """Return the lowest and the highest that a value of a look may be."""
+    rules = type(getattr(Look(), group)).model_json_schema()["properties"][name]
+    rules = rules.get("prefixItems", [rules])[0]
+    lowest = rules.get("minimum", rules.get("exclusiveMinimum", -math.inf) + 1e-3)
+    return lowest, rules.get("maximum", math.inf)
+
+
 def split_target(target: str) -> tuple[str, str, str, list[int]]:
     """Split an `--adjust` name into element ("" for all), group, value and channel indices."""
     parts = target.split(".")
@@ -203,6 +216,6 @@ def split_target(target: str) -> tuple[str, str, str, list[int]]:
     return ".".join(owner), group, name, channels or all_channels
 
 
-def _specificity(target: str) -> tuple[bool, bool]:
+def specificity(target: str) -> tuple[bool, bool]:
     owner, _, _, channels = split_target(target)
     return bool(owner), len(channels) == 1

@@ -13,6 +13,7 @@ from mvoc.bridge.base.errors import InputError
 from mvoc.bridge.base.validation import flags_for, validating
 from mvoc.bridge.base.value import Value
 from mvoc.bridge.shot.methods import METHODS
+from mvoc.bridge.shot.notes import Adjustments, by_frames
 
 Ratio = Annotated[float, Field(ge=0, le=1)]
 StepIndex = Annotated[int, Field(ge=0)]
@@ -34,9 +35,10 @@ class Settings(Value):
     auto_key: bool = Field(
         default=False, description="With no key, grade towards the plate and add a contact shadow."
     )
-    adjust: dict[str, float] = Field(
+    adjust: Adjustments = Field(
         default_factory=dict,
-        description="Overrule a value of the look, such as shadow.length or robot.shadow.length.",
+        description="Overrule a value of the look, such as shadow.length or robot.shadow.length. "
+        "It may be a share, and for some frames: shadow.density=50%@1010-1020.",
     )
     carry: Ratio = Field(
         default=1, description="How much to carry of what the method misses in a key; 0 for none."
@@ -214,7 +216,7 @@ def override(stored: SettingOverrides, flags: SettingOverrides) -> SettingOverri
     chosen = stored | flags
     for name, value in flags.items():
         if isinstance(value, dict):
-            chosen[name] = stored.get(name, {}) | value
+            chosen[name] = by_frames([*stored.get(name, {}).items(), *value.items()])
     if "model" in flags and not METHODS[chosen.get("method", "fit")].needs_model:
         chosen["method"] = "diffusion"
     return chosen

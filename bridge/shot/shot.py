@@ -1,7 +1,7 @@
 """A shot as plain values: the plate, the layers above it, and its settings."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from enum import Enum
 from fractions import Fraction
 from pathlib import Path
@@ -19,6 +19,7 @@ from mvoc.bridge.shot.look import LookKeyframes
 from mvoc.bridge.shot.placement import Placement
 from mvoc.bridge.shot.settings import SettingOverrides
 from mvoc.bridge.shot.transform import ClipTransform
+from mvoc.bridge.shot.treatment import Treatment
 
 Role = Literal["plate", "element", "matte", "holdout", "depth", "key"]
 Alpha = Literal["none", "straight", "premultiplied"]
@@ -150,11 +151,26 @@ class DepthClip(Clip):
         return self.read_options.channel or UsualChannel.DEPTH
 
 
+class HoldoutClip(Clip):
+    """A matte of the plate's foreground. It hides the elements that it names, or else all."""
+
+    hides: tuple[str, ...] = Field(default=(), exclude_if=lambda names: not names)
+
+    @classmethod
+    def of(cls, clip: Clip, hides: Iterable[str] = ()) -> Self:
+        return cls(**(dict(clip) | {"hides": tuple(hides)}))
+
+    def is_over(self, element: str) -> bool:
+        return not self.hides or element in self.hides
+
+
 class Element(Value):
     name: Annotated[str, AfterValidator(_checked_name)]
     clip: Clip
     matte: Clip | None = None
     placement: Placement = Placement()
+    # An element with no treatment is stored without this key, as in the released formats.
+    treatment: Treatment = Field(default=Treatment(), exclude_if=lambda x: x == Treatment())
     # The editor's transforms: the clip's own first, then those of enclosing timelines.
     transforms: Annotated[tuple[ClipTransform, ...], stored_as("framings")] = ()
 
@@ -200,7 +216,7 @@ class Shot(Value):
     # inverse of these transforms, and the result's clip in the timeline gets the transforms back.
     transforms: Annotated[tuple[ClipTransform, ...], stored_as("framings")] = ()
     elements: tuple[Element, ...] = ()
-    holdouts: tuple[Clip, ...] = ()
+    holdouts: tuple[HoldoutClip, ...] = ()
     # A shot with no depth pass is stored without this key, as in the released formats.
     depth: DepthClip | None = Field(default=None, exclude_if=lambda depth: depth is None)
     keys: tuple[Clip, ...] = ()
@@ -234,6 +250,10 @@ class Shot(Value):
         return self.replace(keys=(), dialled_keys={})
 
     @property
+    def plate_only(self) -> "Shot":
+        return Shot(name=self.name, rate=self.rate, plate=self.plate)
+
+    @property
     def element_names(self) -> list[str]:
         return [element.name for element in self.elements]
 
@@ -261,7 +281,7 @@ class Shot(Value):
             each.replace(clip=next(clips), matte=each.matte and next(clips))
             for each in self.elements
         )
-        holdouts = tuple(next(clips) for _ in self.holdouts)
+        holdouts = tuple(HoldoutClip.of(next(clips), each.hides) for each in self.holdouts)
         depth = self.depth and DepthClip.of(next(clips))
         return self.replace(
             plate=plate, elements=elements, holdouts=holdouts, depth=depth, keys=tuple(clips)

@@ -11,8 +11,17 @@ from mvoc.bridge.shot.footage import Offline, Sequence, Still
 from mvoc.bridge.shot.placement import Placement
 from mvoc.bridge.shot.position import TimelinePosition
 from mvoc.bridge.shot.settings import SettingOverrides
-from mvoc.bridge.shot.shot import Clip, DepthClip, Element, ReadOptions, Shot, unique_name
+from mvoc.bridge.shot.shot import (
+    Clip,
+    DepthClip,
+    Element,
+    HoldoutClip,
+    ReadOptions,
+    Shot,
+    unique_name,
+)
 from mvoc.bridge.shot.transform import CROPS, ClipTransform
+from mvoc.bridge.shot.treatment import Treatment
 from mvoc.bridge.timeline import effects
 from mvoc.bridge.timeline.clock import overlap
 from mvoc.bridge.timeline.document import metadata_entry, mvoc_metadata, to_text
@@ -33,6 +42,10 @@ class Cut:
     notes: list[str] = field(default_factory=list)
     # These are the plate and every clip that overlaps it, with or without a role.
     clips: list[TimelineClip] = field(default_factory=list, compare=False, repr=False)
+
+
+def _with_role(tracks: list[FlatTrack], role: str) -> list[TimelineClip]:
+    return [clip for track in tracks if track.role == role for clip in track.clips]
 
 
 class CutReader:
@@ -62,9 +75,9 @@ class CutReader:
             plate=self._shot_clip(self._plate, self._span),
             transforms=transforms,
             elements=self._elements(tracks),
-            holdouts=tuple(self._plate_aligned_clips(tracks, "holdout")),
+            holdouts=tuple(self._holdouts(tracks)),
             depth=self._depth(tracks),
-            keys=tuple(self._plate_aligned_clips(tracks, "key")),
+            keys=tuple(self._plate_aligned(x, "key") for x in _with_role(tracks, "key")),
             dialled_keys=mvoc_metadata(self._plate.node).get("dials", {}),
             settings=settings,
         )
@@ -134,6 +147,7 @@ class CutReader:
             name=unique_name(clip.node.name, taken),
             clip=self._shot_clip(clip, self._frames_of(clip)),
             placement=Placement.model_validate(mvoc_metadata(clip.node).get("placement", {})),
+            treatment=Treatment.model_validate(mvoc_metadata(clip.node).get("treatment", {})),
             transforms=(*self._transforms(clip), *self._fades(clip)),
         )
 
@@ -151,18 +165,22 @@ class CutReader:
         return element.replace(clip=self._shot_clip(clip, kept), matte=self._shot_clip(matte, span))
 
     def _depth(self, tracks: list[FlatTrack]) -> DepthClip | None:
-        clips = list(self._plate_aligned_clips(tracks, "depth"))
+        clips = [self._plate_aligned(clip, "depth") for clip in _with_role(tracks, "depth")]
         if len(clips) > 1:
             name = self._plate.node.name
             self._faults.append(f"'{name}' has {len(clips)} depth clips over it. Keep only one.")
         return DepthClip.of(clips[0]) if clips else None
 
-    def _plate_aligned_clips(self, tracks: list[FlatTrack], role: str) -> Iterator[Clip]:
-        for clip in (clip for track in tracks if track.role == role for clip in track.clips):
-            self._check_aligned(clip, self._plate)
-            if role != "key" and (clip.head or clip.tail):
-                self._add_fault(clip, f"is a {role} clip, and has a transition")
-            yield self._shot_clip(clip, clip.span[:1] if role == "key" else self._frames_of(clip))
+    def _holdouts(self, tracks: list[FlatTrack]) -> Iterator[HoldoutClip]:
+        for clip in _with_role(tracks, "holdout"):
+            hides = mvoc_metadata(clip.node).get("hides", ())
+            yield HoldoutClip.of(self._plate_aligned(clip, "holdout"), hides)
+
+    def _plate_aligned(self, clip: TimelineClip, role: str) -> Clip:
+        self._check_aligned(clip, self._plate)
+        if role != "key" and (clip.head or clip.tail):
+            self._add_fault(clip, f"is a {role} clip, and has a transition")
+        return self._shot_clip(clip, clip.span[:1] if role == "key" else self._frames_of(clip))
 
     def _check_aligned(self, clip: TimelineClip, leader: TimelineClip) -> None:
         """Record a fault if `clip` has transforms that differ from those of `leader`."""

@@ -6,7 +6,7 @@ from typing import Any
 import opentimelineio as otio
 
 from mvoc.bridge.shot.footage import Sequence
-from mvoc.bridge.shot.shot import Clip, Shot
+from mvoc.bridge.shot.shot import Clip, HoldoutClip, Shot
 from mvoc.bridge.timeline.document import FORMAT, to_text
 
 
@@ -21,14 +21,18 @@ def shot_timeline(shot: Shot, folder: Path | None = None) -> Any:
     metadata = {"mvoc": {"format": FORMAT, "settings": shot.settings}}
     timeline = otio.schema.Timeline(shot.name, metadata=metadata)
     timeline.global_start_time = otio.opentime.RationalTime(shot.frames.first, rate)
-    placements = {element.name: element.placement for element in shot.elements}
+    elements = {element.name: element for element in shot.elements}
     for layer in shot.layers():
         name, role, clip = layer
         item = clip_item(shot.name if role == "plate" else name, clip, rate, folder)
         stored = item.metadata["mvoc"]
         stored["reading"] = clip.read_options.model_dump(exclude_defaults=True)
         if role == "element":
-            stored["placement"] = placements[name].model_dump(mode="json")
+            stored.update(
+                elements[name].model_dump(mode="json", include={"placement", "treatment"})
+            )
+        if isinstance(clip, HoldoutClip) and clip.hides:
+            stored["hides"] = list(clip.hides)
         if role == "plate" and shot.dialled_keys:
             dialled_keys = sorted(shot.dialled_keys.items())
             stored["dials"] = {str(frame): look for frame, look in dialled_keys}

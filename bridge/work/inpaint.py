@@ -5,15 +5,18 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from mvoc.bridge.base.digests import checksum
 from mvoc.bridge.base.errors import InputError, Problems
 from mvoc.bridge.base.frames import FrameRange
 from mvoc.bridge.base.paths import absolute
 from mvoc.bridge.base.value import Value, stored_as
-from mvoc.bridge.job.checks import check_request
+from mvoc.bridge.job.checks import check_request, with_studio_config
 from mvoc.bridge.job.job import Job
 from mvoc.bridge.job.prepare import resolve_shot
 from mvoc.bridge.models.locate import locate_key_model, locate_model, takes_instructions
-from mvoc.bridge.shot.settings import Device, Seed, StepCount
+from mvoc.bridge.shot.notes import plain_values
+from mvoc.bridge.shot.settings import Device, Seed, StepCount, resolve
+from mvoc.bridge.shot.shot import Clip, Shot
 from mvoc.bridge.timeline.cut import Cut
 from mvoc.bridge.work.base import BaseWork
 
@@ -49,11 +52,41 @@ class InpaintRequest(Value):
     job: Job
     path: Path
     inpainter: Inpainter | None = None
+    # If this is set, the engine remembers the picture by it, for `CheckKey`.
+    export_id: str | None = None
 
 
 class Inpaint(BaseWork):
     type: Literal["inpaint"] = "inpaint"
     request: Annotated[InpaintRequest, stored_as("order")]
+
+
+class CheckKey(BaseWork):
+    """Asks for a `KeyCheck` of the job's only key against a result that was exported."""
+
+    type: Literal["check_key"] = "check_key"
+    job: Job
+    export_id: str
+
+
+class KeyCheck(Value):
+    is_painted: bool
+
+
+def export_id(shot: Shot, frame: int) -> str:
+    return f"export_{checksum(f'{frame} {shot.model_dump_json()}'.encode())}"
+
+
+def has_result(shot: Shot) -> bool:
+    """Return whether a render of the shot would be more than the paste."""
+    return bool(shot.keys or shot.dialled_keys or any(map(shot.settings.get, ("look", "auto_key"))))
+
+
+def prepare_key_check(shot: Shot, key: Clip, exported_as: str) -> CheckKey:
+    colour = {name: value for name, value in shot.settings.items() if name == "ocio"}
+    keyed, settings = shot.plate_only.replace(keys=(key,)), resolve(with_studio_config(colour))
+    job = resolve_shot(keyed, settings, absolute("."), Problems())
+    return CheckKey(job=job, export_id=exported_as)
 
 
 def located(propose: bool | Inpainter) -> Inpainter | None:
@@ -66,19 +99,27 @@ def located(propose: bool | Inpainter) -> Inpainter | None:
     return propose.replace(model=folder)
 
 
-def prepare_picture(cut: Cut, frame: int, path: Path, propose: bool | Inpainter) -> Inpaint:
-    """Prepare a picture to start a key from, ignoring the shot's keys and look.
+def prepare_picture(
+    cut: Cut, frame: int, path: Path, propose: bool | Inpainter, is_paste: bool
+) -> Inpaint:
+    """Prepare a picture to start a key from: the shot's result, if it has one, or else the paste.
 
-    `propose` is False for the paste, True for the `fit` method's guess, or a model to paint with.
+    `propose` is True for the `fit` method's guess, or a model to paint with. Both ignore any keys.
     """
     if path.suffix.lower() not in KEY_FORMATS:
         raise InputError(f"{path}: give it a name that ends in one of {', '.join(KEY_FORMATS)}.")
-    shot, frames, problems = cut.shot.keyless, FrameRange.starting(frame, 1), Problems(cut.faults)
-    inpainter = located(propose)
+    frames, problems = FrameRange.starting(frame, 1), Problems(cut.faults)
+    is_result, inpainter = has_result(cut.shot) and not (propose or is_paste), located(propose)
     method = {"method": "fit", "auto_key": True} if propose is True else {"method": "paste"}
-    overrides = method | {"look": None, "format": "exr"}
-    settings, _ = check_request(shot, overrides, frames, locate_model, problems)
-    job = resolve_shot(shot, settings, path.parent, problems).replace(frames=frames)
+    shot, overrides = (cut.shot, {}) if is_result else (cut.shot.keyless, method | {"look": None})
+    settings, model = check_request(
+        shot, overrides | {"format": "exr"}, frames, locate_model, problems
+    )
+    # Notes apply on top of every key, so a key that showed them would get them twice.
+    settings = settings.replace(adjust=plain_values(settings.adjust))
+    job = resolve_shot(shot, settings, path.parent, problems)
+    job = job.replace(frames=frames, model=model if is_result else None)
     if path.exists() and any(map(path.samefile, job.footage_files())):
         raise InputError(f"{path}: is the shot's own footage. Choose another name.")
-    return Inpaint(request=InpaintRequest(job=job, path=absolute(path), inpainter=inpainter))
+    request = InpaintRequest(job=job, path=absolute(path), inpainter=inpainter)
+    return Inpaint(request=request.replace(export_id=export_id(shot, frame) if is_result else None))

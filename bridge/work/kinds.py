@@ -15,8 +15,10 @@ from mvoc.bridge.job.snapshot import InputSnapshot
 from mvoc.bridge.models.locate import Model
 from mvoc.bridge.shot.settings import Device
 from mvoc.bridge.work.base import BaseWork
-from mvoc.bridge.work.inpaint import Inpaint
-from mvoc.bridge.work.matte import TrackMatte
+from mvoc.bridge.work.compare import DrawComparison
+from mvoc.bridge.work.export import ExportComp
+from mvoc.bridge.work.inpaint import CheckKey, Inpaint
+from mvoc.bridge.work.matte import FindScreen, TrackMatte
 from mvoc.bridge.work.pin import PinElement
 from mvoc.bridge.work.preview import ShowFrame
 from mvoc.bridge.work.score import Score
@@ -128,6 +130,7 @@ class SystemInfo(Value):
 
 
 _SharedWork = Render | FindModel | GetSystemInfo
-_FootageWork = ShowFrame | TrackMatte | PinElement | Inpaint | Score
-Work = _SharedWork | _FootageWork | MakePlan | ContactSheet | PrepareModel
+_FootageWork = ShowFrame | TrackMatte | FindScreen | PinElement | Inpaint | CheckKey | Score
+_VersionWork = ContactSheet | ExportComp | DrawComparison
+Work = _SharedWork | _FootageWork | _VersionWork | MakePlan | PrepareModel
 WORK: TypeAdapter[Work] = TypeAdapter(Annotated[Work, Field(discriminator="type")])

@@ -1,4 +1,4 @@
-"""A request to the engine to track a matte from prompts, which are an artist's clicks and boxes."""
+"""A request to the engine to key a screen, or to track a matte from clicks and boxes."""
 
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -13,7 +13,8 @@ from mvoc.bridge.base.value import Value, stored_as
 from mvoc.bridge.colour.spaces import Colours
 from mvoc.bridge.job.passes import output_sequence
 from mvoc.bridge.media.header import Header
-from mvoc.bridge.media.lineup import FootageSpec, ShotSpec, line_up
+from mvoc.bridge.media.lineup.align import line_up
+from mvoc.bridge.media.lineup.specs import FootageSpec, ShotSpec
 from mvoc.bridge.media.probe import probe_shot
 from mvoc.bridge.media.probed import ProbedShot
 from mvoc.bridge.models.locate import locate_tracker
@@ -67,9 +68,11 @@ class Prompt(Value):
 class MatteRequest(Value):
     # The footage is the plate of a shot that has no other layers.
     source: ProbedShot
-    model: Path
+    # The tracking model is None if there are no prompts.
+    model: Path | None
+    screen: bool = False
     # Tracking runs forwards and backwards from the first prompt's frame.
-    prompts: tuple[Prompt, ...] = Field(min_length=1)
+    prompts: tuple[Prompt, ...]
     # The matte may be soft for this many pixels on each side of its outline. If this is None, the
     # engine chooses a width in proportion to the picture's size.
     edge: int | None = Field(ge=1, le=MAX_EDGE)
@@ -109,6 +112,17 @@ class TrackMatte(BaseWork):
     request: Annotated[MatteRequest, stored_as("order")]
 
 
+class FindScreen(BaseWork):
+    """Asks whether the plate of a shot is obviously on a screen. The answer is a `FoundScreen`."""
+
+    type: Literal["find_screen"] = "find_screen"
+    source: ProbedShot
+
+
+class FoundScreen(Value):
+    colour: str | None
+
+
 def prepare_matte(
     footage: FootageSpec,
     frames: FrameRange | None,
@@ -117,6 +131,7 @@ def prepare_matte(
     model: str,
     settings: Settings,
     edge: int | None = None,
+    screen: bool = False,
 ) -> MatteRequest:
     """Check the inputs and make the request. Only the settings ocio, view and device matter."""
     out = absolute(out)
@@ -124,18 +139,22 @@ def prepare_matte(
     colours, problems = Colours(settings.ocio), Problems()
     headers = probe_shot(shot, colours, problems)
     prompts = [prompt.resolved(shot.frames.first) for prompt in prompts]
-    _check_prompts(prompts, shot.frames, headers.get(shot.plate.source), problems)
+    if prompts or not screen:
+        _check_prompts(prompts, shot.frames, headers.get(shot.plate.source), problems)
+    if screen and edge:
+        problems.add("--edge is not for --screen, which finds the edge's own softness.")
     if frames and isinstance(shot.plate.footage, Still):
         problems.add(f"{shot.plate.footage.path}: is a still. Leave out --frames.")
     with problems.collect():
         colours.check_view(settings.view)
     with problems.collect():
-        folder = locate_tracker(model)
+        folder = locate_tracker(model) if prompts else None
     problems.raise_if_any()
     with validating(flags=flags_for(["edge"])):
         return MatteRequest(
             source=ProbedShot.of(shot, settings, headers, colours),
             model=folder,
+            screen=screen,
             prompts=tuple(sorted(prompts, key=lambda prompt: prompt.kind == "exclude")),
             edge=edge,
             out=out,
@@ -146,7 +165,10 @@ def _check_prompts(
     prompts: list[Prompt], frames: FrameRange, header: Header | None, problems: Problems
 ) -> None:
     if all(prompt.kind == "exclude" for prompt in prompts):
-        problems.add("say what to track, with --click X,Y on the object or a --box round it.")
+        problems.add(
+            "say what to track, with --click X,Y on the object or a --box round it.",
+            "To key a green or blue screen, give --screen alone.",
+        )
     boxed = [prompt.frame for prompt in prompts if prompt.kind == "box"]
     for prompt in prompts:
         if prompt.frame not in frames.numbers:

@@ -30,7 +30,8 @@ def prepare_pin(shot: Shot, name: str, frame: int) -> PinElement:
     # The tracker avoids the elements that are cut out of the plate, and needs no others.
     in_plate = (x for x in shot.elements if x.clip.footage == shot.plate.footage and x.name != name)
     colour = {key: value for key, value in shot.settings.items() if key == "ocio"}
-    needed = shot.keyless.replace(elements=(*in_plate, element), settings=colour)
+    holdouts = tuple(each.replace(hides=()) for each in shot.holdouts)
+    needed = shot.keyless.replace(elements=(*in_plate, element), holdouts=holdouts, settings=colour)
     job = resolve_shot(needed, resolve(with_studio_config(colour)), absolute("."), Problems())
     return PinElement(job=job, element=name, frame=frame)
 

@@ -10,7 +10,8 @@ from mvoc.bridge.base.value import stored_as
 from mvoc.bridge.colour.spaces import Colours
 from mvoc.bridge.job.checks import with_studio_config
 from mvoc.bridge.job.report import REPORT, RenderReport
-from mvoc.bridge.media.lineup import FootageSpec, ShotSpec, line_up
+from mvoc.bridge.media.lineup.align import line_up
+from mvoc.bridge.media.lineup.specs import FootageSpec, ShotSpec
 from mvoc.bridge.media.probe import probe_shot
 from mvoc.bridge.media.probed import ProbedShot
 from mvoc.bridge.shot.settings import Settings

@@ -9,6 +9,7 @@ import av
 import numpy as np
 from av.video.reformatter import ColorRange
 
+from mvoc.bridge.base.frames import FrameRange
 from mvoc.bridge.colour.code_points import (
     MATRIX_601,
     MATRIX_709,
@@ -21,7 +22,7 @@ from mvoc.bridge.job.passes import result_clips
 from mvoc.bridge.media.movie_tags import MATRICES, OWN_ENCODER
 from mvoc.bridge.media.signature import signature
 from mvoc.bridge.protocol.progress import OnProgress
-from mvoc.engine.files.images import read_image, to_stored
+from mvoc.engine.files.images import Image, read_image, to_stored
 from mvoc.engine.files.movies import LIMITED_WHITE
 from mvoc.engine.files.thumbnails import labelled
 from mvoc.engine.files.writer import PassWriter
@@ -63,19 +64,28 @@ def write_review(job: Job, writer: PassWriter, on_progress: OnProgress) -> None:
 
 
 def write_prores(job: Job, writer: PassWriter, on_progress: OnProgress) -> None:
+    def comp(frame: int) -> Image:
+        return read_image(job.at(writer.comp.file(frame)))
+
+    (clip,) = result_clips(job, writer.finished)["comp"]
+    with writer.folder.atomic_path(clip.footage.path) as draft:
+        encode_prores(draft, job, clip.frames, comp, on_progress)
+
+
+def encode_prores(
+    path: Path, job: Job, frames: FrameRange, comp: Callable[[int], Image], on_progress: OnProgress
+) -> None:
     def picture(frame: int) -> av.VideoFrame:
-        values = read_image(job.at(writer.comp.file(frame))).displayed()[..., :3]
+        values = comp(frame).displayed()[..., :3]
         # FFmpeg treats LIMITED_WHITE as white when it converts 16-bit RGB to YUV.
         codes = to_stored(values * np.float32(LIMITED_WHITE / 65535), np.dtype(np.uint16))
         return av.VideoFrame.from_ndarray(codes, "rgb48le")
 
-    (clip,) = result_clips(job, writer.finished)["comp"]
     space, tags = job.output_format.colour_space, _comp_tags(job)
     signed = None if tags.space == job.colours.describe(space) else space
     aspect = job.plate_header.pixel_aspect
     codec = _Codec("prores_ks", "yuv444p10le", {"profile": "4444"}, tags, aspect, signed)
-    with writer.folder.atomic_path(clip.footage.path) as draft:
-        _encode(draft, job, codec, [*clip.frames.numbers], picture, on_progress)
+    _encode(path, job, codec, [*frames.numbers], picture, on_progress)
 
 
 def _comp_tags(job: Job) -> CodePoints:

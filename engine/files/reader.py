@@ -1,7 +1,7 @@
 """Reads a shot's clips as `Layers`, applying each element's matte, placement and holdouts."""
 
 from collections.abc import Callable, Hashable
-from functools import reduce
+from functools import cache, reduce
 from typing import TypeVar
 
 import numpy as np
@@ -9,15 +9,16 @@ import numpy as np
 from mvoc.bridge.colour.spaces import Encoding, Pixels
 from mvoc.bridge.job.job import Job
 from mvoc.bridge.protocol.progress import OnNotice
-from mvoc.bridge.shot.shot import Clip, Element
+from mvoc.bridge.shot.shot import Clip, Element, HoldoutClip
 from mvoc.engine.files.decoder import Decoder
 from mvoc.engine.files.images import Image
 from mvoc.engine.files.keys import Key
 from mvoc.engine.pixels.boxes import NOWHERE, Box, Size, blank
-from mvoc.engine.pixels.geometry import placed, placement_matrix, stretch
+from mvoc.engine.pixels.geometry import placed, placement_matrix, shift, stretch
 from mvoc.engine.pixels.layers import Layers, Matrix, resized
 from mvoc.engine.pixels.memo import Memo
 from mvoc.engine.pixels.transform import faded, framed
+from mvoc.engine.pixels.treatment import treated
 
 T = TypeVar("T")
 
@@ -58,10 +59,8 @@ class ShotReader:
         elements, boxes = {}, {}
         for name, element in self._elements.items():
             elements[name], boxes[name] = self._placed(element, frame)
-        holdouts = (clip for clip in self._job.shot.holdouts if frame in clip.frames)
-        mattes = [resized(self.decoder.matte(clip, frame), self.size) for clip in holdouts]
         layers = Layers(frame, self.plate(frame), elements, boxes, depth=self._depth(frame))
-        return layers.held_out(reduce(np.maximum, mattes)) if mattes else layers
+        return self._held_out(layers)
 
     def raw_key(self, layers: Layers) -> Pixels:
         return self._key(layers).raw()
@@ -76,7 +75,12 @@ class ShotReader:
         return self.decoder.rgba(clip, frame)
 
     def placement(self, element: str, frame: float) -> Matrix:
-        layer, plate = self._elements[element], self._job.plate_header
+        layer = self._elements[element]
+        matrix, width = self._unflopped(layer, frame), self._job.header(layer.clip).width
+        return matrix @ shift(width, 0) @ stretch(-1, 1) if layer.treatment.flop else matrix
+
+    def _unflopped(self, layer: Element, frame: float) -> Matrix:
+        plate = self._job.plate_header
         header, aspect = self._job.header(layer.clip), plate.pixel_aspect
         matrix = placement_matrix(layer.placement, frame, header.height, plate.height, aspect)
         if not layer.transforms and not self._job.shot.transforms:
@@ -85,6 +89,19 @@ class ShotReader:
         element_to_frame = framed(layer.transforms, frame, header, plate, matrix)
         # Round, so that an element with the same transforms as the plate is not resampled.
         return (np.linalg.pinv(plate_to_frame) @ element_to_frame).round(9)
+
+    def _held_out(self, layers: Layers) -> Layers:
+        clips = [clip for clip in self._job.shot.holdouts if layers.frame in clip.frames]
+        if not clips:
+            return layers
+
+        @cache
+        def joined(*some: HoldoutClip) -> Pixels:
+            mattes = (resized(self.decoder.matte(x, layers.frame), self.size) for x in some)
+            return reduce(np.maximum, mattes)
+
+        over = {name: [x for x in clips if x.is_over(name)] for name in layers.elements}
+        return layers.held_out(joined(*clips), {name: joined(*x) for name, x in over.items() if x})
 
     def _cached(self, layer: Hashable, frame: int, read: Callable[[], T]) -> T:
         return self._memo.get((layer, self.size), frame, read) if self._memo else read()
@@ -108,7 +125,9 @@ class ShotReader:
 
         rgba, box = cut
         rgba = faded(rgba, box, element.transforms, frame, self._job.header(element.clip))
-        return placed(rgba, box, matrix_at, element.placement.shutter, self.size)
+        rgba, box = placed(rgba, box, matrix_at, element.placement.shutter, self.size)
+        pixel = np.diag(self._zoom)[:2] / (self._job.plate_header.pixel_aspect, 1)
+        return treated(rgba, box, element.treatment, pixel)
 
     def _cut_out(self, element: Element, frame: int) -> tuple[Pixels, Box] | None:
         """Return an element's matted pixels and their box in its footage, or None if none shows."""

@@ -9,8 +9,10 @@ import numpy as np
 from mvoc.bridge.base.errors import InputError
 from mvoc.bridge.colour.spaces import LINEAR_REC709, SRGB, Pixels
 from mvoc.bridge.job.job import Job
+from mvoc.bridge.job.snapshot import model_digest
 from mvoc.bridge.media.image_tags import set_colour_tags
 from mvoc.bridge.media.probe import is_same_format
+from mvoc.bridge.models.fingerprints import fingerprint_model
 from mvoc.bridge.protocol.messages import Done
 from mvoc.bridge.protocol.progress import Reporter, part_of
 from mvoc.bridge.work.inpaint import Inpaint, InpaintRequest
@@ -19,11 +21,13 @@ from mvoc.engine.files.comp import clip_to_format, new_spec
 from mvoc.engine.files.images import Image, to_float, to_stored, write_image
 from mvoc.engine.files.reader import ShotReader
 from mvoc.engine.files.writer import pass_depth
+from mvoc.engine.key.exported import remember_export
 from mvoc.engine.methods.choose import choose_method
 from mvoc.engine.methods.method import Analysis, Workspace
 from mvoc.engine.pixels.layers import Layers
 from mvoc.engine.pixels.passes import Passes
 from mvoc.engine.pixels.threads import disable_ipp
+from mvoc.engine.render.planning import needed_tasks
 
 
 def make_key_picture(work: Inpaint, reporter: Reporter) -> Done:
@@ -33,6 +37,8 @@ def make_key_picture(work: Inpaint, reporter: Reporter) -> Done:
         layers = reader.layers(job.frames.first)
         comp = _passes(request, reader, layers, reporter).comp(layers.plate)
         _export_key(job, request.path, comp, reader.plate_image(layers.frame).spec)
+    if request.export_id:
+        remember_export(request.export_id, comp)
     return Done(rendered=1)
 
 
@@ -42,7 +48,8 @@ def _passes(
     job = request.job
     if request.inpainter is None and job.settings.method == "paste":
         return Passes.pasted(layers)
-    if not any(np.any(rgba[..., 3] > 0.5) for rgba in layers.elements.values()):
+    shows = any(np.any(rgba[..., 3] > 0.5) for rgba in layers.elements.values())
+    if not (shows or request.export_id):
         raise InputError(f"no element shows on frame {layers.frame}. Choose another --frame.")
     if request.inpainter is None:
         return _rendered(job, reader, layers, reporter)
@@ -58,9 +65,13 @@ def _passes(
 
 def _rendered(job: Job, reader: ShotReader, layers: Layers, reporter: Reporter) -> Passes:
     """Run the job's method in memory, and return the passes that a render would store."""
-    method, results = choose_method(Workspace(job, reader, DiskCache())), dict[str, Analysis]()
+    digest = model_digest(fingerprint_model(job.model, {})) if job.model else ""
+    method = choose_method(Workspace(job, reader, DiskCache(), digest, job.threads))
+    tasks, results = needed_tasks(job, method, [layers.frame]), dict[str, Analysis]()
+    for text in method.forecast([task.name for task in tasks]):
+        reporter.notice(text)
     with reporter.stage("analysing") as on_progress:
-        for count, task in enumerate(tasks := method.tasks()):
+        for count, task in enumerate(tasks):
             share = part_of(on_progress, count, len(tasks))
             results[task.name] = task.run(results.__getitem__, share)
     passes = method.passes(layers, results.__getitem__)

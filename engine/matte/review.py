@@ -7,15 +7,28 @@ from mvoc.bridge.colour.spaces import Pixels
 from mvoc.bridge.work.matte import MatteRequest, Prompt
 from mvoc.engine.files.images import to_stored
 from mvoc.engine.files.thumbnails import labelled
+from mvoc.engine.pixels.boxes import PixelPatch
+from mvoc.engine.pixels.layers import over
 
 _TINT = np.array([0.1, 0.25, 0.7], np.float32)
+_GREY = np.full((1, 1, 3), 0.18, np.float32)
 _MARKS = {"click": (60, 255, 60), "exclude": (255, 50, 50), "box": (255, 220, 0)}
 
 
-def review_picture(request: MatteRequest, frame: int, shown: Pixels, matte: Pixels) -> np.ndarray:
-    """Return the frame at full size, tinted outside the matte, with the artist's clicks drawn."""
-    veil = 0.6 * (1 - matte[..., None])
-    picture = to_stored(shown + veil * (_TINT - shown), np.dtype(np.uint8))
+def review_picture(
+    request: MatteRequest, frame: int, linear: Pixels, cut: PixelPatch
+) -> np.ndarray:
+    """Return the frame at full size, tinted outside the matte, with the artist's clicks drawn.
+
+    A keyed subject is shown over grey instead, so that any spill or dirt can be seen.
+    """
+    display, (box, rgba), codes = request.source.quick_display(), cut, np.dtype(np.uint8)
+    if request.screen:
+        picture = np.full(linear.shape, to_stored(display(_GREY), codes)[0, 0, 0])
+        picture[box.slices] = to_stored(display(over({"": rgba}, _GREY)), codes)
+    else:
+        shown, veil = display(linear), 0.6 * (1 - rgba[..., 3:])
+        picture = to_stored(shown + veil * (_TINT - shown), codes)
     for prompt in request.prompts_on(frame):
         _draw_prompt(picture, prompt)
     return labelled(picture, f"{frame} | {request.source.shot.name}")

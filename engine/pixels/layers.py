@@ -3,8 +3,8 @@
 Pictures are float32 arrays of shape (height, width, channels), in linear light, with row 0 on top.
 """
 
-from dataclasses import dataclass, field
-from typing import Protocol
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Protocol
 
 import cv2
 import numpy as np
@@ -18,6 +18,18 @@ Matrix = NDArray[np.float64]
 Boxes = dict[str, Box]
 
 
+class _Cut(NamedTuple):
+    """An element's whole pixels, and the matte that hides it."""
+
+    uncut: Pixels
+    matte: Pixels
+
+    def shown(self, box: Box) -> Pixels:
+        rgba = blank(self.uncut.shape)
+        rgba[box.slices] = self.uncut[box.slices] * (1 - self.matte[box.slices])
+        return rgba
+
+
 @dataclass(frozen=True)
 class Layers:
     """One frame of a shot. All pictures have the same size. Do not change them in place."""
@@ -28,21 +40,27 @@ class Layers:
     elements: dict[str, Pixels]
     # Each element is empty outside its box. An element with no box could show anywhere.
     boxes: Boxes = field(default_factory=dict)
-    # The holdout is a matte of the plate's foreground. The elements are already cut by it.
+    # The holdout is a matte of all of the plate's foreground, on which no shadow falls. Each
+    # element is already cut by the part that hides it.
     holdout: Pixels | None = None
-    _uncut: dict[str, Pixels] = field(default_factory=dict)
+    _cuts: dict[str, _Cut] = field(default_factory=dict)
     # The depth pass has one channel of distance or inverse depth, as its file stores it. It alone
     # keeps its file's size, so a crop leaves it out.
     depth: Pixels | None = None
     memo: Memo = field(default_factory=Memo, init=False, compare=False)
 
-    def held_out(self, holdout: Pixels) -> "Layers":
-        """Return these layers with the holdout cut out of every element."""
-        cut = {name: blank(rgba.shape) for name, rgba in self.elements.items()}
-        for name, rgba in self.elements.items():
-            part = self.box(name).slices
-            cut[name][part] = rgba[part] * (1 - holdout[part])
-        return Layers(self.frame, self.plate, cut, self.boxes, holdout, self.elements, self.depth)
+    def held_out(self, holdout: Pixels, hiding: dict[str, Pixels] | None = None) -> "Layers":
+        """Return these layers behind a holdout. `hiding` has each element's part, if not all."""
+        hiding = dict.fromkeys(self.elements, holdout) if hiding is None else hiding
+        cuts = {name: _Cut(self.elements[name], matte) for name, matte in hiding.items()}
+        elements = self.elements | {name: cut.shown(self.box(name)) for name, cut in cuts.items()}
+        return Layers(self.frame, self.plate, elements, self.boxes, holdout, cuts, self.depth)
+
+    def with_element(self, name: str, uncut: Pixels, box: Box) -> "Layers":
+        """Return these layers with other pixels for an element, behind the same holdout."""
+        cuts = {x: cut._replace(uncut=uncut) if x == name else cut for x, cut in self._cuts.items()}
+        elements = self.elements | {name: cuts[name].shown(box) if name in cuts else uncut}
+        return replace(self, elements=elements, boxes=self.boxes | {name: box}, _cuts=cuts)
 
     def box(self, element: str) -> Box:
         return self.boxes.get(element, frame_of(self.plate))
@@ -50,14 +68,14 @@ class Layers:
     def cropped(self, box: Box) -> "Layers":
         part = box.slices
         elements = {name: rgba[part] for name, rgba in self.elements.items()}
-        uncut = {name: rgba[part] for name, rgba in self._uncut.items()}
+        cuts = {name: _Cut(x.uncut[part], x.matte[part]) for name, x in self._cuts.items()}
         holdout = None if self.holdout is None else self.holdout[part]
         boxes = boxes_in(self.boxes, box)
-        return Layers(self.frame, self.plate[part], elements, boxes, holdout, uncut)
+        return Layers(self.frame, self.plate[part], elements, boxes, holdout, cuts)
 
     def uncut(self, element: str) -> Pixels:
         """Return an element's premultiplied RGBA before the holdout was cut out of it."""
-        return self._uncut.get(element, self.elements[element])
+        return self._cuts[element].uncut if element in self._cuts else self.elements[element]
 
     def silhouette(self, element: str) -> Pixels:
         """Return an element's alpha before the holdout, since its hidden parts cast shadows too."""

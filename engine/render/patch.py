@@ -15,11 +15,9 @@ from mvoc.bridge.job.patch import PLATE_RECORD, PlateRecord
 from mvoc.bridge.job.snapshot import InputSnapshot
 from mvoc.engine.files.images import Image, read_image, write_image
 from mvoc.engine.files.reader import ShotReader
+from mvoc.engine.files.stored_passes import read_passes, rebuilds
 from mvoc.engine.files.writer import PassWriter
 from mvoc.engine.pixels.passes import Passes
-
-# Passes rebuild a comp to within this share of a value, for their half floats, plus _ROUNDING.
-_PRECISION, _ROUNDING = 4e-3, 1e-4
 
 
 class PatchSource:
@@ -80,24 +78,11 @@ class PatchSource:
     def _rebuilds(self, frame: int) -> bool:
         """Return whether a frame's old passes, over this shot's plate, give its old comp."""
         job, plate = self._earlier, self._reader.plate(frame)
-        rebuilt, comp = self._passes(frame).comp(plate), self._read(comp_files(job).file(frame))
-        space, stored = job.output_format.colour_space, comp.displayed()[..., :3]
-        linear = job.colours.convert(
-            np.nan_to_num(stored, posinf=0, neginf=0), space, job.working_space
-        )
-        level = np.maximum(abs(plate), abs(rebuilt)).max(axis=2, keepdims=True)
-        is_near = abs(linear - rebuilt) <= _PRECISION * level + _ROUNDING
-        if comp.pixels.dtype.kind == "u":
-            codes = job.colours.convert(rebuilt, job.working_space, space).clip(0, 1)
-            is_near |= abs(codes - stored) <= job.plate_header.code_value + _PRECISION / 2
-        return bool(is_near.all())
+        comp = self._read(comp_files(job).file(frame))
+        return rebuilds(job, self._passes(frame), plate, comp, job.output_format.colour_space)
 
     def _passes(self, frame: int) -> Passes:
-        def pixels(name: str) -> Pixels:
-            return self._read(pass_files(self._earlier)[name].file(frame)).displayed()
-
-        elements = {name: pixels(f"element/{name}") for name in self._job.shot.element_names}
-        return Passes(pixels("shadow"), pixels("light"), elements)
+        return read_passes(pass_files(self._earlier), frame, self._read)
 
     def _read(self, path: Path) -> Image:
         with self._reader.decoder.reading(path) as file:

@@ -173,6 +173,7 @@ class _Run:
             folder.write_text(LOOK_FILE, book.model_dump_json(indent=2) + "\n")
         results = {name: self._analyses.result(name) for name in analysed}
         plate = {x: self._inputs.plate_digest(job, x) for x in job.shot.frames.numbers}
-        folder.write_text(PLATE_RECORD, PlateRecord(frames=plate).model_dump_json())
+        record = PlateRecord(frames=plate, shot=job.shot.plate_only)
+        folder.write_text(PLATE_RECORD, record.model_dump_json())
         write_report(job, self._writer, self._claim, results, self.carry_report(), reporter)
         folder.remove_drafts(self._writer.finished)

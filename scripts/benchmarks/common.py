@@ -16,7 +16,7 @@ import mvoc
 from mvoc.bridge.base.process import CHILD_ENVIRONMENT
 from mvoc.bridge.client.client import Client, private_engine
 from mvoc.bridge.job.prepare import prepare_job
-from mvoc.bridge.media.lineup import ShotSpec
+from mvoc.bridge.media.lineup.specs import ShotSpec
 from mvoc.bridge.protocol.progress import Reporter
 from mvoc.bridge.shot.settings import SettingOverrides
 from mvoc.bridge.work.kinds import Render

@@ -20,7 +20,7 @@ import mvoc
 from mvoc.bridge.base.errors import MvocError
 from mvoc.bridge.base.frames import FrameRange
 from mvoc.bridge.client.client import Client
-from mvoc.bridge.media.lineup import ElementSpec, FootageSpec, KeySpec, ShotSpec
+from mvoc.bridge.media.lineup.specs import ElementSpec, FootageSpec, KeySpec, ShotSpec
 from mvoc.bridge.shot.settings import SettingOverrides
 from mvoc.bridge.work.score import SCORE_NAMES_BY_GAP
 from scripts.benchmarks.common import fresh_engine, saved

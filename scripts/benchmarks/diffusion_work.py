@@ -17,7 +17,7 @@ from PIL import Image
 from torch.utils._pytree import tree_leaves, tree_map_only
 from torch.utils.flop_counter import FlopCounterMode
 
-from mvoc.bridge.media.lineup import KeySpec, ShotSpec
+from mvoc.bridge.media.lineup.specs import KeySpec, ShotSpec
 from mvoc.bridge.models.catalogue import PROFILES
 from mvoc.bridge.shot.settings import SettingOverrides, resolve
 from mvoc.engine.devices import Hardware

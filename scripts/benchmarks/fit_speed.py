@@ -17,7 +17,7 @@ import OpenImageIO as oiio
 
 from mvoc.bridge.base.cores import usable_cores
 from mvoc.bridge.base.frames import FrameRange
-from mvoc.bridge.media.lineup import ElementSpec, FootageSpec, KeySpec, ShotSpec
+from mvoc.bridge.media.lineup.specs import ElementSpec, FootageSpec, KeySpec, ShotSpec
 from mvoc.bridge.shot.settings import SettingOverrides
 from scripts.benchmarks.common import heading, rendered, row, saved
 from scripts.benchmarks.memory import MVOC, make_footage

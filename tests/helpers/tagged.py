@@ -11,7 +11,8 @@ from support import decode
 
 from mvoc.bridge.base.errors import Problems
 from mvoc.bridge.colour.spaces import LINEAR_REC709, Colours
-from mvoc.bridge.media.lineup import FootageSpec, ShotSpec, line_up
+from mvoc.bridge.media.lineup.align import line_up
+from mvoc.bridge.media.lineup.specs import FootageSpec, ShotSpec
 from mvoc.bridge.media.probe import probe_shot
 from mvoc.engine.files.images import read_image
 from mvoc.engine.files.movies import MovieReader

@@ -8,8 +8,9 @@ from mvoc.bridge.media.header import Header
 from mvoc.bridge.shot.footage import Offline, Sequence, Still
 from mvoc.bridge.shot.placement import Placement, Pose
 from mvoc.bridge.shot.settings import resolve
-from mvoc.bridge.shot.shot import Layer, Shot
+from mvoc.bridge.shot.shot import HoldoutClip, Layer, Shot
 from mvoc.bridge.shot.transform import ClipTransform
+from mvoc.bridge.shot.treatment import Treatment
 from mvoc.bridge.timeline.cut import Cut
 
 
@@ -45,7 +46,10 @@ def shot_text(shot: Shot, headers: dict[str, Header]) -> str:
             details += _describe_format(layer, header)
         if layer.role == "element":
             details += _describe_placement(elements[layer.name].placement)
+            details += _describe_treatment(elements[layer.name].treatment)
             details += _describe_transforms(elements[layer.name].transforms)
+        elif isinstance(layer.clip, HoldoutClip) and layer.clip.hides:
+            details.append(f"hides only {', '.join(layer.clip.hides)}")
         elif layer.role == "plate":
             details += _describe_transforms(shot.transforms)
         lines += [f"  {layer.title}: {layer.clip.footage.path}", f"      {'; '.join(details)}"]
@@ -90,6 +94,11 @@ def _describe_placement(placement: Placement) -> Iterator[str]:
             yield f"{name} {next(iter(curve.values())):g}"
         elif curve:
             yield f"{name} animated on {describe_frames(curve)}"
+
+
+def _describe_treatment(treatment: Treatment) -> Iterator[str]:
+    for name, value in treatment.model_dump(exclude_defaults=True).items():
+        yield "flopped" if name == "flop" else f"{name} {value:g}"
 
 
 def _describe_transforms(transforms: tuple[ClipTransform, ...]) -> Iterator[str]:

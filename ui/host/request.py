@@ -17,8 +17,18 @@ from mvoc.bridge.protocol.progress import Listener
 from mvoc.bridge.shot import settings
 from mvoc.bridge.shot.controls import PIN_CONTROL, overrides_from_controls
 from mvoc.bridge.shot.footage import Sequence, Still, find_footage
+from mvoc.bridge.shot.notes import shifted
 from mvoc.bridge.shot.placement import Placement
-from mvoc.bridge.shot.shot import Alpha, Clip, Element, ReadOptions, Role, Shot, unique_name
+from mvoc.bridge.shot.shot import (
+    Alpha,
+    Clip,
+    Element,
+    HoldoutClip,
+    ReadOptions,
+    Role,
+    Shot,
+    unique_name,
+)
 
 # `Fields` is the JSON object of a plugin's request, or of the answer to it.
 Fields = dict[str, Any]
@@ -72,13 +82,15 @@ class HostRequest(Value):
         clips = [(layer, layer.clip(shift)) for layer in self.layers]
         values = {name: x for name, x in self.settings.items() if name != PIN_CONTROL["name"]}
         chosen = overrides_from_controls(values)
+        if "adjust" in chosen:
+            chosen["adjust"] = shifted(chosen["adjust"], shift)
         chosen |= {"split": self.split, "ocio": self.colour_config}
         return Shot(
             name=self.name,
             rate=exact_rate(self.rate),
             plate=clips[0][1],
             elements=self._elements(clips),
-            holdouts=tuple(clip for layer, clip in clips if layer.role == "holdout"),
+            holdouts=tuple(HoldoutClip.of(x) for layer, x in clips if layer.role == "holdout"),
             keys=tuple(clip for layer, clip in clips if layer.role == "key"),
             settings=settings.validated(with_absolute_paths(chosen, self.folder)),
         )

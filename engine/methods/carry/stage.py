@@ -51,7 +51,7 @@ class Carried(Method):
         job = self.workspace.job
         inputs = job.out, job.settings.carry
         frame = layers.memo.get("carry", inputs, partial(self._frame, layers, results))
-        if not (job.settings.adjust or job.shot.dialled_keys):
+        if not job.is_adjusted(layers.frame):
             return frame.passes()
         is_same = self._method is self._plain
         passes = frame.plain if is_same else self._method.apply(frame.layers, results)
@@ -92,7 +92,7 @@ class Carried(Method):
 
     def _analyse(self, span: KeySpan, results: Results, _: OnProgress) -> Analysis:
         frames, footage = self.workspace.job.shot.frames, self.workspace.footage
-        beside = next((x for x in (span.key + 1, span.key - 1) if x in frames), span.key)
+        beside = frames.beside(span.key)
         return analyse_key(self._plain, results, footage.layers(span.key), footage.layers(beside))
 
     def _track(

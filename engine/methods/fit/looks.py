@@ -11,17 +11,21 @@ from mvoc.bridge.protocol.messages import VERSION
 from mvoc.bridge.protocol.progress import OnProgress
 from mvoc.bridge.shot.footage import Still
 from mvoc.bridge.shot.look import Look, Lookbook
+from mvoc.bridge.shot.notes import plain_values
 from mvoc.bridge.shot.placement import blend_weights
 from mvoc.engine.methods.digest import digest
 from mvoc.engine.methods.fit import priors
 from mvoc.engine.methods.fit.adjustment import as_reference, shadow_adjustment
+from mvoc.engine.methods.fit.draw.blend import with_defocus
 from mvoc.engine.methods.fit.draw.paint import KeyedLook, Mix, paint
 from mvoc.engine.methods.fit.estimate import key_checks
 from mvoc.engine.methods.fit.estimate.floors import KeyEvidence, learn_floors
+from mvoc.engine.methods.fit.estimate.focus import defocus_of
 from mvoc.engine.methods.fit.estimate.guess import guess_look
 from mvoc.engine.methods.fit.estimate.learn import gather_evidence, learn_colours, visible_bodies
+from mvoc.engine.methods.fit.scene.light import seen_from
 from mvoc.engine.methods.fit.scene.relief import moved_relief, relief_of
-from mvoc.engine.methods.fit.scene.view import Stance
+from mvoc.engine.methods.fit.scene.view import Stance, Viewpoint
 from mvoc.engine.methods.fit.tracking.shot import ShotTrack, track_shot
 from mvoc.engine.methods.method import Analysis, AnalysisTask, Results, ShadowAdjustment, Workspace
 from mvoc.engine.pixels.body import body_of
@@ -65,7 +69,7 @@ class Looks:
         return [check, track, *scene, *keys, *guesses]
 
     def book(self, results: Results) -> Lookbook:
-        """Return the shot's looks, with the artist's adjustments applied."""
+        """Return the shot's looks, with the artist's adjustments but without any notes."""
         if self._job.look:
             keys = self._job.look.keys
         else:
@@ -80,7 +84,7 @@ class Looks:
             book = Lookbook(working_space=self._job.working_space, keys=keys)
             # A guessed look is only the dialled keys' starting point, so it is not kept as a key.
             keys = ({} if self._guesses else keys) | book.keyframed(dialled_keys)
-        adjust = self._job.settings.adjust
+        adjust = plain_values(self._job.settings.adjust)
         adjusted = {
             frame: {name: look.adjusted(name, adjust) for name, look in looks.items()}
             for frame, looks in keys.items()
@@ -93,10 +97,14 @@ class Looks:
             # Blend only the keys that show this element, even if other keys are nearer.
             weights = blend_weights([frame for frame in keys if name in keys[frame]], layers.frame)
             looks = [
-                KeyedLook(keys[x][name], w, track.move(x, layers.frame)) for x, w in weights.items()
+                KeyedLook(
+                    self._noted(keys[x][name], name, layers.frame), w, track.move(x, layers.frame)
+                )
+                for x, w in weights.items()
             ]
             mixes |= {name: Mix(track.stance(name, layers.frame), looks)} if looks else {}
-        return paint(layers, mixes, self._relief(layers, track))
+        defocus = {name: mix.defocus for name, mix in mixes.items()}
+        return paint(with_defocus(layers, defocus), mixes, self._relief(layers, track))
 
     def lift(self, results: Results, element: str, frame: int) -> float:
         return self._track_in(results).jump(element, frame)
@@ -108,9 +116,15 @@ class Looks:
         strength, turn = np.zeros(3, np.float32), np.zeros((3, 3))
         for keyed, weight in blend_weights(self._job.key_frames, frame).items():
             dialled = learned.adjusted(element, self._job.shot.dialled_keys.get(keyed, {}))
-            own = shadow_adjustment(learned, dialled.adjusted(element, self._job.settings.adjust))
+            adjusted = dialled.adjusted(element, plain_values(self._job.settings.adjust))
+            own = shadow_adjustment(learned, self._noted(adjusted, element, frame))
             strength, turn = strength + own.strength * np.float32(weight), turn + own.turn * weight
         return ShadowAdjustment(strength, turn)
+
+    def _noted(self, look: Look, element: str, frame: int) -> Look:
+        for note, weight in self._job.notes_on(frame):
+            look = note.applied(look, element, weight)
+        return look
 
     def _relief(self, layers: Layers, track: ShotTrack) -> Pixels | None:
         if (depth := layers.depth) is None or (clip := self._job.shot.depth) is None:
@@ -145,7 +159,7 @@ class Looks:
         return Analysis(notices=_reuse_notices(self._job.look) if self._job.look else [])
 
     def _check_key(self, frame: int) -> None:
-        layers, key = self._key(frame)
+        layers, key, _ = self._key(frame)
         if key_checks.has_other_view(layers, key):
             raise InputError(
                 f"the key on frame {frame} shows the plate in another place, as another frame "
@@ -164,14 +178,17 @@ class Looks:
                 "key_mismatch",
             )
 
-    def _key(self, frame: int) -> tuple[Layers, Pixels]:
-        """Return the layers, and the key with its whole-frame gain divided out."""
+    def _key(self, frame: int) -> tuple[Layers, Pixels, dict[str, float]]:
+        """Return the layers in the key's focus, the key less its overall gain, and the defocus."""
         layers = self._footage.layers(frame)
         key = self._footage.key(layers)
-        return layers, key / key_checks.overall_gain(layers, key)
+        key = key / key_checks.overall_gain(layers, key)
+        bodies = visible_bodies(layers).items()
+        defocus = {name: defocus_of(layers, key, name, body) for name, body in bodies}
+        return with_defocus(layers, defocus), key, defocus
 
     def _evidence(self, frame: int, track: ShotTrack) -> KeyEvidence:
-        layers, key = self._key(frame)
+        layers, key, _ = self._key(frame)
         return gather_evidence(layers, key, self._relief(layers, track), _stances(layers, track))
 
     def _solve_scene(self, results: Results, on_progress: OnProgress) -> Analysis:
@@ -205,11 +222,16 @@ class Looks:
             floors = learn_floors([self._evidence(frame, track)], track, on_progress)[frame]
         else:
             floors = {name: Look.model_validate(each) for name, each in solved.items()}
-        layers, key = self._key(frame)
+        layers, key, defocus = self._key(frame)
         looks = learn_colours(
             layers, key, self._relief(layers, track), _stances(layers, track), floors
         )
-        facts = {name: look.model_dump(mode="json") for name, look in looks.items()}
+        facts = {
+            name: look.adjusted(name, {"blend.defocus": defocus.get(name, 0)}).model_dump(
+                mode="json"
+            )
+            for name, look in looks.items()
+        }
         notices = [
             f"{name} does not show on frame {frame}, so that key does not affect it."
             for name in layers.elements
@@ -218,11 +240,18 @@ class Looks:
         return Analysis(facts, notices=notices)
 
     def _guess(self, results: Results, _: OnProgress) -> Analysis:
-        looks = {}
+        looks, track = {}, self._track_in(results)
         for name in self._job.shot.element_names:
-            layers = self._footage.layers(self._track_in(results).clearest_frame(name))
+            layers = self._footage.layers(frame := track.clearest_frame(name))
             if body := body_of(layers, name):
-                looks[name] = guess_look(layers, name, body).model_dump(mode="json")
+                neighbour = self._footage.layers(self._frames.beside(frame))
+                look = guess_look(layers, neighbour, name, body, track)
+                # The look is stored for the shot's first frame, from which the camera has moved.
+                back, foot = (
+                    track.move(frame, self._frames.first),
+                    Viewpoint.of(look.ground, body.frame).foot,
+                )
+                looks[name] = seen_from(look, foot, body.frame, back).look.model_dump(mode="json")
         return Analysis(looks)
 
 

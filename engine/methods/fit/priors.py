@@ -173,6 +173,17 @@ LEAST_WRAP, LEAST_WRAP_SHARE, WRAP_MARGIN = 0.06, 0.25, 0.9
 # Grain below this display value is only rounding or render noise.
 LEAST_GRAIN = 0.005
 
+# The element's focus.
+# It is measured on a copy in which the element's size is at most this many pixels, from the detail
+# that is finer than this blur.
+FOCUS_SIZE, FOCUS_DETAIL = 160, 3
+# A defocus is tried at these radii in that copy's pixels, and at no more than this many sizes.
+DEFOCUS_RADII, MOST_DEFOCUS = (1, 1.6, 2.5, 4, 6, 9, 14, 20, 30), 0.2
+# It has to leave less than this share of a sharp element's error.
+DEFOCUS_MARGIN = 0.6
+# A key that keeps less than this share of the plate's detail is soft all over, and not defocused.
+SHARP_PLATE = 0.75
+
 # The solve.
 # The first search runs on a copy in which the element's size is this many pixels. It reaches this
 # far across, up and down, in units of the element's longest side.
@@ -250,11 +261,50 @@ MOST_SLIDE = 0.005
 MOST_MISSING, MOST_MOVED = 0.3, 0.04
 
 # A look without a key.
-# Only part of an element's colour is due to light, so it is graded this share of the way to the
-# plate's, and by at most this many stops.
-GUESS_TRUST, MOST_GUESSED_STOPS = 0.55, 2
-# These are its contact shadow's density and ambient, and its depth, as under an overcast sky.
-GUESSED_TOUCH, GUESSED_SKY, GUESSED_DEPTH = 0.3, 0.45, 1.5
+# These shares of a picture are darker than its black level, its bright parts and its white level.
+BLACKEST, BRIGHT, WHITE = 0.001, 0.9, 0.99
+# A plate's white may be a lamp, or be missing. So it is averaged with its bright parts, which
+# usually lie this many stops below white.
+BRIGHT_TO_WHITE = 1.1
+# Only part of an element's colour is due to light, so its white level, its cast and its black level
+# are moved these shares of the way to the plate's.
+EXPOSURE_TRUST, CAST_TRUST, BLACK_TRUST = 0.65, 0.7, 0.3
+# A cast is measured on the highlights and on the whole picture, with these weights.
+CAST_WEIGHTS = 0.65, 0.35
+# An element may have no white, so it is hardly ever brightened. These limits are in stops.
+GUESSED_STOPS, GUESSED_WARMTH = (-2.5, 0.15), (-1.6, 1.6)
+# A plate may have no black, so a gap above this between the black levels counts as this.
+MOST_LIFT = 0.03
+# An edge changes the display value by at least this much in a pixel.
+LEAST_EDGE = 0.004
+# Sharp footage measures as a blur of up to this many pixels.
+SHARP_EDGE = 1.3
+# Grain is measured on this share of a picture, which has the least detail.
+FLATTEST = 0.15
+# A guessed defocus has at least this radius in pixels, and at most this percentage of the width.
+LEAST_GUESSED_DEFOCUS, MOST_GUESSED_DEFOCUS = 1.2, 0.4
+# These are its contact shadow's density, and its loss of sky without a sun and with one.
+GUESSED_TOUCH, GUESSED_SKY = 0.3, (0.58, 0.35)
+# These are its depth, and its lean if it is not upright.
+GUESSED_DEPTH, GUESSED_LEAN = 1.5, 0.3
+
+# The sun in a plate.
+# It is sought on a copy of this width, on which shade is followed for this many pixels.
+SUN_WIDTH, SHADE_RUN = 384, 60
+# Shadows are sought below the first share of the way from the horizon to the element's foot. The
+# ground's lit colour is measured below the second, between these quantiles of its brightness.
+FARTHEST_GROUND, NEAR_GROUND, LIT_GROUND = 0.2, 0.85, (0.55, 0.85)
+# Shade is at least this many stops deep.
+GUESSED_SHADE = 0.65
+# An object differs from the ground by this many stops of green, or by twice as many of warmth.
+OTHER_HUE = 0.3
+# A shadow covers at most this share of the frame, and this share of its border is lit ground.
+MOST_SHADE, LIT_BORDER = 0.035, 0.5
+# Shade must run one way this many times as well as any way that is this many degrees from it, and
+# then by this much more. One run of full length counts 1.
+SUN_AGREEMENT, OTHER_SUN, LEAST_SUN_VOTES = 2, 60, 0.5
+# The plate says little of a shadow's length, so it has a usual one, and softens towards its end.
+GUESSED_LENGTH, GUESSED_SPREAD = 1.1, 0.22
 
 
 class Effort(NamedTuple):

@@ -8,7 +8,7 @@ import pytest
 from support import WHITE, cli, over, run, write, write_movie
 
 from mvoc.bridge.base.errors import InputError
-from mvoc.bridge.media.lineup import FootageSpec
+from mvoc.bridge.media.lineup.specs import FootageSpec
 from mvoc.bridge.shot.settings import Settings
 from mvoc.bridge.work.matte import Prompt, prepare_matte
 from mvoc.engine.matte.correction import corrected

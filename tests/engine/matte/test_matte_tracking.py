@@ -11,7 +11,8 @@ from support import cli, fetch_sam, over, read, write
 from transformers import Sam2VideoConfig
 
 import mvoc.ui
-from mvoc.bridge.media.lineup import ElementSpec, FootageSpec, ShotSpec, line_up
+from mvoc.bridge.media.lineup.align import line_up
+from mvoc.bridge.media.lineup.specs import ElementSpec, FootageSpec, ShotSpec
 from mvoc.engine.matte.sam import MaskTracker, Sam
 
 TERRACE = Path(mvoc.ui.__file__).parent / "demo_footage" / "terrace"

@@ -15,7 +15,7 @@ from support import Stage, cli, run, seeded, write, write_movie
 
 from mvoc.bridge.base.errors import InputError
 from mvoc.bridge.base.frames import FrameRange
-from mvoc.bridge.media.numbering import alignment
+from mvoc.bridge.media.lineup.numbering import alignment
 from mvoc.bridge.shot.footage import find_footage, frame_in_name, parse_pattern, sequence_of
 
 GREY, RGBA = np.full((16, 16, 3), 0.5), np.full((16, 16, 4), 0.5)

@@ -19,7 +19,8 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 
 @click.command()
 @click.argument("timeline", metavar="SHOT", type=Path)
-@click.option("--export", type=_FILE, help="Save the pasted frame to paint on: EXR, PNG or TIFF.")
+@click.option("--export", type=_FILE, help="Save the current result to paint on: EXR, PNG or TIFF.")
+@click.option("--paste", is_flag=True, help="Export the bare paste, even if the shot has a key.")
 @click.option("--propose", type=_FILE, help="Save a first try at a key: EXR, PNG or TIFF.")
 @click.option("--add", type=_FILE, help="Put a finished frame into SHOT as a key.")
 @click.option("--frame", type=int, metavar="N", help="The frame to export or key. [the first]")
@@ -27,7 +28,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @field_flags(mvoc.Inpainter, metavars={"model": "NAME|DIR"})
 @shot_flag
 @timeline_flags
-def key(timeline: Path, frame: int | None, force: bool, **flags: Any) -> None:
+def key(timeline: Path, frame: int | None, force: bool, paste: bool, **flags: Any) -> None:
     """Export a frame of SHOT to paint on, propose a key, or add one to it.
 
     Without --model, --propose works from the plate's own light.
@@ -37,6 +38,8 @@ def key(timeline: Path, frame: int | None, force: bool, **flags: Any) -> None:
     if len(actions) != 1:
         raise InputError("give one of --export FILE, --propose FILE and --add FILE.")
     action, path = actions[0]
+    if paste and action != "export":
+        raise InputError("--paste is only for --export.")
     inpainter = _take_inpainter(flags, action)
     shot_words, shot = [str(timeline), *_flags_to_repeat(flags)], flags["shot"]
     options = take_timeline_options(flags)
@@ -45,11 +48,16 @@ def key(timeline: Path, frame: int | None, force: bool, **flags: Any) -> None:
     if action == "add":
         frame = mvoc.add_key(timeline, image, options=options, **common)
         command = shlex.join(["mvoc", "render", *shot_words, "-o", "out"])
-        click.echo(f"{path} is now the key on frame {frame}. Next: {command}")
+        added = f"{path} is now the key on frame {frame}. Next: {command}"
+        click.echo(
+            f"{path} has no paint on it, so the shot is unchanged." if frame is None else added
+        )
         return
     parsed, propose = mvoc.read_timeline(timeline, options), inpainter or action == "propose"
     with ProgressDisplay() as display:
-        frame = mvoc.export_key(parsed, path, propose=propose, on_progress=display.show, **common)
+        frame = mvoc.export_key(
+            parsed, path, propose=propose, paste=paste, on_progress=display.show, **common
+        )
     replacing = ["--force"] if frame in parsed.cut(shot).shot.key_frames else []
     advice = "Paint on it and save it flattened" if action == "export" else "Check it"
     adding = ["mvoc", "key", *shot_words, "--frame", str(frame), "--add", str(path), *replacing]

@@ -15,6 +15,7 @@ from mvoc.bridge.media.header import Header
 from mvoc.bridge.media.probe import probe_shot
 from mvoc.bridge.shot.settings import Settings
 from mvoc.bridge.shot.shot import ReadOptions
+from mvoc.bridge.shot.treatment import Treatment
 from mvoc.ui.cli.describe import shot_text
 from mvoc.ui.cli.flags import options
 from mvoc.ui.cli.flags.fields import field_flags
@@ -48,7 +49,9 @@ class _OrderedLayersCommand(options.SettingsCommand):
 @repeated_flag("--pivot", metavar="X,Y", help="The element's pivot. [its centre]")
 @repeated_flag("--pin", type=int, metavar="FRAME", help="Keep it on the ground it has on FRAME.")
 @repeated_flag("--shutter", metavar="N", help="The shutter for motion blur; 0.5 is 180 degrees.")
+@field_flags(Treatment, repeated=True)
 @repeated_flag("--holdout", metavar="FOOTAGE", help="A matte of what stays in front.")
+@repeated_flag("--hides", metavar="ELEMENT", help="The holdout hides only this element. [all]")
 @repeated_flag("--depth", metavar="FOOTAGE", help="The plate's depth pass: Z or inverse depth.")
 @repeated_flag("--key", metavar="FILE", help="A painted frame that looks right.")
 @repeated_flag("--key-frame", type=int, metavar="N", help="The frame of the --key before it.")
@@ -62,7 +65,7 @@ def new(path: Path, layers: list[tuple[str, Any]], **flags: Any) -> None:
 
     FOOTAGE is a movie, a still, a folder, or a sequence spelled with ####, %04d or [1001-1100].
     --colour-space, --alpha, --channel and --offset describe the footage just before them. The
-    flags from --matte to --shutter describe the --element before them.
+    flags from --matte to --slip describe the --element before them.
     """
     spec, settings = spec_from_flags(layers), options.take_settings(flags)
     flags |= {"keys": spec.keys, "holdouts": spec.holdouts, "depth": spec.depth} | settings

@@ -9,13 +9,16 @@ import click
 
 from mvoc.bridge.base.errors import InputError
 from mvoc.bridge.base.limits import MAX_HANDLES
+from mvoc.bridge.base.paths import PathMap
 from mvoc.bridge.base.validation import flag
-from mvoc.bridge.media.lineup import ElementSpec, FootageSpec, KeySpec, ShotSpec
+from mvoc.bridge.media.lineup.specs import ElementSpec, FootageSpec, HoldoutSpec, KeySpec, ShotSpec
 from mvoc.bridge.shot.shot import ReadOptions
+from mvoc.bridge.shot.treatment import Treatment
 from mvoc.bridge.timeline.options import TimelineOptions
 from mvoc.ui.cli.flags.fields import field_flags, flag_group, metavar, split_pair
 from mvoc.ui.cli.flags.options import repeated_flag
 
+_SPECS = {"element": ElementSpec, "holdout": HoldoutSpec, "key": KeySpec}
 _CURVES = {"move": ("x", "y"), "scale": ("scale",), "rotate": ("rotate",)}
 _EXAMPLES = {"move": "40,-12 or 1010:40,-12", "pivot": "960,540", "shutter": "0.5"}
 _METAVARS = {name: f"LAYER={metavar(field)}" for name, field in ReadOptions.model_fields.items()}
@@ -24,12 +27,13 @@ _HANDLES_HELP = "Also render this many frames before and after each shot's cut."
 _ROLE_HELP = "Use TRACK as the plate or depth, or an element, matte, holdout or key: V2=element."
 _FPS_HELP = "The frame rate of an .edl timeline. [24, or 29.97 if it is drop-frame]"
 
+map_flag = repeated_flag(
+    "--map", metavar="FROM=TO", help="Replace the prefix FROM of media paths with TO."
+)
 timeline_flags = flag_group(
     click.option("--handles", type=_HANDLES, default=0, metavar="N", help=_HANDLES_HELP),
     repeated_flag("--role", metavar="TRACK=ROLE", help=_ROLE_HELP),
-    repeated_flag(
-        "--map", metavar="FROM=TO", help="Replace the prefix FROM of media paths with TO."
-    ),
+    map_flag,
     click.option("--fps", type=click.FloatRange(1, 1000), metavar="N", help=_FPS_HELP),
     field_flags(ReadOptions, metavars=_METAVARS),
 )
@@ -44,11 +48,15 @@ def take_timeline_options(flags: dict[str, Any]) -> TimelineOptions:
     roles = (split_pair("role", text, "V2=element") for text in flags.pop("role"))
     return TimelineOptions(
         read_options=read_options,
-        path_map=tuple(split_pair("map", text, "Z:/show=/mnt/show") for text in flags.pop("map")),
+        path_map=path_map(flags.pop("map")),
         roles={track: role.lower() for track, role in roles},
         fps=flags.pop("fps"),
         handles=flags.pop("handles"),
     )
+
+
+def path_map(typed: list[str]) -> PathMap:
+    return tuple(split_pair("map", text, "Z:/show=/mnt/show") for text in typed)
 
 
 def spec_from_flags(ordered_flags: list[tuple[str, Any]]) -> ShotSpec:
@@ -64,8 +72,12 @@ def spec_from_flags(ordered_flags: list[tuple[str, Any]]) -> ShotSpec:
             if not shot.keys or shot.keys[-1].frame is not None:
                 raise InputError(f"--key-frame {value}: put it after a --key of its own.")
             shot.keys[-1].frame = value
-        elif option == "pin":
-            _last_element(shot, option, value).pin = value
+        elif option == "hides":
+            if not isinstance(latest, HoldoutSpec):
+                raise InputError(f"--hides {value}: put it after a --holdout.")
+            latest.hides = [*(latest.hides or ()), value]
+        elif option in ("pin", *Treatment.model_fields):
+            setattr(_last_element(shot, option, value), option, value)
         elif option not in ReadOptions.model_fields:
             _set_placement(_last_element(shot, option, value), option, value)
         elif latest:
@@ -76,7 +88,7 @@ def spec_from_flags(ordered_flags: list[tuple[str, Any]]) -> ShotSpec:
 
 
 def _add_layer(shot: ShotSpec, role: str, path: str) -> FootageSpec:
-    layer: FootageSpec = {"element": ElementSpec, "key": KeySpec}.get(role, FootageSpec)(path)
+    layer: FootageSpec = _SPECS.get(role, FootageSpec)(path)
     if role == "plate":
         if shot.plate.path:
             raise InputError(f"--plate {path}: a shot has one plate.")

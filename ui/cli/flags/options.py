@@ -8,6 +8,7 @@ import click
 
 from mvoc.bridge.base.errors import InputError
 from mvoc.bridge.base.validation import flag
+from mvoc.bridge.shot.notes import by_frames
 from mvoc.bridge.shot.settings import EVERYDAY, SettingOverrides, Settings
 from mvoc.ui.cli.flags.fields import field_flags, flag_group, take_fields
 
@@ -47,7 +48,7 @@ def take_settings(flags: dict[str, Any]) -> SettingOverrides:
     given = take_fields(flags, Settings)
     for name, value in given.items():
         if isinstance(value, tuple):
-            given[name] = dict(_per_layer(name, text) for text in value)
+            given[name] = by_frames(_per_layer(name, text) for text in value)
     return given
 
 

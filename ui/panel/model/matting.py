@@ -9,7 +9,7 @@ from mvoc.bridge.base.frames import DEFAULT_FIRST_FRAME, FrameRange
 from mvoc.bridge.colour.spaces import SRGB
 from mvoc.bridge.job.job import Job
 from mvoc.bridge.job.report import ColourSpaces
-from mvoc.bridge.media.lineup import FootageSpec
+from mvoc.bridge.media.lineup.specs import FootageSpec
 from mvoc.bridge.models.locate import DEFAULT_TRACKER, fetch_model
 from mvoc.bridge.shot.footage import Movie
 from mvoc.bridge.shot.shot import Clip, Shot

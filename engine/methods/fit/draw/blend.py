@@ -1,16 +1,32 @@
-"""Fits and draws light wrap and grain on an element."""
+"""Fits and draws light wrap and grain on an element, and draws its defocus."""
 
 import cv2
 import numpy as np
 
 from mvoc.bridge.colour.spaces import Pixels
 from mvoc.bridge.shot.look import Blend
+from mvoc.bridge.shot.treatment import Treatment
 from mvoc.engine.methods.fit import priors
 from mvoc.engine.pixels.body import Body
 from mvoc.engine.pixels.filters import soft, visibility_of_error
 from mvoc.engine.pixels.grain import Grain, GrainSeed, correlation, neighbour_correlation, spread
+from mvoc.engine.pixels.layers import Layers
+from mvoc.engine.pixels.treatment import treated
 
 _LEAST_SAMPLES = 200
+
+
+def with_defocus(layers: Layers, percentages: dict[str, float]) -> Layers:
+    """Defocus elements by discs whose radii are these percentages of the frame's width."""
+
+    def defocused() -> Layers:
+        result, pixel = layers, np.full(2, layers.plate.shape[1] / 100)
+        for name, percent in percentages.items():
+            own = layers.uncut(name), layers.box(name), Treatment(defocus=percent), pixel
+            result = result.with_element(name, *treated(*own))
+        return result
+
+    return layers.memo.get("focus", percentages, defocused) if any(percentages.values()) else layers
 
 
 def blended(rgba: Pixels, plate: Pixels, body: Body, blend: Blend, seed: GrainSeed) -> Pixels:

@@ -36,6 +36,10 @@ class Mix(NamedTuple):
     stance: Stance
     looks: list[KeyedLook]
 
+    @property
+    def defocus(self) -> float:
+        return sum(look.blend.defocus * weight for look, weight, _ in self.looks)
+
 
 def paint(layers: Layers, mixes: dict[str, Mix], relief: Pixels | None) -> Passes:
     elements, floors = dict(layers.elements), dict[str, Floor]()

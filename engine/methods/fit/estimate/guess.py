@@ -1,32 +1,36 @@
-"""Guesses a look without a key: a grade towards the plate's light, and a soft contact shadow."""
+"""Guesses looks without a key: a match to the plate, a contact shadow, and the plate's own sun."""
 
-import numpy as np
-
-from mvoc.bridge.colour.spaces import Pixels
-from mvoc.bridge.shot.look import Contact, Grade, Ground, Look
+from mvoc.bridge.shot.look import Contact, Ground, Look
 from mvoc.engine.methods.fit import priors
 from mvoc.engine.methods.fit.estimate.evidence import NO_SUN
+from mvoc.engine.methods.fit.estimate.match import matched_blend, matched_grade
+from mvoc.engine.methods.fit.estimate.plate_sun import plate_sun
+from mvoc.engine.methods.fit.scene.balls import uprightness
+from mvoc.engine.methods.fit.scene.view import Viewpoint, foot_of
+from mvoc.engine.methods.fit.tracking.shot import ShotTrack
 from mvoc.engine.pixels.body import Body
 from mvoc.engine.pixels.layers import Layers
 
-_WARM = np.array([1, 0, -1])
-_CONTACT = Contact(density=(priors.GUESSED_TOUCH,) * 3, ambient=(priors.GUESSED_SKY,) * 3)
 
-
-def guess_look(layers: Layers, name: str, body: Body) -> Look:
-    """Grade towards the plate's exposure and warmth. Ignore green, which is usually grass."""
-    rgba = layers.elements[name][body.box.slices]
-    own = _usual_stops(rgba[..., :3] / np.maximum(rgba[..., 3:], 1e-3), rgba[..., 3:] ** 4)
-    gap = _usual_stops(layers.plate[::4, ::4], layers.ground()[::4, ::4]) - own
-    exposure, warmth = np.clip(
-        [gap.mean(), gap @ _WARM / 2], -priors.MOST_GUESSED_STOPS, priors.MOST_GUESSED_STOPS
+def guess_look(layers: Layers, neighbour: Layers, name: str, body: Body, track: ShotTrack) -> Look:
+    """Guess from one frame. `neighbour` is a frame beside it, which tells grain from texture."""
+    ground = _ground(layers.frame, name, body, track)
+    sun = plate_sun(layers.plate, layers.ground(), Viewpoint.of(ground, body.frame))
+    sky = priors.GUESSED_SKY[sun is not None]
+    return Look(
+        grade=matched_grade(layers, name, body),
+        blend=matched_blend(layers, neighbour, name, body),
+        ground=ground,
+        shadow=sun or NO_SUN,
+        contact=Contact(density=(priors.GUESSED_TOUCH,) * 3, ambient=(sky,) * 3),
     )
-    gain = np.exp2(priors.GUESS_TRUST * (exposure + warmth * _WARM)).round(4)
-    column, row = np.divide(body.foot, body.frame).round(5).tolist()
-    ground = Ground(row=row, column=column, depth=priors.GUESSED_DEPTH)
-    return Look(grade=Grade(gain=gain.tolist()), ground=ground, shadow=NO_SUN, contact=_CONTACT)
 
 
-def _usual_stops(rgb: np.ndarray, weight: Pixels) -> np.ndarray:
-    weights = np.broadcast_to(weight + 1e-9, rgb.shape)
-    return np.asarray(np.average(np.log2(np.maximum(rgb, 0) + 0.01), (0, 1), weights))
+def _ground(frame: int, name: str, body: Body, track: ShotTrack) -> Ground:
+    upright, camera = round(uprightness(body), 2), track.camera(frame)
+    lean = round((1 - upright) * priors.GUESSED_LEAN, 3)
+    ground = Ground(feet=upright, lean=lean, depth=priors.GUESSED_DEPTH, keystone=1, stance=0.7)
+    (x, y), (width, height) = foot_of(body, ground, track.stance(name, frame)), body.frame
+    tilt = max(y / width - camera.horizon, camera.drop / priors.TILT_RANGE) / camera.lens
+    place = {"column": x / width, "row": y / height, "tilt": tilt, "lens": camera.lens}
+    return ground.replace(**{field: round(value, 5) for field, value in place.items()})

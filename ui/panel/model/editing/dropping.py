@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mvoc.bridge.base.errors import InputError, LayerId
-from mvoc.bridge.media.lineup import ElementSpec, FootageSpec, KeySpec, ShotSpec, line_up
+from mvoc.bridge.media.lineup.align import line_up
+from mvoc.bridge.media.lineup.specs import ElementSpec, FootageSpec, KeySpec, ShotSpec
 from mvoc.bridge.media.probe import read_header
 from mvoc.bridge.shot import footage
 from mvoc.bridge.shot.footage import Footage, Sequence, Still

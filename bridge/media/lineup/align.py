@@ -1,18 +1,26 @@
-"""Builds a shot from footage paths: finds the files and aligns each layer with the plate."""
+"""Finds the files of a shot's footage, and aligns each layer with the plate."""
 
-import os
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import KW_ONLY, dataclass, field
+from collections.abc import Callable, Mapping
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from mvoc.bridge.base.errors import InputError, Problems
 from mvoc.bridge.base.frames import DEFAULT_FIRST_FRAME, FrameRange
-from mvoc.bridge.base.paths import StrPath, absolute
+from mvoc.bridge.base.paths import absolute
 from mvoc.bridge.base.validation import flags_for, validating
 from mvoc.bridge.media.header import Header
-from mvoc.bridge.media.numbering import alignment
+from mvoc.bridge.media.lineup.numbering import alignment
+from mvoc.bridge.media.lineup.slip import with_slip
+from mvoc.bridge.media.lineup.specs import (
+    ElementSpec,
+    FootageSpec,
+    HoldoutSpec,
+    KeySpec,
+    ShotSpec,
+    as_spec,
+    read_fields,
+)
 from mvoc.bridge.media.probe import read_header
 from mvoc.bridge.shot.footage import (
     Footage,
@@ -24,93 +32,20 @@ from mvoc.bridge.shot.footage import (
     is_image,
 )
 from mvoc.bridge.shot.placement import Placement, Pose
-from mvoc.bridge.shot.settings import SettingOverrides
 from mvoc.bridge.shot.shot import (
     READ_FLAGS,
-    Alpha,
     Clip,
     DepthClip,
     Element,
+    HoldoutClip,
     ReadOptions,
     Shot,
     UsualChannel,
     unique_name,
 )
+from mvoc.bridge.shot.treatment import Treatment
 
 DEFAULT_RATE = Fraction(24)
-
-# A curve is one value for the whole shot, or values by frame. The frame None is the shot's first.
-Curve = float | Mapping[int, float] | Mapping[int | None, float]
-
-
-@dataclass(eq=False)
-class FootageSpec:
-    """A movie, still, folder or frame pattern, and the `ReadOptions` that are declared for it."""
-
-    path: StrPath
-    _: KW_ONLY
-    colour_space: str | None = None
-    alpha: Alpha | None = None
-    channel: str | None = None
-    # Any offset, even 0, settles a line-up that the file numbers leave unclear.
-    offset: int | None = None
-
-
-@dataclass(eq=False, kw_only=True)
-class ElementSpec(FootageSpec):
-    """An element's footage, matte and `Placement`. The pivot defaults to the footage's centre."""
-
-    matte: FootageSpec | StrPath | None = None
-    x: Curve | None = None
-    y: Curve | None = None
-    scale: Curve | None = None
-    rotate: Curve | None = None
-    pivot: tuple[float, float] | None = None
-    shutter: float = 0
-    # `new_shot` pins the element to the plate on this frame.
-    pin: int | None = None
-
-
-@dataclass(eq=False, kw_only=True)
-class KeySpec(FootageSpec):
-    """A key's image, and the frame of the shot that it shows, which by default is the first."""
-
-    frame: int | None = None
-
-
-S = TypeVar("S", bound=FootageSpec)
-
-
-def as_spec(given: FootageSpec | StrPath, kind: type[S]) -> S:
-    if isinstance(given, kind):
-        return given
-    return kind(given.path, **read_fields(given)) if isinstance(given, FootageSpec) else kind(given)
-
-
-def as_specs(given: Iterable[FootageSpec | StrPath], kind: type[S]) -> list[S]:
-    """Turn each item into a spec. A single path stands for a list of one."""
-    items = [given] if isinstance(given, str | os.PathLike | FootageSpec) else given
-    return [as_spec(each, kind) for each in items]
-
-
-def read_fields(spec: FootageSpec) -> dict[str, Any]:
-    fields = {name: getattr(spec, name) for name in ReadOptions.model_fields}
-    return {name: value for name, value in fields.items() if value is not None}
-
-
-@dataclass
-class ShotSpec:
-    """A shot as the user describes it, before any file is looked up."""
-
-    name: str
-    plate: FootageSpec
-    elements: list[ElementSpec] = field(default_factory=list)
-    keys: list[KeySpec] = field(default_factory=list)
-    holdouts: list[FootageSpec] = field(default_factory=list)
-    depth: FootageSpec | None = None
-    frames: FrameRange | None = None
-    rate: Fraction | None = None
-    settings: SettingOverrides = field(default_factory=dict)
 
 
 class _Media(NamedTuple):
@@ -128,7 +63,10 @@ class _Media(NamedTuple):
         return self.available
 
 
-_FLAGS = flags_for(Placement.model_fields) | {"x": "--move", "y": "--move"}
+_FLAGS = flags_for([*Placement.model_fields, *Treatment.model_fields]) | {
+    "x": "--move",
+    "y": "--move",
+}
 
 
 def line_up(spec: ShotSpec) -> Shot:
@@ -139,7 +77,7 @@ def line_up(spec: ShotSpec) -> Shot:
             rate=spec.rate or lineup.rate,
             plate=lineup.clip(spec.plate),
             elements=lineup.elements(),
-            holdouts=tuple(map(lineup.clip, spec.holdouts)),
+            holdouts=tuple(map(lineup.holdout, spec.holdouts)),
             depth=DepthClip.of(lineup.clip(spec.depth)) if spec.depth else None,
             keys=tuple(map(lineup.key, spec.keys)),
             settings=spec.settings,
@@ -245,9 +183,15 @@ class _Lineup:
             # An element that is cut out of the plate takes its matte's name.
             name = self._default_name(matte_spec if matte_spec and clip.footage == plate else each)
             name = unique_name(name, [element.name for element in elements])
-            placement = self._placement(each)
-            elements.append(Element(name=name, clip=clip, matte=matte, placement=placement))
+            treatment = Treatment(**{x: getattr(each, x) for x in Treatment.model_fields})
+            own: Any = {"placement": self._placement(each), "treatment": treatment.replace(slip=0)}
+            element = Element(name=name, clip=clip, matte=matte, **own)
+            elements.append(with_slip(element, treatment.slip, self._frames))
         return tuple(elements)
+
+    def holdout(self, spec: HoldoutSpec) -> HoldoutClip:
+        names = [spec.hides] if isinstance(spec.hides, str) else spec.hides or ()
+        return HoldoutClip.of(self.clip(spec), names)
 
     def key(self, key: KeySpec) -> Clip:
         path, in_plate = self._media[key].footage.path, self._full_range.__contains__

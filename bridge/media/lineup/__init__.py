@@ -1,0 +1,1 @@
+"""Builds a shot from footage paths, and lines its layers up in time."""

@@ -1,0 +1,148 @@
+"""Keys a picture against its screen: a soft matte, and the subject's colour without spill.
+
+A pixel is a·F + (1 − a)·B, where B is the clean plate and F is the nearest solid part of the
+subject. A colour's *excess* is the screen's channel less the mean of the other two. That is linear,
+so the alpha a is (excess of B − excess of the pixel) ÷ (excess of B − excess of F).
+
+B and F are found on a coarse grid, and lengths here are in its cells.
+"""
+
+import cv2
+import numpy as np
+
+from mvoc.bridge.colour.spaces import Pixels
+from mvoc.engine.matte.screen import CleanPlate, Screen, grown, on_grid
+from mvoc.engine.pixels.boxes import Box, PixelPatch
+from mvoc.engine.pixels.fill import extended
+from mvoc.engine.pixels.filters import ramp, soft
+from mvoc.engine.pixels.geometry import mapped, stretch
+from mvoc.engine.pixels.grain import spread
+from mvoc.engine.pixels.layers import frame_of, resized, size_of, three_channels
+
+# Hair and blur reach this far from the cells whose hue is not the screen's.
+_REACH = 16
+# A cell looks solid if the screen's channel leads the others by under this share of B's lead. It is
+# forced solid as it lies between these depths inside such cells, whatever spill it has.
+_SOLID, _CORE = 0.38, (3, 5)
+# Blurred colours look solid too. Their alpha has at least this slope, and lies this far below the
+# highest alpha in a window of this width.
+_BLUR_SLOPE, _BLUR_SHORTFALL, _BLUR_WINDOW = 0.03, 0.07, 17
+# A blurred cell is also within the first share of the line from B to F, and short of the second.
+_ON_LINE, _WHOLE = 0.15, 0.95
+# Spill leaves F with at most this share of B's excess.
+_MOST_SPILL = 0.7
+# A fold or a shadow darkens the screen and keeps its hue. So a pixel must leave that hue by this
+# share of what F would add, unless F is as dark as these shares of B's excess.
+_HUE_NEEDED, _DARK = 0.25, (0.15, 0.05)
+# Alpha is 0 below this many deviations of the screen's noise, or below the second value.
+_NOISE, _FAINTEST = 4, 0.02
+# Alpha is 1 within the first value of it. A patch of matte must somewhere reach the second.
+_NEARLY_SOLID, _SEED = 0.025, 0.25
+# The screen's channel is cut to at least the first share of the way from the lower other channel to
+# the higher. Where F needs more, as yellow does, it keeps the second share of F's.
+_DESPILL, _KEPT = 0.35, 0.9
+
+
+def keyed(picture: Pixels, screen: Screen) -> PixelPatch | None:
+    """Return the subject's premultiplied RGBA in its box, or None if there is only screen."""
+    small = on_grid(picture)
+    plate = CleanPlate.of(small, screen)
+    near = grown(plate.is_subject, _REACH)
+    if (cells := Box.around(near)) is None:
+        return None
+    zoom = np.divide(size_of(picture), size_of(small))
+    box = mapped(cells, stretch(*zoom)).within(frame_of(picture)) or frame_of(picture)
+    keyer = _Keyer(small, plate, screen.channel, cells, box)
+    alpha = keyer.matte(part := np.ascontiguousarray(picture[box.slices]), near)
+    return PixelPatch(box, keyer.despilled(part, alpha))
+
+
+class _Keyer:
+    """B and F for one picture. `cells` and `box` are the same area, on the grid and in pixels."""
+
+    def __init__(
+        self, small: Pixels, plate: CleanPlate, channel: int, cells: Box, box: Box
+    ) -> None:
+        self._plate, self._cells, self._size = plate, cells, box.size
+        self._channel, self._others = channel, [c for c in range(3) if c != channel]
+        self._excess = np.where(np.arange(3) == channel, 1, -0.5).astype(np.float32)
+        self._screen_excess = np.maximum(plate.colour @ self._excess, np.float32(1e-6))
+        rough = 1 - small @ self._excess / self._screen_excess
+        is_solid = (self._lead(small) < _SOLID * self._lead(plate.colour)) & plate.is_subject
+        slope = soft(
+            cv2.magnitude(*(cv2.Sobel(rough, -1, x, 1 - x, ksize=1) for x in (0, 1))) / 2, 1
+        )
+        self._front = _solid_colour(small, is_solid, rough, slope)
+        is_blurred = _is_between(small, plate.colour, self._front) & (slope > _BLUR_SLOPE / 3)
+        self._core = ramp(_depth(is_solid & ~is_blurred), *_CORE)
+
+    def matte(self, picture: Pixels, near: np.ndarray) -> Pixels:
+        back = self._screen_excess
+        span = np.maximum(back - self._front @ self._excess, (1 - _MOST_SPILL) * back)
+        alpha = (self._full(back) - cv2.transform(picture, self._excess[None])) / self._full(span)
+        alpha = self._without_noise(self._without_folds(alpha, picture), near)
+        return np.maximum(alpha, self._full(self._core))
+
+    def despilled(self, picture: Pixels, alpha: Pixels) -> Pixels:
+        """Subtract the screen that shows through, and then limit the screen's channel."""
+        through = self._full(self._plate.colour) * three_channels(1 - alpha)
+        planes = [np.maximum(x, 0) * (alpha > 0) for x in cv2.split(picture - through)]
+        low, high = (pick(*(planes[c] for c in self._others)) for pick in (np.minimum, np.maximum))
+        limit = low + self._full(self._despill_shares()) * (high - low)
+        planes[self._channel] = np.minimum(planes[self._channel], limit)
+        return np.asarray(cv2.merge([*planes, alpha]), np.float32)
+
+    def _despill_shares(self) -> Pixels:
+        low, high = np.sort(self._front[..., self._others]).transpose(2, 0, 1)
+        kept = _KEPT * np.minimum(self._front[..., self._channel], high)
+        return np.asarray(np.maximum((kept - low) / (1.05 * high - low + 1e-6), _DESPILL))
+
+    def _without_folds(self, alpha: Pixels, picture: Pixels) -> Pixels:
+        back, others = self._plate.colour, (np.arange(3) != self._channel).astype(np.float32)
+        tint = back @ others / np.maximum(back[..., self._channel], np.float32(1e-6))
+        of_front = self._front @ others - tint * self._front[..., self._channel]
+        off_hue = (
+            cv2.transform(picture, others[None]) - self._full(tint) * picture[..., self._channel]
+        )
+        limit = soft(off_hue, 0.7) / self._full(np.maximum(_HUE_NEEDED * of_front, 1e-6))
+        is_dark = self._full(ramp(of_front / self._screen_excess, *_DARK))
+        return np.asarray(np.minimum(alpha, np.maximum(limit, is_dark * alpha)))
+
+    def _without_noise(self, alpha: Pixels, near: np.ndarray) -> Pixels:
+        """Clear what is as faint as the screen's noise, or is not joined to the subject."""
+        smooth = soft(alpha, 1)
+        bare = cv2.resize(smooth, self._cells.size, interpolation=cv2.INTER_NEAREST)
+        bare = bare[self._plate.is_bare[self._cells.slices]]
+        least = max(_NOISE * spread(bare) if bare.size else 0, _FAINTEST)
+        fade = ramp(smooth, least, 2 * least) * self._full(near)
+        count, patches = cv2.connectedComponents((fade > 0).view(np.uint8))
+        is_kept = np.zeros(count, np.float32)
+        is_kept[patches[(self._full(self._plate.is_subject) > 0.5) & (smooth > _SEED)]] = 1
+        return np.asarray((alpha / (1 - _NEARLY_SOLID)).clip(0, 1) * fade * is_kept[patches])
+
+    def _lead(self, colours: Pixels) -> Pixels:
+        return colours[..., self._channel] - np.maximum(*(colours[..., c] for c in self._others))
+
+    def _full(self, on_cells: np.ndarray) -> Pixels:
+        return resized(np.ascontiguousarray(on_cells[self._cells.slices], np.float32), self._size)
+
+
+def _solid_colour(small: Pixels, is_solid: np.ndarray, rough: Pixels, slope: Pixels) -> Pixels:
+    """Extend the subject's colour outwards from where it is deep, even and most opaque."""
+    highest = cv2.dilate(soft(rough, 1), np.ones((_BLUR_WINDOW,) * 2, np.uint8))
+    shortfall = np.maximum(highest - rough, 0) / _BLUR_SHORTFALL
+    weight = ramp(_depth(is_solid), 1, _CORE[0]) ** 2 + np.float32(1e-3) * is_solid
+    weight = (weight / (1 + (slope / _BLUR_SLOPE) ** 2) / (1 + np.square(shortfall**2)))[..., None]
+    return extended(np.dstack([small * weight, weight]).astype(np.float32))
+
+
+def _is_between(colours: Pixels, back: Pixels, front: Pixels) -> np.ndarray:
+    """Return where colours are a mix of two others, with too little of `front` to be solid."""
+    line, offset, ones = front - back, colours - back, np.ones(3, np.float32)
+    length = (line * line) @ ones + np.float32(1e-9)
+    along = (offset * line) @ ones / length
+    return np.asarray((along < _WHOLE) & ((offset**2) @ ones / length - along**2 < _ON_LINE**2))
+
+
+def _depth(mask: np.ndarray) -> Pixels:
+    return np.asarray(cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, 3), np.float32)

@@ -1,0 +1,1 @@
+"""Works on finished renders: exports one, or compares two."""
