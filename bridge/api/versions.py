@@ -85,5 +85,11 @@ def _comparison(
     )
     ocio, view = (results[0].report.settings.get(name) for name in ("ocio", "view"))
     target = output_sequence(out, ".jpg", shared.first >= 0)
-    chosen = {"frames": asked or shared, "show": show, "target": target}
-    return DrawComparison(comps=(first, second), ocio=ocio, view=view, **chosen)
+    return DrawComparison(
+        comps=(first, second),
+        ocio=ocio,
+        view=view,
+        frames=asked or shared,
+        show=show,
+        target=target,
+    )

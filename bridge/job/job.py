@@ -34,6 +34,10 @@ class Job(ProbedShot):
     threads: int = Field(ge=1, le=MAX_THREADS)
 
     @property
+    def probed(self) -> ProbedShot:
+        return ProbedShot(**{name: getattr(self, name) for name in ProbedShot.model_fields})
+
+    @property
     def colour_spaces(self) -> ColourSpaces:
         return ColourSpaces(working=self.working_space, comp=self.output_format.colour_space)
 

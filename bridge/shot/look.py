@@ -23,7 +23,7 @@ Density = tuple[Share, Share, Share]
 # The values that were dialled on each key, by frame and then by the name that `--adjust` uses.
 LookKeyframes = dict[int, dict[str, float]]
 _ZERO = (0, 0, 0)
-_CHANNELS = {"red": 0, "green": 1, "blue": 2}
+CHANNELS = {"red": 0, "green": 1, "blue": 2}
 
 
 class Grade(Value):
@@ -205,7 +205,7 @@ def bounds_of(group: str, name: str) -> tuple[float, float]:
 def split_target(target: str) -> tuple[str, str, str, list[int]]:
     """Split an `--adjust` name into element ("" for all), group, value and channel indices."""
     parts = target.split(".")
-    channels = [_CHANNELS[parts.pop()]] if parts[-1] in _CHANNELS else []
+    channels = [CHANNELS[parts.pop()]] if parts[-1] in CHANNELS else []
     *owner, group, name = ["", "", *parts][-max(len(parts), 2) :]
     groups: dict[str, Any] = Look().model_dump()
     default = groups.get(group, {}).get(name)

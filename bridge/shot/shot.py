@@ -158,7 +158,7 @@ class HoldoutClip(Clip):
 
     @classmethod
     def of(cls, clip: Clip, hides: Iterable[str] = ()) -> Self:
-        return cls(**(dict(clip) | {"hides": tuple(hides)}))
+        return cls.model_validate(dict(clip) | {"hides": tuple(hides)})
 
     def is_over(self, element: str) -> bool:
         return not self.hides or element in self.hides

@@ -53,8 +53,13 @@ def prepare_export(
     for files in (files for name, files in passes.items() if name != "comp"):
         if missing := [x for x in job.frames.numbers if not files.file(x).is_file()]:
             raise InputError(f"{files.path}: {describe_frames(missing)} missing. Render it again.")
-    known = {"comp_space": report.colour.comp, "plate_digests": record.frames}
-    return ExportComp(job=job, passes=passes, target=_target(job, to), **known)
+    return ExportComp(
+        job=job,
+        passes=passes,
+        comp_space=report.colour.comp,
+        plate_digests=record.frames,
+        target=_target(job, to),
+    )
 
 
 def _plate_record(folder: Path) -> PlateRecord:

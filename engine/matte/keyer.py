@@ -1,8 +1,8 @@
 """Keys a picture against its screen: a soft matte, and the subject's colour without spill.
 
 A pixel is a·F + (1 − a)·B, where B is the clean plate and F is the nearest solid part of the
-subject. A colour's *excess* is the screen's channel less the mean of the other two. That is linear,
-so the alpha a is (excess of B − excess of the pixel) ÷ (excess of B − excess of F).
+subject. A colour's *excess* is the screen's channel less about the mean of the other two. That is
+linear, so the alpha a is (excess of B − excess of the pixel) ÷ (excess of B − that of F).
 
 B and F are found on a coarse grid, and lengths here are in its cells.
 """
@@ -21,19 +21,20 @@ from mvoc.engine.pixels.layers import frame_of, resized, size_of, three_channels
 
 # Hair and blur reach this far from the cells whose hue is not the screen's.
 _REACH = 16
-# A cell looks solid if the screen's channel leads the others by under this share of B's lead. It is
-# forced solid as it lies between these depths inside such cells, whatever spill it has.
-_SOLID, _CORE = 0.38, (3, 5)
-# Blurred colours look solid too. Their alpha has at least this slope, and lies this far below the
-# highest alpha in a window of this width.
-_BLUR_SLOPE, _BLUR_SHORTFALL, _BLUR_WINDOW = 0.03, 0.07, 17
-# A blurred cell is also within the first share of the line from B to F, and short of the second.
-_ON_LINE, _WHOLE = 0.15, 0.95
+# Spill grows with brightness, so the other channels count this much more. Highlights stay solid.
+_SPILL_GAIN = 1.15
+# A cell looks solid if the screen's channel leads the others by under this share of B's lead.
+_SOLID = 0.27
+# Blur looks solid too, to this many times the width of the band outside it that does not.
+_BLUR_DEPTH = 2.2
+# Beyond that, F is sampled between the first depths, and the matte is 1 between the second,
+# whatever the spill. A part with no such depth gives F with this weight.
+_SAMPLED, _CORE, _ELSEWHERE = (1, 3), (1, 2.5), 0.003
 # Spill leaves F with at most this share of B's excess.
 _MOST_SPILL = 0.7
 # A fold or a shadow darkens the screen and keeps its hue. So a pixel must leave that hue by this
 # share of what F would add, unless F is as dark as these shares of B's excess.
-_HUE_NEEDED, _DARK = 0.25, (0.15, 0.05)
+_HUE_NEEDED, _DARK = 0.32, (0.15, 0.05)
 # Alpha is 0 below this many deviations of the screen's noise, or below the second value.
 _NOISE, _FAINTEST = 4, 0.02
 # Alpha is 1 within the first value of it. A patch of matte must somewhere reach the second.
@@ -65,16 +66,14 @@ class _Keyer:
     ) -> None:
         self._plate, self._cells, self._size = plate, cells, box.size
         self._channel, self._others = channel, [c for c in range(3) if c != channel]
-        self._excess = np.where(np.arange(3) == channel, 1, -0.5).astype(np.float32)
+        self._excess = np.where(np.arange(3) == channel, 1, -_SPILL_GAIN / 2).astype(np.float32)
         self._screen_excess = np.maximum(plate.colour @ self._excess, np.float32(1e-6))
-        rough = 1 - small @ self._excess / self._screen_excess
         is_solid = (self._lead(small) < _SOLID * self._lead(plate.colour)) & plate.is_subject
-        slope = soft(
-            cv2.magnitude(*(cv2.Sobel(rough, -1, x, 1 - x, ksize=1) for x in (0, 1))) / 2, 1
-        )
-        self._front = _solid_colour(small, is_solid, rough, slope)
-        is_blurred = _is_between(small, plate.colour, self._front) & (slope > _BLUR_SLOPE / 3)
-        self._core = ramp(_depth(is_solid & ~is_blurred), *_CORE)
+        depth = _depth(is_solid)
+        inside = depth - _BLUR_DEPTH * (_depth(plate.is_subject) - depth)
+        self._core = ramp(inside, *_CORE)
+        weight = (ramp(inside, *_SAMPLED) + _ELSEWHERE * ramp(depth, 0, _CORE[1]) ** 2)[..., None]
+        self._front = extended(np.dstack([small * weight, weight]))
 
     def matte(self, picture: Pixels, near: np.ndarray) -> Pixels:
         back = self._screen_excess
@@ -121,27 +120,12 @@ class _Keyer:
         return np.asarray((alpha / (1 - _NEARLY_SOLID)).clip(0, 1) * fade * is_kept[patches])
 
     def _lead(self, colours: Pixels) -> Pixels:
-        return colours[..., self._channel] - np.maximum(*(colours[..., c] for c in self._others))
+        return colours[..., self._channel] - _SPILL_GAIN * np.maximum(
+            *(colours[..., c] for c in self._others)
+        )
 
     def _full(self, on_cells: np.ndarray) -> Pixels:
         return resized(np.ascontiguousarray(on_cells[self._cells.slices], np.float32), self._size)
-
-
-def _solid_colour(small: Pixels, is_solid: np.ndarray, rough: Pixels, slope: Pixels) -> Pixels:
-    """Extend the subject's colour outwards from where it is deep, even and most opaque."""
-    highest = cv2.dilate(soft(rough, 1), np.ones((_BLUR_WINDOW,) * 2, np.uint8))
-    shortfall = np.maximum(highest - rough, 0) / _BLUR_SHORTFALL
-    weight = ramp(_depth(is_solid), 1, _CORE[0]) ** 2 + np.float32(1e-3) * is_solid
-    weight = (weight / (1 + (slope / _BLUR_SLOPE) ** 2) / (1 + np.square(shortfall**2)))[..., None]
-    return extended(np.dstack([small * weight, weight]).astype(np.float32))
-
-
-def _is_between(colours: Pixels, back: Pixels, front: Pixels) -> np.ndarray:
-    """Return where colours are a mix of two others, with too little of `front` to be solid."""
-    line, offset, ones = front - back, colours - back, np.ones(3, np.float32)
-    length = (line * line) @ ones + np.float32(1e-9)
-    along = (offset * line) @ ones / length
-    return np.asarray((along < _WHOLE) & ((offset**2) @ ones / length - along**2 < _ON_LINE**2))
 
 
 def _depth(mask: np.ndarray) -> Pixels:

@@ -35,7 +35,7 @@ def defocused(pixels: Pixels, radii: Matrix) -> Pixels:
     disc = _disc(radii)
     result = cv2.filter2D(pixels, -1, disc / disc.sum(), borderType=cv2.BORDER_REPLICATE)
     # A wide disc is applied by a Fourier transform, whose rounding would fill the empty pixels.
-    is_empty = (~pixels.any(axis=2)).view(np.uint8)
+    is_empty = np.asarray(~pixels.any(axis=2), np.uint8)
     result[cv2.distanceTransform(is_empty, cv2.DIST_L2, 5) > radii.max() + 1] = 0
     return np.asarray(np.maximum(result, min(pixels.min(), 0)), np.float32)
 

@@ -23,7 +23,7 @@ def main(demo: Path, images: Path) -> None:
         wait(window, lambda: session.look is not None)
         session.select(LayerId("element", "robot"))
         viewer.go_to(1012)
-        viewer.toggle_wipe()
+        viewer.toggle_comparison("wipe")
         window.viewer_pane.canvas.wipe_share = 0.66
         wait(window, lambda: session.is_idle and len(viewer.loader.cached_frames()) > 8)
         window.refresh()

@@ -10,6 +10,7 @@ from mvoc.bridge.base.digests import checksum
 from mvoc.bridge.base.errors import InputError, MvocError
 from mvoc.bridge.base.process import debugging
 from mvoc.bridge.protocol.progress import Listener
+from mvoc.bridge.shot.settings import override
 from mvoc.bridge.shot.shot import Shot
 from mvoc.bridge.timeline.read import read_timeline
 from mvoc.bridge.timeline.write import shot_as_otio
@@ -45,18 +46,19 @@ def _write_shot_files(fields: Fields, listen: Listener) -> Path:
     request, shot = read_request(fields, listen)
     path = request.folder / f"panel_{checksum(shot.model_dump_json().encode())[:8]}.otio"
     if not path.exists():
-        text = shot_as_otio(_with_latest_dialled_keys(shot, request.folder), request.folder)
+        text = shot_as_otio(_with_latest_dialling(shot, request.folder), request.folder)
         atomic.write_text(path, text)
     atomic.write_text(link_file(path), HostLink.of(shot, outline).model_dump_json())
     return path
 
 
-def _with_latest_dialled_keys(shot: Shot, folder: Path) -> Shot:
-    """Add the dialled keys of the newest panel shot, if `shot` has all of that shot's elements."""
+def _with_latest_dialling(shot: Shot, folder: Path) -> Shot:
+    """Add what was dialled in the newest panel shot, if `shot` has all of that shot's elements."""
     if path := max(folder.glob("panel_*.otio"), key=lambda x: x.stat().st_mtime, default=None):
         with suppress(InputError):
             last = read_timeline(path).cut().shot
             if set(last.element_names) <= set(shot.element_names):
                 keys = {n: key for n, key in last.dialled_keys.items() if n in shot.frames}
-                return shot.replace(dialled_keys=keys)
+                dialled = {x: y for x, y in last.settings.items() if x in ("adjust", "auto_key")}
+                return shot.replace(dialled_keys=keys, settings=override(dialled, shot.settings))
     return shot

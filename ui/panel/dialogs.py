@@ -19,6 +19,12 @@ from mvoc.ui.panel.widgets.controls import finish_typing
 
 _SHOTS = "Shots (*.otio)"
 _FOOTAGE = f"Footage ({' '.join(f'*{each}' for each in IMAGE_EXTENSIONS + MOVIE_EXTENSIONS)})"
+_DELIVERIES = {
+    "A folder of EXR frames (*)": "exr",
+    "A folder of DPX frames (*)": "dpx",
+    "A folder of PNG frames (*)": "png",
+    "A ProRes 4444 movie (*.mov)": "prores",
+}
 _Answer = QMessageBox.StandardButton
 
 
@@ -92,6 +98,16 @@ class Dialogs:
         else:
             self.ensure_saved(lambda: self._session.make_key(False, self._open_for_painting))
 
+    def export(self) -> None:
+        if (version := self._session.outputs.to_send) and (shot := self._session.shot):
+            offered = str(Path(self._start_folder(), f"{shot.name}_{version.name}"))
+            title, filters = f"Export {version.name}", ";;".join(_DELIVERIES)
+            name, chosen = QFileDialog.getSaveFileName(self._window, title, offered, filters)
+            if name:
+                is_movie = name.lower().endswith(".mov") or _DELIVERIES[chosen] == "prores"
+                path = Path(f"{name.removesuffix('.mov')}.mov" if is_movie else name)
+                self._session.outputs.export(path, "prores" if is_movie else _DELIVERIES[chosen])
+
     def propose_from_instruction(self) -> None:
         question = "What should change? Leave this empty to relight the elements and add shadows."
         prompt, is_accepted = QInputDialog.getText(self._window, "Propose a key", question)
@@ -101,7 +117,9 @@ class Dialogs:
 
     def _open_for_painting(self, path: Path) -> None:
         QDesktopServices.openUrl(QUrl.fromLocalFile(path))
-        self._session.notify(f"Paint on {path} and save it flattened. It reloads when you save.")
+        self._session.notify(
+            f"Paint on {path} and save it flattened. The panel then reads it as the key."
+        )
 
     def _start_folder(self) -> str:
         file, shot = self._document.file, self._session.shot

@@ -12,6 +12,7 @@ from mvoc.ui.panel.model.runner import Callback
 from mvoc.ui.panel.model.session import Session
 from mvoc.ui.panel.panes.layers import LayersPane
 from mvoc.ui.panel.panes.look import LookPane
+from mvoc.ui.panel.panes.notes import NotesPane
 from mvoc.ui.panel.panes.render import RenderPane
 from mvoc.ui.panel.panes.settings import SettingsPane
 from mvoc.ui.panel.panes.status import StatusStrip
@@ -38,6 +39,7 @@ class PanelWindow(QMainWindow):
         self.layers, self.viewer_pane = LayersPane(session, dialogs), ViewerPane(session)
         self.look, self.settings = LookPane(session, dialogs), SettingsPane(session)
         self.render_pane, self.status = RenderPane(session, dialogs), StatusStrip(session)
+        self.notes = NotesPane(session)
         self._lay_out()
         self.commands = add_menus(self)
         self._ticker = QTimer(self, interval=_TICK_INTERVAL_MS)
@@ -55,7 +57,7 @@ class PanelWindow(QMainWindow):
         for verb, step in (("Undo", history.undo_label), ("Redo", history.redo_label)):
             self.commands[verb].setText(f"{verb} {step}".strip().replace("&", "&&"))
             self.commands[verb].setEnabled(bool(step))
-        tabs = self.look, self.settings
+        tabs = self.look, self.notes, self.settings
         for pane in (self.viewer_pane, self.layers, *tabs, self.render_pane, self.status):
             pane.refresh()
 
@@ -100,6 +102,7 @@ class PanelWindow(QMainWindow):
         self.tabs = QTabWidget()
         self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.tabs.addTab(scrolled(self.look), "Look")
+        self.tabs.addTab(scrolled(self.notes), "Notes")
         self.tabs.addTab(scrolled(self.settings), "Settings")
         splitter = QSplitter(childrenCollapsible=False, handleWidth=2)
         for pane in (self.layers, self.viewer_pane, boxed(column(self.tabs, self.render_pane))):

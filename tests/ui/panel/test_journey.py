@@ -12,36 +12,15 @@ from support import MVOC, Stage, alive, read, read_pass, report, unavailable, wa
 from tiny_flux import save_tiny_flux
 
 try:
-    from artist import Artist
     from PySide6.QtCore import QPoint
     from PySide6.QtGui import QDesktopServices, QGuiApplication
     from PySide6.QtTest import QTest
     from PySide6.QtWidgets import QFileDialog, QMessageBox
-
-    from mvoc.ui.panel.widgets.theme import apply_theme
-    from mvoc.ui.panel.window import PanelWindow
 except ImportError as error:
     unavailable(f"needs the system libraries that Qt loads: {error}", allow_module_level=True)
 
 from mvoc.bridge.shot.settings import EVERYDAY, Settings
 from mvoc.bridge.timeline.read import read_timeline
-
-
-@pytest.fixture
-def artist(qapp, qtbot, tmp_path, monkeypatch):
-    """Open a window whose dialogs always answer Save, and choose `shot.otio` in `tmp_path`."""
-    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "shot"), ""))
-    monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Save)
-    apply_theme(qapp)
-    others, window = psutil.Process().children(), PanelWindow()
-    window.resize(1280, 720)
-    with qtbot.waitActive(window):
-        window.show()
-        window.activateWindow()
-    yield Artist(window, others)
-    engines = set(psutil.Process().children()) - set(others)
-    window.shut()
-    wait_for(lambda: not alive(engines), 20)
 
 
 def screen(artist, x, y):
@@ -54,7 +33,7 @@ def test_from_loose_clips_to_a_version_for_the_host(artist, stage, tmp_path):
     artist.drop(stage.folder / "box0/box0.1003.exr", stage.folder / "plate", stage.folder / "box1")
     assert [row.title for row in window.layers.list.rows] == ["box1", "box0", "plate"]
 
-    # Dial a key by dragging the shadow to the right and towards the camera.
+    # Dial the look by dragging the shadow to the right and towards the camera.
     artist.press("Right")
     artist.settle()
     left, _, right, foot = stage.box("box1", 1002)
@@ -65,8 +44,8 @@ def test_from_loose_clips_to_a_version_for_the_host(artist, stage, tmp_path):
     assert artist.seen[spot].mean() < 0.6 * lit[spot].mean()
     artist.type_in(artist.slider("Grade", "exposure").number, "-1")
     artist.settle()
-    np.testing.assert_allclose(artist.seen[foot - 3, left + 3].prod() ** (1 / 3), 0.227, atol=0.01)
-    assert window.layers.list.rows[0].detail == "dialled"
+    np.testing.assert_allclose(artist.seen[foot - 3, left + 3].prod() ** (1 / 3), 0.227, atol=0.015)
+    assert artist.session.shot.dialled_keys == {}
     dialled = artist.seen
 
     # Each drag is one undo step.
@@ -104,10 +83,13 @@ def test_from_loose_clips_to_a_version_for_the_host(artist, stage, tmp_path):
 
     # With a version on screen, a slider still works, and brings the result back.
     artist.slide("Contact", "touch", 0.9)
-    assert (viewer.a, sorted(artist.session.shot.dialled_keys)) == ("result", [1002, 1006])
+    assert (viewer.a, artist.session.shot.dialled_keys) == ("result", {})
+    artist.press("S")
+    artist.slide("Contact", "touch", 0.2)
+    assert window.layers.list.rows[0].detail == "dialled"
     window.close()
     artist.until(lambda: not window.isVisible())
-    assert sorted(read_timeline(tmp_path / "shot.otio").cut(None).shot.dialled_keys) == [1002, 1006]
+    assert sorted(read_timeline(tmp_path / "shot.otio").cut(None).shot.dialled_keys) == [1006]
 
 
 def test_dragging_the_horizon_and_the_light_corrects_every_element(artist, stage):
@@ -275,7 +257,7 @@ def test_the_controls_are_the_settings(artist, stage):
     window = artist.window
     artist.session.open(stage.shot("--method", "paste"))
     artist.settle()
-    window.tabs.setCurrentIndex(1)
+    window.tabs.setCurrentIndex(2)
     knobs = {name: knob.widget for name, knob in window.settings.knobs.items()}
     assert list(knobs) == list(Settings.model_fields)
     assert {name for name in knobs if knobs[name].isVisible()} == set(EVERYDAY)

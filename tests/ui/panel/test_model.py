@@ -28,6 +28,7 @@ from support import (
 from mvoc.bridge.base.errors import InputError, LayerId
 from mvoc.bridge.shot.look import Look
 from mvoc.bridge.timeline.read import read_timeline
+from mvoc.ui.panel.model import matte_tool
 from mvoc.ui.panel.model.editing import edits, sliders
 from mvoc.ui.panel.model.editing.dropping import add_layers, identify
 from mvoc.ui.panel.model.editing.history import History
@@ -236,7 +237,7 @@ def test_undo_always_leads_back_to_the_start_and_redo_to_where_it_was(acts):
 
 def test_a_key_is_read_again_only_once_its_file_has_stopped_changing():
     saves = []
-    watch = KeyWatch(lambda: saves.append(len(seen)))
+    watch = KeyWatch(lambda _paths: saves.append(len(seen)))
     seen = []
     for state in (1, 1, None, 2, 3, 3, 3):
         seen.append(state)
@@ -283,6 +284,7 @@ def test_a_dialled_key_overrules_only_its_own_values_of_a_painted_one(open_desk,
     learned = desk.session.look
     desk.session.viewer.go_to(1004)
     desk.settle()
+    desk.session.toggle_frame_key()
     desk.session.set_look(lambda _look: {"shadow.length": 0.2})
     desk.settle()
     assert desk.session.look == learned.adjusted("", {"shadow.length": 0.2})
@@ -331,10 +333,10 @@ def test_a_click_mattes_an_object_out_of_the_plate(open_desk, tmp_path):
     session = desk.session
     session.drop([movie])
     desk.settle()
-    session.start_matting()
+    matte_tool.start_matting(session)
     desk.settle()
     left, top, right, foot = stage.box("box0", 1001)
-    session.click((left + right) / 2, 128 - (top + foot) / 2)
+    matte_tool.click(session, (left + right) / 2, 128 - (top + foot) / 2)
     desk.settle()
     assert session.viewer.a == "matte"
     session.escape()
@@ -342,6 +344,15 @@ def test_a_click_mattes_an_object_out_of_the_plate(open_desk, tmp_path):
     assert session.viewer.guides["object"].box == pytest.approx((left, top, right, foot), abs=4)
     session.document.undo()
     assert session.shot.elements == ()
+
+    # A second click corrects a holdout, and does not add another.
+    matte_tool.start_matting(session, "holdout")
+    desk.settle()
+    for row in (top + 6, foot - 4):
+        matte_tool.click(session, (left + right) / 2, 128 - row)
+    desk.settle()
+    (holdout,) = session.shot.holdouts
+    assert read(holdout.files()[0]).sum() == pytest.approx((right - left) * (foot - top), rel=0.3)
 
 
 def test_the_preview_shows_the_carry_and_the_panel_reports_it(open_desk, tmp_path):

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
+import mvoc
 from mvoc.bridge.base.errors import MvocError, Problem
 from mvoc.bridge.farm.log import SubmissionLog
 from mvoc.bridge.job.report import ColourSpaces
@@ -33,6 +34,7 @@ class Outputs:
         self.on_farm: dict[str, str] = {}
         # The last render found these problems in the layers. An edit clears them.
         self.problems: LayerProblems = {}
+        self._differences: dict[tuple[Path, Path], list[mvoc.Difference] | None] = {}
         self._started_spaces: dict[Path, ColourSpaces] = {}
         # The viewer follows this version's newest frame until the artist moves away.
         self._followed: Path | None = None
@@ -49,6 +51,29 @@ class Outputs:
         # Leave out wedges (one-frame trials). Only their names differ from their folders' names.
         whole = [x for x in self.versions.values() if x.is_finished and x.folder.name == x.name]
         return next((x for x in whole if x.name == self._viewer.a), whole[-1] if whole else None)
+
+    @property
+    def differences(self) -> list[mvoc.Difference] | None:
+        """Return what differs between the versions A and B, or None until that is known."""
+        first, second = (self.versions.get(x) for x in (self._viewer.a, self._viewer.b))
+        if not (first and second and first.is_finished and second.is_finished):
+            return None
+        if (pair := (first.folder, second.folder)) not in self._differences:
+            self._differences[pair], store = None, partial(self._differences.__setitem__, pair)
+            self._io.run("", lambda _task: mvoc.compare(*pair), store, self._notify)
+        return self._differences[pair]
+
+    def export(self, to: Path, kind: str) -> None:
+        """Write `to_send` again in the format `kind`."""
+
+        def work(task: BackgroundTask) -> str:
+            run: Any = {"engine": task.engine(), "on_progress": task.on_progress}
+            files = mvoc.export(version.folder, to, format=kind, **run)
+            return f"Exported {version.name} to {files.path}"
+
+        if latest := self.to_send:
+            version = latest
+            self.runner.run("export", work, self._notify, self._notify)
 
     def set_target(self, target: Target) -> None:
         self.target = target

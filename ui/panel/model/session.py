@@ -6,28 +6,21 @@ from pathlib import Path
 
 from mvoc.bridge.base.cores import Post
 from mvoc.bridge.base.errors import InputError, LayerId, MvocError
-from mvoc.bridge.job.checks import with_studio_config
-from mvoc.bridge.job.job import Job
-from mvoc.bridge.models.locate import DEFAULT_TRACKER, locate_tracker
-from mvoc.bridge.shot import settings
 from mvoc.bridge.shot.look import Look
 from mvoc.bridge.shot.shot import Clip, Role, Shot
 from mvoc.bridge.work.inpaint import Inpainter
-from mvoc.bridge.work.matte import Prompt, PromptKind
-from mvoc.ui.panel.model import keying, matting
-from mvoc.ui.panel.model.editing import dropping, edits
+from mvoc.ui.panel.model import keying
+from mvoc.ui.panel.model.editing import dialling, dropping, edits
 from mvoc.ui.panel.model.editing.document import Document
 from mvoc.ui.panel.model.editing.shot_file import OpenedShot
 from mvoc.ui.panel.model.matting import Matting
 from mvoc.ui.panel.model.outputs import Outputs
-from mvoc.ui.panel.model.preview.content import COMP, PROXY_SIDE, RESULT, ViewerContent
+from mvoc.ui.panel.model.preview.content import PROXY_SIDE, RESULT, ViewerContent
 from mvoc.ui.panel.model.preview.state import PreviewState
 from mvoc.ui.panel.model.preview.viewer import ViewerState
-from mvoc.ui.panel.model.problems import LayerProblems, layers_to_relink, panel_text, usable_job
+from mvoc.ui.panel.model.problems import LayerProblems, layers_to_relink, panel_text
 from mvoc.ui.panel.model.runner import BackgroundTask, Callback, Runner
-from mvoc.ui.panel.model.versions import Version
-
-_MATTE_HINT = "Click the object. Click again to add to it, or Ctrl-click what is not part of it."
+from mvoc.ui.panel.model.screens import ScreenFinder, ScreenOffer
 
 
 class Session:
@@ -42,12 +35,16 @@ class Session:
         self.side = PROXY_SIDE
         self.selected: LayerId | None = None
         self.matting: Matting | None = None
-        self.lacks_tracker = False
+        # This use of the Matte tool goes on once the tracking model has been downloaded.
+        self.waiting_for_tracker: Matting | None = None
         self.viewer = ViewerState(post, changed)
         self.document = Document(self.io, self._edited, self.notify)
-        self.preview = PreviewState(self.io, self._analysis, self._show_content)
-        self.outputs = Outputs(self.document, self.viewer, self.io, self._show_content, self.notify)
-        self._watch = keying.KeyWatch(self.preview.reload)
+        self.preview = PreviewState(self.io, self._analysis, self.show_content)
+        self.outputs = Outputs(self.document, self.viewer, self.io, self.show_content, self.notify)
+        self._watch = keying.KeyWatch(self._on_keys_saved)
+        # These pictures are open in a paint program. Each becomes a key once it has paint on it.
+        self._unpainted: dict[Path, Clip] = {}
+        self._screens = ScreenFinder(self.tools)
         self._folder: Path | None = None
 
     @property
@@ -83,6 +80,14 @@ class Session:
         return is_shown and not self.io.tasks and not self.tasks
 
     @property
+    def screen_offer(self) -> ScreenOffer | None:
+        return None if self.matting else self._screens.offer(self.shot, self.preview.problems)
+
+    @property
+    def is_frame_keyed(self) -> bool:
+        return bool(self.shot and self.viewer.frame in self.shot.dialled_keys)
+
+    @property
     def slider_hint(self) -> str:
         shot, frame = self.shot, self.viewer.frame
         if not (shot and shot.elements):
@@ -90,8 +95,8 @@ class Session:
         if self.look is None:
             is_busy = self.preview.is_busy
             return "Reading the shot…" if is_busy else "There is no look to adjust here."
-        action = "Adjusting the" if frame in edits.all_key_frames(shot) else "A slider adds a"
-        return f"{action} key on {frame}, for {self.element or 'all elements'}."
+        reach = f"the key on {frame}" if self.is_frame_keyed else "the whole shot"
+        return f"Sliders change {reach}, for {self.element or 'all elements'}."
 
     def open(self, path: Path | None, name: str | None = None) -> None:
         self._stop_work()
@@ -136,9 +141,9 @@ class Session:
 
     def tick(self) -> None:
         """Poll the key files and any unfinished render. The window calls this on a timer."""
-        shot = self.shot
+        keys = [*(self.shot.keys if self.shot else ()), *self._unpainted.values()]
         if not self.io.is_running("watch"):
-            self.io.run("watch", lambda _: keying.key_file_states(shot), self._watch.update)
+            self.io.run("watch", lambda _: keying.key_file_states(keys), self._watch.update)
         self.outputs.tick()
 
     def select(self, layer: LayerId | None) -> None:
@@ -149,7 +154,7 @@ class Session:
 
     def set_side(self, side: int) -> None:
         self.side = side
-        self._show_content()
+        self.show_content()
 
     def drop(self, paths: list[Path], role: Role | None = None) -> None:
         shot, frame, selected = self.shot, self.viewer.frame, self.element
@@ -177,6 +182,19 @@ class Session:
 
         self.io.run("reading footage", work, apply, self.notify)
 
+    def set_role(self, role: Role) -> None:
+        shot, layer, frame = self.shot, self.selected, self.viewer.frame
+
+        def apply(new: Shot) -> None:
+            if self.shot is shot:
+                self.edit("Change role", lambda _shot: new)
+                old = {each.id for each in shot.layers()} if shot else set()
+                self.select(next((x.id for x in new.layers() if x.id not in old), None))
+
+        if shot and layer and role != layer.role:
+            work = partial(dropping.with_role, shot, layer, role, frame)
+            self.io.run("reading footage", lambda _task: work(), apply, self.notify)
+
     def edit(self, label: str, change: Callable[[Shot], Shot], gesture: object = None) -> None:
         """Apply an undoable edit, and show the result. Edits with one `gesture` undo together."""
         self.message = ""
@@ -200,16 +218,21 @@ class Session:
             self.edit("Reorder", partial(edits.with_element_order, names=names))
 
     def set_look(self, adjust: Callable[[Look], dict[str, float]], gesture: object = None) -> None:
-        """Dial a key on this frame for the selected element, or else for every visible element."""
+        """Dial values for the selected element, or else for every visible element."""
         guides = (each for each in self.viewer.guides.items() if self.element in (None, each[0]))
         self.dial({name: adjust(guide.look) for name, guide in guides if guide.look}, gesture)
 
     def dial(self, by_element: dict[str, dict[str, float]], gesture: object = None) -> None:
-        """Set each element's look values in the dialled key on this frame."""
+        """Set each element's look values, in this frame's dialled key or else on the whole shot."""
         values = {f"{name}.{x}": v for name, own in by_element.items() for x, v in own.items()}
         self.viewer.play(0)
-        change = partial(edits.with_dialled_key, frame=self.viewer.frame, values=values)
-        self.edit("Dial key", change if values else lambda shot: shot, gesture)
+        change = partial(dialling.with_values, frame=self.viewer.frame, values=values)
+        self.edit("Dial look", change if values else lambda shot: shot, gesture)
+
+    def toggle_frame_key(self) -> None:
+        frame, is_keyed = self.viewer.frame, not self.is_frame_keyed
+        change = partial(dialling.with_frame_keyed, frame=frame, is_keyed=is_keyed)
+        self.edit("Key frame" if is_keyed else "Remove key", change)
 
     def make_key(
         self, propose: bool | Inpainter, on_done: Callable[[Path], None] = lambda _path: None
@@ -220,77 +243,41 @@ class Session:
             return
 
         def on_made(key: Clip) -> None:
-            path = key.footage.path
-            self.edit("Add key", partial(edits.with_key, key=key))
-            self.notify(f"{path} is the key on frame {frame}. It reloads when you save it.")
+            self._watch.add(path := key.footage.path)
+            if propose:
+                self._add_key(key)
+            else:
+                self._unpainted[path] = key
             on_done(path)
 
         work = partial(keying.make_key, job=job, frame=frame, folder=folder, propose=propose)
         self.tools.run("making a key", work, on_made, self.notify)
 
-    def start_matting(self) -> None:
-        """Start the Matte tool on the selected element, or else on the plate."""
-        shot, name = self.shot, self.element
-        if shot is None:
-            return
-        tool = self.matting = Matting(edits.element(shot, name).clip if name else shot.plate, name)
-
-        def work(_task: BackgroundTask) -> Job:
-            # If the tracking model is missing, `locate_tracker` raises and this flag stays set.
-            self.lacks_tracker = True
-            locate_tracker(DEFAULT_TRACKER)
-            self.lacks_tracker = False
-            colour = {key: each for key, each in shot.settings.items() if key in ("ocio", "view")}
-            alone = Shot(name=shot.name, rate=shot.rate, plate=tool.clip)
-            job, problems = usable_job(alone, settings.resolve(with_studio_config(colour)))
-            if job is None:
-                raise InputError.of(problem for each in problems.values() for problem in each)
-            return job
-
-        def on_ready(job: Job) -> None:
-            tool.job = job
-            self.viewer.show(a=RESULT, solo=COMP)
-            self.notify(_MATTE_HINT)
-            self._show_content()
-
-        def on_error(error: MvocError) -> None:
-            self.stop_matting()
-            self.notify(error)
-
-        self.io.run("", work, on_ready, on_error)
-
-    def click(self, x: float, y: float, exclude: bool = False) -> None:
-        """Add a Matte tool click, in the footage's pixels with y up, and track the matte again."""
-        tool, folder = self.matting, self.document.require_work_folder()
-        if tool is None or tool.job is None:
-            return
-        kind: PromptKind = "exclude" if exclude else "click"
-        tool.clicks.append(Prompt(kind=kind, frame=self.viewer.frame, points=((x, y),)))
-
-        def on_tracked(result: tuple[Clip, Version]) -> None:
-            matte, tool.review = result
-            self.edit("Track matte", partial(tool.apply, matte=matte))
-            self.select(LayerId("element", str(tool.element)))
-            self.notify("The matte is tracked. Click to correct it, or press Esc when it is right.")
-            self._show_content()
-            if self.matting is tool:
-                self.viewer.show(a=tool.review.name)
-
-        if tool.task:
-            tool.task.is_cancelled = True
-        work = partial(matting.track, job=tool.job, clicks=[*tool.clicks], folder=folder)
-        tool.task = self.tools.run("matte", work, on_tracked, self.notify)
-
-    def fetch_tracker(self) -> None:
-        self.lacks_tracker = False
-        self.tools.run("downloading", matting.download, lambda _: self.start_matting(), self.notify)
-
     def stop_matting(self) -> None:
         """Leave the Matte tool. Tracking that has already started continues."""
         self.matting, self.message = None, ""
-        self._show_content()
+        self.show_content()
+
+    def _on_keys_saved(self, paths: list[Path]) -> None:
+        def on_checked(key: Clip, is_painted: bool) -> None:
+            if is_painted and key.footage.path in self._unpainted:
+                del self._unpainted[key.footage.path]
+                self._add_key(key)
+
+        if set(paths) - self._unpainted.keys():
+            self.preview.reload()
+        for key in filter(None, map(self._unpainted.get, paths)):
+            if self.shot:
+                check = partial(keying.is_painted, shot=self.shot, key=key)
+                self.tools.run("reading the key", check, partial(on_checked, key), self.notify)
+
+    def _add_key(self, key: Clip) -> None:
+        self.edit("Add key", partial(edits.with_key, key=key))
+        path, frame = key.footage.path, key.frames.first
+        self.notify(f"{path} is the key on frame {frame}. It reloads when you save it.")
 
     def _stop_work(self) -> None:
+        self._unpainted = {}
         self.stop_matting()
         self.tools.cancel()
         self.outputs.runner.cancel()
@@ -311,7 +298,7 @@ class Session:
         self.preview.update(shot)
         self._changed()
 
-    def _show_content(self) -> None:
+    def show_content(self) -> None:
         preview, tool = self.preview, self.matting
         job, fitted_job, versions = preview.job, preview.fitted_job, self.outputs.versions
         if tool and tool.job:

@@ -9,14 +9,18 @@ from mvoc.bridge.shot.shot import Role, Shot
 from mvoc.ui.panel.dialogs import Dialogs
 from mvoc.ui.panel.model.editing import edits
 from mvoc.ui.panel.model.handles import Handles
+from mvoc.ui.panel.model.matte_tool import start_matting
+from mvoc.ui.panel.model.matting import MatteKind
 from mvoc.ui.panel.model.problems import panel_text
 from mvoc.ui.panel.model.session import Session
+from mvoc.ui.panel.panes.properties import LayerProperties
 from mvoc.ui.panel.widgets.controls import DropDown, Number, button, column, form, label, row
 from mvoc.ui.panel.widgets.layer_list import LayerList
 
 _ROLES: tuple[Role, ...] = ("plate", "element", "matte", "holdout", "depth", "key")
 _ALPHAS = {"from the file": None} | {each: each for each in ("premultiplied", "straight", "none")}
 _ALPHA_TIP = "Whether the footage is premultiplied or straight. Choose none to ignore its alpha."
+_SCREEN_TIP = "An element with no alpha is on a screen. Key it, and remove its spill."
 _MATTE_TIP = "Click an object to cut it out of the plate, or of the element if one is selected (M)."
 
 
@@ -30,6 +34,11 @@ class LayersPane(QWidget):
         for role in _ROLES:
             action = menu.addAction(f"{role.capitalize()}…")
             action.triggered.connect(lambda _=False, role=role: dialogs.add_footage(role))
+        menu.addSeparator()
+        tracking = menu.addAction("Holdout from Clicks")
+        tracking.triggered.connect(lambda: self.start_tool("holdout"))
+        self.key_screen = button("", _SCREEN_TIP, self._key_offered_screen)
+        self.key_screen.setObjectName("main")
         self.matte = button("Matte", _MATTE_TIP, self.toggle_matting, checkable=True)
         self.remove = button("Remove", "Remove the selected layer (Delete).", session.remove)
         set_option = self._set_read_option
@@ -45,14 +54,20 @@ class LayersPane(QWidget):
         self._form.addRow("move", self._move_row)
         self._form.addRow("scale", pose["scale"])
         self._form.addRow("rotate", pose["rotate"])
+        self.properties = LayerProperties(session, self._form)
         heading, buttons = label("Layers", "heading"), row(self.add, self.matte, self.remove)
-        self.setLayout(column(heading, self.list, self.problem, buttons, self._form, margin=6))
+        self.setLayout(
+            column(heading, self.list, self.problem, self.key_screen, buttons, self._form, margin=6)
+        )
 
     def toggle_matting(self) -> None:
         if self._session.matting:
             self._session.stop_matting()
-        elif self._session.shot:
-            self._dialogs.ensure_saved(self._session.start_matting)
+        else:
+            self.start_tool("matte")
+
+    def start_tool(self, kind: MatteKind, element: str | None = None) -> None:
+        self._dialogs.ensure_saved(partial(start_matting, self._session, kind, element))
 
     def refresh(self) -> None:
         session = self._session
@@ -60,6 +75,10 @@ class LayersPane(QWidget):
         clip = edits.clip_of(shot, layer) if shot and layer else None
         role = layer.role if layer else ""
         self.list.refresh()
+        self.properties.refresh()
+        if offer := session.screen_offer:
+            self.key_screen.setText(f"Key the {offer.colour} screen")
+        self.key_screen.setVisible(offer is not None)
         self.problem.setText(panel_text(session.problems.get(None, [])))
         self.problem.setVisible(None in session.problems)
         self.matte.setChecked(session.matting is not None)
@@ -81,6 +100,10 @@ class LayersPane(QWidget):
         if shot and layer and role == "element":
             for name, value in self._pose_of(shot, layer.name)._asdict().items():
                 self.pose[name].display(value)
+
+    def _key_offered_screen(self) -> None:
+        if offer := self._session.screen_offer:
+            self.start_tool("screen", offer.element)
 
     def _pose_of(self, shot: Shot, name: str) -> Pose:
         return edits.element(shot, name).placement.at(self._session.viewer.frame)

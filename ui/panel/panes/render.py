@@ -15,6 +15,7 @@ from mvoc.ui.panel.widgets.controls import DropDown, Strip, button, column, form
 
 _MODEL_TIP = "Choose a model to render by diffusion. The preview still uses fit, which is quick."
 _SEND_TIP = "Send the version that the viewer shows as A to your host, or else the latest version."
+_EXPORT_TIP = "Write the version that the viewer shows as A, or else the latest, in any format."
 _LOOK_VALUES = {slider.target: f"adjust.{slider.target}" for slider in SLIDERS}
 _WEDGE_TARGETS = _LOOK_VALUES | {control["label"]: name for name, control in CONTROLS.items()}
 
@@ -29,6 +30,7 @@ class RenderPane(Strip):
         self.start = button("Render", "Render the shot as its next version (F7).", render)
         self.start.setObjectName("main")
         self.send = button("Send to host", _SEND_TIP, self._send)
+        self.export = button("Export…", _EXPORT_TIP, dialogs.export)
         self.varied = DropDown("The setting that Wedge varies.", lambda _name: None)
         self.varied.offer(_WEDGE_TARGETS, "adjust.shadow.density")
         self.values = QLineEdit("0.3, 0.6, 0.9")
@@ -42,7 +44,9 @@ class RenderPane(Strip):
         wedging = row(self.varied, self.values, self.wedge)
         wedging.setStretch(0, 3)
         wedging.setStretch(1, 2)
-        self.setLayout(column(rows, wedging, self.on_farm, row(self.start, self.send), margin=6))
+        self.setLayout(
+            column(rows, wedging, self.on_farm, row(self.start, self.export, self.send), margin=6)
+        )
 
     def refresh(self) -> None:
         shot, outputs = self._session.shot, self._session.outputs
@@ -55,6 +59,7 @@ class RenderPane(Strip):
             each.setEnabled(bool(shot and shot.elements) and outputs.task is None)
         self.start.setText("Submit" if outputs.target.farm else "Render")
         self.send.setEnabled(outputs.to_send is not None)
+        self.export.setEnabled(outputs.to_send is not None)
         self.on_farm.setText("\n".join(" ".join(each) for each in outputs.on_farm.items()))
         self.on_farm.setVisible(bool(outputs.on_farm))
 

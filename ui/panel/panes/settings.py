@@ -4,14 +4,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QLineEdit, QToolButton, QWidget
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
 from mvoc.bridge.shot import settings
 from mvoc.bridge.shot.controls import control_value, controls
 from mvoc.ui.panel.model.editing import edits
 from mvoc.ui.panel.model.session import Session
-from mvoc.ui.panel.widgets.controls import DropDown, Number, boxed, column, form, label, tip
+from mvoc.ui.panel.widgets.controls import DropDown, Number, boxed, column, fold, form, label, tip
 
 CONTROLS = {control["name"]: control for control in controls(left_out=())}
 
@@ -34,7 +33,7 @@ class SettingsPane(QWidget):
             rows = advanced if control["advanced"] else everyday
             rows.addRow(self._labels[name], self.knobs[name].widget)
         self.advanced = boxed(advanced)
-        self.fold = _fold("Advanced", self.advanced)
+        self.fold = fold("Advanced", self.advanced)
         self.setLayout(column(everyday, self.fold, self.advanced, None, margin=6))
 
     def refresh(self) -> None:
@@ -86,19 +85,3 @@ def _text(entered: Callable[[Any], None]) -> Knob:
 
     field.editingFinished.connect(finish)
     return Knob(field, display)
-
-
-def _fold(title: str, contents: QWidget) -> QToolButton:
-    toggle = QToolButton(toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-    toggle.setText(title)
-    toggle.setCheckable(True)
-    toggle.setObjectName("fold")
-    toggle.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-
-    def unfold(is_open: bool) -> None:
-        contents.setVisible(is_open)
-        toggle.setArrowType(Qt.ArrowType.DownArrow if is_open else Qt.ArrowType.RightArrow)
-
-    toggle.toggled.connect(unfold)
-    unfold(False)
-    return toggle

@@ -1,6 +1,7 @@
 """The viewer pane: the canvas, with its controls above and the timebar and playback below."""
 
 from collections.abc import Callable
+from functools import partial
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QSizePolicy, QToolButton, QWidget
@@ -24,7 +25,11 @@ class ViewerPane(QWidget):
         self.canvas, self.timebar = ViewerCanvas(session), Timebar(session)
         self.a = DropDown("The picture to show. The Up and Down keys change it.", viewer.show)
         self.b = DropDown("The picture to compare with A.", lambda name: viewer.show(b=name))
-        self.wipe = button("Wipe", "Compare A with B (W).", viewer.toggle_wipe, checkable=True)
+        wipe, subtract = (partial(viewer.toggle_comparison, x) for x in ("wipe", "difference"))
+        self.wipe = button("Wipe", "Wipe from A to B (W).", wipe, checkable=True)
+        self.difference = button(
+            "Diff", "Show the difference of A and B (D).", subtract, checkable=True
+        )
         self.solo = DropDown("Show one pass alone.", lambda name: viewer.show(solo=name))
         self.exposure = Number(-16, 16, 1, lambda stops: viewer.set_display(exposure=stops))
         self.exposure.setToolTip(tip("The viewer's exposure, in stops (keys: comma, full stop)."))
@@ -46,6 +51,7 @@ class ViewerPane(QWidget):
         self.a.offer(viewer.sources, viewer.a)
         self.b.offer(viewer.sources, viewer.b)
         self.wipe.setChecked(viewer.is_wiping)
+        self.difference.setChecked(viewer.comparison == "difference")
         self.solo.offer(viewer.passes, viewer.solo)
         self.exposure.display(viewer.display.exposure)
         self.view.offer({"shot's view": None} | {x: x for x in views}, viewer.display.view)
@@ -81,7 +87,15 @@ class ViewerPane(QWidget):
             end = _tool("end", way, "Go to the start or end (Home, End)", viewer.step_to_end)
             # The backward buttons are in reverse order, to mirror the forward buttons.
             buttons[way] = [play, step, key, end][::way]
-        sources = label("A", "dim"), self.a, self.wipe, label("B", "dim"), self.b, self.solo
+        sources = (
+            label("A", "dim"),
+            self.a,
+            label("B", "dim"),
+            self.b,
+            self.wipe,
+            self.difference,
+            self.solo,
+        )
         top = row(*sources, None, label("EV", "dim"), self.exposure, self.view, self.side, margin=4)
         widgets = *buttons[-1], self.frame, *buttons[1], self.info, self.readout
         bottom = row(*widgets, margin=4, stretch=self.readout)

@@ -8,6 +8,7 @@ from PySide6.QtGui import QImage, QMouseEvent, QPainter, QPaintEvent, QTransform
 from PySide6.QtWidgets import QWidget
 
 from mvoc.bridge.base.errors import LayerId
+from mvoc.ui.panel.model import matte_tool
 from mvoc.ui.panel.model.handles import Grip, Handles, Point
 from mvoc.ui.panel.model.preview.loader import Picture
 from mvoc.ui.panel.model.scene_handles import SceneGrip, SceneHandles
@@ -141,7 +142,7 @@ class ViewerCanvas(QWidget):
     def _press(self, point: QPointF, has_control: bool) -> None:
         grip, (x, y) = self._grip(point), self._on_plate(point)
         if grip == "matte":
-            self._session.click(x, self._format()[1] - y, exclude=has_control)
+            matte_tool.click(self._session, x, self._format()[1] - y, exclude=has_control)
         elif grip == "wipe":
             self._drag = self._move_wipe
         elif grip and (follow := self._start_drag(grip, (x, y))):

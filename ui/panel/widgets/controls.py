@@ -20,6 +20,7 @@ from PySide6.QtWidgets import (
     QPushButton,
     QScrollArea,
     QSlider,
+    QToolButton,
     QWidget,
 )
 
@@ -97,6 +98,23 @@ def boxed(layout: QLayout) -> QWidget:
     widget = QWidget()
     widget.setLayout(layout)
     return widget
+
+
+def fold(title: str, contents: QWidget) -> QToolButton:
+    """Make a heading that shows and hides `contents`."""
+    toggle = QToolButton(toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+    toggle.setText(title)
+    toggle.setCheckable(True)
+    toggle.setObjectName("fold")
+    toggle.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+
+    def unfold(is_open: bool) -> None:
+        contents.setVisible(is_open)
+        toggle.setArrowType(Qt.ArrowType.DownArrow if is_open else Qt.ArrowType.RightArrow)
+
+    toggle.toggled.connect(unfold)
+    unfold(False)
+    return toggle
 
 
 def scrolled(widget: QWidget) -> QScrollArea:

@@ -71,7 +71,7 @@ def _warmth(colours: Pixels) -> float:
 
 
 def _extra_defocus(plate: Pixels, shows: np.ndarray, own: Pixels) -> float:
-    """Return the radius of the disc that makes the element as soft as the plate's sharpest edges."""
+    """Return the radius of the disc that softens the element like the plate's sharpest edges."""
     theirs, ours = _edge_blur(plate, shows), _edge_blur(own, np.ones(own.shape[:2], bool))
     # A disc's radius is twice the deviation of its blur.
     radius = 2 * math.sqrt(max(theirs**2 - max(ours, priors.SHARP_EDGE) ** 2, 0))

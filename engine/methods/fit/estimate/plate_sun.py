@@ -74,7 +74,7 @@ def _feet(is_object: np.ndarray) -> np.ndarray:
     return np.asarray(np.pad(tall[:-1], ((1, 0), (0, 0))) & ~tall)
 
 
-def _votes(marks: Pixels, feet: Matrix, from_ground: Matrix) -> Matrix:
+def _votes(marks: Pixels, feet: np.ndarray, from_ground: Matrix) -> Matrix:
     """Return, for each direction on the ground, how far the `marks` of shade run from the feet."""
     steps, votes = np.arange(1, priors.SHADE_RUN)[:, None], []
     feet = feet[:: len(feet) // 2000 + 1]
@@ -83,8 +83,8 @@ def _votes(marks: Pixels, feet: Matrix, from_ground: Matrix) -> Matrix:
         x, y, w = from_ground @ (math.cos(angle), math.sin(angle), 0)
         ways = (x, y) - w * feet
         across, down = (ways / np.linalg.norm(ways, axis=1, keepdims=True)).T
-        places = feet[:, 0] + steps * across - 0.5, feet[:, 1] + steps * down - 0.5
-        seen = cv2.remap(marks, *(x.astype(np.float32) for x in places), cv2.INTER_LINEAR)
+        places = np.dstack([feet[:, 0] + steps * across, feet[:, 1] + steps * down]) - 0.5
+        seen = cv2.remap(marks, places.astype(np.float32), None, cv2.INTER_LINEAR)
         runs = np.cumsum(seen, axis=0).max(axis=0).clip(0) / len(steps)
         # Poles and reflections are dark and upright too, so only a run across the picture counts.
         votes.append(np.sum((runs * across) ** 2))

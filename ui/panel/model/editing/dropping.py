@@ -3,8 +3,9 @@
 import re
 from collections.abc import Collection
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from mvoc.bridge.base.errors import InputError, LayerId
 from mvoc.bridge.media.lineup.align import line_up
@@ -12,7 +13,16 @@ from mvoc.bridge.media.lineup.specs import ElementSpec, FootageSpec, KeySpec, Sh
 from mvoc.bridge.media.probe import read_header
 from mvoc.bridge.shot import footage
 from mvoc.bridge.shot.footage import Footage, Sequence, Still
-from mvoc.bridge.shot.shot import Clip, Element, Layer, Role, Shot, UsualChannel, unique_name
+from mvoc.bridge.shot.shot import (
+    Clip,
+    Element,
+    HoldoutClip,
+    Layer,
+    Role,
+    Shot,
+    UsualChannel,
+    unique_name,
+)
 from mvoc.ui.panel.model.editing import edits
 
 _ROLE_WORDS: dict[Role, str] = {
@@ -20,7 +30,7 @@ _ROLE_WORDS: dict[Role, str] = {
     "holdout": "holdouts?",
     "matte": "mattes?|masks?|roto|alpha",
     "key": "key|paint|painted",
-    "element": "fg|foreground",
+    "element": "fg|foreground|(?:green|blue)?screen|chroma",
     "plate": "plate|bg|background",
 }
 _ADDING_ORDER: list[Role] = ["element", "matte", "holdout", "depth", "key"]
@@ -81,6 +91,26 @@ def add_layers(
     for each in sorted(others, key=lambda each: _ADDING_ORDER.index(each.role)):
         shot = _add_layer(shot, each, frame, selected)
     return shot
+
+
+def with_role(shot: Shot, layer: LayerId, role: Role, frame: int) -> Shot:
+    """Give a layer's footage another role. If that is the plate, the old plate takes its place."""
+    clip, old_role = edits.clip_of(shot, layer), cast(Role, layer.role)
+    assert clip
+    moved = {clip: role} | ({shot.plate: old_role} if role == "plate" else {})
+    shot = edits.without(shot, layer)
+    for each, new_role in moved.items():
+        dropped = _identify_one(str(each.footage.path), new_role)
+        before = {layer.clip for layer in shot.layers()}
+        is_plate = new_role == "plate"
+        shot = _with_plate(shot, dropped) if is_plate else _add_layer(shot, dropped, frame, None)
+        shot = shot.with_clips(partial(_as_declared, each, before))
+    return shot
+
+
+def _as_declared(old: Clip, unmoved: set[Clip], layer: Layer) -> Clip:
+    is_moved = layer.clip.footage == old.footage and layer.clip not in unmoved
+    return layer.clip.replace(read_options=old.read_options) if is_moved else layer.clip
 
 
 def _pattern_or_path(path: Path, role: Role | None) -> str:
@@ -146,7 +176,7 @@ def _add_layer(shot: Shot, each: Dropped, frame: int | None, selected: str | Non
     lined_up = _line_up_with_plate(shot, elements=[ElementSpec(each.path)])
     shot, new = _with_length_of(shot, lined_up), lined_up.elements[0]
     if each.role == "holdout":
-        return edits.with_fields(shot, holdouts=(*shot.holdouts, new.clip))
+        return edits.with_fields(shot, holdouts=(*shot.holdouts, HoldoutClip.of(new.clip)))
     if each.role == "matte":
         return _with_matte(shot, new, selected)
     # A matte that was dropped before its element made an element out of the plate's footage.

@@ -7,13 +7,15 @@ from mvoc.bridge.base.frames import FrameRange
 from mvoc.bridge.base.paths import absolute
 from mvoc.bridge.base.validation import validating
 from mvoc.bridge.job.checks import check_layer_names
+from mvoc.bridge.media.lineup.slip import with_slip
 from mvoc.bridge.models.locate import with_absolute_paths
 from mvoc.bridge.shot import settings
 from mvoc.bridge.shot.controls import overrides_from_controls
 from mvoc.bridge.shot.look import split_target
 from mvoc.bridge.shot.methods import METHODS
+from mvoc.bridge.shot.notes import Note, plain_values
 from mvoc.bridge.shot.placement import Placement
-from mvoc.bridge.shot.shot import Clip, Element, Layer, ReadOptions, Shot
+from mvoc.bridge.shot.shot import Clip, Element, HoldoutClip, Layer, ReadOptions, Shot
 
 
 def clip_of(shot: Shot, layer: LayerId) -> Clip | None:
@@ -45,10 +47,38 @@ def with_element(shot: Shot, name: str, **fields: Any) -> Shot:
 
 
 def with_key(shot: Shot, key: Clip) -> Shot:
-    """Add a painted key. Any key that was on the same frame, painted or dialled, is removed."""
+    """Add a painted key, in place of any on its frame. Nothing that was dialled overrules it."""
+    shot = with_values_in_keys(shot, plain_values(shot.settings.get("adjust", {})))
     cleared = without(shot, LayerId("key", str(key.frames.first)))
     keys = sorted([*cleared.keys, key], key=lambda each: each.frames.first)
-    return with_fields(cleared, keys=tuple(keys))
+    chosen = {name: each for name, each in cleared.settings.items() if name != "look"}
+    return with_fields(cleared, keys=tuple(keys), settings=chosen)
+
+
+def with_values_in_keys(shot: Shot, values: dict[str, float]) -> Shot:
+    """Move some of the whole shot's values into each of its keys, which changes no picture."""
+    if not values:
+        return shot
+    dialled = {x: shot.dialled_keys.get(x, {}) | values for x in all_key_frames(shot)}
+    adjust = {name: each for name, each in shot.settings["adjust"].items() if name not in values}
+    return with_fields(shot, dialled_keys=dialled, settings=shot.settings | {"adjust": adjust})
+
+
+def with_treatment(shot: Shot, name: str, field: str, value: Any) -> Shot:
+    own = element(shot, name)
+    if field == "slip":
+        new = with_slip(own, round(value), shot.frames)
+        return with_element(shot, name, clip=new.clip, matte=new.matte, treatment=new.treatment)
+    return with_element(shot, name, treatment=own.treatment.replace(**{field: value}))
+
+
+def with_hides(shot: Shot, layer: LayerId, names: list[str]) -> Shot:
+    """Make a holdout hide these elements. If that is all of them, it hides later ones too."""
+    if not names:
+        raise InputError("a holdout must hide an element. Remove it if it is not needed.")
+    holdouts, index = list(shot.holdouts), int(layer.name) - 1
+    holdouts[index] = HoldoutClip.of(holdouts[index], names if names != shot.element_names else ())
+    return with_fields(shot, holdouts=tuple(holdouts))
 
 
 def without(shot: Shot, layer: LayerId) -> Shot:
@@ -144,7 +174,11 @@ def with_setting(shot: Shot, name: str, value: Any) -> Shot:
     # If a model is chosen but the method uses no model, unset the method so that diffusion is used.
     if "model" in chosen and not METHODS[others.get("method", "fit")].needs_model:
         others.pop("method", None)
-    return _require_known_names(with_fields(shot, settings=settings.validated(others | chosen)))
+    return with_settings(shot, others | chosen)
+
+
+def with_settings(shot: Shot, chosen: settings.SettingOverrides) -> Shot:
+    return _require_known_names(with_fields(shot, settings=settings.validated(chosen)))
 
 
 def _require_known_names(shot: Shot) -> Shot:
@@ -156,10 +190,10 @@ def _require_known_names(shot: Shot) -> Shot:
 
 
 def _without_element(shot: Shot, name: str) -> Shot:
-    """Remove an element, with the settings and dialled values that name it."""
+    """Remove an element, with the settings, dialled values and holdouts that are only for it."""
 
     def pruned(values: dict[str, float]) -> dict[str, float]:
-        return {target: each for target, each in values.items() if split_target(target)[0] != name}
+        return {x: y for x, y in values.items() if split_target(Note.of(x, y).target)[0] != name}
 
     chosen = dict(shot.settings)
     for setting in {"strength", "fusion_offset"} & set(chosen):
@@ -168,4 +202,8 @@ def _without_element(shot: Shot, name: str) -> Shot:
         chosen["adjust"] = pruned(chosen["adjust"])
     elements = tuple(each for each in shot.elements if each.name != name)
     dialled = {frame: kept for frame, each in shot.dialled_keys.items() if (kept := pruned(each))}
-    return with_fields(shot, elements=elements, dialled_keys=dialled, settings=chosen)
+    kept_holdouts = (each for each in shot.holdouts if each.hides != (name,))
+    holdouts = tuple(HoldoutClip.of(x, (y for y in x.hides if y != name)) for x in kept_holdouts)
+    return with_fields(
+        shot, elements=elements, holdouts=holdouts, dialled_keys=dialled, settings=chosen
+    )

@@ -1,11 +1,13 @@
 """The viewer's state: the frame, the two sources to compare (A and B), display and playback."""
 
+from dataclasses import replace
 from typing import Any
 
 from mvoc.bridge.base.cores import Post
 from mvoc.bridge.base.frames import FrameRange
 from mvoc.bridge.base.limits import MAX_FRAMES
 from mvoc.bridge.shot.look import Look
+from mvoc.bridge.work.compare import CompareMode
 from mvoc.bridge.work.preview import ElementGuide
 from mvoc.ui.panel.model.editing.edits import all_key_frames
 from mvoc.ui.panel.model.preview.content import (
@@ -28,7 +30,9 @@ class ViewerState:
         self.content: ViewerContent | None = None
         self.frame = 0
         # A wipe shows source `a` on the left and source `b` on the right.
-        self.a, self.b, self.is_wiping = RESULT, PASTE, False
+        self.a, self.b = RESULT, PASTE
+        self.comparison: CompareMode | None = None
+        self._memo: tuple[tuple[Picture, Picture], Picture] | None = None
         # `solo` names the pass that is shown alone. It is COMP when the whole comp is shown.
         self.solo, self.display = COMP, Display()
         # `playing` is 1 forwards, -1 backwards, and 0 when stopped.
@@ -49,7 +53,13 @@ class ViewerState:
 
     @property
     def pictures(self) -> list[Picture | None]:
-        return [self.loader.shown.get(source) for source in self._shown_sources()]
+        """Return what to draw: A, or A and B for a wipe, or their difference."""
+        pictures = [self.loader.shown.get(source) for source in self._shown_sources()]
+        return [self._difference(*pictures)] if self.comparison == "difference" else pictures
+
+    @property
+    def is_wiping(self) -> bool:
+        return self.comparison == "wipe"
 
     @property
     def guides(self) -> dict[str, ElementGuide]:
@@ -93,11 +103,11 @@ class ViewerState:
 
     def show(self, a: str | None = None, b: str | None = None, solo: str | None = None) -> None:
         self.a, self.b, self.solo = a or self.a, b or self.b, solo or self.solo
-        self.is_wiping |= b is not None
+        self.comparison = self.comparison or ("wipe" if b else None)
         self._request_pictures()
 
-    def toggle_wipe(self) -> None:
-        self.is_wiping = not self.is_wiping
+    def toggle_comparison(self, mode: CompareMode) -> None:
+        self.comparison = None if self.comparison == mode else mode
         self._request_pictures()
 
     def set_display(self, **display: Any) -> None:
@@ -136,8 +146,18 @@ class ViewerState:
         if (frames := self.frames) and self.playing and self.loader.is_ready(self.frame):
             self.go_to(frames.first + (self.frame + self.playing - frames.first) % frames.count)
 
+    def _difference(self, one: Picture | None, other: Picture | None) -> Picture | None:
+        # During a drag one of them may still be at another size.
+        if not (self.content and one and other) or one.codes.shape != other.codes.shape:
+            return None
+        if self._memo is None or self._memo[0] != (one, other):
+            linear = abs(one.linear[..., :3] - other.linear[..., :3])
+            codes = self.display.codes(linear, self.content.job)
+            self._memo = (one, other), replace(one, linear=linear, codes=codes)
+        return self._memo[1]
+
     def _shown_sources(self) -> tuple[ViewerSource, ...]:
-        names = (self.a, self.b) if self.is_wiping else (self.a,)
+        names = (self.a, self.b) if self.comparison else (self.a,)
         passes = {PASTE: COMP, KEY: COMP, PLATE: COMP}
         return tuple(ViewerSource(name, passes.get(name, self.solo)) for name in names)
 
