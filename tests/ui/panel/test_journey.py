@@ -15,7 +15,6 @@ try:
     from PySide6.QtCore import QPoint
     from PySide6.QtGui import QDesktopServices, QGuiApplication
     from PySide6.QtTest import QTest
-    from PySide6.QtWidgets import QFileDialog, QMessageBox
 except ImportError as error:
     unavailable(f"needs the system libraries that Qt loads: {error}", allow_module_level=True)
 

@@ -17,6 +17,7 @@ from support import (
     cli,
     encode,
     fetch_sam,
+    read,
     read_pass,
     report,
     run,

@@ -62,7 +62,9 @@ def test_the_job(artist, tmp_path, monkeypatch):
         artist.settle()
         assert not session.message_is_error, session.message
         if folder := os.environ.get("MVOC_SCREENSHOTS"):
-            window.grab().save(str(Path(folder, f"{name}.jpg")), quality=85)
+            session.notify(session.message.replace(f"{tmp_path}/", ""))
+            window.refresh()
+            window.grab().save(str(Path(folder, f"{name}.jpg")), quality=75)
 
     def render(name):
         artist.press("F7")

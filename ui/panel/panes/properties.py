@@ -53,7 +53,7 @@ class LayerProperties:
         )
         if rules["type"] == "boolean":
             box = QCheckBox()
-            box.clicked.connect(entered)
+            box.clicked.connect(lambda: entered(box.isChecked()))
             return box
         return Number(rules["minimum"], rules["maximum"], int(rules["type"] == "number"), entered)
 
