@@ -11,7 +11,17 @@ FOLDERS = ("plugin", "bridge", "engine", "ui")
 PACKAGES = find_packages(include=[f"{folder}*" for folder in FOLDERS], exclude=["bridge._root"])
 METHODS = ("fit", "diffusion", "paste", "poisson")
 FARMS = ("slurm", "openjd", "deadline")
-HOSTS = ("nuke", "hiero", "resolve", "blender")
+HOSTS = ("nuke", "hiero", "resolve", "fusion", "blender")
+# torch has no wheel for Intel Macs.
+MODELS = [
+    f"{package}; sys_platform != 'darwin' or platform_machine != 'x86_64'"
+    for package in (
+        "accelerate>=1.10,<2",
+        "diffusers>=0.44,<0.45",
+        "torch>=2.9,<3",
+        "transformers>=5.27,<6",
+    )
+]
 
 setup(
     name="mvoc",
@@ -36,10 +46,8 @@ setup(
         "mvoc.hosts": [f"{name} = mvoc.ui.host.specs:{name.upper()}" for name in HOSTS],
     },
     install_requires=[
-        "accelerate>=1.10,<2",
         "av>=18,<19",
         "click>=8.2,<9",
-        "diffusers>=0.44,<0.45",
         "filelock>=3.16,<5",
         "huggingface_hub>=2,<3",
         "numpy>=2,<3",
@@ -60,11 +68,11 @@ setup(
         "rich>=14,<16",
         "safetensors>=0.6,<1",
         "scipy>=1.14,<2",
-        "torch>=2.9,<3",
-        "transformers>=5.27,<6",
     ],
     extras_require={
+        "models": MODELS,
         "dev": [
+            *MODELS,
             "build",
             "fusionscript-stubs",
             "hypothesis",

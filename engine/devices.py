@@ -1,5 +1,6 @@
 """Chooses the device on which a model runs, and describes it."""
 
+import shutil
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ import torch
 
 from mvoc.bridge.base.errors import MvocError
 
+TORCH_VERSION = str(torch.__version__)
 # Only this share of GPU memory is usable, since CUDA itself and fragmentation need some.
 _USABLE_SHARE = 0.9
 
@@ -65,6 +67,17 @@ def choose_hardware(requested: str, half: torch.dtype = torch.float16) -> Hardwa
             "Install a build of torch for it, or use --device cpu."
         )
     return Hardware(device, torch.float32 if device == "cpu" else half)
+
+
+def gpu_names() -> list[str]:
+    cards = map(torch.cuda.get_device_properties, range(torch.cuda.device_count()))
+    names = [f"{card.name} ({card.total_memory / 2**30:.0f} GB)" for card in cards]
+    return [*names, "Apple's MPS"] if torch.backends.mps.is_available() else names
+
+
+def has_idle_card() -> bool:
+    """Return whether there is an NVIDIA driver that torch cannot use, as with PyPI's on Windows."""
+    return not torch.cuda.is_available() and shutil.which("nvidia-smi") is not None
 
 
 def is_out_of_memory(error: RuntimeError) -> bool:

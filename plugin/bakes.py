@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import hashlib
 import os
-import tempfile
+import shutil
 import uuid
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from .host import Baker, ComposeError, FileSequence, HostFootage, Size, Status, Steps, safe_name
@@ -25,16 +26,15 @@ def bake(
     missing = [frame for frame in frames if not _has_data(Path(files.file(frame)))]
     if missing:
         wanted = range(missing[0], missing[-1] + 1)
-        bakes.mkdir(parents=True, exist_ok=True)
         # Render to a temporary folder, as a host may leave partial or differently numbered files.
-        with tempfile.TemporaryDirectory(prefix="draft_", dir=bakes) as draft:
+        with _draft_folder(bakes) as draft:
             yield Status(f"baking {name}", 0)
-            with closing(baker.render(wanted, Path(draft), size)) as progress:
+            with closing(baker.render(wanted, draft, size)) as progress:
                 for done in progress:
                     yield Status(f"baking {name}", done)
             if baker.cache_key() != cache_key:
                 raise ComposeError(f"{name} was changed while it was being baked. Compose again.")
-            written = dict(zip(wanted, _rendered_files(Path(draft), name, len(wanted))))
+            written = dict(zip(wanted, _rendered_files(draft, name, len(wanted))))
             folder.mkdir(exist_ok=True)
             for frame in missing:
                 # Flush first, or a power cut could leave the name with no data.
@@ -42,6 +42,17 @@ def bake(
                     os.fsync(file.fileno())
                 written[frame].replace(files.file(frame))
     return HostFootage(files.hashes, frames[0], baker.colour_space, "premultiplied")
+
+
+@contextmanager
+def _draft_folder(parent: Path) -> Iterator[Path]:
+    # On Windows, files that were made in one of `tempfile`'s folders stay private when they move.
+    folder = parent / f"draft_{uuid.uuid4().hex}"
+    folder.mkdir(parents=True)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _has_data(path: Path) -> bool:

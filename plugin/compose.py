@@ -12,9 +12,22 @@ from typing import Any, Generic, NamedTuple
 
 from . import link
 from .bakes import bake
-from .host import Baker, ComposeError, Host, Result, Selection, Status, Steps, T, overlap
+from .host import (
+    Baker,
+    ComposeError,
+    Host,
+    HostFootage,
+    NodeHost,
+    Result,
+    Selection,
+    Status,
+    Steps,
+    T,
+    overlap,
+)
 
 POLL_INTERVAL_S = 0.1
+_LOAD_LATER = "To add the result later, select the same layers and choose Load results."
 
 
 class Composed(NamedTuple):
@@ -24,7 +37,7 @@ class Composed(NamedTuple):
 
     def __str__(self) -> str:
         done = "Previewed" if self.result.is_preview else f"Composed {self.result.version}"
-        return "\n".join([f"{done}: {self.result.folder}", *self.result.notices])
+        return "\n".join([f"{done}: {self.result.folder}", *self.result.kept, *self.result.notices])
 
 
 class HostTask(Generic[T]):
@@ -65,12 +78,28 @@ def compose(host: Host, preview_frame: int | None = None) -> Steps[Composed]:
     """Render the shot's next version, or only `preview_frame` if given, and add it to the host."""
     selection = host.selection()
     shot = yield from _bake_and_describe(selection, preview_frame)
-    answer = yield from link.ask({"type": "compose", **shot}, host.program_folder)
+    request = {"type": "compose", "outline": _shot_signature(selection), **shot}
+    answer = yield from link.ask(request, host.program_folder)
     frames = selection.plate.frames
     if preview_frame is not None:
         frames = range(preview_frame, preview_frame + 1)
     result = replace(Result.of(answer, frames), is_preview=preview_frame is not None)
-    return Composed(result, host.place(result, selection))
+    try:
+        return Composed(result, host.place(result, selection))
+    except ComposeError as error:
+        raise error if result.is_preview else ComposeError(f"{error} {_LOAD_LATER}") from None
+
+
+def key_frame(host: NodeHost, frame: int) -> Steps[str]:
+    """Add the frame as it now looks as a key, for the artist to paint on or to grade."""
+    selection = host.selection()
+    if any(layer.role == "key" and frame in layer.frames for layer in selection.layers):
+        raise ComposeError(f"frame {frame} has a key already. Change it, or delete its node.")
+    shot = yield from _bake_and_describe(selection, frame)
+    request = shot | {"type": "key", "folder": str(selection.shot_folder)}
+    answer = yield from link.ask(request, host.program_folder)
+    host.add_key(HostFootage(answer["path"], colour_space=answer["colour_space"]), frame)
+    return f"Frame {frame} is a key. Paint on {answer['path']}, or add nodes after it."
 
 
 def submit(host: Host) -> Steps[str]:
@@ -86,7 +115,7 @@ def open_panel(host: Host) -> Steps[str]:
 
 
 def load(host: Host) -> Steps[Composed]:
-    """Add to the host the version that was last submitted to a farm, or sent from the panel."""
+    """Add to the host the version that was last composed, submitted, or sent from the panel."""
     selection = host.selection()
     shot = {"folder": str(selection.shot_folder), "outline": _shot_signature(selection)}
     answer = yield from link.ask({"type": "load", **shot}, host.program_folder)
@@ -140,8 +169,11 @@ def _bake_and_describe(selection: Selection, preview_frame: int | None) -> Steps
         "settings": selection.settings,
         "colour_config": selection.colour_config,
         # If `fitted` is true, mvoc scales each element to the plate's width.
-        "fitted": selection.size is not None,
+        "fitted": selection.size is not None and not selection.centred,
+        "centred": selection.centred,
         "split": selection.split_passes,
+        "full_frame": selection.full_frame,
+        "working_space": selection.working_space,
         "preview": preview_frame,
     }
 

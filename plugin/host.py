@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
 T = TypeVar("T")
-Role = Literal["plate", "element", "matte", "holdout", "key"]
+Role = Literal["plate", "element", "matte", "holdout", "depth", "key"]
 Size = tuple[int, int]
 # A running bake is a generator that yields the fraction done, from 0 to 1, after each step.
 BakeSteps = Generator[float, None, None]
+
+# As a layer's colour space, this means the linear space with the primaries of the plate's.
+PLATE_LINEAR = "plate_linear"
 
 _NUMBERED = re.compile(r"(.*?)(\d+)(\.[^.]+)", re.ASCII | re.DOTALL)
 
@@ -94,11 +97,17 @@ class Selection:
     settings: dict[str, Any] = field(default_factory=dict)
     # This is the path of an OpenColorIO config. None means the built-in ACES studio config.
     colour_config: str | None = None
-    # A timeline host scales every layer to fit one picture, and sets this to the plate's size.
+    # This is the plate's size, which bakes get. Layers of another size are scaled to its width.
     # Nuke aligns layers pixel for pixel from the bottom left corner, and leaves this as None.
     size: Size | None = None
-    # If true, mvoc writes separate shadow, light and grade passes for each element.
+    # If true, layers of another size are centred pixel for pixel, and not scaled.
+    centred: bool = False
+    # If true, the host rebuilds the comp in float, from separate passes for each element.
     split_passes: bool = False
+    # If true, the host ignores EXR data windows, so every pass is written whole.
+    full_frame: bool = False
+    # The host takes footage in a data space such as `Raw` to be in this space already.
+    working_space: str = "scene_linear"
 
     @property
     def plate(self) -> HostLayer:
@@ -139,6 +148,15 @@ class FileSequence:
         return f"{self.folder}/{self.prefix}%0{max(self.padding, 1)}d{self.suffix}"
 
 
+class SpaceNames(NamedTuple):
+    """An OpenColorIO config, and its names for a result's spaces, or None where it has none."""
+
+    config: str
+    plate: str | None
+    working: str | None
+    scene_linear: str | None
+
+
 @dataclass(frozen=True)
 class Result:
     """A rendered version of a shot, such as `v003`, ready to be placed in the host."""
@@ -158,13 +176,16 @@ class Result:
     elements: list[str]
     notices: list[str]
     is_preview: bool = False
+    # These lines say how much of each key was kept, and where one more would help.
+    kept: Sequence[str] = ()
+    spaces: SpaceNames = SpaceNames("", None, None, None)  # noqa: RUF009
 
     @classmethod
     def of(cls, answer: dict[str, Any], frames: range) -> Result:
         passes = {name: FileSequence(**fields) for name, fields in answer["passes"].items()}
         numbers = range(answer["first_number"], answer["first_number"] + len(frames))
-        copied = ("version", "folder", "working_space", "elements", "notices")
-        fields = {name: answer[name] for name in copied}
+        copied = ("version", "folder", "working_space", "elements", "notices", "kept")
+        fields = {name: answer[name] for name in copied} | {"spaces": SpaceNames(*answer["spaces"])}
         return cls(frames=frames, numbers=numbers, comp=passes.pop("comp"), passes=passes, **fields)
 
     def check_frames(self, what: str, found: range) -> None:
@@ -184,6 +205,13 @@ class Host(Protocol):
 
     def place(self, result: Result, selection: Selection) -> Baker:
         """Add the whole result, or nothing on failure. Return a baker for what was added."""
+
+
+class NodeHost(Host, Protocol):
+    """A node graph that takes a key as a node of its own."""
+
+    def add_key(self, picture: HostFootage, frame: int) -> None:
+        """Add a node that shows `picture`, and is named as the key of `frame`."""
 
 
 def overlap(first: range, second: range) -> range:

@@ -10,7 +10,7 @@ from typing import cast
 from . import installation
 from .host import Baker, ComposeError, HostFootage, HostLayer, Role, Selection, Size, overlap
 
-_ROLE_IN_NAME = re.compile(r"\s*mvoc[ _-]+(element|matte|holdout|key|result)", re.IGNORECASE)
+_ROLE_IN_NAME = re.compile(r"\s*mvoc[ _-]+(element|matte|holdout|depth|key|result)", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)

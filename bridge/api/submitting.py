@@ -16,6 +16,7 @@ from mvoc.bridge.base.path_resolver import PathResolver
 from mvoc.bridge.base.paths import StrPath, absolute, config_folder
 from mvoc.bridge.client.client import Client
 from mvoc.bridge.client.saved import merged_farm_options
+from mvoc.bridge.farm.colour_copies import copy_colour_files
 from mvoc.bridge.farm.farm import FARMS, Batch
 from mvoc.bridge.farm.log import Submission, SubmissionLog, remember_submission
 from mvoc.bridge.farm.manifest import (
@@ -154,7 +155,8 @@ class Submitter:
         log.open()
         remember_submission(log.out)
         try:
-            self._farm.submit(batch)
+            if ids := self._farm.submit(batch):
+                log.save(record := record.replace(job_ids=tuple(ids)))
         except MvocError as error:
             if log.status().state != "failed":
                 log.set_status("submission", "failed", str(error))
@@ -177,7 +179,11 @@ class Submitter:
             submitted=datetime.now(UTC),
             tasks=sum(step.task_count for step in steps),
         )
-        job = job.with_resolver(PathResolver(path_map=self._options.path_map))
+        mapped = PathResolver(path_map=self._options.path_map)
+        copies = copy_colour_files(job, self._dry_run or self._out)
+        job = job.with_resolver(
+            mapped.replace(copies={x: mapped.find(y) for x, y in copies.items()})
+        )
         return Manifest(
             record=record, snapshot=snapshot, job=job, steps=steps, combined_file=combined
         )

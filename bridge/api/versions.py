@@ -6,6 +6,8 @@ from typing import get_args
 from mvoc.bridge.api.arguments import Frames, as_frames, local_engine
 from mvoc.bridge.api.differences import Difference, differences
 from mvoc.bridge.api.result import RenderResult
+from mvoc.bridge.api.trees import TREE_FORMATS, TreeFile, tree_text
+from mvoc.bridge.base.atomic import write_text
 from mvoc.bridge.base.errors import InputError, explained
 from mvoc.bridge.base.frames import FrameRange
 from mvoc.bridge.base.paths import PathMap, StrPath, absolute
@@ -30,9 +32,13 @@ def export(
     path_map: PathMap = (),
     engine: Client | None = None,
     on_progress: Listener | None = None,
-) -> Sequence | Movie:
-    """Write a render's comp again from its passes, into the folder or the movie `to`."""
-    result = _opened(version)
+) -> Sequence | Movie | TreeFile:
+    """Write a render's comp again into the folder or the movie `to`, or its node tree as text."""
+    result, implied = _opened(version), TREE_FORMATS.get(Path(to).suffix.lower())
+    if implied and format not in (None, implied):
+        raise InputError(f"{to}: names a file for {implied}. Leave out --format, or rename it.")
+    if (host := format or implied) in TREE_FORMATS.values():
+        return _write_tree(tree_text(result, host, as_frames(frames), path_map), absolute(to))
     passes = {name: x for name, x in result.passes.items() if not name.startswith("split/")}
     stored = result.folder, result.report, passes
     work = prepare_export(*stored, Path(to), format, as_frames(frames), path_map)
@@ -61,6 +67,13 @@ def compare(
         with local_engine(engine) as client:
             client.run(work, on_progress)
     return differences(*results)
+
+
+def _write_tree(text: str, path: Path) -> TreeFile:
+    if path.exists():
+        raise InputError(f"{path}: exists already. Nothing was changed; give -o another name.")
+    write_text(path, text)
+    return TreeFile(path)
 
 
 def _opened(version: VersionLike) -> RenderResult:

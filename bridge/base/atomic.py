@@ -13,6 +13,7 @@ DRAFT = ".draft-"
 _LOCK, _UNIQUE = ".lock", "[0-9a-f]" * 32
 # A draft that has not been written to for this long belongs to a process that was killed.
 _ABANDONED_S = 3600
+_RETRY_PAUSES_S = (0.01, 0.05, 0.2, 0.5, 1)
 
 _unfinished: set[Path] = set()
 
@@ -21,6 +22,12 @@ def publish(draft: Path, path: Path) -> None:
     """Rename a finished file. Flush it first, or a power cut could leave the name with no data."""
     flush(draft)
     path.parent.mkdir(parents=True, exist_ok=True)
+    # Windows refuses to replace a file for as long as another process has it open.
+    for pause in _RETRY_PAUSES_S:
+        with suppress(PermissionError):
+            draft.replace(path)
+            return
+        time.sleep(pause)
     draft.replace(path)
 
 

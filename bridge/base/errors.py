@@ -29,6 +29,14 @@ _WRONG_PATHS: dict[int | None, str] = {
 }
 
 
+# These packages are in the extra `models`. Everything that runs no model works without them.
+MODEL_PACKAGES = ("torch", "diffusers", "transformers", "accelerate")
+MODELS_REMEDY = (
+    "To run models, install mvoc as 'mvoc[models]'. torch has no build for Intel Macs, "
+    "so there use a shared engine."
+)
+
+
 class LayerId(NamedTuple):
     """Identifies a layer of a shot. Keys are named by their frame, and holdouts by number."""
 
@@ -128,6 +136,8 @@ def explain(error: Exception) -> MvocError:
     """Turn any exception into an error that can be shown to the user."""
     if isinstance(error, MvocError):
         return error
+    if isinstance(error, ModuleNotFoundError) and error.name in MODEL_PACKAGES:
+        return MvocError(f"this needs {error.name}, which is not installed.", MODELS_REMEDY)
     if isinstance(error, MemoryError):
         return MvocError("out of memory. Close other programs or use smaller footage.")
     if isinstance(error, OSError) and isinstance(error.strerror, str):

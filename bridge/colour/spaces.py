@@ -129,6 +129,11 @@ class Colours:
         """Return whether a space is SDR video, which is already prepared for a display."""
         return bool(self._catalogue.space(space).getEncoding() == "sdr-video")
 
+    def is_data(self, name: str) -> bool:
+        """Return whether this names a space such as `Raw`, whose values are never converted."""
+        space = self._catalogue.space(name)
+        return bool(space and space.isData())
+
     def is_log(self, space: str) -> bool:
         return self._catalogue.space(space).getEncoding() == "log" or space == self.standard(LOG)
 

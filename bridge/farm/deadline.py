@@ -3,12 +3,17 @@
 import os
 import re
 from collections.abc import Mapping
+from pathlib import Path
 
 from mvoc.bridge.base.errors import InputError, MvocError
 from mvoc.bridge.farm.farm import Batch, Farm, find_program, run_farm_command
+from mvoc.bridge.farm.manifest import SubmissionRecord
 from mvoc.bridge.job.plan import PlanStep
 from mvoc.bridge.protocol.messages import Progress
 
+# On macOS, Deadline's installer writes its folder in this file, as programs get no variable.
+MAC_PATH_FILE = Path("/Users/Shared/Thinkbox/DEADLINE_PATH")
+_UNFINISHED_STATES = {"Active", "Pending", "Suspended"}
 # Deadline's job files have no way to escape these characters.
 _UNWRITABLE = re.compile(r'[\x00-\x1f\x85\u2028\u2029<>"]')
 
@@ -16,7 +21,10 @@ _UNWRITABLE = re.compile(r'[\x00-\x1f\x85\u2028\u2029<>"]')
 class Deadline(Farm):
     def program(self) -> str:
         remedy = "Install Deadline's client, or set DEADLINE_PATH"
-        return find_program("deadlinecommand", remedy, os.environ.get("DEADLINE_PATH"))
+        folder = os.environ.get("DEADLINE_PATH")
+        if not folder and MAC_PATH_FILE.is_file():
+            folder = MAC_PATH_FILE.read_text(encoding="utf-8").strip()
+        return find_program("deadlinecommand", remedy, folder)
 
     def files(self, batch: Batch) -> dict[str, bytes]:
         """Return the job files. `{step}` stands for each needed job's id, which `submit` writes."""
@@ -26,7 +34,7 @@ class Deadline(Farm):
             files[f"{step.name}.plugin"] = _plugin_info(batch, step)
         return files
 
-    def submit(self, batch: Batch) -> None:
+    def submit(self, batch: Batch) -> list[str]:
         ids: dict[str, str] = {}
         for step in batch.manifest.steps:
             job, plugin = (batch.folder / f"{step.name}.{kind}" for kind in ("job", "plugin"))
@@ -36,6 +44,18 @@ class Deadline(Farm):
                 reason = " ".join(output.split())[-500:]
                 raise MvocError(f"Deadline did not take {job.name} ({reason}). Submit again.")
             ids[step.name] = found[1]
+        return list(ids.values())
+
+    def is_alive(self, record: SubmissionRecord) -> bool | None:
+        if not record.job_ids:
+            return None
+        try:
+            output = run_farm_command(self.program(), "-GetJob", ",".join(record.job_ids), "true")
+        except MvocError:
+            return None
+        states = set(re.findall(r"^(?:Job)?Status=(\w+)", output, re.MULTILINE))
+        # If one job fails, the jobs that need it never start.
+        return bool(states & _UNFINISHED_STATES) and "Failed" not in states
 
     def progress(self, event: Progress) -> str:
         return f"Progress: {round(100 * event.done)}% {event.stage}"

@@ -58,8 +58,8 @@ class Farm(ABC):
         """Return the contents of the job files, by file name."""
 
     @abstractmethod
-    def submit(self, batch: Batch) -> None:
-        """Submit the job files, which have already been written to the batch's folder."""
+    def submit(self, batch: Batch) -> list[str] | None:
+        """Submit the job files in the batch's folder. Any ids that this returns are recorded."""
 
     def is_alive(self, record: SubmissionRecord) -> bool | None:
         """Return whether the submission's jobs can still finish, or None if that is unknown."""

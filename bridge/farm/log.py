@@ -6,6 +6,7 @@ Tasks write their own statuses, so every farm is followed in the same way, from 
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -71,7 +72,19 @@ class SubmissionLog:
 
     def open(self) -> None:
         if not self._record_file.exists():
-            atomic.write_text(self._record_file, self.record.model_dump_json(indent=2))
+            self.save(self.record)
+
+    def save(self, record: SubmissionRecord) -> None:
+        self.record = record
+        atomic.write_text(self._record_file, record.model_dump_json(indent=2))
+
+    def append(self, task: str, line: str) -> None:
+        """Add a line to a task's own log, since some farms keep nothing that a task prints."""
+        path = self.folder / "logs" / f"{task.replace(' ', '.')}.txt"
+        with suppress(OSError):
+            path.parent.mkdir(exist_ok=True)
+            with path.open("a", encoding="utf-8", errors="backslashreplace") as file:
+                print(f"{datetime.now():%Y-%m-%d %H:%M:%S} {line}", file=file)
 
     def set_status(self, task: str, state: TaskState, detail: str = "") -> None:
         status = TaskStatus(state=state, detail=detail)

@@ -35,6 +35,8 @@ class SubmissionRecord(Value):
     frames: FrameRange
     submitted: datetime
     tasks: int
+    # These are the farm's own ids for the jobs, if it gave any.
+    job_ids: tuple[str, ...] = Field(default=(), exclude_if=lambda ids: not ids)
 
 
 class Manifest(Value):
@@ -58,7 +60,8 @@ class Manifest(Value):
         chained = [
             (old, str(apply_path_map(Path(new), rules) or new)) for old, new in resolver.path_map
         ]
-        return self.job.with_resolver(resolver.replace(path_map=(*rules, *chained)))
+        copies = {old: apply_path_map(new, rules) or new for old, new in resolver.copies.items()}
+        return self.job.with_resolver(resolver.replace(path_map=(*rules, *chained), copies=copies))
 
     def request(self, job: Job, step: str, index: int) -> Render:
         """Make the engine's request for one task, with this worker's copy of the model."""

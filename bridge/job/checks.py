@@ -89,6 +89,8 @@ def check_footage(shot: Shot, colours: Colours, problems: Problems) -> dict[str,
     working = plate and colours.working_space(plate.space)
     for layer in shot.layers():
         with problems.collect(layer.id):
+            if layer.clip.read_options.align and not layer.is_coverage:
+                problems.add(f"{layer.title}: --align is only for mattes and holdouts.")
             if layer.role in ("holdout", "depth", "key"):
                 _check_shape(layer.clip, shot.plate, headers, problems)
             if layer.role == "depth":
@@ -154,7 +156,7 @@ def _check_depth_length(depth: Clip, frames: FrameRange, problems: Problems) -> 
 
 def _check_shape(clip: Clip, partner: Clip, headers: dict[str, Header], problems: Problems) -> None:
     actual, wanted = (headers.get(each.source) for each in (clip, partner))
-    if actual and wanted and not actual.has_shape_of(wanted):
+    if actual and wanted and not (clip.read_options.align or actual.has_shape_of(wanted)):
         size = f"{clip.footage.path}: is {actual.width}x{actual.height}"
         other = f"{partner.footage.path.name} ({wanted.width}x{wanted.height})"
         problems.add(f"{size}, which is not the shape of {other}.", "Export it uncropped.")

@@ -39,7 +39,8 @@ class Job(ProbedShot):
 
     @property
     def colour_spaces(self) -> ColourSpaces:
-        return ColourSpaces(working=self.working_space, comp=self.output_format.colour_space)
+        comp, plate = self.output_format.colour_space, self.plate_header.space
+        return ColourSpaces(working=self.working_space, comp=comp, plate=plate)
 
     @property
     def key_frames(self) -> list[int]:

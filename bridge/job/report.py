@@ -18,6 +18,8 @@ class ColourSpaces(Value):
 
     working: str
     comp: str
+    # Reports before version 0.5 do not name the plate's space.
+    plate: str | None = None
 
 
 class RenderReport(Value):

@@ -25,7 +25,7 @@ from mvoc.bridge.shot.methods import METHODS
 # not by their paths, `split` only adds passes, and a render may resume on another device.
 _NOT_IN_IDENTITY = {"model", "device", "ocio", "look", "split"}
 # These settings count only if they are not at their defaults, so stored jobs keep their identity.
-_ADDED_SINCE_FORMAT_1 = {"carry"}
+_ADDED_SINCE_FORMAT_1 = {"carry", "full_frame"}
 
 
 SNAPSHOT_FILE = f"{STATE}/inputs.json"

@@ -12,7 +12,7 @@ from mvoc.bridge.shot.settings import EVERYDAY, SettingOverrides, Settings
 
 AUTO = "auto"
 # These settings get no control, because the host's plugin sets them itself.
-_SET_BY_HOST = ("ocio", "format", "split")
+_SET_BY_HOST = ("ocio", "format", "split", "full_frame")
 _KINDS: dict[Any, str] = {int: "int", float: "float", bool: "bool"}
 # Hosts store integers in 32 bits.
 _LARGEST = 2**31 - 1

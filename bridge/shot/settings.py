@@ -33,7 +33,7 @@ class Settings(Value):
         default=None, min_length=1, description="Reuse this earlier render's look in place of keys."
     )
     auto_key: bool = Field(
-        default=False, description="With no key, grade towards the plate and add a contact shadow."
+        default=False, description="With no key, match the plate's levels and guess a shadow."
     )
     adjust: Adjustments = Field(
         default_factory=dict,
@@ -53,6 +53,9 @@ class Settings(Value):
     )
     split: bool = Field(
         default=False, description="Also write shadow, light and ungraded passes for each element."
+    )
+    full_frame: bool = Field(
+        default=False, description="Write each pass whole, for programs that ignore data windows."
     )
     ocio: str | None = Field(
         default=None, min_length=1, description="The OCIO config. Default: $OCIO, or built-in ACES."
@@ -172,6 +175,7 @@ GENERAL = (
     "finish",
     "format",
     "split",
+    "full_frame",
     "ocio",
     "view",
 )

@@ -23,6 +23,7 @@ from mvoc.bridge.shot.treatment import Treatment
 
 Role = Literal["plate", "element", "matte", "holdout", "depth", "key"]
 Alpha = Literal["none", "straight", "premultiplied"]
+Align = Literal["corner", "centre"]
 
 # Settings that name a layer use this name for the plate.
 PLATE = "plate"
@@ -63,6 +64,16 @@ class ReadOptions(Value):
     offset: int = Field(
         default=0, ge=-MAX_FRAMES, le=MAX_FRAMES, description="Delay the footage by N frames."
     )
+    align: Align | None = Field(
+        default=None,
+        exclude_if=lambda align: align is None,
+        description="Lay a matte or holdout of another size pixel for pixel, and do not scale it.",
+    )
+
+    def origin(self, size: tuple[int, int], picture: tuple[int, int]) -> tuple[int, int]:
+        """Return where aligned footage's bottom left corner lies on a picture, with y up."""
+        spare = picture[0] - size[0], picture[1] - size[1]
+        return (spare[0] // 2, spare[1] // 2) if self.align == "centre" else (0, 0)
 
     @property
     def view(self) -> str | None:

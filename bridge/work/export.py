@@ -44,22 +44,34 @@ def prepare_export(
     frames: FrameRange | None,
     path_map: PathMap,
 ) -> ExportComp:
-    to, record = absolute(to), _plate_record(folder)
     asked = asked or ("prores" if to.suffix.lower() == ".mov" else report.settings.get("format"))
+    job = plate_job(folder, report, passes, asked, frames, path_map)
+    return ExportComp(
+        job=job,
+        passes=passes,
+        comp_space=report.colour.comp,
+        plate_digests=_plate_record(folder).frames,
+        target=_target(job, absolute(to)),
+    )
+
+
+def plate_job(
+    folder: Path,
+    report: RenderReport,
+    passes: dict[str, Sequence],
+    asked: str | None,
+    frames: FrameRange | None,
+    path_map: PathMap,
+) -> Job:
+    """Make a job of a render's plate alone, in the format `asked`. Refuse missing passes."""
     chosen = {name: report.settings.get(name) for name in ("ocio", "view")} | {"format": asked}
-    shot = _relinked(record.shot or _stored_shot(folder, report), path_map)
+    shot = _relinked(_plate_record(folder).shot or _stored_shot(folder, report), path_map)
     job = resolve_shot(shot, resolve(chosen), folder, Problems())
     job = job.replace(frames=_finished(report, frames, folder))
     for files in (files for name, files in passes.items() if name != "comp"):
         if missing := [x for x in job.frames.numbers if not files.file(x).is_file()]:
             raise InputError(f"{files.path}: {describe_frames(missing)} missing. Render it again.")
-    return ExportComp(
-        job=job,
-        passes=passes,
-        comp_space=report.colour.comp,
-        plate_digests=record.frames,
-        target=_target(job, to),
-    )
+    return job
 
 
 def _plate_record(folder: Path) -> PlateRecord:

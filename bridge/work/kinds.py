@@ -122,7 +122,8 @@ class GetSystemInfo(BaseWork):
 
 
 class SystemInfo(Value):
-    torch: str
+    # This is torch's version, or None if the packages that run models are not installed.
+    torch: str | None
     gpus: list[str]
     # This is True if there is an NVIDIA driver that this build of torch cannot use.
     idle_driver: bool

@@ -97,7 +97,8 @@ class ShotReader:
 
         @cache
         def joined(*some: HoldoutClip) -> Pixels:
-            mattes = (resized(self.decoder.matte(x, layers.frame), self.size) for x in some)
+            size = self._job.plate_header.size
+            mattes = (resized(self._on_picture(x, layers.frame, size), self.size) for x in some)
             return reduce(np.maximum, mattes)
 
         over = {name: [x for x in clips if x.is_over(name)] for name in layers.elements}
@@ -148,8 +149,18 @@ class ShotReader:
         return rgba * keep, box
 
     def _matte(self, clip: Clip, frame: int, size: Size) -> tuple[Pixels, Box]:
-        """Return a matte and its box. A matte not of `size` is resized to it, without overscan."""
+        """Return a matte and its box. A matte not of `size` is fitted to it, without overscan."""
         if self._job.header(clip).size != size:
-            return resized(self.decoder.matte(clip, frame), size), Box(0, 0, *size)
+            return resized(self._on_picture(clip, frame, size), size), Box(0, 0, *size)
         window = self.decoder.window(clip, frame)
         return self.decoder.matte(clip, frame, window), window
+
+    def _on_picture(self, clip: Clip, frame: int, size: Size) -> Pixels:
+        """Return the part of a matte that covers a picture: all of it, unless it is aligned."""
+        if not clip.read_options.align:
+            return self.decoder.matte(clip, frame)
+        own = self._job.header(clip).size
+        left, bottom = clip.read_options.origin(own, size)
+        return self.decoder.matte(
+            clip, frame, Box(0, 0, *size).moved(-left, own[1] + bottom - size[1])
+        )

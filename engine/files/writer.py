@@ -44,7 +44,8 @@ class PassWriter:
         passes = clip_to_format(job, passes, layers.plate)
         spec = new_spec(job, plate, job.working_space)
         for name, pixels, box in _parts(layers, passes, with_split):
-            yield self.passes[name].file(frame), _pass_image(name, pixels, box, plate, spec)
+            image = _pass_image(name, pixels, box, plate, spec, job.settings.full_frame)
+            yield self.passes[name].file(frame), image
         yield self.review.file(frame), Image.plain(before_and_after(job, layers, passes))
         yield self.comp.file(frame), comp_image(job, frame, plate, layers.plate, passes)
 
@@ -69,16 +70,19 @@ def pass_depth(plate: Image) -> np.dtype:
     return np.dtype(np.float32 if plate.pixels.dtype == np.float32 else np.float16)
 
 
-def _pass_image(name: str, pixels: np.ndarray, box: Box, plate: Image, spec: Any) -> Image:
-    """Crop a pass to its content, except for a shadow, since a host would pad that with black."""
+def _pass_image(
+    name: str, pixels: np.ndarray, box: Box, plate: Image, spec: Any, is_full: bool
+) -> Image:
+    """Crop a pass to its content unless `is_full`. Never crop a shadow: hosts pad with black."""
     frame, depth, placed = frame_of(pixels), pass_depth(plate), oiio.ImageSpec(spec)
     box = box.grown(1).within(frame) or frame
     # Adding 0 removes negative zeros, which would widen the data window.
     part = to_stored(pixels[box.slices] + np.float32(0), depth)
-    if re.fullmatch("(split/.+/)?shadow", name):
+    is_shadow = bool(re.fullmatch("(split/.+/)?shadow", name))
+    if is_shadow or is_full:
         # The shadow multiplies the whole plate, and so has to cover its overscan too.
         window = plate.whole_window
-        whole = np.ones((*window.size[::-1], 3), depth)
+        whole = np.full((*window.size[::-1], part.shape[2]), is_shadow, depth)
         whole[box.moved(*plate.display_window[:2]).relative_to(window).slices] = part
         placed.x, placed.y = window[:2]
         return Image(whole, placed)

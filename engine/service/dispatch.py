@@ -1,11 +1,11 @@
 """Runs in a worker: checks that a request is allowed, and calls the function that handles it."""
 
-import shutil
 from collections.abc import Callable
 from contextlib import suppress
+from importlib.util import find_spec
 from pkgutil import resolve_name
 
-from mvoc.bridge.base.errors import InputError
+from mvoc.bridge.base.errors import MODEL_PACKAGES, InputError
 from mvoc.bridge.base.validation import validating
 from mvoc.bridge.models.fingerprints import fingerprint_model
 from mvoc.bridge.models.locate import MODEL_NAMES, locate_offered_model
@@ -62,18 +62,14 @@ def _confined(work: Work, policy: WorkerPolicy) -> Work:
 
 
 def _system_info(policy: WorkerPolicy) -> SystemInfo:
-    # Import torch late, because it takes seconds to load.
-    import torch
-
-    cards = map(torch.cuda.get_device_properties, range(torch.cuda.device_count()))
-    gpus = [f"{card.name} ({card.total_memory / 2**30:.0f} GB)" for card in cards]
     present = []
     for name in (*MODEL_NAMES, *(folder.name for folder in policy.models)):
         with suppress(InputError):
             present.append(locate_offered_model(name, policy.models).name)
-    return SystemInfo(
-        torch=torch.__version__,
-        gpus=[*gpus, "Apple's MPS"] if torch.backends.mps.is_available() else gpus,
-        idle_driver=not gpus and shutil.which("nvidia-smi") is not None,
-        models=present,
-    )
+    if not all(map(find_spec, MODEL_PACKAGES)):
+        return SystemInfo(torch=None, gpus=[], idle_driver=False, models=present)
+    # Import this late, because torch takes seconds to load.
+    from mvoc.engine.devices import TORCH_VERSION, gpu_names, has_idle_card
+
+    gpus, is_idle = gpu_names(), has_idle_card()
+    return SystemInfo(torch=TORCH_VERSION, gpus=gpus, idle_driver=is_idle, models=present)

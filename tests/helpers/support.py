@@ -196,6 +196,11 @@ def write_movie(
     return path
 
 
+def read_movie(path):
+    with av.open(str(path)) as movie:
+        return [np.float32(x.to_ndarray(format="rgb24") / 255) for x in movie.decode(video=0)]
+
+
 def over(element, ground):
     return element[..., :3] + ground * (1 - element[..., 3:])
 

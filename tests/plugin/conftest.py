@@ -3,6 +3,7 @@ import subprocess
 from importlib import import_module
 
 import pytest
+from rig import VARIANTS
 from support import cli, unavailable
 
 from mvoc.ui.host.self_test import write_known_shot
@@ -26,9 +27,10 @@ def start_host(home):
     """Install a host's plugin, and start the rig in `rig_HOST.py`."""
     rigs = []
 
-    def start(host):
+    def start(name):
+        host, *options = VARIANTS.get(name, [name])
         cli("install", host)
-        rigs.append(import_module(f"rig_{host}").start(home))
+        rigs.append(import_module(f"rig_{host}").start(home, *options))
         return rigs[-1]
 
     yield start

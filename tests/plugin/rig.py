@@ -3,6 +3,12 @@
 import time
 from typing import Protocol
 
+# These are further ways to start a host, each with the arguments for its rig's `start`.
+VARIANTS = {
+    "compositor": ["blender", "compositor"],
+    "compositor5": ["blender", "compositor", "MVOC_TEST_BLENDER5"],
+}
+
 
 class Rig(Protocol):
     """Starts the host with the plugin as `mvoc install` left it, and uses only its buttons."""

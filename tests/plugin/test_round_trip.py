@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
-from rig import composed, wait
+from rig import VARIANTS, composed, wait
 from support import cli, read, report, run, wait_for
 
 import mvoc
@@ -17,7 +17,7 @@ from mvoc.ui.host.specs import HOSTS
 from mvoc.ui.host.tickets import send_to_host
 
 
-@pytest.fixture(params=list(HOSTS))
+@pytest.fixture(params=[*HOSTS, *VARIANTS])
 def host_name(request):
     return request.param
 
@@ -48,7 +48,10 @@ def mvoc_processes(project):
 
 def test_results_come_back_on_the_right_frames_as_one_undo_step(rig, project, tmp_path, engine):
     before = rig.snapshot()
-    assert "v001" in composed(rig)
+    message = composed(rig)
+    assert "v001" in message
+    # The key is on the file numbered 1004, and no host shows that file on its frame 1004.
+    assert re.search(r"Key (?!1004)\d+: 100% reproduced", message)
     rendered = comp(version(project, "v001"))
     np.testing.assert_allclose(rendered, [finished(number) for number in USED], atol=3e-3)
     shown = [read(Path(path))[..., :3] for path in rig.shown(str(tmp_path / "shown"))]
@@ -62,6 +65,9 @@ def test_results_come_back_on_the_right_frames_as_one_undo_step(rig, project, tm
     if rig.has_undo:
         rig.undo()
         assert rig.snapshot() == before
+        rig.press("load_results")
+        assert wait(rig) == message
+        assert rig.versions() == ["v001"]
 
 
 def test_composing_again_keeps_the_old_version_the_mix_the_settings_and_the_bakes(rig, project):

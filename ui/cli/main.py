@@ -1,5 +1,6 @@
 """The `mvoc` command. A subcommand is imported only when it is used, so `--help` is quick."""
 
+import io
 import signal
 import sys
 import traceback
@@ -20,13 +21,13 @@ COMMANDS = {
     "key": "Export a frame to paint on, add a painted one, or propose one.",
     "render": "Render a shot so that every frame matches its keys.",
     "compare": "List what differs between two renders, or draw it.",
-    "export": "Write a render again in another format.",
+    "export": "Write a render in another format, or as Nuke or Fusion nodes.",
     "submit": "Render on a farm: Slurm, Open Job Description or Deadline.",
     "jobs": "List or cancel jobs on the engine and the farm.",
     "score": "Measure how steady a render is from frame to frame.",
 }
 SETUP_COMMANDS = {
-    "install": "Install the plugin in Nuke, Hiero, Resolve or Blender.",
+    "install": "Install the plugin in Nuke, Hiero, Resolve, Fusion or Blender.",
     "models": "List the models, or download one.",
     "doctor": "Check the install, GPU, models, engine and hosts.",
     "connect": "Choose the shared engine or farm to use by default.",
@@ -61,6 +62,9 @@ def mvoc() -> None:
 def main() -> None:
     # Farms and hosts stop a command with SIGTERM. Unwind, so that temporary files are removed.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit("Error: mvoc was told to stop."))
+    # A pipe on Windows has a code page that lacks most characters, and a path may hold any.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         mvoc()
     except Exception as error:

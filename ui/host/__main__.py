@@ -36,6 +36,7 @@ def _answer(request: dict[str, Any], listen: Listener) -> dict[str, Any]:
     handlers: dict[str, Callable[[], dict[str, Any]]] = {
         "compose": lambda: compose.compose(request, listen),
         "submit": lambda: compose.submit(request, listen),
+        "key": lambda: compose.export_key(request, listen),
         "load": lambda: tickets.load(**request),
         "panel": lambda: panel.open_panel(request, listen),
         "known_shot": lambda: self_test.known_shot(**request),

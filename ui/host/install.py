@@ -96,7 +96,10 @@ def _files(host: str, root: Path) -> dict[str, str]:
     spec = HOSTS[host]
     shared = [*PLUGIN.glob("*.py"), PLUGIN / "hosts/__init__.py"]
     sources = {path.relative_to(PLUGIN).as_posix(): path for path in shared}
-    sources |= {f"hosts/{spec.source.name}/{path.name}": path for path in spec.source.glob("*.py")}
+    for folder in (spec.source, *spec.shared):
+        sources |= {
+            f"hosts/{x.relative_to(folder.parent).as_posix()}": x for x in folder.rglob("*.py")
+        }
     files = {f"{spec.package}/{name}": x.read_text(encoding="utf-8") for name, x in sources.items()}
     for path in spec.templates.rglob("*.in"):
         template = Template(path.read_text(encoding="utf-8"))

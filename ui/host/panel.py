@@ -43,11 +43,11 @@ def _write_shot_files(fields: Fields, listen: Listener) -> Path:
     If the same selection was saved before, keep that shot, since the panel may have edited it.
     """
     outline = fields.pop("outline")
-    request, shot = read_request(fields, listen)
-    path = request.folder / f"panel_{checksum(shot.model_dump_json().encode())[:8]}.otio"
-    if not path.exists():
-        text = shot_as_otio(_with_latest_dialling(shot, request.folder), request.folder)
-        atomic.write_text(path, text)
+    with read_request(fields, listen) as (request, shot):
+        path = request.folder / f"panel_{checksum(shot.model_dump_json().encode())[:8]}.otio"
+        if not path.exists():
+            text = shot_as_otio(_with_latest_dialling(shot, request.folder), request.folder)
+            atomic.write_text(path, text)
     atomic.write_text(link_file(path), HostLink.of(shot, outline).model_dump_json())
     return path
 

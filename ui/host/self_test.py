@@ -13,11 +13,11 @@ import numpy as np
 import OpenImageIO as oiio
 from platformdirs import user_state_path
 
+from mvoc.bridge.api.trees import files_fields
 from mvoc.bridge.base import atomic
 from mvoc.bridge.colour.spaces import Pixels
 from mvoc.bridge.job.passes import output_sequence
 from mvoc.bridge.shot.footage import find_footage
-from mvoc.ui.host.tickets import files_fields
 
 # The footage is no smaller than this, since Resolve may refuse a smaller timeline.
 SIZE = 256, 256

@@ -26,6 +26,10 @@ class HostSpec(NamedTuple):
     source: Path
     # This folder holds the `*.in` templates of the files that make the host load the plugin.
     templates: Path
+    # These folders hold more modules, which several hosts share. They are copied like `source`.
+    shared: tuple[Path, ...] = ()
+    # This returns why the plugin cannot run in the host as it is installed here, if that is so.
+    obstacle: Callable[[], str | None] = lambda: None
 
 
 HOSTS: Registry[HostSpec] = Registry("host")
@@ -42,6 +46,26 @@ def _resolve_roots() -> list[Path]:
         "darwin": Path.home() / "Library/Application Support/Blackmagic Design/DaVinci Resolve",
     }
     return [folders.get(sys.platform, Path.home() / ".local/share/DaVinciResolve") / "Fusion"]
+
+
+def _fusion_roots() -> list[Path]:
+    """Return Fusion's own folder and Resolve's, or only the one that exists."""
+    folders = {
+        "win32": Path(os.environ.get("APPDATA", ""), "Blackmagic Design/Fusion"),
+        "darwin": Path.home() / "Library/Application Support/Blackmagic Design/Fusion",
+    }
+    roots = [folders.get(sys.platform, Path.home() / ".fusion/BlackmagicDesign/Fusion")]
+    roots += _resolve_roots()
+    return [root for root in roots if root.is_dir()] or roots
+
+
+def _sandboxed_resolve() -> str | None:
+    if not any(Path.home().glob("Library/Containers/com.blackmagic-design.DaVinciResolve*")):
+        return None
+    return (
+        "Resolve from the Mac App Store cannot run mvoc's scripts. Use Blackmagic's own download, "
+        "or work from files: `mvoc render EDIT.otio`, and `mvoc export OUT -o comp.setting`."
+    )
 
 
 def _blender_roots() -> list[Path]:
@@ -85,17 +109,31 @@ RESOLVE = HostSpec(
     "DaVinci Resolve",
     _resolve_roots,
     package="mvoc/mvoc_resolve",
-    next_step="Start Resolve and choose Workspace > Scripts > mvoc > Compose.",
+    next_step="Start Resolve and choose Workspace > Scripts > mvoc > Compose. "
+    "The free edition from 21.1 runs no Python: use `mvoc render` and `mvoc export` with it.",
     self_test="choose Workspace > Scripts > mvoc > Self-test",
     source=PLUGIN / "hosts/resolve",
     templates=_ENTRIES / "resolve",
+    shared=(PLUGIN / "hosts/blackmagic",),
+    obstacle=_sandboxed_resolve,
+)
+FUSION = HostSpec(
+    "Fusion",
+    _fusion_roots,
+    package="mvoc/mvoc_fusion",
+    next_step="In Fusion or on Resolve's Fusion page, choose Scripts > mvoc Fusion > Compose.",
+    self_test="choose Scripts > mvoc Fusion > Self-test in an empty comp",
+    source=PLUGIN / "hosts/fusion",
+    templates=_ENTRIES / "fusion",
+    shared=(PLUGIN / "hosts/blackmagic",),
+    obstacle=_sandboxed_resolve,
 )
 BLENDER = HostSpec(
     "Blender",
     _blender_roots,
     package="addons/mvoc_compose",
     next_step="Start Blender and tick mvoc under Edit > Preferences > Add-ons.",
-    self_test="press Self-test in the sequencer's mvoc tab",
+    self_test="press Self-test in the mvoc tab of the compositor or the sequencer",
     source=PLUGIN / "hosts/blender",
     templates=_ENTRIES / "blender",
 )

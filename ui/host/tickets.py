@@ -1,22 +1,25 @@
-"""Passes a version that was rendered on a farm or in the panel back to its host.
+"""Passes a version back to its host later: from a farm, from the panel, or after an undo.
 
 Such a version (a folder such as `v001`) gets a ticket: a file with the selection's outline, which
 is its plate's frames and its elements' names. *Load results* loads the newest ticket's version.
 """
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from mvoc.bridge.api.result import RenderResult
+from mvoc.bridge.api.trees import result_fields
 from mvoc.bridge.base import atomic
 from mvoc.bridge.base.errors import InputError, MvocError
+from mvoc.bridge.base.frames import FrameRange
 from mvoc.bridge.base.value import Value
 from mvoc.bridge.farm.log import SubmissionLog
 from mvoc.bridge.job.report import REPORT
-from mvoc.bridge.shot.footage import Sequence
 from mvoc.bridge.shot.shot import Shot
 from mvoc.bridge.timeline.read import read_timeline
+from mvoc.ui.host.messages import in_host_frames
 from mvoc.ui.host.request import Fields
 
 _TICKET = ".mvoc/host.json"
@@ -67,7 +70,9 @@ def load(folder: str, outline: list[Any]) -> Fields:
     tickets = Path(folder).glob(f"v[0-9]*/{_TICKET}")
     latest = max(tickets, key=lambda path: (path.stat().st_mtime_ns, path), default=None)
     if latest is None:
-        raise InputError(f"{folder}: nothing to load. Submit the shot, or send it from the panel.")
+        raise InputError(
+            f"{folder}: nothing to load. Compose or submit the shot, or send it from the panel."
+        )
     out, ticket = latest.parents[1], json.loads(latest.read_bytes())
     if not (out / REPORT).exists():
         log = SubmissionLog.latest(out)
@@ -76,22 +81,14 @@ def load(folder: str, outline: list[Any]) -> Fields:
     if ticket["outline"] != outline:
         cause = f"{out.name} was made from other layers or frames than are selected now."
         raise InputError(cause, f"Select those, render again, or import {out / 'shot.otio'}.")
-    return describe_result(RenderResult.open(out))
+    result = RenderResult.open(out)
+    return describe_result(result, result.frames, result.frames.first - outline[0])
 
 
-def describe_result(result: RenderResult) -> Fields:
-    """Return the answer that tells a plugin where a version's passes are."""
-    return {
-        "version": result.folder.name,
-        "folder": result.folder.as_posix(),
-        "first_number": result.frames.first,
-        "passes": {name: files_fields(files) for name, files in result.passes.items()},
-        "working_space": result.report.colour.working,
-        "elements": result.report.elements,
-        "notices": result.report.notices,
+def describe_result(result: RenderResult, shot: FrameRange, shift: int) -> Fields:
+    """Return the answer that tells a plugin of a version. `shift` is `HostRequest.shift`."""
+    report, reworded = result.report, partial(in_host_frames, shot=shot, shift=shift)
+    return result_fields(result, report.colour.plate or report.colour.comp) | {
+        "notices": [*map(reworded, report.notices)],
+        "kept": [*map(reworded, report.carry.lines() if report.carry else ())],
     }
-
-
-def files_fields(files: Sequence) -> Fields:
-    """Describe a sequence as JSON, with the forward slashes that hosts want on every system."""
-    return files.model_dump(mode="json", exclude={"kind"})

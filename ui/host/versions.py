@@ -40,6 +40,11 @@ def as_next_version(shot: Shot, folder: Path, render: Callable[[Path], T]) -> T:
         raise
 
 
+def unused_path(folder: Path, pattern: str) -> Path:
+    """Return the first path in `folder` that does not exist, filling `pattern` with 1, 2, 3…"""
+    return next(path for n in count(1) if not (path := folder / pattern.format(n)).exists())
+
+
 def _shot_file(folder: Path, version: int) -> Path:
     return folder / f"v{version:03d}.otio"
 

@@ -127,5 +127,7 @@ def _render(window: "PanelWindow") -> list[Entry]:
         ("Wedge This Frame", "", pane.wedge.click),
         ("Cancel", "", window.session.cancel),
         ("Export…", "Ctrl+E", pane.export.click),
+        ("Copy as Nuke Nodes", "", partial(pane.copy_tree, "nuke")),
+        ("Copy as Fusion Tools", "", partial(pane.copy_tree, "fusion")),
         ("Send to host", "", pane.send.click),
     ]

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from mvoc.bridge.base.frames import FrameRange
 from mvoc.bridge.base.paths import StrPath
 from mvoc.bridge.shot.settings import SettingOverrides
-from mvoc.bridge.shot.shot import Alpha, ReadOptions
+from mvoc.bridge.shot.shot import Align, Alpha, ReadOptions
 
 # A curve is one value for the whole shot, or values by frame. The frame None is the shot's first.
 Curve = float | Mapping[int, float] | Mapping[int | None, float]
@@ -26,6 +26,7 @@ class FootageSpec:
     channel: str | None = None
     # Any offset, even 0, settles a line-up that the file numbers leave unclear.
     offset: int | None = None
+    align: Align | None = None
 
 
 @dataclass(eq=False, kw_only=True)

@@ -8,7 +8,7 @@ import torch
 
 from mvoc.bridge.base.errors import MvocError
 from mvoc.bridge.shot.settings import Settings
-from mvoc.engine.devices import Hardware
+from mvoc.engine.devices import Hardware, has_idle_card
 from mvoc.engine.methods.diffusion.memory import (
     MemoryPlan,
     Workload,
@@ -22,6 +22,10 @@ _LARGE = 500_000_000
 _LONG_RUN_S = 60
 # A network runs at about this share of the speed of one large matrix product.
 _EFFICIENCY = 0.55
+_IDLE_CARD = (
+    "the model runs on the CPU, because this build of torch cannot use the NVIDIA card. "
+    "Install a CUDA build of torch that suits the driver."
+)
 
 
 class Operations(NamedTuple):
@@ -72,7 +76,8 @@ def forecast(
             "`mvoc doctor` says whether a card is idle. Install a build of torch for it, render on "
             "a GPU box with --engine, or add --device cpu to go ahead.",
         )
-    return [f"the model should take {needs}."] if is_large or seconds > _LONG_RUN_S else []
+    notices = [f"the model should take {needs}."] if is_large or seconds > _LONG_RUN_S else []
+    return [*notices, _IDLE_CARD] if device == "auto" and has_idle_card() else notices
 
 
 def _seconds(windows: list[Operations], hardware: Hardware) -> float:

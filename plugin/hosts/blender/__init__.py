@@ -1,1 +1,1 @@
-"""The add-on for Blender's video sequencer, 4.2 and later."""
+"""The add-on for Blender's compositor and video sequencer."""

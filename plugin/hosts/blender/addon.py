@@ -1,4 +1,4 @@
-"""Registers the Blender add-on: its settings, operators and sidebar tab."""
+"""Registers the Blender add-on: its settings, operators and the sidebar tab of each editor."""
 
 from __future__ import annotations
 
@@ -9,14 +9,21 @@ from typing import Any
 import bpy
 
 from ... import installation
-from ...compose import ACTIONS, POLL_INTERVAL_S, HostTask, label_of
+from ...compose import ACTIONS, POLL_INTERVAL_S, HostTask, key_frame, label_of
+from ...host import Steps
 from ...self_test import self_test
-from .host import BlenderHost
-from .staging import stage
+from .compositor import staging as compositor_staging
+from .compositor.host import CompositorHost
+from .scenes import PROGRAM_FOLDER
+from .sequencer import staging as sequencer_staging
+from .sequencer.host import SequencerHost
+from .sequencer.strips import strips_of
 
 _LINE_LENGTH = 44
+_COMPOSITOR, _SEQUENCER = "NODE_EDITOR", "SEQUENCE_EDITOR"
 # Each of these buttons gets an operator that starts a task.
 _TOOLTIPS = {
+    "key_this_frame": "Add this frame of the selected plate and elements as a key, to make right",
     "compose": "Render a new version of the selected plate and elements that matches the key",
     "open_panel": "Make keys and compare versions of the selected shot in mvoc's own window",
     "submit_to_farm": "Have the farm render the next version of the selected shot",
@@ -36,7 +43,7 @@ def poll() -> float | None:
     running = bool(_State.task and _State.task.poll())
     for window in bpy.context.window_manager.windows:
         for area in window.screen.areas:
-            if area.type == "SEQUENCE_EDITOR":
+            if area.type in (_COMPOSITOR, _SEQUENCER):
                 area.tag_redraw()
     return POLL_INTERVAL_S if running else None
 
@@ -51,7 +58,25 @@ def _cancel(*_: object) -> None:
 
 
 def _edited_scene(context: Any) -> Any:
-    return getattr(context, "sequencer_scene", None) or context.scene
+    own = None if _is_in(context, _COMPOSITOR) else getattr(context, "sequencer_scene", None)
+    return own or context.scene
+
+
+def _is_in(context: Any, editor: str) -> bool:
+    return bool(context.area and context.area.type == editor)
+
+
+def _steps(button: str, context: Any) -> Steps[Any]:
+    """Start a button's command. Outside both editors, use the sequencer if it has any strips."""
+    scene = _edited_scene(context)
+    has_strips = scene.sequence_editor and len(strips_of(scene.sequence_editor))
+    in_sequencer = _is_in(context, _SEQUENCER) or (has_strips and not _is_in(context, _COMPOSITOR))
+    if button == "key_this_frame":
+        return key_frame(CompositorHost(scene), scene.frame_current)
+    if button == "self_test":
+        stage = sequencer_staging.stage if in_sequencer else compositor_staging.stage
+        return self_test("blender", PROGRAM_FOLDER, stage)
+    return ACTIONS[button](SequencerHost(scene) if in_sequencer else CompositorHost(scene))
 
 
 class _StartsTask(bpy.types.Operator):
@@ -62,10 +87,7 @@ class _StartsTask(bpy.types.Operator):
         return not (_State.task and _State.task.running)
 
     def execute(self, context: Any) -> set[str]:
-        if self.button == "self_test":
-            _State.task = HostTask(self_test("blender", BlenderHost.program_folder, stage))
-        else:
-            _State.task = HostTask(ACTIONS[self.button](BlenderHost(_edited_scene(context))))
+        _State.task = HostTask(_steps(self.button, context))
         # Run the first step now, so that the selection is read before it can change.
         if poll() and not bpy.app.timers.is_registered(poll):
             bpy.app.timers.register(poll)
@@ -88,7 +110,16 @@ class MVOC_OT_cancel(bpy.types.Operator):
 
 
 class _InSidebar(bpy.types.Panel):
-    bl_space_type, bl_region_type, bl_category = "SEQUENCE_EDITOR", "UI", "mvoc"
+    """A part of the mvoc tab. `_panels` makes a subclass of each part for each editor."""
+
+    bl_region_type, bl_category = "UI", "mvoc"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        # Shaders and geometry nodes have the same kind of editor as the compositor.
+        return (
+            getattr(context.space_data, "tree_type", "CompositorNodeTree") == "CompositorNodeTree"
+        )
 
     def draw_settings(self, context: Any, advanced: bool) -> None:
         self.layout.use_property_split, self.layout.use_property_decorate = True, False
@@ -97,7 +128,7 @@ class _InSidebar(bpy.types.Panel):
                 self.layout.prop(_edited_scene(context).mvoc, control.name)
 
 
-class MVOC_PT_compose(_InSidebar):
+class ComposePanel(_InSidebar):
     bl_label = "mvoc"
 
     def draw(self, context: Any) -> None:
@@ -106,6 +137,8 @@ class MVOC_PT_compose(_InSidebar):
             layout.progress(factor=task.status.done, text=str(task))
             layout.operator("mvoc.cancel")
         else:
+            if self.bl_space_type == _COMPOSITOR:
+                layout.operator("mvoc.key_this_frame")
             layout.operator("mvoc.compose")
             layout.operator("mvoc.open_panel")
             farm = layout.row(align=True)
@@ -119,8 +152,8 @@ class MVOC_PT_compose(_InSidebar):
         self.draw_settings(context, advanced=False)
 
 
-class MVOC_PT_advanced(_InSidebar):
-    bl_label, bl_parent_id = "Advanced", "MVOC_PT_compose"
+class AdvancedPanel(_InSidebar):
+    bl_label = "Advanced"
     bl_options = {"DEFAULT_CLOSED"}  # noqa: RUF012
 
     def draw(self, context: Any) -> None:
@@ -128,7 +161,14 @@ class MVOC_PT_advanced(_InSidebar):
         self.layout.operator("mvoc.self_test")
 
 
-_CLASSES = [*map(_operator, _TOOLTIPS), MVOC_OT_cancel, MVOC_PT_compose, MVOC_PT_advanced]
+def _panels(editor: str) -> list[type]:
+    name, place = f"MVOC_PT_{editor.lower()}", {"bl_space_type": editor}
+    advanced = type(f"{name}_advanced", (AdvancedPanel,), place | {"bl_parent_id": name})
+    return [type(name, (ComposePanel,), place), advanced]
+
+
+PANELS = {editor: _panels(editor) for editor in (_COMPOSITOR, _SEQUENCER)}
+_CLASSES = [*map(_operator, _TOOLTIPS), MVOC_OT_cancel, *PANELS[_COMPOSITOR], *PANELS[_SEQUENCER]]
 
 
 def _property(control: installation.Control) -> Any:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -13,10 +13,12 @@ _COSMETIC = ("rna_type", "name", "select", "lock", "color_tag", "show_")
 _STACKING = ("channel", "mute")
 
 
-def values(struct: Any) -> Iterator[tuple[Any, str]]:
+def values(struct: Any, only: Container[str] | None = None) -> Iterator[tuple[Any, str]]:
     """Yield (owner, name) for each property in a struct, except in linked strips or datablocks."""
     for declared in struct.bl_rna.properties:
         name = declared.identifier
+        if only is not None and name not in only:
+            continue
         if name.startswith(_COSMETIC) or (name in _STACKING and _is_strip(struct)):
             continue
         if declared.type not in ("POINTER", "COLLECTION"):

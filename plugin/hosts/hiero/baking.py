@@ -59,7 +59,7 @@ class HieroBaker:
         sequence = item.parentSequence()
         path, aspect = f"{folder.as_posix()}/bake.%06d.exr", sequence.format().pixelAspect()
         nodes = scripts.output_nodes(path, size or size_of(sequence), aspect)
-        script, log = folder / "bake.nk", folder / "bake.log"
+        script, log = folder / f"bake{scripts.script_suffix()}", folder / "bake.log"
         scripts.script_of(item, frames, nodes).writeToDisk(script.as_posix())
         with log.open("w") as log_file:
             try:

@@ -43,7 +43,8 @@ class HieroHost:
         # Call this only for its checks, so that a locked track is reported before the render.
         placing.find_neighbours(track_items)
         values, config = settings.load(project), colour.config_of(project, self.program_folder)
-        return replace(selection, settings=values, colour_config=config)
+        space = colour.working_space(project)
+        return replace(selection, settings=values, colour_config=config, working_space=space)
 
     def place(self, result: Result, selection: Selection) -> HieroBaker:
         plate = selection.plate

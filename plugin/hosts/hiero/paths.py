@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ...host import FileSequence
+from ...tcl import for_knob, quoted
 
 _LISTED_RANGE = re.compile(r" \(?-?\d+--?\d+\)?$")
 _PATTERN = re.compile(r"(.*?)(?:(#+)|%0?(\d*)d)([^#%]*)", re.DOTALL)
@@ -27,14 +28,6 @@ def files_of(clip: Any) -> FileSequence | None:
     return FileSequence(path.parent.as_posix(), match[1], padding, match[4])
 
 
-def for_knob(path: str) -> str:
-    """Escape a path so that a file knob does not evaluate it as TCL."""
-    # Escape `#` and `%` only in the folder. In the file's name, they stand for the frame number.
-    folder, slash, name = path.rpartition("/")
-    return re.sub(r"[\[$]", r"\\\g<0>", re.sub(r"[%#]", r"%\g<0>", folder) + slash + name)
-
-
 def for_script(path: str) -> str:
-    """Escape a path for a file knob, and again because Nuke unescapes a script as it loads it."""
     # Hiero adds no escapes of its own when it writes a script.
-    return '"' + re.sub(r'[\\"\[\]{}$]', r"\\\g<0>", for_knob(path)) + '"'
+    return quoted(for_knob(path))

@@ -10,7 +10,8 @@ from hiero import core
 
 from ... import timeline
 from ...host import ComposeError, Result, overlap
-from . import effects, paths
+from ...tcl import for_knob
+from . import effects
 from .items import is_result
 from .spans import frames_of, showing
 
@@ -56,7 +57,7 @@ def place(result: Result, items: list[Any], baked_space: str | None) -> Any:
     result.check_frames(plate.name(), frames_of(plate))
     sequence, name = plate.parentSequence(), timeline.result_name(plate.name(), result.version)
     with _one_undo_step(plate.project(), result):
-        clip = _bin_of(plate.project()).createClip(paths.for_knob(result.comp.printf))
+        clip = _bin_of(plate.project()).createClip(for_knob(result.comp.printf))
         clip.setName(name)
         # An imported sequence gets the project's default rate, which may not be the timeline's.
         clip.setFramerate(sequence.framerate())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from inspect import signature
 from typing import Any
 
 from hiero import core
@@ -21,9 +22,10 @@ def _picture_nodes(item: Any) -> list[Any]:
         retimeMethod="Frame",
         reformatMethod={"to_type": nk.ReformatNode.kCompReformatToSequence},
     )
-    writers.TrackItemScriptWriter(item, parameters).writeToScript(
-        script, addTimeClip=False, projectSettings=item.project().extractSettings()
-    )
+    write = writers.TrackItemScriptWriter(item, parameters).writeToScript
+    # Later releases add the fades too, in nodes that are named by the clock. `_time_clip` has them.
+    fades = {"addTransitions": False} if "addTransitions" in signature(write).parameters else {}
+    write(script, addTimeClip=False, projectSettings=item.project().extractSettings(), **fades)
     for effect in effects.non_grade(item):
         effect.addToNukeScript(script, addLifetime=not effect.linkedItems())
     script.addNode(_time_clip(item))
@@ -36,6 +38,11 @@ def _picture_nodes(item: Any) -> list[Any]:
 
 def is_nuke_script(item: Any) -> bool:
     return paths.path_of(item.source()).lower().endswith((".nk", ".nknc", ".nkind"))
+
+
+def script_suffix() -> str:
+    """Return the only kind of script that this edition of Nuke renders."""
+    return ".nknc" if core.isNC() else ".nkind" if core.isIndie() else ".nk"
 
 
 def script_of(item: Any, frames: range, outputs: list[Any]) -> Any:

@@ -9,7 +9,7 @@ from typing import Any
 from hiero import core
 
 from ...self_test import KnownShot
-from . import paths
+from ...tcl import for_knob
 from .host import HieroHost
 
 _NAME = "mvoc self-test"
@@ -47,7 +47,7 @@ def build(project: Any, shot: KnownShot) -> Any:
 def add_item(sequence: Any, name: str, path: str, frame: int) -> Any:
     """Add footage on a new track, tagged as the working space so that no config converts it."""
     project, track = sequence.project(), core.VideoTrack(name)
-    clip = project.clipsBin().createClip(paths.for_knob(path))
+    clip = project.clipsBin().createClip(for_knob(path))
     clip.setFramerate(sequence.framerate())
     clip.setSourceMediaColourTransform(project.lutSettingWorkingSpace())
     sequence.addTrack(track)

@@ -50,6 +50,13 @@ class NodeBaker:
         if not script.exists(self.source):
             raise ComposeError(f"the {self.role}'s node was deleted. Compose again.")
 
+    def _grey_channel(self) -> str | None:
+        """Return the channel to copy into RGB, if the layer is one channel of the source."""
+        if self.role == "depth":
+            return "depth.Z" if "depth.Z" in self.source.channels() else None
+        # mvoc falls back to a matte's RGB if its alpha is empty, and an empty matte must stay so.
+        return "a" if self.role in ("matte", "holdout") and script.has_alpha(self.source) else None
+
     def _execute(self, write: Any, frame: int) -> None:
         try:
             nuke.execute(write, frame, frame, 1)
@@ -64,17 +71,18 @@ class NodeBaker:
         group = self.source.parent()
         with script.without_undo(), script.full_size(), group, ExitStack() as cleanup:
             picture, has_alpha = self.source, script.has_alpha(self.source)
-            if has_alpha and self.role in ("matte", "holdout"):
-                # mvoc falls back to a matte's RGB if its alpha is empty. Copy alpha to RGB, so that
-                # an empty matte stays empty.
-                picture = script.make("Expression", picture, expr0="a", expr1="a", expr2="a")
+            if grey := self._grey_channel():
+                picture = script.make("Expression", picture, expr0=grey, expr1=grey, expr2=grey)
                 cleanup.callback(nuke.delete, picture)
             write = script.make("Write", picture)
             cleanup.callback(nuke.delete, write)
             script.set_file(write, f"{folder.as_posix()}/bake.%04d.exr")
             # If the source has no alpha, write only RGB: Nuke would fill the alpha with zeros.
-            channels = "rgba" if has_alpha and self.role not in ("plate", "key") else "rgb"
+            channels = (
+                "rgba" if has_alpha and self.role in ("element", "matte", "holdout") else "rgb"
+            )
             # Set the file type first, since that creates the `datatype` knob.
-            script.set_knobs(write, file_type="exr", datatype="16 bit half")
+            datatype = "32 bit float" if self.role == "depth" else "16 bit half"
+            script.set_knobs(write, file_type="exr", datatype=datatype)
             script.set_knobs(write, raw=True, channels=channels)
             yield write

@@ -9,10 +9,16 @@ import nuke
 from ...compose import ACTIONS, compose
 from ...host import ComposeError
 from ...self_test import self_test
+from ...tcl import as_html
 from . import inputs, keying, panel, script, staging
 from .host import NukeHost
 from .running import Run
-from .text import as_html
+
+_LIMITED_PYTHON = (
+    "Nuke Indie and Non-commercial let Python reach only ten nodes, which is too few for this "
+    "node. Render the shot in `mvoc panel` and choose Render > Copy as Nuke Nodes, or run "
+    "`mvoc export OUT -o comp.nk`. Then paste the nodes here."
+)
 
 
 def press(button: str, node: Any) -> None:
@@ -24,6 +30,8 @@ def press(button: str, node: Any) -> None:
 
 
 def _press(button: str, node: Any) -> None:
+    if nuke.env.get("indie") or nuke.env.get("nc"):
+        raise ComposeError(_LIMITED_PYTHON)
     if button not in ("cancel", "self_test", "load_results"):
         inputs.connect_selected(node)
     if button == "cancel":

@@ -36,6 +36,7 @@ class NukeHost:
             settings=panel.settings(self._node),
             colour_config=colour.config(),
             split_passes=True,
+            working_space=colour.working_space(),
         )
 
     def place(self, result: Result, selection: Selection) -> NodeBaker:
@@ -57,6 +58,8 @@ class NukeHost:
                 yield _layer("matte", each.matte, visible)
         if node.input(inputs.HOLDOUT) is not None:
             yield _layer("holdout", node.input(inputs.HOLDOUT), frames)
+        if node.input(inputs.DEPTH) is not None:
+            yield _layer("depth", node.input(inputs.DEPTH), frames)
         yield from self._keys(frames)
 
     def _keys(self, frames: range) -> Iterator[HostLayer]:

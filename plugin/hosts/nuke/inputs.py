@@ -9,6 +9,8 @@ from . import script
 
 PLATE, KEY, HOLDOUT = range(3)
 SLOTS = range(1, 5)
+# The depth input follows the elements and their mattes.
+DEPTH = 11
 
 
 class ElementInput(NamedTuple):

@@ -12,10 +12,10 @@ from ... import installation
 from ...compose import label_of
 from ...host import ComposeError
 from ...installation import Control
+from ...tcl import as_html
 from . import inputs, script
-from .text import as_html
 
-MIXES = ("shadow", "light", "grade")
+MIXES = ("shadow", "light", "grade", "opacity")
 # Settings get a prefix to avoid clashing with a Group's own knobs, such as `window`.
 _SETTING = "mvoc_{}"
 _TOOLTIPS = {

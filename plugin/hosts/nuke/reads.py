@@ -36,7 +36,9 @@ def footage_of(source: Any, role: Role, frames: range) -> HostFootage | None:
     start, space = _start(read, path, frames), colour.space_of(read)
     if start is None or space is None or _curve_affects_coverage(read, role, path):
         return None
-    if not installation.is_readable(path):
+    # With `auto_alpha`, Nuke may show an alpha that the files do not have.
+    invents_alpha = read["auto_alpha"].value() and role in ("element", "matte", "holdout")
+    if invents_alpha or not installation.is_readable(path):
         return None
     if role in ("matte", "holdout") and script.has_alpha(read):
         return HostFootage(path, start, channel="A")

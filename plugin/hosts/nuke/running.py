@@ -10,8 +10,8 @@ import nuke
 
 from ...compose import POLL_INTERVAL_S, Composed, HostTask
 from ...host import ComposeError, Steps
+from ...tcl import as_html
 from . import panel, script
-from .text import as_html
 
 
 class Run:

@@ -10,7 +10,7 @@ from typing import Any
 import nuke
 
 from ...host import ComposeError
-from .text import escape_tcl
+from ...tcl import escape_tcl
 
 
 def program_folder() -> str:

@@ -11,9 +11,9 @@ import nuke
 
 from ...host import ComposeError, Result
 from ...self_test import KnownShot
+from ...tcl import escape_tcl
 from . import inputs, script, tree
 from .host import NukeHost
-from .text import escape_tcl
 
 # The shot's frames differ from its file numbers, so that confusing the two fails the test.
 _START = 11

@@ -12,8 +12,10 @@ from typing import Any
 import nuke
 
 from ...host import ComposeError, FileSequence, Result
+from ...tcl import as_html
+from ...tree import TreeClip, TreeStep, steps_of
 from . import colour, script
-from .text import as_html
+from .snippet import merge_knobs
 
 _STEP_X, _STEP_Y = 130, 110
 _COLUMN_X = 4 * _STEP_X
@@ -85,36 +87,29 @@ class _Column:
     def build(self, plate: Any, slots: list[int]) -> Any:
         """Build `elements over (plate × shadows + lights)`, and return the last node."""
         script_space, pass_space = colour.working_space(), self._result.working_space
-        elements = list(zip(slots, self._result.elements))
         comp = self._append(script.make("NoOp", plate), "plate")
         comp = self._convert(comp, script_space, pass_space, "to_passes")
-        for part, operation in (("shadow", "multiply"), ("light", "plus")):
-            for slot, element in elements:
-                layer = self._read(f"split/{element}/{part}", f"{part}{slot}_pass", 1)
-                comp = self._merge(comp, layer, operation, f"{part}{slot}", element)
-                comp["mix"].setExpression(f"parent.{part}{slot}")
-        for slot, element in elements:
-            comp = self._merge(comp, self._graded(slot, element), "over", f"over{slot}", element)
+        for step in steps_of(self._result):
+            comp = self._merge(comp, step._replace(number=slots[step.number - 1]))
         comp = self._convert(comp, pass_space, script_space, "from_passes")
         self._backdrop()
         return comp
 
-    def _graded(self, slot: int, element: str) -> Any:
-        ungraded = self._read(f"split/{element}/ungraded", f"ungraded{slot}_pass", 2)
-        graded = self._read(f"element/{element}", f"graded{slot}_pass", 1)
-        self._y += _STEP_Y
-        dissolve = script.make("Dissolve", ungraded, graded, channels="rgba")
-        dissolve["which"].setExpression(f"parent.grade{slot}")
-        return self._put(dissolve, f"grade{slot}", 1)
+    def _merge(self, below: Any, step: TreeStep) -> Any:
+        above = self._read(step.clip, f"{step.name()}_pass", 1)
+        if step.ungraded:
+            ungraded = self._read(step.ungraded, f"{step.name('ungraded')}_pass", 2)
+            self._y += _STEP_Y
+            dissolve = script.make("Dissolve", ungraded, above, channels="rgba")
+            dissolve["which"].setExpression(f"parent.{step.name('grade')}")
+            above = self._put(dissolve, step.name("grade"), 1)
+        merge = script.make("Merge2", below, above, **merge_knobs(step))
+        merge["mix"].setExpression(f"parent.{step.name()}")
+        return self._append(merge, step.name())
 
-    def _read(self, folder: str, name: str, left: int) -> Any:
-        read = pass_read(self._result.passes[folder], self._result.numbers, self._result.frames[0])
-        return self._put(read, name, left)
-
-    def _merge(self, below: Any, above: Any, operation: str, name: str, element: str) -> Any:
-        """Merge only RGB, so that the plate keeps its alpha, other layers and bounding box."""
-        values = {"operation": operation, "output": "rgb", "bbox": "B", "label": as_html(element)}
-        return self._append(script.make("Merge2", below, above, **values), name)
+    def _read(self, clip: TreeClip, name: str, left: int) -> Any:
+        assert isinstance(clip.files, FileSequence)
+        return self._put(pass_read(clip.files, self._result.numbers, clip.frames[0]), name, left)
 
     def _convert(self, comp: Any, source: str, target: str, name: str) -> Any:
         if source == target:

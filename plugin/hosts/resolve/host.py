@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import re
-import sys
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from ... import timeline
 from ...host import ComposeError, HostLayer, Result, Selection
+from ..blackmagic.script import program_folder
 from . import results, settings
 from .baking import ResolveBaker, grade_layers
 from .colour import is_managed
@@ -18,15 +16,6 @@ from .edit import TimelineRef, frame_size, playhead, rate_of
 from .items import Item, read_items, selected_ids
 
 _CUTS_OUT = re.compile(r"magic mask|keyer|matte", re.IGNORECASE)
-
-
-def program_folder() -> str:
-    """Return Resolve's default program folder. `sys.executable` is not inside it."""
-    folders = {
-        "win32": Path(os.environ.get("PROGRAMFILES", ""), "Blackmagic Design"),
-        "darwin": Path("/Applications/DaVinci Resolve"),
-    }
-    return str(folders.get(sys.platform, "/opt/resolve"))
 
 
 class ResolveHost:
@@ -70,7 +59,7 @@ def _clip(ref: TimelineRef, item: Item, selected: bool) -> timeline.HostClip:
         is_still=bool(item.exported and item.exported.is_still),
         size=item.size,
     )
-    if clip.named_role in ("matte", "holdout"):
+    if clip.named_role in ("matte", "holdout", "depth"):
         item = replace(item, is_matte=True)
     footage = item.footage()
     shown = item.shown() if footage else None

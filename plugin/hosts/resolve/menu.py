@@ -6,28 +6,20 @@ from functools import partial
 from typing import Any
 
 from ...compose import ACTIONS, HostTask
-from ...host import ComposeError
 from ...self_test import self_test
-from . import results, settings, staging, windows
+from ..blackmagic import windows
+from ..blackmagic.script import Script, log, program_folder
+from . import results, settings, staging
 from .edit import TimelineRef
-from .host import ResolveHost, program_folder
-from .script import Script, log
+from .host import ResolveHost
 
 
 def choose(entry: str, script_globals: dict[str, Any]) -> None:
-    script = Script(script_globals)
-    try:
-        if entry == "cancel":
-            log("cancelling." if script.cancel_other() else "nothing is running.")
-        else:
-            _run(entry, script)
-    except (ComposeError, OSError) as error:
-        script.show_message(str(error))
+    script = Script(script_globals, "Workspace > Scripts > mvoc > Cancel")
+    script.choose(entry, lambda: _run(entry, script))
 
 
 def _run(entry: str, script: Script) -> None:
-    # Refuse even Settings while busy: during a bake, the current timeline is a temporary copy.
-    script.refuse_if_busy()
     if entry == "self_test":
         stage = partial(staging.stage, script.resolve)
         script.run(HostTask(self_test("resolve", program_folder(), stage)))
@@ -47,7 +39,7 @@ def _edit_settings(script: Script, ref: TimelineRef) -> None:
         settings.write(ref, texts)
 
     if script.ui:
-        windows.ask_settings(script.ui, script.bmd, settings.read(ref), save)
+        windows.ask_settings(script.ui, script.bmd, settings.controls(), settings.read(ref), save)
         return
     if not settings.has_marker(ref):
         save(settings.read(ref))

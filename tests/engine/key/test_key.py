@@ -16,13 +16,15 @@ from mvoc.bridge.base.errors import InputError
 from mvoc.bridge.protocol.progress import Reporter
 from mvoc.bridge.timeline.read import read_timeline
 from mvoc.engine.files.reader import ShotReader
+from mvoc.engine.key.exported import check_key
 from mvoc.engine.key.make import make_key_picture
 
 
 @pytest.fixture(autouse=True)
 def no_new_engines(monkeypatch):
     """Make keys in this process, as an engine takes seconds to start. `run` starts a real one."""
-    engine = SimpleNamespace(run=lambda work, _listen: make_key_picture(work, Reporter(None)))
+    handlers = {"inpaint": make_key_picture, "check_key": check_key}
+    engine = SimpleNamespace(run=lambda work, _=None: handlers[work.type](work, Reporter(None)))
     monkeypatch.setattr("mvoc.bridge.api.arguments.private_engine", lambda: nullcontext(engine))
 
 
@@ -117,7 +119,7 @@ def test_no_file_is_overwritten_unasked_and_footage_never(stage):
         with pytest.raises(InputError, match="--force"):
             cli("key", shot, action, painting)
     np.testing.assert_allclose(read(painting), stage.truth(1001), rtol=1e-3)
-    cli("key", shot, "--export", painting, "--force")
+    cli("key", shot, "--export", painting, "--force", "--paste")
     np.testing.assert_allclose(read(painting), stage.paste(1001), rtol=1e-6)
     with pytest.raises(InputError, match="own footage"):
         cli("key", shot, "--export", "plate/plate.1001.exr", "--force")

@@ -45,6 +45,7 @@ def test_an_element_is_treated_and_held_out_and_any_layer_changes_its_role(artis
     }
     fields.hides["box1"].click()
     assert "must hide an element" in session.message
+    artist.settle()
     fields.hides["box0"].click()
     assert session.shot.holdouts[0].hides == ()
 

@@ -5,14 +5,16 @@ from pathlib import Path
 import click
 
 import mvoc
+from mvoc.bridge.api.trees import TREE_FORMATS
 from mvoc.bridge.shot.controls import choices_of
 from mvoc.bridge.shot.settings import Settings
 from mvoc.ui.cli.flags.layers import map_flag, path_map
 from mvoc.ui.cli.flags.options import frames_flag
 from mvoc.ui.cli.progress import ProgressDisplay
 
-_FORMATS = click.Choice(choices_of(Settings.model_fields["format"]), case_sensitive=False)
-_TO_HELP = "A new folder, whose name the files take, or a .mov file."
+_PICTURES = choices_of(Settings.model_fields["format"])
+_FORMATS = click.Choice([*_PICTURES, *TREE_FORMATS.values()], case_sensitive=False)
+_TO_HELP = "A new folder, whose name the files take, or a .mov, .nk or .setting file."
 
 
 @click.command()
@@ -26,7 +28,8 @@ def export(
 ) -> None:
     """Write the render in OUT again from its passes, with the plate's timecode and tags.
 
-    No method runs. The plate must still be on disk.
+    No method runs. The plate must still be on disk. The formats nuke and fusion give the nodes that
+    rebuild the comp, as text to paste.
     """
     with ProgressDisplay() as display:
         files = mvoc.export(

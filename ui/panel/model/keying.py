@@ -19,8 +19,8 @@ from mvoc.bridge.work.inpaint import (
     located,
     prepare_key_check,
 )
+from mvoc.ui.host.versions import unused_path
 from mvoc.ui.panel.model.runner import BackgroundTask
-from mvoc.ui.panel.model.versions import unused_path
 
 # A file's state is its size and modification time, or None if the file is missing.
 FileStates = dict[Path, tuple[int, int] | None]

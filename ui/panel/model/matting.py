@@ -19,10 +19,11 @@ from mvoc.bridge.shot import settings
 from mvoc.bridge.shot.footage import Footage, Movie
 from mvoc.bridge.shot.shot import Clip, HoldoutClip, ReadOptions, Shot
 from mvoc.bridge.work.matte import Prompt
+from mvoc.ui.host.versions import unused_path
 from mvoc.ui.panel.model.editing import edits
 from mvoc.ui.panel.model.editing.dropping import cut_from_plate
 from mvoc.ui.panel.model.runner import BackgroundTask
-from mvoc.ui.panel.model.versions import Version, unused_path
+from mvoc.ui.panel.model.versions import Version
 
 MatteKind = Literal["matte", "holdout", "screen"]
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import mvoc
+from mvoc.bridge.api.trees import tree_text
 from mvoc.bridge.base.errors import MvocError, Problem
 from mvoc.bridge.farm.log import SubmissionLog
 from mvoc.bridge.job.report import ColourSpaces
@@ -74,6 +75,21 @@ class Outputs:
         if latest := self.to_send:
             version = latest
             self.runner.run("export", work, self._notify, self._notify)
+
+    def copy_tree(self, host: str, copy: Callable[[str], None]) -> None:
+        """Pass `copy` the nodes that rebuild `to_send` in `host`, which is `nuke` or `fusion`."""
+        if (version := self.to_send) is None:
+            self._notify(MvocError("there is no finished version to copy. Render one first."))
+            return
+        folder, done = version.folder, f"{version.name} is on the clipboard. Paste it in"
+
+        def on_spelt(text: str) -> None:
+            copy(text)
+            self._notify(f"{done} {host.capitalize()}'s node graph.")
+
+        self._io.run(
+            "", lambda _: tree_text(mvoc.RenderResult.open(folder), host), on_spelt, self._notify
+        )
 
     def set_target(self, target: Target) -> None:
         self.target = target

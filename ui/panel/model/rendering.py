@@ -14,9 +14,9 @@ from mvoc.bridge.job.report import ColourSpaces
 from mvoc.bridge.job.wedge import wedge_values
 from mvoc.bridge.shot import settings
 from mvoc.bridge.shot.shot import Shot
-from mvoc.ui.host.versions import as_next_version
+from mvoc.ui.host.versions import as_next_version, unused_path
 from mvoc.ui.panel.model.runner import BackgroundTask
-from mvoc.ui.panel.model.versions import WEDGES, unused_path
+from mvoc.ui.panel.model.versions import WEDGES
 
 
 class Target(NamedTuple):

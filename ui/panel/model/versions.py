@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,11 +43,6 @@ def scan(work: Path, started: dict[Path, ColourSpaces]) -> dict[str, Version]:
             name = " ".join(folder.relative_to(work).parts).removeprefix(f"{WEDGES} ")
             versions[name] = Version(name, folder, spaces, dict(_frames(folder)), bool(report))
     return versions
-
-
-def unused_path(folder: Path, pattern: str) -> Path:
-    """Return the first path in `folder` that does not exist, filling `pattern` with 1, 2, 3…"""
-    return next(path for n in count(1) if not (path := folder / pattern.format(n)).exists())
 
 
 def _frames(folder: Path) -> Iterator[tuple[int, Path]]:

@@ -63,6 +63,9 @@ class RenderPane(Strip):
         self.on_farm.setText("\n".join(" ".join(each) for each in outputs.on_farm.items()))
         self.on_farm.setVisible(bool(outputs.on_farm))
 
+    def copy_tree(self, host: str) -> None:
+        self._session.outputs.copy_tree(host, QGuiApplication.clipboard().setText)
+
     def _wedge(self) -> None:
         name = _WEDGE_TARGETS[self.varied.currentText()]
         self._session.outputs.wedge(f"{name}={self.values.text()}")

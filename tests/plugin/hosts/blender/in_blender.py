@@ -1,4 +1,4 @@
-"""Runs inside Blender, and plays the artist for `rig_blender.py`."""
+"""Runs inside Blender, and plays what the artist does alike in both of its editors."""
 
 import json
 import os
@@ -12,26 +12,11 @@ import bpy  # noqa: E402
 
 bpy.ops.preferences.addon_enable(module="mvoc_compose")
 
-from mvoc_compose.hosts.blender import addon, properties, staging  # noqa: E402
-from mvoc_compose.self_test import KnownShot  # noqa: E402
+from mvoc_compose.hosts.blender import addon, properties  # noqa: E402
 
 
 def scene():
     return bpy.context.scene
-
-
-def strips():
-    return scene().sequence_editor.strips
-
-
-def results():
-    return sorted((s for s in strips() if s.name.startswith("mvoc result")), key=lambda s: s.name)
-
-
-def build(shot, project):
-    staging.build(scene(), KnownShot.of(shot))
-    bpy.ops.wm.save_as_mainfile(filepath=f"{project}/edit.blend")
-    bpy.ops.ed.undo_push(message="built")
 
 
 def press(button):
@@ -46,43 +31,8 @@ def message():
     return str(addon.latest_task())
 
 
-def shown(folder, name="plate"):
-    """Render the whole timeline, with the artist's own scene and colour settings."""
-    own, plate = scene().copy(), strips()[name]
-    own.frame_start, own.frame_end = plate.frame_final_start, plate.frame_final_end - 1
-    own.render.image_settings.file_format, own.render.filepath = "OPEN_EXR", f"{folder}/"
-    bpy.ops.render.render(animation=True, scene=own.name)
-    paths = [own.render.frame_path(frame=f) for f in range(own.frame_start, own.frame_end + 1)]
-    bpy.data.scenes.remove(own)
-    return paths
-
-
-def versions():
-    return [strip.name.split()[2] for strip in results()]
-
-
-def snapshot():
-    every = sorted(strips(), key=lambda strip: strip.name)
-    edit = [(s.name, s.mute, s.channel, s.frame_final_start, s.blend_alpha) for s in every]
-    render = [properties.read(owner, name) for owner, name in properties.values(scene().render)]
-    settings = render, scene().sequencer_colorspace_settings.name
-    return repr((edit, settings, scene().frame_current, bpy.data.scenes.keys()))
-
-
 def undo():
     bpy.ops.ed.undo()
-
-
-def move_element(pixels):
-    strips()["moved"].transform.offset_x = pixels
-
-
-def set_mix(value):
-    results()[-1].blend_alpha = value
-
-
-def mix():
-    return results()[-1].blend_alpha
 
 
 def choose(setting, value):
@@ -116,23 +66,40 @@ class Layout:
         return call
 
 
-def drawn():
+def drawn(editor):
     calls = []
-    for kind in (addon.MVOC_PT_compose, addon.MVOC_PT_advanced):
+    for kind in addon.PANELS[editor]:
         members = {"layout": Layout(calls), "draw_settings": kind.draw_settings}
+        members["bl_space_type"] = kind.bl_space_type
         kind.draw(type("Panel", (), members)(), bpy.context)
     return calls
 
 
-def do(code):
-    """Run Python code in Blender, for the tests that are particular to Blender."""
-    exec(code, globals())
+def save(project):
+    bpy.ops.wm.save_as_mainfile(filepath=f"{project}/edit.blend")
+    bpy.ops.ed.undo_push(message="built")
 
 
-def ask(expression):
-    return eval(expression)
+def rendered(folder, first, last):
+    """Render frames with the artist's own scene and colour settings, and return their files."""
+    own = scene().copy()
+    own.frame_end, own.frame_start = last, first
+    own.render.image_settings.file_format, own.render.filepath = "OPEN_EXR", f"{folder}/"
+    bpy.ops.render.render(animation=True, scene=own.name)
+    paths = [own.render.frame_path(frame=frame) for frame in range(first, last + 1)]
+    bpy.data.scenes.remove(own)
+    return paths
 
 
-for line in sys.stdin:
-    name, *arguments = json.loads(line)
-    print(json.dumps(globals()[name](*arguments)), file=answers, flush=True)
+def scene_settings():
+    render = [properties.read(owner, name) for owner, name in properties.values(scene().render)]
+    return render, scene().frame_current, bpy.data.scenes.keys()
+
+
+def serve(editor):
+    """Answer the rig's calls. `do` runs Python code in Blender, and `ask` an expression."""
+    names = globals() | editor
+    names |= {"do": lambda code: exec(code, names), "ask": lambda text: eval(text, names)}
+    for line in sys.stdin:
+        name, *arguments = json.loads(line)
+        print(json.dumps(names[name](*arguments)), file=answers, flush=True)

@@ -1,4 +1,4 @@
-"""Real Blender, as the `bpy` module in the Python that $MVOC_TEST_BLENDER names."""
+"""Real Blender, as the `bpy` module in the Python that $MVOC_TEST_BLENDER or …BLENDER5 names."""
 
 import json
 import subprocess
@@ -9,15 +9,15 @@ from support import provided
 
 
 class RemoteRig:
-    """Each call goes to the function of that name in `in_blender.py`."""
+    """Each call goes to the function of that name in `in_blender.py`, or in the editor's file."""
 
     has_undo = reuses_bakes = True
 
-    def __init__(self, python, log):
+    def __init__(self, python, editor, log):
         self._log = log
         with log.open("w") as output:
             self._blender = subprocess.Popen(
-                [python, Path(__file__).with_name("in_blender.py")],
+                [python, Path(__file__).with_name(f"in_{editor}.py")],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=output,
@@ -38,5 +38,5 @@ class RemoteRig:
         self._blender.communicate()
 
 
-def start(home):
-    return RemoteRig(provided("MVOC_TEST_BLENDER", "a Python with bpy"), home / "blender.log")
+def start(home, editor="sequencer", variable="MVOC_TEST_BLENDER"):
+    return RemoteRig(provided(variable, "a Python with bpy"), editor, home / "blender.log")

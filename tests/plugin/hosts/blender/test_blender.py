@@ -7,6 +7,7 @@ import pytest
 from rig import composed, wait
 from support import read, write, write_movie
 
+import mvoc
 from mvoc.ui.host.self_test import SIZE, USED, finished
 
 HOST = "blender"
@@ -161,8 +162,28 @@ meta.frame_final_end, meta.blend_type, meta.select = 18, 'ALPHA_OVER', True
 
 def test_the_tab_shows_progress_then_the_outcome_and_every_setting(rig):
     rig.press("compose")
-    assert rig.drawn()[:2] == ["progress baking moved 0%", "operator mvoc.cancel"]
+    assert rig.drawn("SEQUENCE_EDITOR")[:2] == ["progress baking moved 0%", "operator mvoc.cancel"]
     wait(rig)
-    drawn = rig.drawn()
+    drawn = rig.drawn("SEQUENCE_EDITOR")
     assert any(call.startswith("label Composed v001") for call in drawn)
     assert {"prop method", "prop look", "prop guidance", "operator mvoc.self_test"} <= set(drawn)
+
+
+def test_a_pass_lands_in_its_place_as_a_strip_though_strips_ignore_data_windows(
+    rig, project, tmp_path
+):
+    composed(rig)
+    path = next(project.rglob("element/plain/plain.1003.exr"))
+    rig.do(f"""
+for strip in strips(): strip.mute = True
+strips().new_image('pass', {str(path)!r}, 9, 13, fit_method='ORIGINAL')
+""")
+    shown = read(Path(rig.rendered(str(tmp_path / "pass"), 13, 13)[0]))
+    np.testing.assert_allclose(shown[..., :3], read(path)[..., :3], atol=2e-3)
+
+
+def test_a_strip_named_for_depth_is_the_depth_pass(rig, project, tmp_path):
+    depth = write(tmp_path / "far.exr", np.linspace(9, 2, SIZE[1])[:, None] * np.ones(SIZE))
+    rig.do(f"strips().new_image('mvoc depth', {str(depth)!r}, 4, 13).frame_final_end = 18")
+    assert "v001" in composed(rig)
+    assert mvoc.read_timeline(next(project.rglob("v001.otio"))).cut().shot.depth.files() == [depth]

@@ -34,24 +34,27 @@ class Application:
         self.bundled_config.parent.mkdir(parents=True, exist_ok=True)
         self.bundled_config.write_text(_config(), encoding="utf-8")
         self.version, self.ocio_from_environment = version, False
+        # Each edition of Nuke renders only its own kind of script.
+        self.suffix = ".nk"
         self.projects, self.timers, self.renders, self._interests = [], [], [], []
         self.window, self.viewer = qt.QWidget(), Viewer()
 
     def modules(self):
         binding = "PySide6" if self.version >= 16 else "PySide2"
         timer = SimpleNamespace(singleShot=lambda delay_ms, call: self.timers.append(call))
+        writer = script.FadingScriptWriter if self.version >= 16 else script.TrackItemScriptWriter
         contents = {
             "hiero": {},
             "hiero.core": _classes(edit, media)
             | {"env": {"VersionMajor": self.version}, "projects": lambda: tuple(self.projects)}
-            | {"newProject": self.new_project, "openProject": self.open_project},
+            | {"newProject": self.new_project, "openProject": self.open_project}
+            | {"isNC": lambda: self.suffix == ".nknc", "isIndie": lambda: self.suffix == ".nkind"},
             "hiero.core.events": {"registerInterest": self._listen, "sendEvent": self.send},
             "hiero.core.nuke": _picked(script, "Node ReformatNode RootNode TimeClipNode")
             | {"ScriptWriter": script.ScriptWriter, "executeNukeScript": self._render}
             | {"getBundledNukePath": lambda: str(self.program)},
-            "hiero.core.FnNukeHelpersV2": _picked(
-                script, "ScriptWriteParameters TrackItemScriptWriter"
-            ),
+            "hiero.core.FnNukeHelpersV2": _picked(script, "ScriptWriteParameters")
+            | {"TrackItemScriptWriter": writer},
             "hiero.ui": {"TimelineEditor": TimelineEditor, "Viewer": Viewer}
             | {"currentViewer": lambda: self.viewer, "mainWindow": lambda: self.window},
             binding: {},
@@ -83,6 +86,8 @@ class Application:
         self._interests.append((type, callback))
 
     def _render(self, path, logfile):
+        if not path.endswith(self.suffix):
+            raise RuntimeError(f"this edition does not open {path}")
         self.renders.append(nuke.Render(path, logfile))
         return self.renders[-1]
 

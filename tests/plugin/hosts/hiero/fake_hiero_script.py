@@ -3,6 +3,7 @@
 Like the real ones they escape nothing, and write names and tags where Nuke evaluates them.
 """
 
+import time
 from pathlib import Path
 
 
@@ -77,6 +78,8 @@ class TrackItemScriptWriter:
     def __init__(self, trackItem, params):
         self._item, self._params = trackItem, params
 
+    """The writer of Hiero 15.0, which leaves an item's fades to its track's writer."""
+
     def writeToScript(self, script, *, addTimeClip=True, projectSettings=None):
         item, clip = self._item, self._item.source()
         read = Node(
@@ -105,3 +108,16 @@ class TrackItemScriptWriter:
         if addTimeClip:
             first = item.timelineIn()
             script.addNode(TimeClipNode(first, item.timelineOut(), 0, 0, first))
+
+
+class FadingScriptWriter(TrackItemScriptWriter):
+    """The writer of later releases, which adds an item's fades in nodes named by the clock."""
+
+    def writeToScript(self, script, *, addTransitions=True, **options):
+        super().writeToScript(script, **options)
+        item, fades = self._item, {}
+        for knob, fade in (("fadeIn", item.inTransition()), ("fadeOut", item.outTransition())):
+            fades |= {knob: fade.timelineOut() - fade.timelineIn()} if fade else {}
+        if addTransitions and fades:
+            span = {"first": item.timelineIn(), "last": item.timelineOut()}
+            script.addNode(Node("TimeClip", name=f"N{time.monotonic_ns()}", **span, **fades))

@@ -410,3 +410,17 @@ def test_names_stay_text_and_a_baked_plate_comes_back_in_the_working_space(rig, 
     assert f"({result.sourceMediaColourTransform()})" in WORKING_SPACE
     shown = [fake_hiero.viewed(rig.sequence, frame) for frame in FRAMES]
     np.testing.assert_allclose(shown, [finished(number, SHIFT) for number in USED], atol=3e-3)
+
+
+@pytest.mark.parametrize("version", [15, 16])
+@pytest.mark.parametrize("suffix", [".nk", ".nkind", ".nknc"])
+def test_a_fade_is_baked_once_in_each_release_and_edition(version, suffix, home, known, project):
+    cli("install", "hiero")
+    rig = rig_hiero.HieroRig(home, version)
+    try:
+        rig.build(known, str(project))
+        rig.application.suffix = suffix
+        fade_in(rig, rig.item("plain"))
+        assert [each[..., 3].max() for each in baked(rig, "plain", project)] == [0, 0.5, 1, 1, 1]
+    finally:
+        rig.close()

@@ -2,6 +2,7 @@
 
 import copy
 import html
+import json
 import os
 import queue
 import re
@@ -110,6 +111,7 @@ class Nuke:
         vars(self).update({name: each for name, each in vars(knobs).items() if "_Knob" in name})
         self.nodes = SimpleNamespace(**{kind: partial(self._create, kind) for kind in CLASSES})
         self.ProgressTask = partial(ProgressTask, self)
+        self.env = {"indie": False, "nc": False}
         self._events, self._bars = queue.Queue(), weakref.WeakSet()
         self._messages, self._panels, self._views = [], [], ["main"]
         self._root, self._this, self._frame, self._executing = None, None, 1, False
@@ -170,15 +172,13 @@ class Nuke:
         if self.root().proxy():
             raise RuntimeError("You must specify a proxy file name to write to")
         assert node["raw"].value()
-        assert node["datatype"].value() == "16 bit half"
         self._executing = True
         try:
             for frame in range(first, last + 1, step):
                 self._while_rendering()
                 picture = pixels.rgba(pixels.picture(node, frame))
-                write(
-                    Path(node["file"]._file(frame)), picture[..., : len(node["channels"].value())]
-                )
+                kept, depth = len(node["channels"].value()), node["datatype"].value().split()[-1]
+                write(Path(node["file"]._file(frame)), picture[..., :kept], depth)
         finally:
             self._executing = False
 
@@ -196,6 +196,24 @@ class Nuke:
                 last = self._from_text(kind, body, last)
         self._run(group["onCreate"].getText(), group)
 
+    def _paste(self, text):
+        """Add the nodes of a script's text, each taking its inputs off a stack. Return the last."""
+        stack, nodes = [], r"(\w+) \{\n((?: .*\n)*)\}\n"
+        assert not re.sub(nodes, "", text)
+        for kind, body in re.findall(nodes, text):
+            values = dict(line.strip().split(" ", 1) for line in body.splitlines())
+            node = self._create(kind)
+            for index in range(int(values.pop("inputs", 1))):
+                node.setInput(index, stack.pop())
+            for name, word in values.items():
+                assert re.fullmatch(r'"([^"\\]|\\.)*"|[\w.-]+', word), word
+                value = knobs.tcl(word[1:-1], self) if word.startswith('"') else word
+                is_number = isinstance(node[name], knobs.Array_Knob)
+                node[name].setValue(json.loads(value) if is_number else value)
+            stack.append(node)
+        (last,) = stack
+        return last
+
     def _from_text(self, kind, body, top_of_stack):
         node = self._create(kind)
         values = dict(line.strip().split(" ", 1) for line in body.splitlines())
@@ -209,6 +227,8 @@ class Nuke:
         return node
 
     def _create(self, kind):
+        if any(self.env.values()) and len([*self._walk()]) >= 10:
+            raise RuntimeError("Python can reach only 10 nodes in this edition")
         parent = self._groups[-1]
         node = (Group if kind == "Group" else Node)(self, kind, parent)
         parent._children.append(node)

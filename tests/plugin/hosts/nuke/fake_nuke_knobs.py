@@ -144,10 +144,10 @@ class String_Knob(Knob):
 
 class File_Knob(String_Knob):
     def _pattern(self):
-        return re.sub("#+", lambda found: f"%0{len(found[0])}d", super().value())
+        return re.sub("%[%#]|(#+)", lambda x: f"%0{len(x[1])}d" if x[1] else x[0], super().value())
 
     def _file(self, number):
-        return re.sub(r"%\d*d", lambda found: found[0] % number, self._pattern())
+        return re.sub(r"%([%#])|%\d*d", lambda x: x[1] or x[0] % number, self._pattern())
 
     def value(self):
         return self._value

@@ -17,6 +17,7 @@ CLASSES = {
     "Read": {"file": "", "first": 1, "last": 1, "origfirst": 1, "origlast": 1, "origset": False}
     | {"frame_mode": ("expression", "start at", "offset"), "frame": "", "colorspace": None}
     | {"before": _ENDS, "after": _ENDS, "raw": False, "premultiplied": False, "auto_alpha": False}
+    | {"format": ""}
     | _SWITCH,
     "Write": {"file": "", "file_type": (" ", "exr"), "channels": ("rgb", "rgba"), "raw": False},
     "Merge2": {"operation": ("over", "multiply", "plus"), "output": ("rgba", "rgb"), "mix": 1}

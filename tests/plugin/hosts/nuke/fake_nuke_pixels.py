@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import PyOpenColorIO as ocio
 from fake_nuke_knobs import calculate
-from support import read
+from support import read, read_movie
 
 _OPERATIONS = {
     "over": lambda a, b: a + b * (1 - a[..., 3:]),
@@ -71,7 +71,9 @@ def _read(node, knobs, frame):
     path = file_of(node, held)
     if not path.is_file():
         raise RuntimeError(f"{node.name()}: {path}: Read error: No such file or directory")
-    pixels = read(path)
+    pixels = read_movie(path)[held - 1] if path.suffix == ".mov" else read(path)
+    if knobs["auto_alpha"] and pixels.shape[2] == 3:
+        pixels = np.dstack([pixels, np.ones_like(pixels[..., :1])])
     if number != held and knobs["before" if number < held else "after"] == "black":
         return pixels * 0
     space = knobs["colorspace"].removeprefix("default (").removesuffix(")")

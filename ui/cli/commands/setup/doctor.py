@@ -7,7 +7,7 @@ from typing import NamedTuple, get_args
 
 import click
 
-from mvoc.bridge.base.errors import InputError, MvocError
+from mvoc.bridge.base.errors import MODELS_REMEDY, InputError, MvocError
 from mvoc.bridge.client.client import Client, private_engine
 from mvoc.bridge.client.remote import chosen_address, connect, shared_engine
 from mvoc.bridge.client.saved import load_saved
@@ -93,6 +93,9 @@ def _shared_engine(named: str | None) -> Iterator[Finding]:
 
 def _system_info(client: Client) -> Iterator[Finding]:
     info = client.run(GetSystemInfo()).answer_as(SystemInfo)
+    if info.torch is None:
+        yield Finding(f"  torch is not installed. Everything but the models works. {MODELS_REMEDY}")
+        return
     if info.idle_driver:
         yield Finding(f"  GPU: torch {info.torch} cannot use the NVIDIA card. {_CUDA_REMEDY}")
     else:
@@ -110,6 +113,8 @@ def _farm() -> Iterator[Finding]:
 def check_host(host: str) -> Iterator[Finding]:
     spec, remedy = HOSTS[host], f"`mvoc install {host}`"
     roots = [root for root in spec.roots() if read_record(host, root)]
+    if obstacle := spec.obstacle():
+        yield Finding(obstacle)
     for root in roots:
         if is_current(host, root):
             yield Finding(f"{spec.title}: installed in {root}.")

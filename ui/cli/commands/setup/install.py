@@ -30,4 +30,4 @@ def install(host: str, remove: bool, into: Path | None) -> None:
     for root in roots:
         install_plugin(host, root, click.echo)
         click.echo(f"Installed in {root}")
-    click.echo(spec.next_step)
+    click.echo(spec.obstacle() or spec.next_step)

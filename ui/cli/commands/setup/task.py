@@ -61,12 +61,12 @@ class _TaskReporter:
 
     def show(self, event: Progress | Notice) -> None:
         if isinstance(event, Notice):
-            click.echo(f"Note: {_one_line(event.text)}")
+            self._print(f"Note: {_one_line(event.text)}")
         # Hide "checking inputs" except in the check step, or the task's one bar would fill twice.
         elif event.stage != "checking inputs" or self._name.startswith("check "):
             self._detail, lines = f"{event.stage} {event.done:.0%}", self._farm.progress(event)
             if lines != self._printed:
-                click.echo(lines)
+                self._print(lines)
             self._printed = lines
 
     @contextmanager
@@ -77,10 +77,16 @@ class _TaskReporter:
             failure = explain(error) if isinstance(error, Exception) else MvocError("was stopped.")
             message = _one_line(str(failure))
             self._log.set_status(self._name, "failed", message)
+            self._log.append(self._name, f"Error: {message}")
             if line := self._farm.failure(message):
                 click.echo(line)
             raise type(failure)(message) from error
         self._log.set_status(self._name, "done")
+        self._log.append(self._name, "Done.")
+
+    def _print(self, text: str) -> None:
+        click.echo(text)
+        self._log.append(self._name, _one_line(text))
 
     @contextmanager
     def heartbeat(self) -> Iterator[None]:

@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import bpy
-
-from ...self_test import KnownShot
+from ....self_test import KnownShot
+from ..scenes import temporary_scene
 from .baking import LINEAR
-from .host import BlenderHost
+from .host import SequencerHost
 from .strips import add_sequence, strips_of
 
 # The first file of each sequence would be on this frame if it were not trimmed off.
@@ -18,15 +17,10 @@ _START = 11
 
 
 @contextmanager
-def stage(shot: KnownShot) -> Iterator[BlenderHost]:
-    scene = bpy.data.scenes.new("mvoc self-test")
-    name = scene.name
-    try:
+def stage(shot: KnownShot) -> Iterator[SequencerHost]:
+    with temporary_scene() as scene:
         build(scene, shot)
-        yield BlenderHost(scene, shot.folder)
-    finally:
-        if name in bpy.data.scenes:
-            bpy.data.scenes.remove(bpy.data.scenes[name])
+        yield SequencerHost(scene, shot.folder)
 
 
 def build(scene: Any, shot: KnownShot) -> None:

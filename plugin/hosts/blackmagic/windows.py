@@ -1,6 +1,6 @@
-"""The progress and settings windows, for Resolve Studio only.
+"""The progress and settings windows, for Fusion and for Resolve Studio.
 
-In the free edition, asking for a window opens an advertisement that blocks every later API call.
+In the free Resolve, asking for a window opens an advertisement that blocks every later API call.
 """
 
 from __future__ import annotations
@@ -13,10 +13,10 @@ from typing import Any
 from ...compose import POLL_INTERVAL_S
 from ...host import ComposeError
 from ...installation import Control
-from . import settings
+from .texts import Texts, as_text
 
 
-class ResolveWindow:
+class ScriptWindow:
     """A window whose events are polled by `step`, as some Resolve versions fire no timers."""
 
     def __init__(self, ui: Any, bmd: Any, title: str, size: list[int], rows: list[Any]) -> None:
@@ -51,16 +51,15 @@ class ResolveWindow:
         self.dismissed = True
 
 
-def progress_window(ui: Any, bmd: Any) -> ResolveWindow:
+def progress_window(ui: Any, bmd: Any) -> ScriptWindow:
     rows = [_message(ui), ui.Button({"ID": "dismiss", "Text": "Cancel", "Weight": 0})]
-    return ResolveWindow(ui, bmd, "mvoc", [520, 160], rows)
+    return ScriptWindow(ui, bmd, "mvoc", [520, 160], rows)
 
 
 def ask_settings(
-    ui: Any, bmd: Any, texts: dict[str, str], save: Callable[[dict[str, str]], None]
+    ui: Any, bmd: Any, controls: list[Control], texts: Texts, save: Callable[[Texts], None]
 ) -> None:
     """Show the settings window. If `save` raises, show the error and keep the window open."""
-    controls = settings.controls()
     columns = [
         ui.VGroup([_row(ui, each) for each in controls if each.advanced == advanced])
         for advanced in (False, True)
@@ -68,7 +67,7 @@ def ask_settings(
     labels = {"dismiss": "Cancel", "save": "Save"}
     buttons = [ui.Button({"ID": name, "Text": label}) for name, label in labels.items()]
     rows = [ui.HGroup(columns), _message(ui), ui.HGroup({"Weight": 0}, buttons)]
-    window = ResolveWindow(ui, bmd, "mvoc settings", [860, 680], rows)
+    window = ScriptWindow(ui, bmd, "mvoc settings", [860, 680], rows)
 
     def try_to_save() -> None:
         try:
@@ -79,7 +78,7 @@ def ask_settings(
 
     try:
         for each in controls:
-            text = texts.get(each.name) or settings.as_text(each.default)
+            text = texts.get(each.name) or as_text(each.default)
             _fill(window.widgets[each.name], each, text)
         window.on_click("save", try_to_save)
         window.wait()
@@ -113,4 +112,4 @@ def _fill(widget: Any, control: Control, text: str) -> None:
 def _text_of(widget: Any, control: Control) -> str:
     if control.kind == "choice":
         return control.choices[int(widget.CurrentIndex)]
-    return settings.as_text(bool(widget.Checked)) if control.kind == "bool" else widget.Text.strip()
+    return as_text(bool(widget.Checked)) if control.kind == "bool" else widget.Text.strip()

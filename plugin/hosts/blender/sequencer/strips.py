@@ -2,16 +2,11 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
-import bpy
-
-from ...host import FileSequence, HostFootage, Size
-
-_ALPHAS: dict[str, Any] = {"STRAIGHT": "straight", "PREMUL": "premultiplied"}
+from ....host import FileSequence, HostFootage, Size
+from ..scenes import ALPHAS, absolute
 
 
 def strips_of(container: Any) -> Any:
@@ -30,14 +25,6 @@ def add_sequence(
 
 def frames_of(strip: Any) -> range:
     return range(strip.frame_final_start, strip.frame_final_end)
-
-
-def frame_size(scene: Any) -> Size:
-    return scene.render.resolution_x, scene.render.resolution_y
-
-
-def rate_of(scene: Any) -> float:
-    return float(scene.render.fps / scene.render.fps_base)
 
 
 def inputs_of(strip: Any) -> list[Any]:
@@ -59,10 +46,6 @@ def files_of(strip: Any) -> list[str]:
         return [absolute(strip.filepath)]
     names = [element.filename for element in strip.elements] if strip.type == "IMAGE" else []
     return [f"{absolute(strip.directory)}/{name}" for name in names]
-
-
-def absolute(path: str) -> str:
-    return Path(os.path.normpath(bpy.path.abspath(path))).as_posix()
 
 
 def is_still(strip: Any) -> bool:
@@ -99,7 +82,7 @@ def footage_of(strip: Any, rate: float) -> HostFootage | None:
     found = None if retimed else _path_and_start(strip, rate)
     if found is None:
         return None
-    return HostFootage(*found, strip.colorspace_settings.name or None, _ALPHAS[strip.alpha_mode])
+    return HostFootage(*found, strip.colorspace_settings.name or None, ALPHAS[strip.alpha_mode])
 
 
 def _path_and_start(strip: Any, rate: float) -> tuple[str, int] | None:

@@ -10,8 +10,9 @@ from typing import Any
 
 import bpy
 
-from ...host import BakeSteps, ComposeError, Size, fingerprint
-from . import properties, strips
+from ....host import BakeSteps, ComposeError, Size, fingerprint
+from .. import properties, scenes
+from . import strips
 
 # These strip types depend on data outside the sequencer, so their bakes cannot be reused.
 _UNTRACKABLE = ("SCENE", "MOVIECLIP", "MASK", "ADJUSTMENT", "MULTICAM")
@@ -24,8 +25,10 @@ class StripBaker:
 
     scene_name: str
     strip_name: str
-    # `scene_linear` is an OpenColorIO role, not a space's name, so it is valid in any config.
-    colour_space: str = "scene_linear"
+
+    @property
+    def colour_space(self) -> str:
+        return scenes.working_space()
 
     def find(self) -> tuple[Any, Any]:
         scene = bpy.data.scenes.get(self.scene_name)
@@ -43,19 +46,13 @@ class StripBaker:
         with properties.stepping(scene, strips.frames_of(strip)) as frames:
             states = [[_picture_state(part, strip) for part in parts] for _ in frames]
         files = [fingerprint(path) for part in parts for path in strips.files_of(part)]
-        return repr((states, files, strips.frame_size(scene), strips.rate_of(scene)))
+        return repr((states, files, scenes.frame_size(scene), scenes.rate_of(scene)))
 
     def render(self, frames: range, folder: Path, size: Size | None) -> BakeSteps:
         for count, frame in enumerate(frames, 1):
             # Copy the scene per frame. A copy kept across a yield could get into a save or an undo.
             with self._solo_scene(frame, size) as scene:
-                scene.render.filepath = str(folder / f"bake.{count:06d}.exr")
-                try:
-                    # Passing `scene=` to the operator would render the frame of the artist's scene.
-                    with bpy.context.temp_override(scene=scene):
-                        bpy.ops.render.render(write_still=True)
-                except RuntimeError as error:
-                    raise ComposeError(f"baking {self.strip_name} failed: {error}") from None
+                scenes.render_exr(scene, folder / f"bake.{count:06d}.exr", self.strip_name)
             yield count / len(frames)
 
     @contextmanager
@@ -90,7 +87,7 @@ def _picture_state(part: Any, strip: Any) -> list[Any]:
     # Skip `orig_width` and `orig_height`, which Blender fills in only once it has shown a frame.
     found = [pair for pair in properties.values(part) if not pair[1].startswith("orig_")]
     font = getattr(part, "font", None)
-    font_file = font and fingerprint(strips.absolute(font.filepath))
+    font_file = font and fingerprint(scenes.absolute(font.filepath))
     values = [properties.read(owner, name) for owner, name in found if name != "filename"]
     # Leave out the channel of `strip`, which is baked alone. Other parts are stacked by channel.
     return [part.mute, part != strip and part.channel, font_file, *values]
@@ -109,12 +106,6 @@ def _set_output(scene: Any, size: Size | None) -> None:
     render = scene.render
     render.resolution_percentage = round(100 * size[0] / render.resolution_x) if size else 100
     render.use_sequencer, render.use_compositing = True, False
-    render.use_border = render.use_stamp = render.use_multiview = False
-    if hasattr(render.image_settings, "media_type"):
-        render.image_settings.media_type = "IMAGE"
-    image = render.image_settings
-    image.file_format, image.color_mode, image.color_depth = "OPEN_EXR", "RGBA", "16"
-    image.exr_codec, image.color_management = "ZIP", "FOLLOW_SCENE"
     # Blend in linear light. Blender's default, sRGB, would darken every soft edge.
     space = scene.sequencer_colorspace_settings
     try:

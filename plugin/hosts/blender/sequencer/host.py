@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import os
-import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import bpy
 
-from ... import installation, timeline
-from ...host import ComposeError, Result, Selection, overlap
-from . import properties, strips
+from .... import timeline
+from ....host import ComposeError, Result, Selection, overlap
+from .. import properties, scenes
+from . import strips
 from .baking import StripBaker, grade_modifiers
 
 _STRIP_GRADE = ("color_saturation", "color_multiply")
@@ -21,20 +20,18 @@ _HIGHEST_CHANNEL = 128
 _OVER_BLENDS = ("ALPHA_OVER", "REPLACE", "CROSS")
 
 
-class BlenderHost:
-    program_folder = str(Path(bpy.app.binary_path or sys.executable).parent)
+class SequencerHost:
+    program_folder = scenes.PROGRAM_FOLDER
 
     def __init__(self, scene: Any, folder: Path | None = None) -> None:
         self._scene_name, self._folder = scene.name, folder
 
     def selection(self) -> Selection:
         scene = bpy.data.scenes[self._scene_name]
-        if not self._folder and not bpy.data.filepath:
-            raise ComposeError("save the .blend file first: results go beside it.")
+        folder = self._folder or scenes.results_folder()
         if scene.sequence_editor and len(scene.sequence_editor.meta_stack):
             raise ComposeError("leave the meta strip first: results go on the top level.")
-        folder = self._folder or Path(bpy.data.filepath).parent / "mvoc"
-        size, rate = strips.frame_size(scene), strips.rate_of(scene)
+        size, rate = scenes.frame_size(scene), scenes.rate_of(scene)
         selection = timeline.select(_clips(scene), scene.frame_current, size, rate, folder)
         for layer in selection.layers:
             strip = strips.strips_of(scene.sequence_editor)[layer.name]
@@ -43,10 +40,14 @@ class BlenderHost:
                     f"{strip.name} has the blend mode {strip.blend_type}. Elements lie over the "
                     "plate; set it to Alpha Over, or leave it out."
                 )
-        settings = {each.name: getattr(scene.mvoc, each.name) for each in installation.controls()}
-        bundled = Path(bpy.utils.system_resource("DATAFILES", path="colormanagement"))
-        config = os.environ.get("OCIO") or str(bundled / "config.ocio")
-        return replace(selection, settings=settings, colour_config=config)
+        return replace(
+            selection,
+            settings=scenes.settings_of(scene),
+            colour_config=scenes.colour_config(),
+            # The artist may add the passes as strips too, and strips ignore data windows.
+            full_frame=True,
+            working_space=scenes.working_space(),
+        )
 
     def place(self, result: Result, selection: Selection) -> StripBaker:
         assert isinstance(selection.plate.baker, StripBaker)
@@ -102,7 +103,7 @@ def _is_transition(strip: Any) -> bool:
 
 
 def _clip(scene: Any, strip: Any, refusal: str | None) -> timeline.HostClip:
-    footage = strips.footage_of(strip, strips.rate_of(scene))
+    footage = strips.footage_of(strip, scenes.rate_of(scene))
     return timeline.HostClip(
         name=strip.name,
         track=strip.channel,
@@ -141,10 +142,7 @@ def _new_strip(top_level: Any, name: str, channel: int, result: Result) -> Any:
     start = result.frames[0]
     strip = strips.add_sequence(top_level, name, result.comp, result.numbers, channel, start)
     strip.select = False
-    # Use a relative path, so that results beside the .blend file can move with it.
-    blend_file = bpy.data.filepath
-    if blend_file and Path(result.comp.folder).is_relative_to(Path(blend_file).parent):
-        strip.directory = bpy.path.relpath(strip.directory).rstrip("/\\") + "/"
+    strip.directory = scenes.portable(result.comp.folder).rstrip("/\\") + "/"
     return strip
 
 

@@ -1,0 +1,1 @@
+"""What the scripts for Resolve and for Fusion share: how they run, their windows and settings."""

@@ -1,0 +1,1 @@
+"""Blender's video sequencer as a host, in 4.2 and later."""
