@@ -185,7 +185,8 @@ class Result:
         passes = {name: FileSequence(**fields) for name, fields in answer["passes"].items()}
         numbers = range(answer["first_number"], answer["first_number"] + len(frames))
         copied = ("version", "folder", "working_space", "elements", "notices", "kept")
-        fields = {name: answer[name] for name in copied} | {"spaces": SpaceNames(*answer["spaces"])}
+        fields = {name: answer[name] for name in copied}
+        fields["spaces"] = SpaceNames(*answer["spaces"])
         return cls(frames=frames, numbers=numbers, comp=passes.pop("comp"), passes=passes, **fields)
 
     def check_frames(self, what: str, found: range) -> None:

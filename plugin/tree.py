@@ -57,7 +57,7 @@ class TreeStep(NamedTuple):
 def steps_of(result: Result) -> list[TreeStep]:
     def clip(name: str) -> TreeClip | None:
         files = result.passes.get(name)
-        return files and TreeClip(files, result.numbers, result.frames)
+        return TreeClip(files, result.numbers, result.frames) if files else None
 
     def steps(part: Part, pattern: str, ungraded: str = "") -> Iterator[TreeStep]:
         for number, name in enumerate(result.elements, 1):

@@ -126,13 +126,18 @@ def openjd(monkeypatch):
 
 @pytest.fixture
 def deadline(tmp_path, monkeypatch):
-    """Install a fake `deadlinecommand` that only saves each job, and return its folder."""
+    """Install a fake `deadlinecommand` that only saves each job, and return its folder.
+
+    Every job is in the state that the file `status` there gives.
+    """
     program = tmp_path / "deadline" / "deadlinecommand"
     program.parent.mkdir()
     program.write_text(
-        '#!/bin/sh\nid=id$(ls "$DEADLINE_PATH" | wc -l | tr -d " ")\n'
+        '#!/bin/sh\n[ "$1" = -GetJob ] && exec cat "$DEADLINE_PATH/status"\n'
+        'id=id$(ls "$DEADLINE_PATH" | grep -vc status)\n'
         'cp "$1" "$DEADLINE_PATH/$id"\necho "Result=Success"\necho "JobID=$id"\n'
     )
     program.chmod(0o755)
+    program.with_name("status").write_text("Status=Pending\n")
     monkeypatch.setenv("DEADLINE_PATH", str(program.parent))
     return program.parent

@@ -37,7 +37,7 @@ def export(
     result, implied = _opened(version), TREE_FORMATS.get(Path(to).suffix.lower())
     if implied and format not in (None, implied):
         raise InputError(f"{to}: names a file for {implied}. Leave out --format, or rename it.")
-    if (host := format or implied) in TREE_FORMATS.values():
+    if (host := format or implied) and host in TREE_FORMATS.values():
         return _write_tree(tree_text(result, host, as_frames(frames), path_map), absolute(to))
     passes = {name: x for name, x in result.passes.items() if not name.startswith("split/")}
     stored = result.folder, result.report, passes

@@ -27,7 +27,9 @@ _SPILL_GAIN = 1.15
 _SOLID = 0.27
 # Blur looks solid too, to this many times the width of the band outside it that does not.
 _BLUR_DEPTH = 2.2
-# Beyond that, F is sampled between the first depths, and the matte is 1 between the second,
+# Blur fades, so a cell is not blur if the excess around it changes by under this share of B's.
+_EVEN = 0.04
+# Beyond the blur, F is sampled between the first depths, and the matte is 1 between the second,
 # whatever the spill. A part with no such depth gives F with this weight.
 _SAMPLED, _CORE, _ELSEWHERE = (1, 3), (1, 2.5), 0.003
 # Spill leaves F with at most this share of B's excess.
@@ -71,8 +73,13 @@ class _Keyer:
         is_solid = (self._lead(small) < _SOLID * self._lead(plate.colour)) & plate.is_subject
         depth = _depth(is_solid)
         inside = depth - _BLUR_DEPTH * (_depth(plate.is_subject) - depth)
+        change = cv2.morphologyEx(small @ self._excess, cv2.MORPH_GRADIENT, np.ones((3, 3)))
+        is_even = is_solid & (change < _EVEN * self._screen_excess)
+        inside[is_even] = _SAMPLED[1]
         self._core = ramp(inside, *_CORE)
-        weight = (ramp(inside, *_SAMPLED) + _ELSEWHERE * ramp(depth, 0, _CORE[1]) ** 2)[..., None]
+        self._is_solid = ramp(depth, 0, 1)
+        weight = ramp(inside, *_SAMPLED) + _ELSEWHERE * ramp(depth, 0, _CORE[1]) ** 2
+        weight = np.maximum(weight, grown(is_even, 1))[..., None]
         self._front = extended(np.dstack([small * weight, weight]))
 
     def matte(self, picture: Pixels, near: np.ndarray) -> Pixels:
@@ -104,8 +111,8 @@ class _Keyer:
             cv2.transform(picture, others[None]) - self._full(tint) * picture[..., self._channel]
         )
         limit = soft(off_hue, 0.7) / self._full(np.maximum(_HUE_NEEDED * of_front, 1e-6))
-        is_dark = self._full(ramp(of_front / self._screen_excess, *_DARK))
-        return np.asarray(np.minimum(alpha, np.maximum(limit, is_dark * alpha)))
+        is_exempt = np.maximum(ramp(of_front / self._screen_excess, *_DARK), self._is_solid)
+        return np.asarray(np.minimum(alpha, np.maximum(limit, self._full(is_exempt) * alpha)))
 
     def _without_noise(self, alpha: Pixels, near: np.ndarray) -> Pixels:
         """Clear what is as faint as the screen's noise, or is not joined to the subject."""
@@ -120,9 +127,8 @@ class _Keyer:
         return np.asarray((alpha / (1 - _NEARLY_SOLID)).clip(0, 1) * fade * is_kept[patches])
 
     def _lead(self, colours: Pixels) -> Pixels:
-        return colours[..., self._channel] - _SPILL_GAIN * np.maximum(
-            *(colours[..., c] for c in self._others)
-        )
+        highest = np.maximum(*(colours[..., c] for c in self._others))
+        return np.asarray(colours[..., self._channel] - _SPILL_GAIN * highest, np.float32)
 
     def _full(self, on_cells: np.ndarray) -> Pixels:
         return resized(np.ascontiguousarray(on_cells[self._cells.slices], np.float32), self._size)

@@ -94,6 +94,8 @@ def test_it_shows_progress_and_a_cancel_leaves_nothing_behind(stage, rig, projec
     rig.press("compose")
     assert re.search(f"{stage}.*%", wait(rig, until=lambda: stage in rig.message()))
     working = mvoc_processes(project)
+    # Windows keeps a file private if it was made in a private folder.
+    assert {x.stat().st_mode for x in project.rglob("draft_*")} <= {project.stat().st_mode}
     assert bool(working) == (stage == "analysing")
     rig.press("cancel")
     wait(rig)
@@ -110,7 +112,12 @@ def test_a_fault_is_explained_and_changes_nothing(rig, known, project):
     assert not list(project.rglob("v001*"))
 
 
-def test_the_self_test_passes_and_the_doctor_says_so(rig):
+def test_the_self_test_passes_and_the_doctor_says_so(rig, host_name):
+    if host_name == "fusion":
+        # Fusion's self-test runs in the open comp, where a key would take part in it.
+        rig.press("self_test")
+        assert "Run the self-test in an empty comp" in wait(rig)
+        next(x for x in rig.comp._tools if x.Name.startswith("mvoc_key")).Delete()
     before = rig.snapshot()
     rig.press("self_test")
     assert "passed" in wait(rig)

@@ -13,6 +13,7 @@ from support import MVOC, STORED, Stage, cli, put_aside, results, write_lut_conf
 
 from mvoc.bridge.base.errors import InputError, MvocError
 from mvoc.bridge.base.frames import FrameRange
+from mvoc.bridge.farm.deadline import FARM
 from mvoc.bridge.farm.log import SubmissionLog
 from mvoc.bridge.farm.manifest import load_manifest
 from mvoc.bridge.timeline.write import time_range
@@ -70,6 +71,46 @@ def test_deadline_is_given_the_ids_of_the_jobs_that_each_one_needs(deadline, tmp
     needs = [[line for line in job if line.startswith("JobDep")] for job in taken]
     assert needs == [[], *([f"JobDependencies=id{number}"] for number in (1, 2, 3))]
     assert all({"Pool=saved", "Priority=90"} <= set(job) for job in taken)
+
+
+def test_a_shot_is_not_queued_again_while_deadline_has_it(deadline, tmp_path):
+    shot = Stage(tmp_path).shot("--method", "paste")
+
+    def jobs_after_submitting():
+        cli("submit", shot, "-o", tmp_path / "out", "--farm", "deadline")
+        return len([*deadline.glob("id*")])
+
+    assert jobs_after_submitting() == jobs_after_submitting() == 3
+    (deadline / "status").write_text("Status=Failed\nStatus=Pending\n")
+    assert jobs_after_submitting() == 6
+
+
+def test_a_mac_finds_deadline_through_its_installers_file(deadline, tmp_path, monkeypatch):
+    (tmp_path / "path").write_text(f"{deadline}\n")
+    monkeypatch.delenv("DEADLINE_PATH")
+    monkeypatch.setattr("mvoc.bridge.farm.deadline.MAC_PATH_FILE", tmp_path / "path")
+    assert FARM.program() == str(deadline / "deadlinecommand")
+
+
+def test_each_task_keeps_a_log_of_its_progress_and_its_error(deadline, tmp_path):
+    shot, out = Stage(tmp_path).shot("--method", "paste"), tmp_path / "out"
+    cli("submit", shot, "-o", out, "--farm", "deadline")
+    jobs = SubmissionLog.latest(out).folder
+    run_tasks(jobs, [("frames", 0)])
+    assert "Progress: 100%" in (jobs / "logs/frames.0.txt").read_text("utf-8")
+    shutil.rmtree(tmp_path / "plate")
+    with pytest.raises(MvocError):
+        run_tasks(jobs, [("check", 0)])
+    assert "does not see it" in (jobs / "logs/check.0.txt").read_text("utf-8")
+
+
+def test_workers_need_neither_the_artists_colour_config_nor_its_luts(render, tmp_path):
+    config = write_lut_config(tmp_path / "nuke", "grade.cube", tmp_path / "nuke/luts/grade.cube")
+    shot = Stage(tmp_path).shot("--method", "paste", "--ocio", config)
+    expected, jobs = put_aside(render(shot)), dry_run(shot)
+    shutil.rmtree(config.parent)
+    run_tasks(jobs)
+    assert results(tmp_path / "out") == expected
 
 
 @pytest.mark.parametrize(("flags", "gpus"), [([], 1), (["--gpus", 0], 0), (["--device", "cpu"], 0)])
@@ -138,7 +179,8 @@ def test_the_check_names_what_a_worker_has_otherwise(spoilt, text, message, tiny
     model = shutil.copytree(tiny_model, tmp_path / "tiny")
     jobs = dry_run(Stage(tmp_path).shot("--model", model, "--ocio", config))
     run_tasks(jobs, [("check", 0)])
-    (tmp_path / spoilt).write_text(text) if text else (tmp_path / spoilt).unlink()
+    path = next(jobs.glob(f".mvoc-colour/*/{spoilt}"), tmp_path / spoilt)
+    path.write_text(text) if text else path.unlink()
     with pytest.raises(InputError, match=message):
         run_tasks(jobs, [("check", 0)])
 

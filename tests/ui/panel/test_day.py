@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 from support import Stage, read, unavailable, write
 
+import mvoc
 from mvoc.bridge.shot.look import Look
 
 try:
     from PySide6.QtCore import QPoint
-    from PySide6.QtGui import QDesktopServices
+    from PySide6.QtGui import QDesktopServices, QGuiApplication
 except ImportError as error:
     unavailable(f"needs the system libraries that Qt loads: {error}", allow_module_level=True)
 
@@ -124,3 +125,15 @@ def test_painting_changes_nothing_until_paint_is_saved(artist, tmp_path, monkeyp
     artist.until(lambda: session.shot.key_frames == [1001, 1004])
     artist.settle()
     assert artist.seen == pytest.approx(picture, abs=0.01)
+
+
+def test_a_version_is_copied_as_the_nodes_that_export_writes(artist, tmp_path):
+    session = opened(artist, Stage(tmp_path / "show", frames=2).shot("--method", "paste"))
+    artist.click(artist.window.render_pane.start)
+    artist.until(lambda: session.outputs.to_send)
+    for host, file in (("nuke", tmp_path / "comp.nk"), ("fusion", tmp_path / "comp.setting")):
+        artist.window.render_pane.copy_tree(host)
+        mvoc.export(session.outputs.to_send.folder, file)
+        artist.until(
+            lambda file=file: QGuiApplication.clipboard().text() == file.read_text("utf-8")
+        )

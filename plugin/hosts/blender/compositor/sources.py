@@ -43,8 +43,8 @@ def footage_of(socket: Any, role: Role) -> HostFootage | None:
         return None
     if socket.name == "Alpha":
         return HostFootage(*found, channel="A") if role in ("matte", "holdout") else None
-    alpha = "none" if role in ("plate", "key") else ALPHAS.get(getattr(media, "alpha_mode", ""))
-    return HostFootage(*found, media.colorspace_settings.name or None, alpha)
+    space, mode = media.colorspace_settings.name or None, getattr(media, "alpha_mode", "")
+    return HostFootage(*found, space, "none" if role in ("plate", "key") else ALPHAS.get(mode))
 
 
 def files_of(node: Any) -> list[str] | None:

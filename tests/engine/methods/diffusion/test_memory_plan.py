@@ -92,3 +92,14 @@ def test_a_large_model_on_a_cpu_is_refused_unless_that_was_asked_for():
         forecast(windows, 23, cpu, "auto")
     (notice,) = forecast(windows, 23, cpu, "cpu")
     assert notice.startswith("the model should take about")
+
+
+def test_a_render_says_that_torch_cannot_use_the_card(tmp_path, monkeypatch):
+    (tmp_path / "nvidia-smi").touch(mode=0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    window, cpu = hd_window(), Hardware("cpu", torch.float32)
+    costs = window.costs._replace(weights=window.costs.weights._replace(network=1000))
+    windows = [(window._replace(costs=costs), MemoryPlan())]
+    assert "CUDA build" in forecast(windows, 1, cpu, "auto")[-1]
+    assert not any("CUDA build" in notice for notice in forecast(windows, 1, cpu, "cpu"))

@@ -91,7 +91,8 @@ tree().nodes.new('CompositorNodeRLayers').location = 0, -400
 scene().render.engine, scene().cycles.samples, scene().cycles.use_denoising = 'CYCLES', 1, False
 scene().render.film_transparent = True
 written = tree().nodes.new('CompositorNodeOutputFile')
-setattr(written, 'directory' if hasattr(written, 'directory') else 'base_path', {str(tmp_path / "own")!r})
+folder = 'directory' if hasattr(written, 'directory') else 'base_path'
+setattr(written, folder, {str(tmp_path / "own")!r})
 tree().links.new(clip.outputs[0], written.inputs[0])
 """)
     rig.add(str(write(tmp_path / "card.exr", np.ones((20, 40, 3)) * [1, 0, 0])))
