@@ -105,7 +105,8 @@ class SubmissionLog:
             return SubmissionStatus("cancelled", f"{count}; it has left the farm. {_AGAIN}")
         if "running" in details:
             return SubmissionStatus("running", f"{count}; {details['running']}")
-        return SubmissionStatus("waiting", count)
+        # The farm may yet try a failed task again.
+        return SubmissionStatus("waiting", "; ".join(filter(None, [count, details.get("failed")])))
 
     def summary(self) -> JobSummary:
         record, status = self.record, self.status()._asdict()

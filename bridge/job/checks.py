@@ -12,7 +12,7 @@ from mvoc.bridge.job.output_format import choose_output_format
 from mvoc.bridge.media.header import Header
 from mvoc.bridge.media.probe import probe_shot
 from mvoc.bridge.models.locate import MODEL_NAMES, Model, with_absolute_paths
-from mvoc.bridge.shot.look import Look, Lookbook, load_lookbook, split_target
+from mvoc.bridge.shot.look import Lookbook, check_value, load_lookbook, split_target
 from mvoc.bridge.shot.methods import METHODS
 from mvoc.bridge.shot.notes import Note
 from mvoc.bridge.shot.settings import SettingOverrides, Settings, override, resolve
@@ -124,8 +124,7 @@ def _check_note(note: Note, shot: Shot, problems: Problems) -> None:
         has = describe_frames(shot.frames.numbers)
         problems.add(f"--adjust {note.target}: is for {note.frames}, and the shot has {has}.")
     if not isinstance(note.amount, str):
-        # This raises if the amount is invalid for the value.
-        Look().adjusted(owner, {note.target: note.amount})
+        check_value(note.target, note.amount)
 
 
 def _check_matte(element: Element, headers: dict[str, Header], problems: Problems) -> None:

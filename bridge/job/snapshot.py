@@ -20,6 +20,7 @@ from mvoc.bridge.models.locate import Model
 from mvoc.bridge.protocol.messages import VERSION
 from mvoc.bridge.protocol.progress import OnProgress, part_of
 from mvoc.bridge.shot.methods import METHODS
+from mvoc.bridge.shot.settings import Settings
 
 # The identity leaves these settings out. The model, config and look count by their contents and
 # not by their paths, `split` only adds passes, and a render may resume on another device.
@@ -71,6 +72,13 @@ class InputSnapshot(Value):
             "hides": {n: each.hides for n, each in enumerate(job.shot.holdouts) if each.hides},
         }
         return _digest(facts | {name: each for name, each in additions.items() if each})
+
+    def footage_identity(self, job: Job, with_keys: bool) -> str:
+        """Return a digest of what a method reads of the shot, whatever the method and its look."""
+        shot = job.shot.replace(dialled_keys={}) if with_keys else job.shot.keyless
+        colour = Settings(ocio=job.settings.ocio, view=job.settings.view)
+        bare = job.replace(shot=shot, settings=colour, look=None, patch=None, model=None)
+        return self.replace(colour=_colour_digest(bare)).identity(bare)
 
     def plate_digest(self, job: Job, frame: int) -> str:
         """Return a digest of the plate's picture on one frame, whatever its file is called."""

@@ -55,7 +55,7 @@ class Reporter:
         self._send(Progress(stage=name, done=0, seconds_left=None))
         yield on_progress
         self._send_notices()
-        self.seconds[name] = round(time.monotonic() - start, 3)
+        self.seconds[name] = round(self.seconds.get(name, 0) + time.monotonic() - start, 3)
         self._send(Progress(stage=name, done=1, seconds_left=0))
 
 

@@ -1,7 +1,7 @@
 """Each element's grade, light, shadow and reflection. `docs/fit.md` explains every value."""
 
 import math
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,6 +11,8 @@ from mvoc.bridge.base.errors import InputError
 from mvoc.bridge.base.validation import validating
 from mvoc.bridge.base.value import Value
 
+# The panel checks the same adjustments after each move of a slider, so they are remembered.
+_REMEMBERED = 1024
 LOOK_FILE = "look.json"
 
 Stops = Annotated[float, Field(ge=-8, le=8)]
@@ -129,19 +131,19 @@ class Look(Value):
 
     def adjusted(self, element: str, adjustments: dict[str, float]) -> "Look":
         """Return `element`'s look with the values named `[ELEMENT.]GROUP.VALUE[.CHANNEL]` set."""
+        if not adjustments:
+            return self
         # If two names refer to the same value, the more specific name wins.
         fields = self.model_dump(mode="json")
         for target in sorted(adjustments, key=specificity):
             owner, group, name, channels = split_target(target)
             if owner in ("", element):
                 value: Any = adjustments[target]
+                check_value(target, value)
                 if channels:
-                    value = [
-                        value if n in channels else x for n, x in enumerate(fields[group][name])
-                    ]
+                    old = enumerate(fields[group][name])
+                    value = [value if n in channels else x for n, x in old]
                 fields[group][name] = value
-                with validating(flags={name: f"--adjust {target}="}):
-                    type(getattr(self, group)).model_validate(fields[group])
         return Look.model_validate(fields)
 
 
@@ -202,7 +204,16 @@ def bounds_of(group: str, name: str) -> tuple[float, float]:
     return lowest, rules.get("maximum", math.inf)
 
 
-def split_target(target: str) -> tuple[str, str, str, list[int]]:
+@lru_cache(_REMEMBERED)
+def check_value(target: str, value: float) -> None:
+    """Raise unless `--adjust` may set a value to this."""
+    _, group, name, channels = split_target(target)
+    with validating(flags={name: f"--adjust {target}="}):
+        type(getattr(Look(), group)).model_validate({name: [value] * 3 if channels else value})
+
+
+@lru_cache(_REMEMBERED)
+def split_target(target: str) -> tuple[str, str, str, tuple[int, ...]]:
     """Split an `--adjust` name into element ("" for all), group, value and channel indices."""
     parts = target.split(".")
     channels = [CHANNELS[parts.pop()]] if parts[-1] in CHANNELS else []
@@ -213,7 +224,7 @@ def split_target(target: str) -> tuple[str, str, str, list[int]]:
         known = [f"{group}.{each}" for each in groups.get(group, [])] or [f"{g}.*" for g in groups]
         raise InputError(f"--adjust {target}: there is no such value. Try {', '.join(known)}.")
     all_channels = [0, 1, 2] if isinstance(default, tuple) else []
-    return ".".join(owner), group, name, channels or all_channels
+    return ".".join(owner), group, name, tuple(channels or all_channels)
 
 
 def specificity(target: str) -> tuple[bool, bool]:

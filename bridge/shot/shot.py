@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from enum import Enum
 from fractions import Fraction
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple, Self
 
@@ -94,6 +95,11 @@ class UsualChannel(Enum):
 ChannelChoice = str | UsualChannel | None
 
 
+@lru_cache(1024)
+def _source_id(footage: Footage, options: ReadOptions) -> str:
+    return f"{footage.path.as_posix()} {options.model_dump_json(exclude={'offset'})}"
+
+
 class Clip(Value):
     """Footage, and the range of the shot's frames on which it shows."""
 
@@ -107,8 +113,7 @@ class Clip(Value):
     @property
     def source(self) -> str:
         """Return an id that is equal for clips that read the same footage in the same way."""
-        read_options = self.read_options.model_dump_json(exclude={"offset"})
-        return f"{self.footage.path.as_posix()} {read_options}"
+        return _source_id(self.footage, self.read_options)
 
     @property
     def channel(self) -> ChannelChoice:

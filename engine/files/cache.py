@@ -1,7 +1,7 @@
 """Keeps costly arrays on disk between runs, and evicts the least recently used when full.
 
 The folder and files are named after the diffusion method's inversions (footage turned into a
-model's noise), but they hold any arrays, such as a solved scene or the matte tracker's state.
+model's noise), but they hold any arrays, such as a task's result or the matte tracker's state.
 """
 
 import math
@@ -17,6 +17,8 @@ from mvoc.bridge.base.errors import InputError
 from mvoc.bridge.base.paths import cache_folder, make_private
 
 DEFAULT_GIGABYTES = 20
+# Other processes share the cache, so each measures it again after storing this much.
+_UNMEASURED_BYTES = 100e6
 
 
 class DiskCache:
@@ -25,6 +27,8 @@ class DiskCache:
     def __init__(self) -> None:
         self._folder = cache_folder() / "inversions"
         self._max_bytes = _gigabytes() * 1e9
+        # This many more bytes may be stored before the folder is measured again.
+        self._room = 0.0
 
     def get(self, key: str) -> dict[str, np.ndarray] | None:
         with suppress(OSError, safetensors.SafetensorError):
@@ -38,24 +42,28 @@ class DiskCache:
         with suppress(OSError):
             # Footage can be rebuilt from some entries, so only this user may read the folder.
             make_private(self._folder)
-            discard_abandoned(self._folder)
             if size > self._max_bytes:
                 # Store nothing, but still apply the limit, which may have been lowered.
                 self._shrink_to(self._max_bytes)
                 return
-            self._shrink_to(self._max_bytes - size)
+            if size > self._room:
+                self._room = size + min(self._shrink_to(self._max_bytes - size), _UNMEASURED_BYTES)
+            self._room -= size
             with atomic_path(self._file(key)) as draft:
                 draft.write_bytes(safetensors.numpy.save(arrays))
 
     def _file(self, key: str) -> Path:
         return self._folder / f"{key}.inversion"
 
-    def _shrink_to(self, room: float) -> None:
+    def _shrink_to(self, limit: float) -> float:
+        """Evict the entries beyond a limit, and return the room that is left below it."""
+        discard_abandoned(self._folder)
         entries = [(path.stat(), path) for path in self._folder.glob("*.inversion")]
         for stat, path in sorted(entries, key=lambda entry: -entry[0].st_mtime_ns):
-            room -= stat.st_size
-            if room < 0:
+            limit -= stat.st_size
+            if limit < 0:
                 path.unlink(missing_ok=True)
+        return max(limit, 0)
 
 
 def _gigabytes() -> float:

@@ -21,6 +21,7 @@ from mvoc.engine.files.inputs import InputGuard
 from mvoc.engine.files.movies import MovieReader
 from mvoc.engine.files.spool import Spool
 from mvoc.engine.pixels.boxes import Box, reframed
+from mvoc.engine.pixels.layers import rgb_of, three_channels, with_alpha
 
 
 class Decoder:
@@ -45,7 +46,7 @@ class Decoder:
 
     def start_spool(self) -> None:
         """Keep the frames decoded from now on in a temporary file, as they will be read again."""
-        self._spool = self._spool or Spool()
+        self._spool = self._spool or Spool(recycles=True)
 
     def reading(self, path: Path) -> AbstractContextManager[Path]:
         """Yield the place of an input on this machine, for the block to read."""
@@ -94,19 +95,23 @@ class Decoder:
 
     def rgb(self, clip: Clip, frame: int) -> Pixels:
         """Return linear RGB, ignoring any alpha."""
-        return self._linear(clip, np.ascontiguousarray(self.values(clip, frame)[..., :3]))
+        values = self.values(clip, frame)
+        return self._linear(clip, rgb_of(values) if values.shape[2] == 4 else values)
 
     def rgba(self, clip: Clip, frame: int, window: Box | None = None) -> Pixels:
         """Return linear, premultiplied RGBA."""
         header, values = self._job.header(clip), self.values(clip, frame, window)
-        rgb, has_alpha = values[..., :3], header.alpha != "none"
-        alpha = values[..., 3:].clip(0, 1) if has_alpha else np.ones_like(values[..., :1])
-        if header.alpha == "premultiplied":
-            # Unpremultiply for the colour transform. Where alpha is 0, divide by 1 to keep glows.
-            cover: Pixels = np.where(alpha > 0, alpha, np.float32(1))
-            converts = header.space != self._job.working_space
-            return np.dstack([self._linear(clip, rgb / cover) * cover if converts else rgb, alpha])
-        return np.dstack([self._linear(clip, rgb) * alpha, alpha])
+        if header.alpha == "none":
+            return with_alpha(self._linear(clip, values), np.ones_like(values[..., 0]))
+        alpha = values[..., 3].clip(0, 1)
+        if header.alpha == "straight":
+            return with_alpha(self._linear(clip, rgb_of(values)) * three_channels(alpha), alpha)
+        if header.space == self._job.working_space:
+            values[..., 3] = alpha
+            return values
+        # Unpremultiply for the colour transform. Where alpha is 0, divide by 1 to keep glows.
+        cover = three_channels(np.where(alpha > 0, alpha, np.float32(1)))
+        return with_alpha(self._linear(clip, rgb_of(values) / cover) * cover, alpha)
 
     def matte(self, clip: Clip, frame: int, window: Box | None = None) -> Pixels:
         """Return one channel of coverage, taken from the code values with no colour transform."""

@@ -10,7 +10,7 @@ from mvoc.bridge.colour.spaces import SRGB, Encoding, Pixels
 from mvoc.bridge.job.job import Job
 from mvoc.bridge.protocol.progress import OnNotice
 from mvoc.bridge.shot.shot import Clip
-from mvoc.engine.pixels.layers import resized, size_of
+from mvoc.engine.pixels.layers import resized, size_of, three_channels
 
 _HALF_PRECISION = 2**-10
 _SMALLEST_HALF = 2**-14
@@ -62,7 +62,7 @@ class Key:
             if is_dimmed.any():
                 white = self._encoding.decode(exported)
                 edit[is_dimmed] = np.maximum(edit, painted - white)[is_dimmed]
-        edit[same.all(axis=2)] = 0
+        edit *= three_channels(~(same[..., 0] & same[..., 1] & same[..., 2]) * np.float32(1))
         return self._paste + resized(edit, size_of(self._paste))
 
     def _best_export(self, exports: dict[str, Encoding]) -> str | None:

@@ -9,16 +9,17 @@ import numpy as np
 from mvoc.bridge.base.errors import InputError
 from mvoc.bridge.colour.spaces import LINEAR_REC709, SRGB, Pixels
 from mvoc.bridge.job.job import Job
-from mvoc.bridge.job.snapshot import model_digest
+from mvoc.bridge.job.snapshot import take_snapshot
 from mvoc.bridge.media.image_tags import set_colour_tags
 from mvoc.bridge.media.probe import is_same_format
-from mvoc.bridge.models.fingerprints import fingerprint_model
 from mvoc.bridge.protocol.messages import Done
 from mvoc.bridge.protocol.progress import Reporter, part_of
 from mvoc.bridge.work.inpaint import Inpaint, InpaintRequest
 from mvoc.engine.files.cache import DiskCache
 from mvoc.engine.files.comp import clip_to_format, new_spec
+from mvoc.engine.files.decoder import Decoder
 from mvoc.engine.files.images import Image, to_float, to_stored, write_image
+from mvoc.engine.files.inputs import InputGuard
 from mvoc.engine.files.reader import ShotReader
 from mvoc.engine.files.writer import pass_depth
 from mvoc.engine.key.exported import remember_export
@@ -28,6 +29,7 @@ from mvoc.engine.pixels.layers import Layers
 from mvoc.engine.pixels.passes import Passes
 from mvoc.engine.pixels.threads import disable_ipp
 from mvoc.engine.render.planning import needed_tasks
+from mvoc.engine.render.task_cache import TaskCache
 
 
 def make_key_picture(work: Inpaint, reporter: Reporter) -> Done:
@@ -35,16 +37,14 @@ def make_key_picture(work: Inpaint, reporter: Reporter) -> Done:
     request, job = work.request, work.request.job
     with closing(ShotReader(job, reporter.notice)) as reader:
         layers = reader.layers(job.frames.first)
-        comp = _passes(request, reader, layers, reporter).comp(layers.plate)
+        comp = _passes(request, layers, reporter).comp(layers.plate)
         _export_key(job, request.path, comp, reader.plate_image(layers.frame).spec)
     if request.export_id:
         remember_export(request.export_id, comp)
     return Done(rendered=1)
 
 
-def _passes(
-    request: InpaintRequest, reader: ShotReader, layers: Layers, reporter: Reporter
-) -> Passes:
+def _passes(request: InpaintRequest, layers: Layers, reporter: Reporter) -> Passes:
     job = request.job
     if request.inpainter is None and job.settings.method == "paste":
         return Passes.pasted(layers)
@@ -52,7 +52,7 @@ def _passes(
     if not (shows or request.export_id):
         raise InputError(f"no element shows on frame {layers.frame}. Choose another --frame.")
     if request.inpainter is None:
-        return _rendered(job, reader, layers, reporter)
+        return _rendered(job, layers.frame, reporter)
     # Import these late, because torch takes seconds to load.
     from mvoc.engine.key.picture_models import load_picture_model
     from mvoc.engine.key.repaint import repainted
@@ -63,20 +63,23 @@ def _passes(
         return repainted(job, layers, model, on_progress)
 
 
-def _rendered(job: Job, reader: ShotReader, layers: Layers, reporter: Reporter) -> Passes:
+def _rendered(job: Job, frame: int, reporter: Reporter) -> Passes:
     """Run the job's method in memory, and return the passes that a render would store."""
-    digest = model_digest(fingerprint_model(job.model, {})) if job.model else ""
-    method = choose_method(Workspace(job, reader, DiskCache(), digest, job.threads))
-    tasks, results = needed_tasks(job, method, [layers.frame]), dict[str, Analysis]()
-    for text in method.forecast([task.name for task in tasks]):
-        reporter.notice(text)
-    with reporter.stage("analysing") as on_progress:
-        for count, task in enumerate(tasks):
-            share = part_of(on_progress, count, len(tasks))
-            results[task.name] = task.run(results.__getitem__, share)
-    passes = method.passes(layers, results.__getitem__)
-    passes = clip_to_format(job, passes, layers.plate)
-    depth = pass_depth(reader.plate_image(layers.frame))
+    with reporter.stage("checking inputs") as on_progress:
+        inputs = take_snapshot(job, on_progress)
+    decoder = Decoder(job, reporter.notice, InputGuard(job, inputs))
+    with closing(ShotReader(job, reporter.notice, decoder=decoder)) as reader:
+        workspace = Workspace(job, reader, DiskCache(), inputs.model_digest, job.threads)
+        method, cache = choose_method(workspace), TaskCache(job, inputs)
+        tasks, results = needed_tasks(job, method, [frame]), dict[str, Analysis]()
+        for text in method.forecast([task.name for task in tasks]):
+            reporter.notice(text)
+        with reporter.stage("analysing") as on_progress:
+            for count, task in enumerate(tasks):
+                share = part_of(on_progress, count, len(tasks))
+                results[task.name] = cache.result(task, results.__getitem__, share)
+        layers, depth = reader.layers(frame), pass_depth(reader.plate_image(frame))
+        passes = clip_to_format(job, method.passes(layers, results.__getitem__), layers.plate)
 
     def rounded(pixels: Pixels) -> Pixels:
         return to_float(to_stored(pixels, depth))

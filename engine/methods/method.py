@@ -3,6 +3,7 @@
 A method's tasks analyse the shot, and their results are stored. `apply` then renders each frame.
 """
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -30,9 +31,22 @@ class Analysis:
     notices: list[str] = field(default_factory=list)
     model_passes: int = 0
 
+    def fields_json(self) -> str:
+        """Return everything but the arrays."""
+        return json.dumps({name: value for name, value in vars(self).items() if name != "arrays"})
+
 
 # A `Results` function returns the result of a finished task, given the task's name.
 Results = Callable[[str], Analysis]
+
+
+class CacheRule(NamedTuple):
+    """What a task's result depends on, apart from the task's name and the placed footage."""
+
+    # Set this if it depends on the painted keys.
+    keys: bool = False
+    # This returns everything else, as values whose `repr` tells them apart.
+    details: Callable[[Results], object] = lambda _results: None
 
 
 class AnalysisTask(NamedTuple):
@@ -48,6 +62,8 @@ class AnalysisTask(NamedTuple):
     uses_model: bool = False
     # The panel shows the task's notices beside this layer.
     layer: LayerId | None = None
+    # With a rule, the result is cached, and other renders of the same inputs reuse it.
+    cached: CacheRule | None = None
 
 
 class Cache(Protocol):
@@ -108,6 +124,10 @@ class Method(ABC):
     def lift(self, results: Results, element: str, frame: int) -> float:
         """Return an element's height above the ground, in units of its size, √area."""
         return 0
+
+    def lift_needs(self, frames: range) -> Sequence[str]:
+        """Return the names of the tasks whose results `lift` reads on these frames."""
+        return []
 
     def unadjusted(self) -> "Method":
         """Return this method without `--adjust` and dialled keys, if they change its passes."""

@@ -23,6 +23,7 @@ _SMALLEST_PART = 0.02
 _BELOW_FOOT = 0.004
 # Thickness is solved on a smaller copy of the matte, whose √area is at most this many pixels.
 _SOLVED_SIZE = 56
+_MOST_SAMPLES = 10_000
 
 
 @dataclass(frozen=True)
@@ -108,11 +109,14 @@ def body_of(layers: Layers, name: str) -> Body | None:
 
 def _shape(alpha: Pixels) -> tuple[Pixels, float]:
     """Return the matte without dirt and with a solid core, and the core's original opacity."""
-    _, parts = cv2.connectedComponents((alpha > _FAINT).astype(np.uint8))
-    areas = np.bincount(parts.ravel(), alpha.ravel())
-    areas[0] = 0
-    kept = (areas >= _SMALLEST_PART * areas.max())[parts]
-    opacity = float(np.quantile(alpha[kept], 0.9))
+    kept = alpha > _FAINT
+    count, parts = cv2.connectedComponents(kept.view(np.uint8))
+    if count > 2:
+        areas = np.bincount(parts.ravel(), alpha.ravel())
+        areas[0] = 0
+        kept = (areas >= _SMALLEST_PART * areas.max())[parts]
+    values = alpha[kept]
+    opacity = float(np.quantile(values[:: len(values) // _MOST_SAMPLES + 1], 0.9))
     return np.minimum(alpha * kept / np.float32(0.93 * opacity), 1), opacity
 
 

@@ -89,7 +89,8 @@ class GroundTracker:
 
     def _correct(self, now: Glimpse, guess: Matrix) -> None:
         size, flags = size_of(now.grey), cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
-        anchor, clear = (cv2.warpPerspective(x, guess, size, flags=flags) for x in self._anchor[:2])
+        anchor = cv2.warpPerspective(self._anchor.grey, guess, size, flags=flags)
+        clear = cv2.warpPerspective(self._anchor.clear, guess, size, flags=cv2.WARP_INVERSE_MAP)
         columns, rows = now.points.astype(int).T
         is_shared = cv2.erode(clear, np.ones((15, 15)))[rows, columns] > 0
         here, there = _matches(now._replace(points=now.points[is_shared]), anchor, levels=1)

@@ -73,6 +73,17 @@ class Layers:
         boxes = boxes_in(self.boxes, box)
         return Layers(self.frame, self.plate[part], elements, boxes, holdout, cuts)
 
+    def resized(self, size: Size) -> "Layers":
+        zoom, frame = np.tile(np.divide(size, size_of(self.plate)), 2), Box(0, 0, *size)
+        boxes = {
+            x: Box.covering(*box * zoom).within(frame) or NOWHERE for x, box in self.boxes.items()
+        }
+        elements = {name: resized(rgba, size) for name, rgba in self.elements.items()}
+        cuts = {name: _Cut(*(resized(x, size) for x in cut)) for name, cut in self._cuts.items()}
+        holdout = None if self.holdout is None else resized(self.holdout, size)
+        plate = resized(self.plate, size)
+        return Layers(self.frame, plate, elements, boxes, holdout, cuts, self.depth)
+
     def uncut(self, element: str) -> Pixels:
         """Return an element's premultiplied RGBA before the holdout was cut out of it."""
         return self._cuts[element].uncut if element in self._cuts else self.elements[element]
@@ -120,9 +131,8 @@ class LayerSource(Protocol):
 def over(elements: dict[str, Pixels], background: Pixels) -> Pixels:
     """Return the elements composited over an RGB background, back to front."""
     for element in elements.values():
-        # OpenCV refuses an empty picture.
-        rgb = cv2.cvtColor(element, cv2.COLOR_RGBA2RGB) if element.size else element[..., :3]
-        background = np.asarray(rgb + background * three_channels(1 - element[..., 3:]), np.float32)
+        behind = background * three_channels(1 - element[..., 3:])
+        background = np.asarray(rgb_of(element) + behind, np.float32)
     return background
 
 
@@ -141,6 +151,19 @@ def boxes_in(boxes: Boxes, crop: Box) -> Boxes:
 
 def frame_of(pixels: Pixels) -> Box:
     return Box(0, 0, *size_of(pixels))
+
+
+def rgb_of(rgba: Pixels) -> Pixels:
+    """Copy the colours out. Arithmetic on the copy is several times faster than on a slice."""
+    # OpenCV refuses an empty picture.
+    return np.asarray(cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB)) if rgba.size else rgba[..., :3]
+
+
+def with_alpha(rgb: Pixels, alpha: Pixels) -> Pixels:
+    """Join colours and alpha, several times faster than `np.dstack` does."""
+    rgba = np.asarray(cv2.cvtColor(np.asarray(rgb, np.float32), cv2.COLOR_RGB2RGBA), np.float32)
+    rgba[..., 3] = alpha.reshape(rgba.shape[:2])
+    return rgba
 
 
 def three_channels(plane: Pixels) -> Pixels:

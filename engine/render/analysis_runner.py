@@ -19,6 +19,7 @@ from mvoc.engine.files.analyses import Analyses
 from mvoc.engine.methods.method import AnalysisTask, Method
 from mvoc.engine.pixels.threads import disable_ipp
 from mvoc.engine.render.planning import with_dependencies
+from mvoc.engine.render.task_cache import TaskCache
 
 RESUBMIT_ADVICE = "An earlier task has failed or not run; submit the shot again."
 
@@ -33,7 +34,8 @@ class AnalysisRunner:
         reporter: Reporter,
     ) -> None:
         self._job, self._analyses, self._inputs, self._reporter = job, analyses, inputs, reporter
-        self._layers = {task.name: task.layer for task in method.tasks()}
+        self._tasks = {task.name: task for task in method.tasks()}
+        self._cache, self._reported = TaskCache(job, inputs), set[str]()
         # `_unfinished` names the tasks that this process has yet to run. `_changed` guards that
         # set, and `_is_stopping`.
         self._changed, self._unfinished = threading.Condition(), set[str]()
@@ -63,13 +65,26 @@ class AnalysisRunner:
                     self._is_stopping = True
                     self._changed.notify_all()
 
+    def catch_up(self, names: Iterable[str], on_progress: OnProgress) -> None:
+        """Run those of these tasks, and of the tasks that they need, that have no result yet."""
+        waiting = list(names)[::-1]
+        while waiting:
+            task = self._tasks[waiting[-1]]
+            if task.name in self._reported or self._analyses.has(task.name):
+                self.require_and_report([waiting.pop()])
+            elif needs := [name for name in task.needs if name not in self._reported]:
+                waiting += needs[::-1]
+            else:
+                self._run(task, on_progress)
+
     def require_and_report(self, tasks: Iterable[str]) -> None:
         """Report each task's notices. Raise if a task has no result, as can happen on a farm."""
-        for name in tasks:
+        for name in (each for each in tasks if each not in self._reported):
             if not self._analyses.has(name):
                 raise MvocError(f"{self._job.out}: has no result for {name}. {RESUBMIT_ADVICE}")
             for text in self._analyses.result(name).notices:
-                self._reporter.notice(text, self._layers.get(name))
+                self._reporter.notice(text, self._tasks[name].layer)
+            self._reported.add(name)
 
     def _run_foreground(
         self, tasks: list[AnalysisTask], on_model_busy: Callable[[], None], on_progress: OnProgress
@@ -104,7 +119,7 @@ class AnalysisRunner:
 
     def _run(self, task: AnalysisTask, on_progress: OnProgress) -> None:
         self.require_and_report(task.needs)
-        analysis = task.run(self._analyses.result, on_progress)
+        analysis = self._cache.result(task, self._analyses.result, on_progress)
         if task.uses_model and self._job.model:
             # The model may have been replaced between the first check and its loading.
             self._inputs.verify_model(self._job.model)

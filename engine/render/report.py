@@ -46,7 +46,7 @@ def write_report(
         colour=job.colour_spaces,
         settings=job.settings.model_dump(include=None if job.model else {*GENERAL}),
         patch=job.patch,
-        analysis={name: each.facts for name, each in analyses.items()},
+        analysis={name: each.facts for name, each in analyses.items() if each.facts},
         carry=carry,
         notices=list(reporter.notices),
         versions=library_versions(job),

@@ -28,7 +28,7 @@ from mvoc.engine.methods.choose import choose_method
 from mvoc.engine.methods.method import Workspace
 from mvoc.engine.pixels.threads import disable_ipp, frame_threads, map_ahead, share_cores
 from mvoc.engine.render.analysis_runner import RESUBMIT_ADVICE, AnalysisRunner
-from mvoc.engine.render.frame_queue import FrameQueue
+from mvoc.engine.render.frame_queue import FrameQueue, outwards
 from mvoc.engine.render.patch import PatchSource
 from mvoc.engine.render.peak_memory import peak_memory
 from mvoc.engine.render.planning import needed_tasks, plan_steps
@@ -101,14 +101,10 @@ class _Run:
             self._check_patch()
         frames = (frame for step in steps for chunk in step.chunks for frame in chunk.numbers)
         missing = [frame for frame in frames if not self._folder.has(frame)]
+        missing = outwards(missing, min(self._job.shot.key_frames, default=self._job.frames.first))
         with frame_threads(self._reader.size) as threads:
             queue = FrameQueue(threads, self._render_frame, missing, self._needs)
-            self._analyse({name for step in steps for name in step.analyses}, queue)
-            if missing:
-                tasks = needed_tasks(self._job, self.method, missing)
-                self._analysis.require_and_report(task.name for task in tasks)
-                with self._reporter.stage("rendering frames") as on_progress:
-                    queue.finish(on_progress)
+            self._analyse_and_render({name for step in steps for name in step.analyses}, queue)
         if "finish" in kinds:
             self._finish()
         return len(missing)
@@ -129,15 +125,28 @@ class _Run:
     def _needs(self, frame: int) -> Sequence[str]:
         return self.method.needs(frame) if self._job.new_share(frame) else []
 
-    def _analyse(self, names: set[str], queue: FrameQueue) -> None:
-        asked = (task for task in self.method.tasks() if task.name in names)
-        if pending := [task for task in asked if not self._analyses.has(task.name)]:
-            for text in self.method.forecast([task.name for task in pending]):
-                self._reporter.notice(text)
-            if queue.frames:
-                self._reader.decoder.start_spool()
+    def _analyse_and_render(self, names: set[str], queue: FrameQueue) -> None:
+        """Run the tasks that the first frame needs, and the others as later frames need them."""
+        analysis, asked = self._analysis, (x for x in self.method.tasks() if x.name in names)
+        pending = first = [task for task in asked if not self._analyses.has(task.name)]
+        for text in self.method.forecast([task.name for task in pending]):
+            self._reporter.notice(text)
+        if pending and queue.frames:
+            self._reader.decoder.start_spool()
+        if queue.frames and not any(task.uses_model for task in pending):
+            needed = {x.name for x in needed_tasks(self._job, self.method, queue.frames[:1])}
+            first = [task for task in pending if task.name in needed]
+        if first:
             # Render frames while the model works, as the cores would otherwise be idle.
-            self._analysis.run(pending, lambda: queue.start_ready(self._analyses.has))
+            analysis.run(first, lambda: queue.start_ready(self._analyses.has))
+        if queue.frames:
+            # A farm's task must not do the work of another that has failed.
+            needs = (task.name for task in needed_tasks(self._job, self.method, queue.frames))
+            analysis.require_and_report(name for name in needs if name not in names)
+            with self._reporter.stage("rendering frames") as on_progress:
+                queue.finish(analysis.catch_up, on_progress)
+        if left := [task for task in pending if not self._analyses.has(task.name)]:
+            analysis.run(left, lambda: None)
 
     def _render_frame(self, frame: int) -> None:
         if not (share := self._job.new_share(frame)):

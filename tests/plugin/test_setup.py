@@ -18,6 +18,7 @@ assert sys.version_info[:2] == (3, 9)
 for name in "bpy nuke hiero hiero.core hiero.core.nuke hiero.ui PySide6".split():
     sys.modules[name] = unittest.mock.MagicMock()
 sys.modules["bpy"].types.Operator = sys.modules["bpy"].types.Panel = object
+sys.modules["bpy"].app.version = 4, 5, 0
 sys.path.insert(0, sys.argv[1])
 package = importlib.import_module(sys.argv[2])
 for module in pkgutil.walk_packages(package.__path__, sys.argv[2] + "."):
@@ -31,7 +32,7 @@ def tree(folder):
 
 @pytest.mark.parametrize("host", list(HOSTS))
 def test_installing_is_repeatable_and_removing_leaves_the_artists_own(host, home):
-    (root,) = HOSTS[host].roots()
+    root = HOSTS[host].roots()[0]
     root.mkdir(parents=True)
     (root / "menu.py").write_text("mine")
     before = tree(home)

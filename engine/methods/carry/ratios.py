@@ -9,7 +9,7 @@ import numpy as np
 
 from mvoc.bridge.colour.spaces import Pixels
 from mvoc.engine.pixels.boxes import Box
-from mvoc.engine.pixels.layers import Layers, size_of, three_channels
+from mvoc.engine.pixels.layers import Layers, rgb_of, size_of, three_channels
 from mvoc.engine.pixels.passes import Passes
 
 # This is added to both sides of every ratio, so that black can be lit.
@@ -39,7 +39,7 @@ def floor_gain(layers: Layers, passes: Passes, box: Box) -> Pixels:
 
 
 def unpremultiplied(rgba: Pixels) -> Pixels:
-    return cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB) / three_channels(np.maximum(rgba[..., 3], 1e-4))
+    return rgb_of(rgba) / three_channels(np.maximum(rgba[..., 3], 1e-4))
 
 
 def grey(pixels: Pixels, weights: tuple[float, ...] = (1 / 3,) * 3) -> Pixels:

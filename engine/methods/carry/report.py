@@ -1,5 +1,7 @@
 """Builds the carry's report from the results of its tasks."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from mvoc.bridge.job.carry_report import CarryReport, KeyReport
@@ -13,14 +15,26 @@ from mvoc.engine.methods.method import Results
 _DOUBTFUL, _NOTABLE = 0.7, 0.03
 
 
-def carry_report(spans: dict[int, KeySpan], keys: list[int], results: Results) -> CarryReport:
-    """Report on the keys whose `spans` were analysed. `keys` lists every key's frame."""
+def carry_report(
+    spans: dict[int, KeySpan], keys: list[int], results: Results, is_done: Callable[[str], bool]
+) -> CarryReport:
+    """Report on the keys whose `spans` were analysed, as far as they were tracked.
+
+    `keys` lists every key's frame.
+    """
     reports = {key: KeyReport(**results(span.parts_task).facts) for key, span in spans.items()}
-    rows = {key: results(span.path_task).arrays[FRAME_TRUST] for key, span in spans.items()}
+    tracked = {
+        (key, frame): value
+        for key, span in spans.items()
+        for task, frames in span.paths.items()
+        if is_done(task)
+        for frame, value in zip(frames, results(task).arrays[FRAME_TRUST], strict=True)
+    }
     trust, lost = {}, {}
-    for frame in sorted({x for span in spans.values() for x in range(span.first, span.last + 1)}):
-        if (shares := blend_weights(keys, frame)).keys() <= spans.keys():
-            own = np.array([rows[key][frame - spans[key].first] for key in shares])
+    for frame in sorted({frame for _, frame in tracked}):
+        shares = blend_weights(keys, frame)
+        if all((key, frame) in tracked for key in shares):
+            own = np.array([tracked[key, frame] for key in shares])
             carried = [max(reports[key].reproduced - reports[key].by_method, 0) for key in shares]
             trust[frame] = round(float(np.dot([*shares.values()], own)), 3)
             lost[frame] = float(np.dot([*shares.values()], (1 - own) * carried))

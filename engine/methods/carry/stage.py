@@ -1,7 +1,7 @@
 """Ends any method with the carry, which docs/carry.md describes.
 
-For each key, one task divides it into parts, a chain of tasks tracks those parts outwards, and one
-task joins their results. A frame is drawn from the keys on either side of it.
+For each key, one task divides it into parts, a chain of tasks tracks those parts outwards, and
+others smooth the elements' paths. A frame is drawn from the keys on either side of it.
 """
 
 from collections.abc import Callable, Sequence
@@ -18,10 +18,13 @@ from mvoc.engine.methods.carry.key.analyse import analyse_key
 from mvoc.engine.methods.carry.report import carry_report
 from mvoc.engine.methods.carry.span import KeySpan
 from mvoc.engine.methods.carry.track.path import join_runs
-from mvoc.engine.methods.carry.track.runs import TrackRun, track_run
-from mvoc.engine.methods.method import Analysis, AnalysisTask, Method, Results
+from mvoc.engine.methods.carry.track.runs import TrackRun, track_run, tracked_areas
+from mvoc.engine.methods.method import Analysis, AnalysisTask, CacheRule, Method, Results
 from mvoc.engine.pixels.layers import Layers
 from mvoc.engine.pixels.passes import Passes
+
+# These settings do not change what the carry finds on a key.
+_AFTER_THE_CARRY = {"adjust", "carry", "format", "full_frame", "split"}
 
 
 class Carried(Method):
@@ -43,8 +46,12 @@ class Carried(Method):
         return self._method.forecast(tasks)
 
     def needs(self, frame: int) -> Sequence[str]:
-        paths = (self._spans[key].path_task for key in blend_weights(self._keys, frame))
-        return [*self._method.needs(frame), *paths]
+        needs, keys = list(self._method.needs(frame)), blend_weights(self._keys, frame)
+        for span in map(self._spans.__getitem__, keys):
+            # Each key's paint fades by how it shows on the other key's frame.
+            needs += [span.path_task(span.key), span.path_task(frame)]
+            needs += [span.run_on(other).name for other in keys if other != span.key]
+        return needs
 
     def apply(self, layers: Layers, results: Results) -> Passes:
         # The viewer asks for a frame again after each adjustment, which changes none of this.
@@ -67,12 +74,8 @@ class Carried(Method):
         return self._method.look(results)
 
     def carry_report(self, results: Results, is_done: Callable[[str], bool]) -> CarryReport | None:
-        spans = {
-            key: span
-            for key, span in self._spans.items()
-            if is_done(span.parts_task) and is_done(span.path_task)
-        }
-        return carry_report(spans, self._keys, results) if spans else None
+        spans = {key: span for key, span in self._spans.items() if is_done(span.path_task(key))}
+        return carry_report(spans, self._keys, results, is_done) if spans else None
 
     def _frame(self, layers: Layers, results: Results) -> CarriedFrame:
         shares, amount = blend_weights(self._keys, layers.frame), self.workspace.job.settings.carry
@@ -82,13 +85,24 @@ class Carried(Method):
 
     def _tasks_of(self, span: KeySpan) -> list[AnalysisTask]:
         analyse, layer = partial(self._analyse, span), LayerId("key", str(span.key))
-        tasks = [AnalysisTask(span.parts_task, analyse, self._method.needs(span.key), layer=layer)]
+        job, needs = self.workspace.job, self._plain.needs(span.key)
+        settings = job.settings.model_dump(exclude=_AFTER_THE_CARRY)
+        # A model's output also depends on the machine, so what it misses is not cached.
+        rule = None if job.model else CacheRule(keys=True, details=lambda _: settings)
+        tasks = [AnalysisTask(span.parts_task, analyse, needs, layer=layer, cached=rule)]
+        rule = CacheRule(details=lambda results: tracked_areas(results(span.parts_task).arrays))
         for run in span.runs:
-            needs = [span.parts_task, *([run.after.name] if run.after else [])]
-            track = partial(self._track, span, run)
-            tasks.append(AnalysisTask(run.name, track, needs, cost=len(run.frames) / 16))
-        needs = [task.name for task in tasks]
-        return [*tasks, AnalysisTask(span.path_task, partial(self._join, span), needs, cost=0.01)]
+            needs, track = (
+                [span.parts_task, *filter(None, [run.after])],
+                partial(self._track, span, run),
+            )
+            tasks.append(AnalysisTask(run.name, track, needs, len(run.frames) / 16, cached=rule))
+        for name, frames in span.paths.items():
+            needs = [span.parts_task, *(run.name for run in span.runs_near(frames))]
+            for each in (span.near(frames), range(span.key, span.key + 1)):
+                needs += self._plain.lift_needs(each)
+            tasks.append(AnalysisTask(name, partial(self._join, span, frames), needs, cost=0.01))
+        return tasks
 
     def _analyse(self, span: KeySpan, results: Results, _: OnProgress) -> Analysis:
         frames, footage = self.workspace.job.shot.frames, self.workspace.footage
@@ -98,11 +112,11 @@ class Carried(Method):
     def _track(
         self, span: KeySpan, run: TrackRun, results: Results, on_progress: OnProgress
     ) -> Analysis:
-        before = results(run.after.name).arrays if run.after else {}
+        before = results(run.after).arrays if run.after else {}
         parts = results(span.parts_task).arrays
         return track_run(self.workspace.footage, run, parts, before, on_progress)
 
-    def _join(self, span: KeySpan, results: Results, _: OnProgress) -> Analysis:
-        runs = {run: results(run.name).arrays for run in span.runs}
-        lift = partial(self._plain.lift, results)
-        return Analysis(arrays=join_runs(span.key, results(span.parts_task).arrays, runs, lift))
+    def _join(self, span: KeySpan, frames: range, results: Results, _: OnProgress) -> Analysis:
+        runs = {run: results(run.name).arrays for run in span.runs_near(frames)}
+        parts, lift = results(span.parts_task).arrays, partial(self._plain.lift, results)
+        return Analysis(arrays=join_runs(span.key, frames, span.near(frames), parts, runs, lift))

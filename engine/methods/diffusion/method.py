@@ -111,6 +111,9 @@ class Diffusion(Method):
     def lift(self, results: Results, element: str, frame: int) -> float:
         return self._fit.lift(results, element, frame)
 
+    def lift_needs(self, frames: range) -> Sequence[str]:
+        return self._fit.lift_needs(frames)
+
     def shadow_adjustment(
         self, results: Results, frame: int, key: int, element: str
     ) -> ShadowAdjustment:

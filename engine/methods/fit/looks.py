@@ -1,19 +1,16 @@
 """Gets a shot's looks from its keys, an earlier render or a guess, and paints frames with them."""
 
-import json
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
 from mvoc.bridge.base.errors import InputError, LayerId, Problems
 from mvoc.bridge.colour.spaces import Pixels
-from mvoc.bridge.protocol.messages import VERSION
 from mvoc.bridge.protocol.progress import OnProgress
 from mvoc.bridge.shot.footage import Still
 from mvoc.bridge.shot.look import Look, Lookbook
 from mvoc.bridge.shot.notes import plain_values
 from mvoc.bridge.shot.placement import blend_weights
-from mvoc.engine.methods.digest import digest
 from mvoc.engine.methods.fit import priors
 from mvoc.engine.methods.fit.adjustment import as_reference, shadow_adjustment
 from mvoc.engine.methods.fit.draw.blend import with_defocus
@@ -26,19 +23,27 @@ from mvoc.engine.methods.fit.estimate.learn import gather_evidence, learn_colour
 from mvoc.engine.methods.fit.scene.light import seen_from
 from mvoc.engine.methods.fit.scene.relief import moved_relief, relief_of
 from mvoc.engine.methods.fit.scene.view import Stance, Viewpoint
-from mvoc.engine.methods.fit.tracking.shot import ShotTrack, track_shot
-from mvoc.engine.methods.method import Analysis, AnalysisTask, Results, ShadowAdjustment, Workspace
+from mvoc.engine.methods.fit.tracking.shot import ShotTrack, TrackPlan
+from mvoc.engine.methods.method import (
+    Analysis,
+    AnalysisTask,
+    CacheRule,
+    Results,
+    ShadowAdjustment,
+    Workspace,
+)
 from mvoc.engine.pixels.body import body_of
-from mvoc.engine.pixels.layers import Layers
+from mvoc.engine.pixels.layers import Layers, resized, size_of
+from mvoc.engine.pixels.memo import Memo
 from mvoc.engine.pixels.passes import Passes
 
-CHECK, TRACK, SCENE, GUESS = "poses", "track", "scene", "auto_key"
+CHECK, GROUND, SCENE, GUESS = "poses", "ground", "scene", "auto_key"
 _NO_PAINT = (
     "a reused look has its grades, shadows and reflections, but carries no paint from its keys. "
     "To carry paint, give this shot a key of its own."
 )
 _NO_GROUND = (
-    "the depth pass shows no ground below the elements on the first frame, and is ignored on such "
+    "the depth pass shows no ground below the elements on frame {}, and is ignored on such "
     "frames. Check that it is the plate's depth, and that its values are not clipped."
 )
 _OWN_SET = (
@@ -49,24 +54,49 @@ _OWN_SET = (
 
 class Looks:
     def __init__(self, workspace: Workspace) -> None:
-        self._job, self._footage, self._cache = workspace.job, workspace.footage, workspace.cache
+        self._job, self._footage = workspace.job, workspace.footage
         self._frames = self._job.shot.frames
         self._keys = {frame: f"key_{frame}" for frame in self._job.shot.key_frames}
         self._guesses = not self._keys and not self._job.look
+        self._keyed = [*(self._job.look.keys if self._job.look else self._keys)]
+        self._memo = Memo()
+        self.track = TrackPlan(self._footage, self._frames.numbers, self._keyed)
 
     def tasks(self) -> list[AnalysisTask]:
-        keys = [
-            AnalysisTask(
-                name, partial(self._learn, frame), [TRACK, SCENE], layer=LayerId("key", str(frame))
+        # The check comes first, so that a bad key is refused before anything is tracked.
+        check = AnalysisTask(CHECK, self._check, cost=0.1 * len(self._keys) + 0.01)
+        return [check, *self.track.tasks(), *self._learning]
+
+    def needs(self, frame: int) -> list[str]:
+        frames = [frame, *self._job.shot.dialled_keys]
+        return [CHECK, *self._tracked(frames), *(task.name for task in self._learning)]
+
+    @cached_property
+    def _learning(self) -> list[AnalysisTask]:
+        tracked, by_keys = self._tracked(self._keyed), CacheRule(keys=True)
+        tasks = [AnalysisTask(GROUND, self._check_ground, tracked, 0.01)] * bool(
+            self._job.shot.depth
+        )
+        if self._guesses:
+            needs = self.track.needs(self._frames.numbers)
+            return [*tasks, AnalysisTask(GUESS, self._guess, needs, cached=CacheRule())]
+        if self._keys:
+            tasks.append(
+                AnalysisTask(SCENE, self._solve_scene, [CHECK, *tracked], 2, cached=by_keys)
             )
-            for frame, name in self._keys.items()
-        ]
-        track = AnalysisTask(TRACK, self._track, cost=self._frames.count / 24)
-        # The check comes first, so that a bad key is refused before the whole shot is read.
-        check = AnalysisTask(CHECK, self._check, cost=0.1 * len(keys) + 0.01)
-        guesses = [AnalysisTask(GUESS, self._guess, [TRACK])] if self._guesses else []
-        scene = [AnalysisTask(SCENE, self._solve_scene, [CHECK, TRACK], cost=2)] if keys else []
-        return [check, track, *scene, *keys, *guesses]
+        for frame, name in self._keys.items():
+            learn, layer = partial(self._learn, frame), LayerId("key", str(frame))
+            tasks.append(AnalysisTask(name, learn, [*tracked, SCENE], layer=layer, cached=by_keys))
+        return tasks
+
+    def _tracked(self, frames: list[int]) -> list[str]:
+        """Return the tasks that track some frames, and the frame of any still depth pass."""
+        return self.track.needs([*frames, *(self._depth_frame(x) for x in frames[:1])])
+
+    def _depth_frame(self, frame: int) -> int:
+        """A still depth pass belongs to the shot's first frame, and moves on with the plate."""
+        depth = self._job.shot.depth
+        return self._frames.first if depth and isinstance(depth.footage, Still) else frame
 
     def book(self, results: Results) -> Lookbook:
         """Return the shot's looks, with the artist's adjustments but without any notes."""
@@ -127,10 +157,9 @@ class Looks:
         return look
 
     def _relief(self, layers: Layers, track: ShotTrack) -> Pixels | None:
-        if (depth := layers.depth) is None or (clip := self._job.shot.depth) is None:
+        if (depth := layers.depth) is None:
             return None
-        # A still depth pass belongs to the shot's first frame, and moves on with the plate.
-        own = self._frames.first if isinstance(clip.footage, Still) else layers.frame
+        own = self._depth_frame(layers.frame)
         top = min(track.camera(own).foot * depth.shape[1] / depth.shape[0], priors.HIGHEST_SEED)
 
         def measure() -> Pixels | None:
@@ -140,15 +169,12 @@ class Looks:
         return layers.memo.get("relief", None, measure)
 
     def _track_in(self, results: Results) -> ShotTrack:
-        return ShotTrack(results(TRACK), self._frames)
+        return ShotTrack(self.track, results)
 
-    def _track(self, _: Results, on_progress: OnProgress) -> Analysis:
-        tracked = track_shot(self._footage, self._frames, on_progress)
-        if self._job.shot.depth is None:
-            return tracked
-        first, track = self._footage.layers(self._frames.first), ShotTrack(tracked, self._frames)
-        notices = [_NO_GROUND] if self._relief(first, track) is None else []
-        return Analysis(tracked.facts, tracked.arrays, notices)
+    def _check_ground(self, results: Results, _: OnProgress) -> Analysis:
+        layers = self._footage.layers(self.track.first.frames[0])
+        has_ground = self._relief(layers, self._track_in(results)) is not None
+        return Analysis(notices=[] if has_ground else [_NO_GROUND.format(layers.frame)])
 
     def _check(self, _: Results, _on_progress: OnProgress) -> Analysis:
         problems = Problems()
@@ -180,6 +206,9 @@ class Looks:
 
     def _key(self, frame: int) -> tuple[Layers, Pixels, dict[str, float]]:
         """Return the layers in the key's focus, the key less its overall gain, and the defocus."""
+        return self._memo.get("key", frame, partial(self._read_key, frame))
+
+    def _read_key(self, frame: int) -> tuple[Layers, Pixels, dict[str, float]]:
         layers = self._footage.layers(frame)
         key = self._footage.key(layers)
         key = key / key_checks.overall_gain(layers, key)
@@ -189,32 +218,18 @@ class Looks:
 
     def _evidence(self, frame: int, track: ShotTrack) -> KeyEvidence:
         layers, key, _ = self._key(frame)
-        return gather_evidence(layers, key, self._relief(layers, track), _stances(layers, track))
+        relief, stances = self._relief(layers, track), _stances(layers, track)
+        return gather_evidence(*_no_finer_than_needed(layers, key), relief, stances)
 
     def _solve_scene(self, results: Results, on_progress: OnProgress) -> Analysis:
-        """Solve the scene, or take it from the cache if only the settings have changed."""
-        frames, tracked = sorted(self._keys), results(TRACK)
+        frames, track = sorted(self._keys), self._track_in(results)
         spread = np.linspace(0, len(frames) - 1, priors.MOST_KEYS).round().astype(int)
-        frames = [frames[index] for index in np.unique(spread)]
-        arrays = (x for pair in sorted(tracked.arrays.items()) for x in pair)
-        inputs = VERSION, self._frames, tracked.facts, *arrays, *map(self._key_digest, frames)
-        name = f"{SCENE}_{digest(*inputs)}"
-        if stored := self._cache.get(name):
-            return Analysis(json.loads(stored[SCENE].tobytes()))
-        track = self._track_in(results)
-        floors = learn_floors([self._evidence(x, track) for x in frames], track, on_progress)
+        keys = [self._evidence(frames[index], track) for index in np.unique(spread)]
         facts = {
             str(frame): {name: x.model_dump(mode="json") for name, x in looks.items()}
-            for frame, looks in floors.items()
+            for frame, looks in learn_floors(keys, track, on_progress).items()
         }
-        self._cache.put(name, {SCENE: np.frombuffer(json.dumps(facts).encode(), np.uint8)})
         return Analysis(facts)
-
-    def _key_digest(self, frame: int) -> str:
-        layers, depth = self._footage.layers(frame), self._job.shot.depth
-        elements = (x for name in layers.elements for x in (name, layers.uncut(name)))
-        pictures = self._footage.key(layers), layers.plate, layers.holdout, layers.depth
-        return digest(frame, depth and isinstance(depth.footage, Still), *pictures, *elements)
 
     def _learn(self, frame: int, results: Results, on_progress: OnProgress) -> Analysis:
         track, solved = self._track_in(results), results(SCENE).facts.get(str(frame))
@@ -223,6 +238,8 @@ class Looks:
         else:
             floors = {name: Look.model_validate(each) for name, each in solved.items()}
         layers, key, defocus = self._key(frame)
+        # Free the key's pictures, which no later task reads.
+        self._memo = Memo()
         looks = learn_colours(
             layers, key, self._relief(layers, track), _stances(layers, track), floors
         )
@@ -253,6 +270,15 @@ class Looks:
                 )
                 looks[name] = seen_from(look, foot, body.frame, back).look.model_dump(mode="json")
         return Analysis(looks)
+
+
+def _no_finer_than_needed(layers: Layers, key: Pixels) -> tuple[Layers, Pixels]:
+    """Shrink a key by a whole factor, as far as its smallest element's shadow stays sharp."""
+    smallest = min((body.size for body in visible_bodies(layers).values()), default=0)
+    if (step := int(smallest / priors.SHARP_CELLS)) < 2:
+        return layers, key
+    width, height = (max(each // step, 1) for each in size_of(key))
+    return layers.resized((width, height)), resized(key, (width, height))
 
 
 def _reuse_notices(book: Lookbook) -> list[str]:

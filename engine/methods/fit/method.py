@@ -1,5 +1,7 @@
 """The `fit` method: learn a look from each key, and paint a blend of them on every frame."""
 
+from collections.abc import Sequence
+
 from mvoc.bridge.shot.look import Lookbook
 from mvoc.engine.methods.fit.looks import Looks
 from mvoc.engine.methods.method import AnalysisTask, Method, Results, ShadowAdjustment, Workspace
@@ -14,6 +16,9 @@ class FitMethod(Method):
 
     def tasks(self) -> list[AnalysisTask]:
         return self._looks.tasks()
+
+    def needs(self, frame: int) -> Sequence[str]:
+        return self._looks.needs(frame)
 
     def apply(self, layers: Layers, results: Results) -> Passes:
         return self._looks.draw(layers, results)
@@ -30,6 +35,9 @@ class FitMethod(Method):
             return self
         shot, settings = job.shot.replace(dialled_keys={}), job.settings.replace(adjust={})
         return FitMethod(self.workspace._replace(job=job.replace(shot=shot, settings=settings)))
+
+    def lift_needs(self, frames: range) -> Sequence[str]:
+        return self._looks.track.needs(frames)
 
     def shadow_adjustment(
         self, results: Results, frame: int, key: int, element: str

@@ -128,7 +128,7 @@ def test_painting_changes_nothing_until_paint_is_saved(artist, tmp_path, monkeyp
 
 
 def test_a_version_is_copied_as_the_nodes_that_export_writes(artist, tmp_path):
-    session = opened(artist, Stage(tmp_path / "show", frames=2).shot("--method", "paste"))
+    session = opened(artist, Stage(tmp_path / "show", frames=2).shot())
     artist.click(artist.window.render_pane.start)
     artist.until(lambda: session.outputs.to_send)
     for host, file in (("nuke", tmp_path / "comp.nk"), ("fusion", tmp_path / "comp.setting")):

@@ -202,7 +202,8 @@ class ViewerCanvas(QWidget):
         # When zoomed far in, show sharp pixels rather than smoothing them.
         is_close = self._zoom is not None and frame.height() > 3 * rows
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, not is_close)
-        painter.drawImage(frame, image)
+        # Qt scales this format several times faster.
+        painter.drawImage(frame, image.convertToFormat(QImage.Format.Format_RGB32))
 
     def _draw_tools(self, painter: QPainter) -> None:
         viewer, matting = self._viewer, self._session.matting

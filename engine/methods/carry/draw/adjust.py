@@ -1,6 +1,6 @@
 """Makes the carried shadows follow the artist's adjustments to the method's own."""
 
-from functools import reduce
+from functools import partial, reduce
 
 import cv2
 import numpy as np
@@ -12,6 +12,7 @@ from mvoc.engine.methods.method import ShadowAdjustment
 from mvoc.engine.pixels.boxes import Box, PixelPatch
 from mvoc.engine.pixels.geometry import mapped, shift, warped
 from mvoc.engine.pixels.layers import Matrix, frame_of, resized
+from mvoc.engine.pixels.memo import Memo
 from mvoc.engine.pixels.passes import Passes
 
 
@@ -27,26 +28,33 @@ class AdjustableCast:
         changes = after - floor, np.maximum(after - np.maximum(floor, below), 0)
         pair = np.divide(changes, level, dtype=np.float32)
         self._changes = {
-            name: [times(each, resized(share, self._box.size)) for each in pair]
+            name: [_tight(times(x, resized(share, self._box.size)), self._box) for x in pair]
             for name, share in carried.shares.items()
         }
+        self._memo = Memo()
 
     def gain(self, adjusted: Passes, adjustments: dict[str, ShadowAdjustment]) -> PixelPatch:
         """Return the casts' gain on the floor of `adjusted`."""
+        inputs = [(name, x.strength.tolist(), x.turn.tolist()) for name, x in adjustments.items()]
+        box, change, glow = self._memo.get("moved", inputs, partial(self._moved, adjustments))
+        below, floor = self._plate[box.slices], adjusted.floor(self._plate, box)
+        # What erased the method's shadow must not brighten the plate where that shadow has left.
+        after = np.minimum(floor + change, np.maximum(floor, below) + glow)
+        return PixelPatch(box, to_log(after) - to_log(floor))
+
+    def _moved(self, adjustments: dict[str, ShadowAdjustment]) -> tuple[Box, Pixels, Pixels]:
+        """Return the adjusted casts' box, their change there, and the part of it that glows."""
         turns = {name: _about(self._casts[name].foot, x.turn) for name, x in adjustments.items()}
         boxes = (mapped(self._box, turn) for turn in turns.values())
         box = reduce(Box.joined, boxes, self._box).within(frame_of(self._plate)) or self._box
-        change, glow = np.zeros((2, *box.size[::-1], 3), np.float32)
+        change, glow = totals = np.zeros((2, *box.size[::-1], 3), np.float32)
         for name, each in adjustments.items():
-            for total, own in zip((change, glow), self._changes[name], strict=True):
-                total += cv2.transform(
-                    _moved(own, self._box, turns[name], box), np.diag(each.strength)
-                )
-        below, floor = self._plate[box.slices], adjusted.floor(self._plate, box)
-        level = np.maximum(below, 0) + PEDESTAL
-        # What erased the method's shadow must not brighten the plate where that shadow has left.
-        after = np.minimum(floor + change * level, np.maximum(floor, below) + glow * level)
-        return PixelPatch(box, to_log(after) - to_log(floor))
+            for total, (own, pixels) in zip(totals, self._changes[name], strict=True):
+                if own and (part := mapped(own, turns[name]).grown(2).within(box)):
+                    scaled = np.asarray(cv2.transform(pixels, np.diag(each.strength)))
+                    total[part.relative_to(box).slices] += _turned(scaled, own, turns[name], part)
+        totals *= np.maximum(self._plate[box.slices], 0) + PEDESTAL
+        return box, change, glow
 
 
 def share_unchanged(adjustment: ShadowAdjustment) -> float:
@@ -59,5 +67,10 @@ def _about(foot: Matrix, turn: Matrix) -> Matrix:
     return np.asarray(shift(*foot) @ turn @ shift(*-foot)).round(9)
 
 
-def _moved(picture: Pixels, source: Box, turn: Matrix, box: Box) -> Pixels:
+def _tight(picture: Pixels, box: Box) -> tuple[Box | None, Pixels]:
+    used = Box.around(picture != 0)
+    return (used.moved(*box[:2]), picture[used.slices].copy()) if used else (None, picture)
+
+
+def _turned(picture: Pixels, source: Box, turn: Matrix, box: Box) -> Pixels:
     return warped(picture, shift(-box.left, -box.top) @ turn @ shift(*source[:2]), box.size)

@@ -8,13 +8,13 @@ import numpy as np
 from mvoc.bridge.colour.spaces import Pixels
 from mvoc.engine.methods.carry.ratios import lit, times, unpremultiplied
 from mvoc.engine.pixels.boxes import NOWHERE, Box, reframed
-from mvoc.engine.pixels.layers import frame_of, visibility
+from mvoc.engine.pixels.layers import frame_of, rgb_of, visibility, with_alpha
 from mvoc.engine.pixels.passes import FLOOR, Passes
 
 # Where the floor comes this close to the plate, as a share of its value, it is the plate exactly.
 _SAME = 3e-4
-# The floor is edited this many rows at a time, so that the work stays in the processor's cache.
-_STRIP = 24
+# The floor is edited in strips of this size, so that the work stays in the processor's cache.
+_STRIP_PIXELS = 40_000
 
 
 class PassEditor:
@@ -62,7 +62,7 @@ class PassEditor:
             part = self._elements[name][own.slices]
             self._elements[name] = part.copy() if own == whole else reframed(part, own, whole)
         rgba = self._elements[name][box.slices]
-        rgba[..., :3] += times(change, rgba[..., 3])
+        rgba[:] = with_alpha(rgb_of(rgba) + times(change, rgba[..., 3]), rgba[..., 3])
 
     def add_to_comp(self, box: Box, change: Pixels) -> None:
         """Add the same change to every layer that shows, which adds it to the comp."""
@@ -82,8 +82,9 @@ class PassEditor:
     def _edit_floor(self, box: Box, edited: Callable[[Pixels, slice], Pixels]) -> None:
         """Change a box of the floor. `edited` gets some of the box's rows, and which they are."""
         self._own_floor(box)
-        for top in range(0, box.size[1], _STRIP):
-            rows = slice(top, top + _STRIP)
+        height = _STRIP_PIXELS // max(box.size[0], 1) + 1
+        for top in range(0, box.size[1], height):
+            rows = slice(top, top + height)
             plate, shadow, light = (
                 x[box.slices][rows] for x in (self._plate, self._shadow, self._light)
             )

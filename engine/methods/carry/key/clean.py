@@ -45,19 +45,19 @@ class CleanKey(NamedTuple):
 
 def clean_key(key: Pixels, comp: Pixels, paste: Pixels, ground: np.ndarray) -> CleanKey:
     """Clean a key against `comp`, the method's picture. `ground` is a mask of the bare plate."""
-    base = to_display(comp)
+    base, pasted = to_display(comp), to_display(paste)
     shown, spots = _despeckled(to_display(key), base)
     # Where the key is the paste, its difference from the comp is the method's error, and no noise.
-    from_comp, from_paste = shown - base, shown - to_display(paste)
+    from_comp, from_paste = shown - base, shown - pasted
     is_pasted = soft(energy(from_paste), 2) < soft(energy(from_comp), 2)
     noise = measure_noise(
         np.where(is_pasted[..., None], from_paste, from_comp), base, shown, ground
     )
     difference = _cleaned(from_comp, noise)
-    kept = feathered(stands_out(difference, base, noise, ~ground | (comp != paste).any(axis=2)))
+    kept = feathered(stands_out(difference, base, noise, ~ground | (grey(abs(comp - paste)) > 0)))
     result = base + times(difference, kept)
-    in_key = to_log(key)
-    covers = ramp(grey(in_key - to_log(comp)), *_COVERS) * ground
+    in_key, in_comp = to_log(key), to_log(comp)
+    covers = ramp(grey(in_key - in_comp), *_COVERS) * ground
     opacity = np.maximum(_opacity(in_key, to_log(paste), noise.quiet), covers) * kept
     # The edges of any light look a little opaque, so keep only the areas that are so throughout.
     opacity *= connected(opacity > 0, cv2.blur(opacity, (7, 7)) > _SOLID)
@@ -68,8 +68,8 @@ def clean_key(key: Pixels, comp: Pixels, paste: Pixels, ground: np.ndarray) -> C
         plain = np.full_like(noise.level, np.quantile(noise.level[::4, ::4], 0.1))
         result += times(denoised(shown, plain, noise.bands) - result, opacity)
     picture = comp + (from_display(result) - from_display(base))
-    edited = np.sqrt(energy(result - to_display(paste))) > noise.level + 1e-4
-    return CleanKey(picture, to_log(picture) - to_log(comp), opacity, feathered(edited))
+    edited = np.sqrt(energy(result - pasted)) > noise.level + 1e-4
+    return CleanKey(picture, to_log(picture) - in_comp, opacity, feathered(edited))
 
 
 def _despeckled(key: Pixels, comp: Pixels) -> tuple[Pixels, Pixels]:

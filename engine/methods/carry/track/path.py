@@ -16,11 +16,21 @@ from mvoc.engine.methods.carry.parts import (
     unpacked,
 )
 from mvoc.engine.methods.carry.ratios import energy
-from mvoc.engine.methods.carry.track.runs import HELD, MOVED, SEEN, TRUST, TrackRun, tracked_parts
+from mvoc.engine.methods.carry.track.runs import (
+    HELD,
+    LEAST,
+    MOVED,
+    SEEN,
+    TRUST,
+    TrackRun,
+    tracked_parts,
+)
 from mvoc.engine.pixels.filters import ramp, without_sway
 from mvoc.engine.pixels.layers import Matrix
 
 FRAME_TRUST = "frame trust"
+# A frame's path is smoothed with the frames up to this far from it.
+PATH_REACH = 10
 # Smoothing moves a foot, or changes a size, by at most this share of the element's size.
 _MOST_SWAY = 0.1
 # A cast's trust rises from 0 to 1 as the share of the silhouette that is the key's rises between
@@ -34,43 +44,45 @@ Lift = Callable[[str, int], float]
 
 
 def join_runs(
-    key: int, stored: Arrays, runs: dict[TrackRun, Arrays], lift: Lift
+    key: int, wanted: range, near: range, stored: Arrays, runs: dict[TrackRun, Arrays], lift: Lift
 ) -> dict[str, Matrix]:
-    """Return arrays with a row for each frame that the key reaches, in order.
+    """Return arrays with a row for each of the `wanted` frames. `runs` hold those `near` them.
 
     They are MOVED, HELD, FRAME_TRUST, and under each cast's name its `Footing` as seven columns.
     """
     names, parts = tracked_parts(stored), load_parts(stored)
-    frames = sorted([key, *(frame for run in runs for frame in run.frames)])
-    trust, seen = np.ones((2, len(frames), len(names)))
+    ends = [*near, *(frame for run in runs for frame in run.frames)]
+    frames = range(min(ends), max(ends) + 1)
+    trust, seen, least = np.ones((3, len(frames), len(names)))
     moved, held, joined = np.zeros(len(frames)), np.ones(len(frames)), {}
     for run, arrays in runs.items():
         rows = np.subtract(run.frames, frames[0])
         trust[rows], seen[rows], moved[rows] = arrays[TRUST], arrays[SEEN], arrays[MOVED]
-        held[rows] = arrays[HELD]
+        held[rows], least[rows] = arrays[HELD], arrays[LEAST]
+    worn = 1 - _FASTEST_WEAR * abs(np.subtract(frames, key))
     for column, name in enumerate(names):
         if isinstance(part := parts[name], Cast):
-            footings = {key: Footing(part.stand)}
+            footings, element = {key: Footing(part.stand)}, name.removeprefix(CAST)
             for run, arrays in runs.items():
-                shown = (frame for frame in run.frames if seen[frame - frames[0], column])
+                shown = (x for x in run.frames if x in near and seen[x - frames[0], column])
                 footings |= {frame: unpacked(Footing, f"{frame}/{name}", arrays) for frame in shown}
-            lifts = np.array([lift(name.removeprefix(CAST), frame) for frame in frames])
-            joined[name] = _path([footings.get(x) for x in frames], lifts, key - frames[0])
+            lifts = np.array([lift(element, x) if x in near else 0 for x in frames])
+            own = [footings.get(x) if x in near else None for x in frames]
+            rises, wear = lifts - lift(element, key), np.maximum(least[:, column], worn)
+            joined[name] = _path(own, lifts, rises, wear)
             trust[:, column] = ramp(trust[:, column], *_SAME_POSE)
     # Each part counts by how much it changes the picture. One that is out of frame does not count.
     weights = seen * [_strength(parts[name]) for name in names]
     frame_trust = 1 - np.sum(weights * (1 - trust), axis=1) / (weights.sum(axis=1) + 1e-9)
-    return joined | {MOVED: moved, HELD: held, FRAME_TRUST: frame_trust}
+    joined |= {MOVED: moved, HELD: held, FRAME_TRUST: frame_trust}
+    return {name: each[np.subtract(wanted, frames[0])] for name, each in joined.items()}
 
 
-def _path(footings: list[Footing | None], lifts: Matrix, key_index: int) -> Matrix:
+def _path(footings: list[Footing | None], lifts: Matrix, rises: Matrix, least: Matrix) -> Matrix:
     """Put the footings on the ground, and take the sway of a stride out of their row and size."""
     rows = np.array([[*x.stand, *x[1:]] if x else [np.nan] * 7 for x in footings], np.float64)
     rows[:, 1] += rows[:, 2] * lifts
-    rows[:, 5] = lifts - lifts[key_index]
-    for way in (slice(key_index, None), slice(key_index, None, -1)):
-        least = np.fmin.accumulate(rows[way, 4])
-        rows[way, 6] = np.maximum(least, 1 - _FASTEST_WEAR * np.arange(len(least)))
+    rows[:, 5], rows[:, 6] = rises, least
     for run in frame_runs(np.flatnonzero(~np.isnan(rows[:, 0])).tolist()):
         part = rows[run.first : run.last + 1]
         most = _MOST_SWAY * part[:, 2]

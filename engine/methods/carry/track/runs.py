@@ -34,14 +34,16 @@ from mvoc.engine.methods.carry.track.view import SurfaceView
 from mvoc.engine.methods.digest import footage_digest
 from mvoc.engine.methods.method import Analysis
 from mvoc.engine.pixels.body import Body, body_of
+from mvoc.engine.pixels.boxes import Box
 from mvoc.engine.pixels.layers import LayerSource, frame_of
 from mvoc.engine.pixels.threads import map_ahead
 
-_RUN_FRAMES = 32
+RUN_FRAMES = 32
 # These arrays have a row for each frame of a run. TRUST and SEEN have a column for each tracked
 # part. SEEN is 0 if the part is not on the frame, and at most 1. MOVED is how far the silhouettes
 # have changed since the key, as a share of their area. HELD is 1 if the footage is the key's frame.
-TRUST, SEEN, MOVED, HELD = "trust", "seen", "moved", "held"
+# LEAST is each part's lowest trust since the key, on the frames where it was seen.
+TRUST, SEEN, MOVED, HELD, LEAST = "trust", "seen", "moved", "held", "least"
 
 
 class TrackRun(NamedTuple):
@@ -49,7 +51,8 @@ class TrackRun(NamedTuple):
 
     key: int
     frames: range
-    after: "TrackRun | None"
+    # This names the run that this one continues.
+    after: str | None
 
     @property
     def name(self) -> str:
@@ -59,13 +62,22 @@ class TrackRun(NamedTuple):
 def plan_runs(key: int, first: int, last: int) -> Iterator[TrackRun]:
     """Yield the runs that lead from a key back to `first`, and on to `last`."""
     for frames in (range(key - 1, first - 1, -1), range(key + 1, last + 1)):
-        run = None
-        for start in range(0, len(frames), _RUN_FRAMES):
-            yield (run := TrackRun(key, frames[start : start + _RUN_FRAMES], run))
+        after = None
+        for start in range(0, len(frames), RUN_FRAMES):
+            yield (run := TrackRun(key, frames[start : start + RUN_FRAMES], after))
+            after = run.name
 
 
 def tracked_parts(parts: Arrays) -> list[str]:
     return [name for name in names_in(parts) if kind_of(name) in (ELEMENT, HOLDOUT, PLATE, CAST)]
+
+
+def tracked_areas(parts: Arrays) -> dict[str, Box | None]:
+    """Return all that tracking takes from a key: the parts' names, and where plate paint lies."""
+    return {
+        name: unpacked(Paint, name, parts).box if kind_of(name) == PLATE else None
+        for name in tracked_parts(parts)
+    }
 
 
 class _Views(NamedTuple):
@@ -107,7 +119,9 @@ def track_run(
     moved = [movement(views[frame].surfaces, views[run.key].surfaces) for frame in run.frames]
     held = [views[frame].pixels == views[run.key].pixels for frame in run.frames]
     by_frame = {TRUST: trust, SEEN: seen, MOVED: np.array(moved), HELD: np.array(held, float)}
-    return Analysis(arrays=packed(tracks) | by_frame)
+    earlier = before[LEAST][-1:] if before else np.ones((1, len(names)))
+    least = np.minimum.accumulate(np.vstack([earlier, np.where(seen > 0, trust, 1)]))[1:]
+    return Analysis(arrays=packed(tracks) | by_frame | {LEAST: least})
 
 
 def _views(footage: LayerSource, needs_plate: bool, frame: int) -> _Views:
@@ -132,9 +146,9 @@ class _Tracker:
     def __init__(self, key: _Views, parts: Arrays, footage: LayerSource) -> None:
         self._key, self._names = key, tracked_parts(parts)
         self._plates = {
-            name: PlateTracker(key.plate, unpacked(Paint, name, parts).box, footage.size)
-            for name in self._names
-            if key.plate and kind_of(name) == PLATE
+            name: PlateTracker(key.plate, box, footage.size)
+            for name, box in tracked_areas(parts).items()
+            if key.plate and box
         }
 
     def follow(self, now: _Views, before: _Views, last: dict[str, Track]) -> dict[str, _Sighting]:

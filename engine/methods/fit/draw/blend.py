@@ -10,7 +10,7 @@ from mvoc.engine.methods.fit import priors
 from mvoc.engine.pixels.body import Body
 from mvoc.engine.pixels.filters import soft, visibility_of_error
 from mvoc.engine.pixels.grain import Grain, GrainSeed, correlation, neighbour_correlation, spread
-from mvoc.engine.pixels.layers import Layers
+from mvoc.engine.pixels.layers import Layers, rgb_of, three_channels, with_alpha
 from mvoc.engine.pixels.treatment import treated
 
 _LEAST_SAMPLES = 200
@@ -33,7 +33,7 @@ def blended(rgba: Pixels, plate: Pixels, body: Body, blend: Blend, seed: GrainSe
     """Add wrap and grain. Pass pixels cropped to the body's box."""
     if not blend.wrap and not blend.grain:
         return rgba
-    rgb, alpha = rgba[..., :3], rgba[..., 3:]
+    rgb, alpha = rgb_of(rgba), three_channels(rgba[..., 3])
     if blend.wrap:
         rgb = rgb + blend.wrap * alpha * wrap_of(plate, body, blend.wrap_width)
     if blend.grain:
@@ -41,11 +41,11 @@ def blended(rgba: Pixels, plate: Pixels, body: Body, blend: Blend, seed: GrainSe
         grain = Grain(blend.grain, blend.grain_size, blend.grain_colour).drawn(rgb.shape, seed)
         grain = grain / visibility_of_error(level)
         rgb = np.maximum(rgb + alpha * grain, np.minimum(rgb, 0))
-    return np.dstack([rgb, alpha]).astype(np.float32)
+    return with_alpha(rgb, rgba[..., 3])
 
 
 def wrap_of(plate: Pixels, body: Body, width: float) -> Pixels:
-    return soft(np.maximum(plate, 0) * (1 - body.matte[..., None]), width * body.size)
+    return soft(np.maximum(plate, 0) * three_channels(1 - body.matte), width * body.size)
 
 
 def fit_wrap(miss: Pixels, key: Pixels, plate: Pixels, body: Body, cover: Pixels) -> Blend:

@@ -19,7 +19,7 @@ from mvoc.engine.methods.fit.scene.view import Stance
 from mvoc.engine.pixels.body import Body
 from mvoc.engine.pixels.boxes import Box, PixelPatch, reframed
 from mvoc.engine.pixels.filters import ramp, soft
-from mvoc.engine.pixels.layers import resized
+from mvoc.engine.pixels.layers import resized, rgb_of
 from mvoc.engine.pixels.memo import Memo
 
 # A stroke is the name of a `Floor` field, a patch to add to that field, and the patch's gain.
@@ -62,7 +62,7 @@ class Brush:
         shadow = self._look.shadow
         if not (shadow.on_element and any(shadow.density)):
             return None
-        shade = self._in_shade(shadow)
+        shade = self._memo.get("in shade", (shadow, self._footing), partial(self._in_shade, shadow))
         if shade is None and lamp_gain == 1:
             return None
         # The sun's strength is in units of the sky's, as it was where the look was made.
@@ -103,6 +103,8 @@ class Brush:
         if (cover := self._cover(0, shadow)) is None:
             return None
         body, shaded = self._body, self._shaded(0, shadow)
+        if not shaded.any():
+            return None
         blur = 0.06 * body.size * self._canvas.view[0, 0]
         share = ramp(share_of(shaded, cover.pixels, blur), *priors.IN_SHADE)
         if not share.any():
@@ -143,7 +145,7 @@ class Brush:
         )
         if patch is None:
             return None
-        rgb, alpha = map(np.ascontiguousarray, np.split(patch.pixels, [3], axis=2))
+        rgb, alpha = rgb_of(patch.pixels), patch.pixels[..., 3:].copy()
         return PixelPatch(patch.box, rgb), PixelPatch(patch.box, alpha)
 
     def _reflection(self, rgb: PixelPatch, alpha: PixelPatch) -> Iterator[Stroke]:

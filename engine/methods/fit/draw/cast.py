@@ -164,7 +164,9 @@ class Caster:
 
 
 def _landing_box(cover: Pixels, matrix: Matrix, within: Box) -> Box | None:
-    rows, columns = np.nonzero(cover > _TAIL)
+    is_covered = (cover > _TAIL).view(np.uint8)
+    outlines, _ = cv2.findContours(is_covered, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    columns, rows = np.vstack([np.zeros((0, 1, 2)), *outlines])[:, 0].T
     points = matrix @ np.array([columns + 0.5, rows + 0.5, np.ones(len(rows))])
     seen = points[:, points[2] > _NEAREST]
     if not seen.size:

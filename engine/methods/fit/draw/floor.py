@@ -1,7 +1,6 @@
 """Draws shadows and reflections, and combines them into the `shadow` and `light` passes."""
 
 from collections.abc import Iterable, Iterator
-from copy import deepcopy
 from dataclasses import dataclass
 from functools import reduce
 from itertools import combinations
@@ -51,27 +50,36 @@ class Floor:
 
     @property
     def shadow(self) -> Pixels:
-        clear = np.ones_like(self.sun)
-        for each in (self.sun, self.sky, self.hidden):
-            clear *= (1 - each).clip(0, 1)
+        clear, *others = (_clear(x) for x in (self.sun, self.sky, self.hidden))
+        for each in others:
+            clear *= each
         return clear
 
     def within(self, box: Box) -> "Floor":
-        return Floor(box, *(reframed(getattr(self, part), self.box, box) for part in _CHANNELS))
+        planes = (getattr(self, part) for part in _CHANNELS)
+        if box.within(self.box) == box:
+            return Floor(box, *(each[box.relative_to(self.box).slices] for each in planes))
+        return Floor(box, *(reframed(each, self.box, box) for each in planes))
 
     def under(self, other: "Floor") -> "Floor":
         """Put `other` over this floor. Where sun shadows cross, the darker shadow is kept."""
         box = self.box.joined(other.box)
-        both = self.within(box) if box != self.box else deepcopy(self)
-        sun, sky, hidden, mirror, light = (
-            getattr(both, part)[other.box.relative_to(box).slices] for part in _CHANNELS
+        low, top = self.within(box), other.within(box)
+        behind = 1 - top.mirror
+        through = three_channels(behind)
+        return Floor(
+            box,
+            sun=np.maximum(low.sun, top.sun),
+            sky=low.sky + top.sky - low.sky * top.sky,
+            hidden=top.hidden + low.hidden * through,
+            mirror=top.mirror + low.mirror * behind,
+            light=top.light + low.light * through,
         )
-        np.maximum(sun, other.sun, out=sun)
-        sky[:] = sky + other.sky - sky * other.sky
-        behind = three_channels(1 - other.mirror)
-        hidden[:], light[:] = other.hidden + hidden * behind, other.light + light * behind
-        mirror[:] = other.mirror + mirror * behind[..., :1]
-        return both
+
+
+def _clear(lost: Pixels) -> Pixels:
+    clear = 1 - lost
+    return np.asarray(np.clip(clear, 0, 1, out=clear))
 
 
 def together(floors: list[Floor]) -> Iterator[Floor]:
@@ -97,7 +105,9 @@ def laid_down(drawn: Iterable[Stroke]) -> Floor | None:
     for part, patch, amount in strokes:
         plane = getattr(floor, part)[patch.box.relative_to(floor.box).slices]
         plane += _scaled(patch.pixels, np.broadcast_to(amount, plane.shape[2]))
-    floor.sky[:] *= ramp(floor.sky, *priors.FAINT_SKY)
+    if boxes := [patch.box for part, patch, _ in strokes if part == "sky"]:
+        sky = floor.sky[reduce(Box.joined, boxes).relative_to(floor.box).slices]
+        sky *= ramp(sky, *priors.FAINT_SKY)
     return floor
 
 

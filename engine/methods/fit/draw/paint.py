@@ -94,7 +94,8 @@ def _graded(layers: Layers, name: str, mix: Mix) -> Pixels:
     result = blank(rgba.shape)
     if min(box.size):
         graded = (relit(rgba[box.slices], None, x.grade, Light()) * w for x, w, _ in mix.looks)
-        result[box.slices] = np.dstack([reduce(np.add, graded)[..., :3], rgba[box.slices][..., 3]])
+        result[box.slices] = reduce(np.add, graded)
+        result[box.slices][..., 3] = rgba[box.slices][..., 3]
     return result
 
 
@@ -116,5 +117,6 @@ def _relit(layers: Layers, name: str, body: Body, mix: Mix, gains: list[Pixels |
             * weight
             for (x, weight, _), gain in zip(mix.looks, gains, strict=True)
         )
-        result[body.box.slices][..., :3] = reduce(np.add, lit)[..., :3]
+        result[body.box.slices] = reduce(np.add, lit)
+        result[body.box.slices][..., 3] = own[..., 3]
     return result

@@ -8,7 +8,7 @@ from mvoc.bridge.shot.look import Grade, Light
 from mvoc.engine.methods.fit import priors
 from mvoc.engine.pixels.body import Body
 from mvoc.engine.pixels.filters import soft, visibility_of_error
-from mvoc.engine.pixels.layers import Matrix, resized
+from mvoc.engine.pixels.layers import Matrix, resized, rgb_of, with_alpha
 
 _MOST_SAMPLES = 20_000
 _ROUNDS = 6
@@ -22,16 +22,16 @@ def relit(rgba: Pixels, shapes: Pixels | None, grade: Grade, light: Light) -> Pi
     if grade == Grade() and light == Light():
         return rgba
     # Clamp the grade's result at 0, except where the input was negative already.
-    floor = np.where(rgba[..., :3] < 0, np.float32(-np.inf), np.float32(0))
+    floor = np.where(rgb_of(rgba) < 0, np.float32(-np.inf), np.float32(0)) if rgba.min() < 0 else 0
     rgb = np.maximum(cv2.transform(rgba, _matrix(grade)), floor)
     if shapes is not None and light != Light():
         stops = (np.array([value for _, value in light])[:, None] * _TINTS).astype(np.float32)
         rgb *= np.exp2((shapes @ stops).clip(-priors.MOST_LIGHT, priors.MOST_LIGHT))
-    return np.dstack([rgb, rgba[..., 3]])
+    return with_alpha(rgb, rgba[..., 3])
 
 
 def with_gain(rgba: Pixels, gain: Pixels | None) -> Pixels:
-    return rgba if gain is None else np.dstack([rgba[..., :3] * gain, rgba[..., 3]])
+    return rgba if gain is None else with_alpha(rgb_of(rgba) * gain, rgba[..., 3])
 
 
 def light_shapes(rgba: Pixels, body: Body) -> Pixels:

@@ -27,9 +27,14 @@ _TINT_STIFFNESS = dict.fromkeys(["sun", SECOND], priors.SUN_GREYNESS) | dict.fro
 _LONGEST_MOVE = 8
 
 
+def _gram(rows: np.ndarray) -> Matrix:
+    # For a few long rows, this is several times faster than one product of matrices.
+    return np.array([rows @ each for each in rows], np.float64)
+
+
 def _amounts(columns: np.ndarray, wanted: np.ndarray) -> Matrix:
     """Return the densities that bring the columns' sum closest to `wanted`."""
-    gram = (columns @ columns.T).astype(np.float64)
+    gram = _gram(columns)
     root = np.linalg.cholesky(gram + np.eye(len(gram)) * (1e-4 * gram.max() + 1e-12)).T
     target = np.linalg.solve(root.T, columns @ wanted)
     amounts = nnls(root, target)[0]
@@ -110,7 +115,7 @@ def _descended(
             # The steps are wide, so measure to each side in turn, or the result would lean one way.
             side = -1 if done % 2 else 1
             slopes = np.array([residuals(vector + side * x) - here for x in np.diag(step)]) * side
-        gram, pull, before = (slopes @ slopes.T).astype(np.float64), slopes @ here, energy(here)
+        gram, pull, before = _gram(slopes), slopes @ here, energy(here)
         for _ in range(4):
             move = -np.linalg.solve(gram + np.eye(len(gram)) * (damping * before + 1e-12), pull)
             move *= min(_LONGEST_MOVE / (np.linalg.norm(move) + 1e-9), 1)

@@ -35,8 +35,8 @@ class Beam(NamedTuple):
     @property
     def projection(self) -> Matrix:
         """Return the map from (x, y, z, 1) to the homogeneous picture that the light sees."""
-        across = np.array([-self.heading[1], 0, self.heading[0]])
-        along = np.cross(self.axis, across)
+        (cos, sin), (x, y, z) = self.heading, self.axis.tolist()
+        across, along = (-sin, 0, cos), (y * cos, -z * sin - x * cos, y * sin)
         return np.column_stack([[across, along, -self.nearness * self.axis], [0, 0, 1]])
 
     def strength(self, points: np.ndarray, normals: np.ndarray) -> np.ndarray:

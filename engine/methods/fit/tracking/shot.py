@@ -1,147 +1,135 @@
-"""Tracks the camera and each element through the shot, and reads that track back."""
+"""The tasks that track a shot outwards from its keys, and the track that they give.
 
-from functools import partial
+Frames are measured in blocks, and solved in stretches. So a frame near a key waits only for its
+own part of a long shot.
+"""
+
+from collections.abc import Iterable
+from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
-from mvoc.bridge.base.frames import FrameRange, frame_runs
 from mvoc.bridge.protocol.progress import OnProgress
-from mvoc.engine.methods.fit import priors
 from mvoc.engine.methods.fit.scene.view import CameraMove, Stance
-from mvoc.engine.methods.fit.tracking.calibration import (
-    Calibration,
-    from_motion,
-    slides,
-    with_growth,
+from mvoc.engine.methods.fit.tracking.calibration import Calibration
+from mvoc.engine.methods.fit.tracking.measure import Measurements, measure
+from mvoc.engine.methods.fit.tracking.solve import (
+    AIRBORNE,
+    SIZE,
+    SLIDES,
+    TO_ORIGIN,
+    solve_first,
+    solve_next,
 )
-from mvoc.engine.methods.fit.tracking.walk import Outlines, stances
-from mvoc.engine.methods.method import Analysis
-from mvoc.engine.pixels.body import body_of
-from mvoc.engine.pixels.boxes import Size
-from mvoc.engine.pixels.camera import Glimpse, GroundTracker
-from mvoc.engine.pixels.geometry import stretch
+from mvoc.engine.methods.method import Analysis, AnalysisTask, CacheRule, Results
 from mvoc.engine.pixels.layers import LayerSource, Matrix
-from mvoc.engine.pixels.threads import map_ahead
 
-# An element's name cannot start with a dot, so these arrays have names of their own.
-_SLIDES, _TO_FIRST = ".camera", ".ground"
-# An element's array has the values of a `Stance` in each row, and then these two columns.
-_AIRBORNE, _SIZE = -2, -1
+# This task solves the stretch around the keys.
+TRACK = "track"
+_BLOCK_FRAMES = 32
+# A stretch is solved from its own blocks and this many on each side, which hold a whole jump.
+_CONTEXT_BLOCKS = 2
+
+
+class _Stretch(NamedTuple):
+    name: str
+    frames: range
+    # These are the numbers of the blocks that it is solved from.
+    blocks: range
+    # This names the stretch that it continues.
+    inner: str | None = None
+
+
+class TrackPlan:
+    def __init__(self, footage: LayerSource, frames: range, keys: Iterable[int]) -> None:
+        self._footage, self.frames = footage, frames
+        self._count = count = -(-len(frames) // _BLOCK_FRAMES)
+        keyed = [self._block_of(frame) for frame in keys] or [0]
+        low = min(keyed) if min(keyed) > _CONTEXT_BLOCKS else 0
+        high = max(keyed) if max(keyed) < count - 1 - _CONTEXT_BLOCKS else count - 1
+        self.first = self._stretch(low, high)._replace(name=TRACK)
+        self._stretches = dict.fromkeys(range(low, high + 1), self.first)
+        for block in (*range(high + 1, count), *range(low - 1, -1, -1)):
+            inner = self._stretches[block - 1 if block > high else block + 1]
+            self._stretches[block] = self._stretch(block, block)._replace(inner=inner.name)
+
+    def tasks(self) -> list[AnalysisTask]:
+        tasks = [
+            AnalysisTask(
+                _measuring(x), partial(self._measure, x), [], len(x) / 24, cached=CacheRule()
+            )
+            for x in map(self._measured_frames, range(self._count))
+        ]
+        for each in dict.fromkeys(self._stretches.values()):
+            needs = [_measuring(self._measured_frames(block)) for block in each.blocks]
+            needs += [TRACK, each.inner] if each.inner else []
+            tasks.append(AnalysisTask(each.name, partial(self._solve, each), needs, 0.01))
+        return tasks
+
+    def needs(self, frames: Iterable[int]) -> list[str]:
+        return list(dict.fromkeys([TRACK, *(self.row_of(frame)[0] for frame in frames)]))
+
+    def row_of(self, frame: int) -> tuple[str, int]:
+        """Return the task and the row that hold a frame, or the shot's nearest frame."""
+        own = self._stretches[self._block_of(frame)]
+        return own.name, min(max(frame - own.frames.start, 0), len(own.frames) - 1)
+
+    def _block_of(self, frame: int) -> int:
+        return min(max((frame - self.frames.start) // _BLOCK_FRAMES, 0), self._count - 1)
+
+    def _stretch(self, low: int, high: int) -> _Stretch:
+        frames = self.frames[low * _BLOCK_FRAMES : (high + 1) * _BLOCK_FRAMES]
+        blocks = range(self._count)[max(low - _CONTEXT_BLOCKS, 0) : high + 1 + _CONTEXT_BLOCKS]
+        return _Stretch(f"{TRACK}_{frames[0]}_to_{frames[-1]}", frames, blocks)
+
+    def _measured_frames(self, block: int) -> range:
+        """Return a block's frames, and the one before them, which joins it to the last block."""
+        return self.frames[max(block * _BLOCK_FRAMES - 1, 0) : (block + 1) * _BLOCK_FRAMES]
+
+    def _measure(self, frames: range, _: Results, on_progress: OnProgress) -> Analysis:
+        return measure(self._footage, frames, on_progress)
+
+    def _solve(self, own: _Stretch, results: Results, _: OnProgress) -> Analysis:
+        blocks = map(self._measured_frames, own.blocks)
+        seen = Measurements.joined([(x, results(_measuring(x))) for x in blocks])
+        if own.inner is None:
+            return solve_first(seen, own.frames, self._footage.size)
+        outwards = own.frames[:: 1 if own.frames.start > self.first.frames.start else -1]
+        return solve_next(seen, outwards, self._footage.size, results(own.inner), results(TRACK))
+
+
+def _measuring(frames: range) -> str:
+    return f"measure_{frames[0]}_to_{frames[-1]}"
 
 
 class ShotTrack:
-    """The stored result of `track_shot`."""
+    """Reads the results of a plan's tasks."""
 
-    def __init__(self, analysis: Analysis, frames: FrameRange) -> None:
-        self._arrays, self._frames = analysis.arrays, frames
-        self.calibration = Calibration(**analysis.facts["camera"])
+    def __init__(self, plan: TrackPlan, results: Results) -> None:
+        self._plan, self._results = plan, results
+        self._array = cache(lambda task, name: results(task).arrays[name])
 
     def stance(self, element: str, frame: int) -> Stance:
-        return Stance(*self._arrays[element][self._index(frame), :_AIRBORNE].tolist())
+        return Stance(*self._row(element, frame)[:AIRBORNE].tolist())
 
     def jump(self, element: str, frame: int) -> float:
         """Return an element's lift if it is in the air on a frame, and otherwise 0."""
-        is_airborne = bool(self._arrays[element][self._index(frame), _AIRBORNE])
-        return self.stance(element, frame).lift * is_airborne
+        return self.stance(element, frame).lift * bool(self._row(element, frame)[AIRBORNE])
 
     def move(self, start: int, end: int) -> CameraMove:
-        indices = [self._index(start), self._index(end)]
-        (before, after), (one, other) = (self._arrays[x][indices] for x in (_SLIDES, _TO_FIRST))
-        pan, tilt = (after - before).tolist()
-        return CameraMove(pan, tilt, np.linalg.solve(other, one))
+        pan, tilt = (self._row(SLIDES, end) - self._row(SLIDES, start)).tolist()
+        ground = np.linalg.solve(self._row(TO_ORIGIN, end), self._row(TO_ORIGIN, start))
+        return CameraMove(pan, tilt, np.asarray(ground, np.float64))
 
     def camera(self, frame: int) -> Calibration:
-        slide = self.move(self._frames.first, frame).tilt
-        return self.calibration._replace(foot=self.calibration.foot + slide)
+        camera = Calibration(**self._results(TRACK).facts["camera"])
+        return camera._replace(foot=camera.foot + float(self._row(SLIDES, frame)[1]))
 
     def clearest_frame(self, element: str) -> int:
         """Return the frame on which the element is largest."""
-        return self._frames.first + int(np.argmax(self._arrays[element][:, _SIZE]))
+        return max(self._plan.frames, key=lambda frame: self._row(element, frame)[SIZE])
 
-    def _index(self, frame: int) -> int:
-        """Return a frame's row. A look from another shot may have keys outside this one."""
-        return min(max(frame - self._frames.first, 0), self._frames.count - 1)
-
-
-def track_shot(footage: LayerSource, frames: FrameRange, on_progress: OnProgress) -> Analysis:
-    to_first, seen = _followed(footage, frames, on_progress)
-    steady = {name: _as_on_first(each, to_first) for name, each in seen.items()}
-    arrays, airborne = {}, {}
-    for name, each in steady.items():
-        stood, airborne[name] = stances(each)
-        arrays[name] = np.column_stack([stood, airborne[name], np.nan_to_num(each.size)])
-    in_widths = stretch(*[1 / footage.size[0]] * 2)
-    to_first = in_widths @ to_first @ np.linalg.inv(in_widths)
-    camera = _calibrated(steady, airborne, to_first, footage.size)
-    jumps = {
-        name: [*map(str, frame_runs((frames.first + np.flatnonzero(each)).tolist()))]
-        for name, each in airborne.items()
-    }
-    moves = {_SLIDES: slides(to_first, camera.horizon), _TO_FIRST: to_first}
-    return Analysis({"jumps": jumps, "camera": camera._asdict()}, arrays | moves)
-
-
-def _followed(
-    footage: LayerSource, frames: FrameRange, on_progress: OnProgress
-) -> tuple[Matrix, dict[str, Outlines]]:
-    """Return each frame's homography of the ground to the first frame, and the outlines."""
-    tracker, to_first = None, np.tile(np.eye(3), (frames.count, 1, 1))
-    seen: dict[str, Matrix] = {}
-    measured = map_ahead(partial(_measure, footage), frames.numbers, footage.size)
-    for index, (glimpse, outlines) in enumerate(measured):
-        tracker = tracker or GroundTracker(glimpse)
-        to_first[index] = tracker.follow(glimpse)
-        for name, values in outlines.items():
-            if name not in seen:
-                seen[name] = np.full((len(Outlines._fields), frames.count), np.nan)
-            seen[name][:, index] = values or np.nan
-        on_progress((index + 1) / frames.count)
-    return to_first, {name: Outlines(*each) for name, each in seen.items()}
-
-
-def _measure(footage: LayerSource, frame: int) -> tuple[Glimpse, dict[str, list[float]]]:
-    layers, height = footage.layers(frame), footage.size[1]
-    bodies = {name: body_of(layers, name) for name in layers.elements}
-    outlines = {name: Outlines.measured(body) if body else [] for name, body in bodies.items()}
-    top = _ground_top([body.foot[1] for body in bodies.values() if body], height)
-    return Glimpse.of(layers.plate, layers.ground(), top), outlines
-
-
-def _ground_top(feet: list[float], height: float) -> float:
-    lowest = priors.LOWEST_GROUND_TOP * height
-    return min([lowest, *(row - priors.ABOVE_FEET * height for row in feet)])
-
-
-def _as_on_first(seen: Outlines, to_first: Matrix) -> Outlines:
-    """Remove the camera's shake and zoom from an element's outlines."""
-    feet = np.column_stack([seen.column, seen.row])
-    # Follow the ground under the foot from frame to frame. That stays valid once the first frame's
-    # ground has left the picture.
-    steps = np.linalg.inv(to_first[:-1]) @ to_first[1:]
-    known = np.flatnonzero(~np.isnan(seen.row))
-    if not len(known):
-        return seen
-    here = np.column_stack([np.interp(range(1, len(feet)), known, x[known]) for x in feet.T])
-
-    def back(points: Matrix) -> Matrix:
-        moved = (steps @ np.column_stack([points, np.ones(len(points))])[..., None])[..., 0]
-        return np.asarray(moved[:, :2] / moved[:, 2:])
-
-    zoom = np.cumprod([1, *np.linalg.norm(back(np.add(here, (1, 0))) - back(here), axis=1)])
-    shifts = back(here) * zoom[:-1, None] - here * zoom[1:, None]
-    column, row = (feet * zoom[:, None] + np.cumsum([(0, 0), *shifts], axis=0)).T
-    return seen._replace(column=column, row=row, size=seen.size * zoom, height=seen.height * zoom)
-
-
-def _calibrated(
-    steady: dict[str, Outlines], airborne: dict[str, Matrix], to_first: Matrix, size: Size
-) -> Calibration:
-    width, aspect = size[0], size[1] / size[0]
-    firsts = [each.row[~np.isnan(each.row)][:1] / width for each in steady.values()]
-    feet = np.concatenate([[], *firsts]).tolist() or [0.75 * aspect]
-    camera = Calibration.usual(float(np.mean(feet)))
-    camera = from_motion(camera, to_first, _ground_top(feet, aspect), aspect)
-    for name, each in steady.items():
-        stands = each.is_whole & (airborne[name] == 0)
-        camera = with_growth(camera, each.row[stands] / width, each.height[stands] / width)
-    return camera
+    def _row(self, name: str, frame: int) -> Matrix:
+        task, row = self._plan.row_of(frame)
+        return np.asarray(self._array(task, name)[row])

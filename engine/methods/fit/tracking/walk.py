@@ -53,18 +53,24 @@ class Outlines(NamedTuple):
         return np.asarray(self.is_cut_above + self.is_cut_below == 0)
 
 
-def stances(seen: Outlines) -> tuple[Matrix, np.ndarray]:
-    """Return a row of `Stance` values for each frame, and whether the element is in the air."""
+def usual_bulk(seen: Outlines) -> float:
+    return float(np.median(seen.bulk[seen.is_whole])) if seen.is_whole.any() else 1
+
+
+def stances(seen: Outlines, bulk: float) -> tuple[Matrix, np.ndarray]:
+    """Return a row of `Stance` values for each frame, and whether the element is in the air.
+
+    `bulk` is the element's usual bulk.
+    """
     bridged = _bridged(np.array(seen))
     found, jumps = np.tile(Stance(), (len(seen.row), 1)).astype(float), np.zeros(len(seen.row))
-    usual_bulk = np.median(seen.bulk[seen.is_whole]) if seen.is_whole.any() else 1
     for run in frame_runs(np.flatnonzero(~np.isnan(bridged[0])).tolist()):
         part = slice(run.first, run.last + 1)
         own = Outlines(*bridged[:, part])
         jumps[part] = heights_above_ground(own.row, own.size, own.height)
         # Held frames count as one, or smoothing over time would move the shadow through them.
         is_new = np.append(True, abs(np.diff(own)).max(axis=0) > 1e-4)
-        distinct = Outlines(*np.array(own._replace(bulk=own.bulk / usual_bulk))[:, is_new])
+        distinct = Outlines(*np.array(own._replace(bulk=own.bulk / bulk))[:, is_new])
         found[part] = _stances(distinct, jumps[part][is_new])[np.cumsum(is_new) - 1]
     return found, jumps > 0
 

@@ -192,7 +192,7 @@ def test_resumed_chunked_and_whole_renders_are_identical(tmp_path, render):
     out = render(tmp_path / "shot.otio", frames=FrameRange(first=1030, last=1040))
     # An interrupted render has only the first of its tracked runs.
     (out / ".mvoc/tasks/carry_1004_track_1037_to_1040.safetensors").unlink()
-    (out / ".mvoc/tasks/carry_1004_path.safetensors").unlink()
+    (out / ".mvoc/tasks/carry_1004_path_1037.safetensors").unlink()
     (out / "comp/comp.1039.exr").unlink()
     render(tmp_path / "shot.otio", frames=FrameRange(first=1001, last=1010))
     assert results(render(tmp_path / "shot.otio")) == whole

@@ -13,7 +13,8 @@ from mvoc.ui.panel.model.versions import Version
 # RESULT is the live preview of the comp.
 RESULT, PASTE, KEY, PLATE = "result", "paste", "key", "plate"
 COMP = "comp"
-PROXY_SIDE = 960
+# Pictures have the first size just after an edit, and the second while a drag outruns them.
+PROXY_SIDE, DRAG_SIDE = 960, 480
 
 
 class ViewerSource(NamedTuple):
@@ -52,10 +53,10 @@ class ViewerContent:
         return {PLATE: plate, PASTE: paste, KEY: key, RESULT: result}
 
     @cached_property
-    def proxy(self) -> "ViewerContent | None":
-        """Return a copy with smaller pictures, for use in a drag, or None if they are small now."""
-        is_larger = min(self.side, max(self.job.plate_header.size)) > PROXY_SIDE
-        return replace(self, side=PROXY_SIDE) if is_larger else None
+    def proxies(self) -> dict[int, "ViewerContent"]:
+        """Return copies with smaller pictures, by their sides, for use while the artist edits."""
+        own = min(self.side, max(self.job.plate_header.size))
+        return {side: replace(self, side=side) for side in (PROXY_SIDE, DRAG_SIDE) if side < own}
 
     def picture_id(self, source: ViewerSource, frame: int) -> PictureId | None:
         """Return the ID of a source's picture, or None if the source has no picture on `frame`."""

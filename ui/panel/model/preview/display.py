@@ -1,5 +1,6 @@
 """Converts linear pixels to the 8-bit codes that the viewer draws."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -26,8 +27,15 @@ class Display(NamedTuple):
             alpha = linear[..., 3:] if linear.shape[2] == 4 else np.ones_like(linear[..., :1])
             return _rounded(np.repeat(alpha.astype(np.float32), 3, axis=2))
         encode = job.quick_display(self.view)
-        shown = encode(linear[..., :3].astype(np.float32) * np.float32(2**self.exposure))
+        shown = encode(_exposed(self.exposure).take(linear[..., :3].view(np.uint16)))
         return _rounded(shown[..., [CHANNELS.index(self.channel)] * 3] if self.channel else shown)
+
+
+@lru_cache(1)
+def _exposed(stops: float) -> NDArray[np.float32]:
+    """Return every half float at an exposure, by its bits. numpy is slower to convert them."""
+    halves = np.arange(2**16, dtype=np.uint16).view(np.float16)
+    return np.nan_to_num(halves).astype(np.float32) * np.float32(2**stops)
 
 
 def _rounded(shown: np.ndarray) -> Codes:

@@ -13,7 +13,14 @@ from mvoc.bridge.base.cores import Post
 from mvoc.bridge.base.errors import InputError, MvocError
 from mvoc.bridge.shot.look import Look
 from mvoc.bridge.work.preview import ElementGuide, HalfPixels, Preview, ShowFrame
-from mvoc.ui.panel.model.preview.content import PLATE, PictureId, ViewerContent, ViewerSource
+from mvoc.ui.panel.model.preview.content import (
+    DRAG_SIDE,
+    PLATE,
+    PROXY_SIDE,
+    PictureId,
+    ViewerContent,
+    ViewerSource,
+)
 from mvoc.ui.panel.model.preview.display import Codes, Display
 from mvoc.ui.panel.model.runner import Callback, PrivateEngine
 
@@ -21,6 +28,8 @@ CACHE_BYTES = 2 * 2**30
 # For this long after an edit, fetch only the current frame, and at proxy size. That keeps the
 # engine free to show the next edit quickly.
 _EDIT_PAUSE_S = 0.5
+# An edit that comes before the last one's picture is part of a drag, which ends after this pause.
+_DRAG_PAUSE_S = 0.15
 # A cached pixel is four half floats and three 8-bit codes.
 _PIXEL_BYTES = 4 * 2 + 3
 
@@ -62,7 +71,8 @@ class PreviewLoader:
         self._errors: dict[PictureId, MvocError] = {}
         self._condition, self._is_closed = threading.Condition(), False
         self._request: ViewRequest | None = None
-        self._edited_at = 0.0
+        self._edited_at = self._dragged_at = 0.0
+        self._is_fetching_edit = False
         # `shown` has the picture to draw for each source. It may be stale until a new one arrives.
         self.shown: dict[ViewerSource, Picture] = {}
         threading.Thread(target=self._fetch_loop).start()
@@ -102,10 +112,12 @@ class PreviewLoader:
         return self._request.ids(self._request.frame) if self._request else {}
 
     def _forget_stale(self, request: ViewRequest | None) -> None:
-        contents = filter(None, (request.content, request.content.proxy) if request else ())
+        contents = (request.content, *request.content.proxies.values()) if request else ()
         valid = {each for content in contents for each in content.hashes.values()}
         self._cache = OrderedDict(x for x in self._cache.items() if x[0].input_hash in valid)
         self._errors, self._edited_at = {}, time.monotonic()
+        if self._is_fetching_edit or self._edited_at < self._dragged_at + _DRAG_PAUSE_S:
+            self._dragged_at = self._edited_at
 
     def _update_shown(self, arrived: dict[ViewerSource, Picture]) -> None:
         # Show a picture even if a later edit has made it stale. During a drag every picture is
@@ -124,6 +136,7 @@ class PreviewLoader:
                 arrived = {source: picture} if is_current else {}
             except Exception as error:
                 self._errors[picture_id], arrived = self._engine.handle_error(error), {}
+            self._is_fetching_edit = False
             self._post(partial(self._update_shown, arrived))
         self._engine.close()
 
@@ -131,15 +144,20 @@ class PreviewLoader:
         """Wait until a picture is needed, and say which. Return None once the loader is closed."""
         with self._condition:
             while not self._is_closed:
-                delay = self._edited_at + _EDIT_PAUSE_S - time.monotonic()
-                is_editing = delay > 0
+                now = time.monotonic()
+                pauses = {
+                    DRAG_SIDE: self._dragged_at + _DRAG_PAUSE_S - now,
+                    PROXY_SIDE: self._edited_at + _EDIT_PAUSE_S - now,
+                }
+                side = next((side for side, left in pauses.items() if left > 0), None)
                 if request := self._request:
-                    if is_editing and request.content.proxy:
-                        request = request._replace(content=request.content.proxy)
-                    for frame in islice(self._frames(request), 1 if is_editing else None):
+                    content = request.content.proxies.get(side or 0, request.content)
+                    request = request._replace(content=content)
+                    for frame in islice(self._frames(request), 1 if side else None):
                         if source := next(self._missing(request, frame), None):
+                            self._is_fetching_edit = bool(side)
                             return request, source, frame
-                self._condition.wait(delay if is_editing else None)
+                self._condition.wait(pauses[side] if side else None)
         return None
 
     def _frames(self, request: ViewRequest) -> Iterator[int]:
