@@ -48,7 +48,7 @@ def render(engine):
     """Render through a real engine and return the output folder. Updates collect in `.events`.
 
     The cache is emptied after each render, so that two renders cannot match by sharing it. Solved
-    scenes stay, since most tests have the same one. test_scene_cache.py solves one twice.
+    scenes stay, since most tests have the same one. test_task_cache.py solves one twice.
     """
 
     def empty_cache():

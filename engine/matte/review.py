@@ -7,8 +7,8 @@ from mvoc.bridge.colour.spaces import Pixels
 from mvoc.bridge.work.matte import MatteRequest, Prompt
 from mvoc.engine.files.images import to_stored
 from mvoc.engine.files.thumbnails import labelled
-from mvoc.engine.pixels.boxes import PixelPatch
-from mvoc.engine.pixels.layers import over
+from mvoc.engine.pixels.boxes import PixelPatch, reframed
+from mvoc.engine.pixels.layers import frame_of, over, three_channels
 
 _TINT = np.array([0.1, 0.25, 0.7], np.float32)
 _GREY = np.full((1, 1, 3), 0.18, np.float32)
@@ -27,7 +27,8 @@ def review_picture(
         picture = np.full(linear.shape, to_stored(display(_GREY), codes)[0, 0, 0])
         picture[box.slices] = to_stored(display(over({"": rgba}, _GREY)), codes)
     else:
-        shown, veil = display(linear), 0.6 * (1 - rgba[..., 3:])
+        matte = reframed(rgba[..., 3], box, frame_of(linear))
+        shown, veil = display(linear), three_channels(0.6 * (1 - matte))
         picture = to_stored(shown + veil * (_TINT - shown), codes)
     for prompt in request.prompts_on(frame):
         _draw_prompt(picture, prompt)

@@ -5,7 +5,7 @@ import numpy as np
 
 from mvoc.bridge.colour.spaces import Pixels
 from mvoc.engine.pixels.filters import ramp
-from mvoc.engine.pixels.layers import resized, size_of
+from mvoc.engine.pixels.layers import size_of
 
 # These distances from the tracked mask are shares of the picture's longer side. Its outline may be
 # wrong by the first. Hair and blur fade out between the others.
@@ -14,9 +14,9 @@ _OUTLINE_ERROR, _SOFT_REACH = 0.006, (0.05, 0.035)
 _SOLID = 0.9
 
 
-def without_rigs(rgba: Pixels, logits: Pixels) -> Pixels:
+def without_rigs(rgba: Pixels, subject: np.ndarray) -> Pixels:
     side = max(size_of(rgba))
-    from_subject = _distance_to(resized(logits, size_of(rgba)) > 0) / side
+    from_subject = _distance_to(subject) / side
     is_beyond = from_subject > _OUTLINE_ERROR
     from_rig = _distance_to(is_beyond & (rgba[..., 3] > _SOLID)) / side
     is_clear = ramp(from_rig, _OUTLINE_ERROR / 2, _OUTLINE_ERROR)

@@ -22,7 +22,7 @@ from mvoc.engine.matte.keyer import keyed
 from mvoc.engine.matte.review import review_picture
 from mvoc.engine.matte.screen import Screen
 from mvoc.engine.pixels.boxes import Box, PixelPatch, blank, reframed
-from mvoc.engine.pixels.layers import frame_of
+from mvoc.engine.pixels.layers import frame_of, resized
 from mvoc.engine.pixels.threads import disable_ipp, map_ahead, share_cores
 
 
@@ -94,13 +94,17 @@ class _Cutter:
 
         def finish(tracked: TrackedFrame) -> _Written:
             frame, linear, mask = tracked
+            (crop, logits), whole = mask.logits, frame_of(linear)
             if self._screen:
                 box, part = self._keyed(linear)
-                rgba = without_rigs(reframed(part, box, frame_of(linear)), mask.logits)
+                subject = reframed(resized(logits, crop.size) > 0, crop, whole)
+                cut = PixelPatch(whole, without_rigs(reframed(part, box, whole), subject))
             else:
-                rgba = cut_out(linear, soft_matte(linear, mask.logits, self._request.edge))
-            check_prompts(self._request, frame, rgba[..., 3], reporter)
-            written = self._write(frame, linear, PixelPatch(frame_of(rgba), rgba))
+                near = linear[crop.slices]
+                cut = PixelPatch(crop, cut_out(near, soft_matte(near, logits, self._request.edge)))
+            matte = reframed(cut.pixels[..., 3], cut.box, whole)
+            check_prompts(self._request, frame, matte, reporter)
+            written = self._write(frame, linear, cut)
             return written._replace(was_cached=mask.was_cached)
 
         return map(finish, track_object(self._request, self._decoder, reporter))

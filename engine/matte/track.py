@@ -11,8 +11,9 @@ from mvoc.bridge.work.matte import MatteRequest
 from mvoc.engine.devices import choose_hardware
 from mvoc.engine.files.cache import DiskCache
 from mvoc.engine.files.decoder import Decoder
+from mvoc.engine.matte.mask_tracker import MaskTracker, TrackedMask
 from mvoc.engine.matte.points import to_points, unmet_clicks
-from mvoc.engine.matte.sam import MaskTracker, TrackedMask, load_sam
+from mvoc.engine.matte.sam import load_sam
 
 
 class TrackedFrame(NamedTuple):

@@ -19,6 +19,9 @@ _POINTS_FOR_PERSPECTIVE, _SPAN_FOR_PERSPECTIVE = 24, 0.06
 _STILL, _TOLERANCE = 0.05, 0.7
 # The anchor is replaced once less than this share of a frame's points is found on it.
 _LEAST_OVERLAP = 0.5
+# Grain is matched somewhere too, but never this well. Tracking it would make a still camera wander.
+_LEAST_LIKENESS = 0.5
+_PATCH = np.mgrid[-7:8, -7:8].reshape(2, -1).T.astype(np.float32)
 
 
 class Glimpse(NamedTuple):
@@ -119,7 +122,22 @@ def _matches(one: Glimpse, other: np.ndarray, levels: int) -> tuple[np.ndarray, 
     moved, found, _ = cv2.calcOpticalFlowPyrLK(
         one.grey, other, points, points.copy(), maxLevel=levels
     )
-    return points[found[:, 0] > 0], moved[found[:, 0] > 0]
+    is_kept = (found[:, 0] > 0) & (_likeness(one.grey, points, other, moved) > _LEAST_LIKENESS)
+    return points[is_kept], moved[is_kept]
+
+
+def _likeness(
+    one: np.ndarray, points: np.ndarray, other: np.ndarray, moved: np.ndarray
+) -> np.ndarray:
+    """Return the correlation of the patch round each point with the patch round its match."""
+
+    def patches(grey: np.ndarray, centres: np.ndarray) -> np.ndarray:
+        places = centres[:, None] + _PATCH
+        found = cv2.remap(grey, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+        detail = found - found.mean(axis=1, keepdims=True)
+        return np.asarray(detail / (np.linalg.norm(detail, axis=1, keepdims=True) + 1e-6))
+
+    return np.asarray(np.sum(patches(one, points) * patches(other, moved), axis=1))
 
 
 def _fitted(here: np.ndarray, there: np.ndarray, has_perspective: bool) -> Matrix | None:

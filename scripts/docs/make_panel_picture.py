@@ -9,10 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from mvoc.bridge.base.errors import LayerId
-
-# Load the model before Qt, whose import hook fails on pydantic's lazily loaded modules.
-from mvoc.ui.panel.model import session as _session  # noqa: F401
-from scripts.benchmarks.panel_latency import open_window, wait
+from scripts.benchmarks.speed.panel import open_window, wait
 
 
 def main(demo: Path, images: Path) -> None:

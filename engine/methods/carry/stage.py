@@ -74,7 +74,11 @@ class Carried(Method):
         return self._method.look(results)
 
     def carry_report(self, results: Results, is_done: Callable[[str], bool]) -> CarryReport | None:
-        spans = {key: span for key, span in self._spans.items() if is_done(span.path_task(key))}
+        spans = {
+            key: span
+            for key, span in self._spans.items()
+            if is_done(span.parts_task) and is_done(span.path_task(key))
+        }
         return carry_report(spans, self._keys, results, is_done) if spans else None
 
     def _frame(self, layers: Layers, results: Results) -> CarriedFrame:

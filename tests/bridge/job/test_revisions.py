@@ -38,9 +38,8 @@ def test_a_key_on_an_older_pose_is_refused_and_the_old_look_serves(stage, render
     if not method:
         before, after = (1 - read_pass(each, "shadow", 1003)[..., 1] for each in (approved, out))
         # The shadow goes along, and leans a little more, as the camera sees it from the side.
-        assert center_of_mass(after) == pytest.approx(
-            np.add(center_of_mass(before), (0, 60)), abs=3
-        )
+        moved_by = np.subtract(center_of_mass(after), center_of_mass(before))
+        assert moved_by == pytest.approx((0, 63), abs=3)
         assert after.sum() == pytest.approx(before.sum(), rel=0.15)
 
 

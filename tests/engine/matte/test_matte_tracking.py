@@ -1,9 +1,11 @@
 """`mvoc matte` with the real SAM 2.1, on the demo's rendered robot and ball."""
 
 import gc
+from collections import defaultdict
 from pathlib import Path
 from types import SimpleNamespace
 
+import cv2
 import numpy as np
 import OpenImageIO as oiio
 import torch
@@ -13,7 +15,8 @@ from transformers import Sam2VideoConfig
 import mvoc.ui
 from mvoc.bridge.media.lineup.align import line_up
 from mvoc.bridge.media.lineup.specs import ElementSpec, FootageSpec, ShotSpec
-from mvoc.engine.matte.sam import MaskTracker, Sam
+from mvoc.engine.matte.mask_tracker import MaskTracker
+from mvoc.engine.matte.sam import Sam
 
 TERRACE = Path(mvoc.ui.__file__).parent / "demo_footage" / "terrace"
 # The poses are far enough apart that a matte which did not move would miss the object.
@@ -73,8 +76,9 @@ def test_it_tracks_both_ways_and_a_correction_redoes_only_its_own_frames(tmp_pat
 def test_a_track_holds_no_more_after_many_frames_than_after_a_few():
     """Every frame comes from the cache, which feeds the model's memory just as tracking does."""
     network = SimpleNamespace(device="cpu", config=Sam2VideoConfig())
-    cache = SimpleNamespace(get=lambda _: {"pred_masks": np.ones((1, 1, 4, 4), np.float32)})
-    track = MaskTracker(Sam(network, "identity"), cache)
+    state = defaultdict(lambda: np.ones((1, 1, 4, 4), np.float32), box=np.array([0, 0, 4, 4]))
+    cache = SimpleNamespace(get=lambda _: state)
+    track = MaskTracker(Sam(network, network, "identity"), cache)
 
     def tensors_after(frames):
         for _ in range(frames):
@@ -83,3 +87,14 @@ def test_a_track_holds_no_more_after_many_frames_than_after_a_few():
         return sum(type(each) is torch.Tensor for each in gc.get_objects())
 
     assert tensors_after(0) < tensors_after(20) == tensors_after(200)
+
+
+def test_the_crop_follows_an_object_that_leaps_and_grows_from_one_click(tmp_path):
+    fetch_sam()
+    plate, discs = read(TERRACE / "plate.exr"), np.zeros((3, 540, 960, 4), np.float32)
+    for index, (x, radius) in enumerate([(200, 30), (260, 40), (700, 40)]):
+        cv2.circle(discs[index], (x, 300), radius, (0.9, 0.02, 0.6, 1), -1)
+        write(tmp_path / f"clip/clip.{index + 1}.exr", over(discs[index], plate))
+    cli("matte", tmp_path / "clip", "-o", tmp_path / "disc", "--click", "200,240")
+    found = [read(path)[..., 0] for path in sorted((tmp_path / "disc/matte").iterdir())]
+    assert min(map(overlap, found, discs[..., 3])) > 0.9

@@ -1,5 +1,6 @@
 """Tests the panel's model, without widgets."""
 
+import itertools
 import queue
 import subprocess
 import sys
@@ -376,3 +377,18 @@ def test_the_preview_shows_the_carry_and_the_panel_reports_it(open_desk, tmp_pat
     session.edit("Carry", lambda shot: shot.replace(settings={"carry": 0}))
     assert sign() == pytest.approx([0.35, 0.4, 0.3], abs=0.02)
     assert session.preview.fit.carry is None
+
+
+def test_a_drag_that_outruns_the_viewer_gets_small_pictures_and_ends_sharp(open_desk, tmp_path):
+    desk = open_desk(Stage(tmp_path, frames=1, size=(640, 360)).shot("--auto-key", keys={}))
+    session, widths, densities = desk.session, set(), itertools.cycle(np.linspace(0.1, 0.9, 99))
+    desk.until(lambda: session.look and session.is_idle)
+
+    def drag():
+        session.dial({"box0": {"shadow.density": float(next(densities))}}, "drag")
+        widths.add(session.viewer.pictures[0].codes.shape[1])
+        return 480 in widths
+
+    desk.until(drag)
+    desk.settle()
+    assert session.viewer.pictures[0].codes.shape[1] == 640

@@ -47,7 +47,7 @@ def solve_next(
     seam = {name: each[-1 if frames.step > 0 else 0] for name, each in inner.arrays.items()}
     moves = _in_widths(seen.to_first[rows], size)
     to_origin = seam[TO_ORIGIN] @ np.linalg.inv(moves[0]) @ moves
-    horizon = first.facts["camera"]["horizon"] + seam[SLIDES][1]
+    horizon = Calibration(**first.facts["camera"]).horizon + seam[SLIDES][1]
     arrays = {
         SLIDES: seam[SLIDES] + slides(moves, horizon),
         TO_ORIGIN: to_origin / np.cbrt(np.linalg.det(to_origin))[:, None, None],
@@ -68,7 +68,7 @@ def _continued(rows: Matrix, seam: Matrix, seen: Outlines) -> Matrix:
 
 def _stance_rows(seen: Measurements, bulks: dict[str, float]) -> dict[str, Matrix]:
     def rows(name: str, own: Outlines) -> Matrix:
-        found = stances(_as_on_first(own, seen.to_first), bulks.get(name) or usual_bulk(own))
+        found = stances(_as_on_first(own, seen.to_first), bulks.get(name))
         return np.column_stack([*found, np.nan_to_num(own.size)])
 
     return {name: rows(name, each) for name, each in seen.outlines.items()}

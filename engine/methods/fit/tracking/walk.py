@@ -57,12 +57,12 @@ def usual_bulk(seen: Outlines) -> float:
     return float(np.median(seen.bulk[seen.is_whole])) if seen.is_whole.any() else 1
 
 
-def stances(seen: Outlines, bulk: float) -> tuple[Matrix, np.ndarray]:
+def stances(seen: Outlines, bulk: float | None = None) -> tuple[Matrix, np.ndarray]:
     """Return a row of `Stance` values for each frame, and whether the element is in the air.
 
-    `bulk` is the element's usual bulk.
+    `bulk` is the element's usual bulk, if that is known from other frames.
     """
-    bridged = _bridged(np.array(seen))
+    bridged, bulk = _bridged(np.array(seen)), bulk or usual_bulk(seen)
     found, jumps = np.tile(Stance(), (len(seen.row), 1)).astype(float), np.zeros(len(seen.row))
     for run in frame_runs(np.flatnonzero(~np.isnan(bridged[0])).tolist()):
         part = slice(run.first, run.last + 1)

@@ -8,6 +8,7 @@ from support import seeded
 from mvoc.engine.methods.carry.draw.editor import PassEditor
 from mvoc.engine.methods.carry.parts import Paint, load_parts, packed
 from mvoc.engine.methods.carry.ratios import lit
+from mvoc.engine.methods.carry.span import KeySpan
 from mvoc.engine.methods.carry.track.runs import plan_runs
 from mvoc.engine.pixels.boxes import Box
 from mvoc.engine.pixels.grain import Grain
@@ -28,8 +29,10 @@ def test_runs_reach_every_other_frame_once_and_each_starts_where_the_last_ended(
     runs = list(plan_runs(key, key - back, key + on))
     reached = sorted([key, *(frame for run in runs for frame in run.frames)])
     assert reached == list(range(key - back, key + on + 1))
+    ends, span = {run.name: run.frames[-1] for run in runs}, KeySpan(key, key - back, key + on)
     for run in runs:
-        assert run.frames[0] - run.frames.step == (run.after.frames[-1] if run.after else key)
+        assert run.frames[0] - run.frames.step == ends.get(run.after, key)
+        assert {span.run_on(frame) for frame in run.frames} == {run}
 
 
 @seeded

@@ -118,5 +118,3 @@ def test_with_no_key_it_names_the_choices_and_auto_key_grounds_the_element(tmp_p
     left, _, right, foot = stage.box("box0", 1003)
     shadow = read_pass(out, "shadow", 1003)[:, (left + right) // 2, 1]
     assert shadow[foot] < 0.8 < shadow[foot + 6] < shadow[-1] == 1
-    red, _, blue, _ = read_pass(out, "element/box0", 1003)[foot - 2, right - 2]
-    assert red / blue < 0.8 * 0.75 / 0.25

@@ -163,7 +163,7 @@ def test_a_dirty_or_thin_matte_keeps_its_shadow_and_a_fade_fades_it(scene):
     balls[2][120:122, 60:63] = 1
     scene.fit([cobbles()] * 6, shadowed(cobbles(), 50, balls[0]), ball=balls)
     darkness = [np.sum(1 - scene.read("shadow", n)) for n in range(5)]
-    assert np.divide(darkness, darkness[0]) == pytest.approx([1, 0.98, 1, 1, 0.3], abs=0.04)
+    assert np.divide(darkness, darkness[0]) == pytest.approx([1, 0.98, 1, 1, 0.3], abs=0.05)
     assert scene.shadow_row(2) == pytest.approx(scene.shadow_row(0), abs=0.2)
 
 

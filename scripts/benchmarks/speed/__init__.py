@@ -1,0 +1,1 @@
+"""Measures mvoc's speed and memory beside their targets."""

@@ -1,0 +1,119 @@
+"""Times the panel on a 1080p shot: from a slider to the painted picture, and playback.
+
+Each element has a shadow, contact and a reflection, and every slider moves both elements.
+"""
+
+import os
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import pairwise
+from pathlib import Path
+from statistics import median
+
+# Load the model before Qt, whose import hook fails on pydantic's lazily loaded modules.
+from mvoc.ui.panel.model.editing.sliders import DENSITY, SLIDERS, LookSlider
+
+# isort: split
+from PySide6.QtCore import QEventLoop, QTimer
+from PySide6.QtWidgets import QApplication
+
+from mvoc.ui.panel.widgets.theme import apply_theme
+from mvoc.ui.panel.window import PanelWindow
+from scripts.benchmarks.common import row
+from scripts.benchmarks.speed.footage import HD, PROFILED_SEED, make_footage
+
+RELEASE = "72222bd"
+_MOVES, _FRAMES, _WATCHED_S = 9, 24, 4
+
+
+@contextmanager
+def open_window(config: Path, size: tuple[int, int]) -> Iterator[PanelWindow]:
+    os.environ["MVOC_CONFIG"] = str(config)
+    application = QApplication([])
+    apply_theme(application)
+    window = PanelWindow()
+    window.resize(*size)
+    window.show()
+    try:
+        yield window
+    finally:
+        window.shut()
+
+
+def wait(window: PanelWindow, condition: Callable[[], object]) -> None:
+    """Run the event loop until `condition` holds, checking it often and after each painting."""
+    loop, timer = QEventLoop(), QTimer(interval=50)
+    signals = window.viewer_pane.canvas.painted, timer.timeout
+    connections = [each.connect(lambda: condition() and loop.quit()) for each in signals]
+    timer.start()
+    loop.exec()
+    for each, connection in zip(signals, connections, strict=True):
+        each.disconnect(connection)
+
+
+def latency_ms(window: PanelWindow, slider: LookSlider, step: int) -> float:
+    viewer, painted = window.session.viewer, list[bool]()
+    before, start = viewer.pictures[0], time.perf_counter()
+    connection = window.viewer_pane.canvas.painted.connect(
+        lambda: painted.append(viewer.is_up_to_date and viewer.pictures[0] is not before)
+    )
+    window.look.sliders[slider].track.setValue(step)
+    wait(window, lambda: any(painted))
+    window.viewer_pane.canvas.painted.disconnect(connection)
+    return 1000 * (time.perf_counter() - start)
+
+
+def pictures_a_second(window: PanelWindow) -> float:
+    """Watch the viewer for a while, and count the different pictures that it paints."""
+    viewer, shown, start = window.session.viewer, list[object](), time.perf_counter()
+    painted = window.viewer_pane.canvas.painted
+    connection = painted.connect(lambda: shown.append(viewer.pictures[0]))
+    wait(window, lambda: time.perf_counter() > start + _WATCHED_S)
+    painted.disconnect(connection)
+    return sum(a is not b for a, b in pairwise(shown)) / (time.perf_counter() - start)
+
+
+def while_dragging(window: PanelWindow) -> float:
+    track, hand = window.look.sliders[DENSITY].track, QTimer(interval=16)
+    hand.timeout.connect(lambda: track.setValue((track.value() + 3) % 900))
+    hand.start()
+    rate = pictures_a_second(window)
+    hand.stop()
+    return rate
+
+
+def released_latency_ms(folder: Path) -> float:
+    """Run the first release's own benchmark, which has the same shot and the same moves."""
+    root, source, site = Path(__file__).parents[3], folder / "source", folder / "site"
+    subprocess.run(["git", "clone", "-q", "--no-checkout", root, source], check=True)
+    subprocess.run(["git", "-C", source, "checkout", "-q", RELEASE], check=True)
+    install = "-m", "pip", "install", "-qq", "--no-deps", "--no-build-isolation", "--target", site
+    subprocess.run([sys.executable, *install, source], check=True)
+    command, env = (
+        [sys.executable, source / "scripts/benchmark_panel.py"],
+        {"PYTHONPATH": str(site)},
+    )
+    said = subprocess.check_output(command, env=os.environ | env, text=True)
+    return float(re.findall(r"changes: (\d+) ms", said)[0])
+
+
+def measure(folder: Path) -> None:
+    before = released_latency_ms(folder)
+    make_footage(folder, HD, _FRAMES, PROFILED_SEED)
+    with open_window(folder, (1600, 950)) as window:
+        session, viewer = window.session, window.session.viewer
+        session.drop([folder / name for name in ("plate", "a", "b", "key.exr")])
+        wait(window, lambda: session.look and session.is_idle)
+        session.select(None)
+        for slider in SLIDERS:
+            latency_ms(window, slider, 333)
+        now = median(latency_ms(window, x, 250 + 20 * n) for x in SLIDERS for n in range(_MOVES))
+        row("Slider to picture", f"{now / before:.2f} of {RELEASE}'s {before:.0f} ms", "0.33")
+        row("Dragging a slider", f"{while_dragging(window):.0f} pictures a second", "none")
+        wait(window, lambda: len(viewer.loader.cached_frames()) == _FRAMES)
+        viewer.play(1)
+        row("Playing a cached range", f"{pictures_a_second(window):.1f} fps", "the shot's 24 fps")
