@@ -39,8 +39,7 @@ def learn_floors(
     groups = [sightings[start : start + most] for start in range(0, len(sightings), most)]
     floors: dict[int, dict[str, Look]] = {key.frame: {} for key in keys}
     for group in groups:
-        solved = solve_scene(group, track.move)
-        done = list(map(finished, group, solved))
+        solved, done = _solved(group, track)
         lit = next((look.shadow for look in done if any(look.shadow.density)), None)
         for each, scene, look in zip(group, solved, done, strict=True):
             if lit and look.shadow == NO_SUN and each.view.hides_shadow(scene):
@@ -50,6 +49,19 @@ def learn_floors(
             key = by_frame[each.frame]
             floors[key.frame][each.name] = _with_merge(look, key.figures[each.name], key.evidence)
     return floors
+
+
+def _solved(group: list[Sighting], track: ShotTrack) -> tuple[list[Look], list[Look]]:
+    """Return the sightings' looks in one scene, and those looks finished."""
+    solved = solve_scene(group, track.move)
+    done = list(map(finished, group, solved))
+    has_sun = any(any(look.shadow.density) for look in done)
+    if has_sun or not any(look.ground.wall_row for look in done):
+        return solved, done
+    # Only a sun's shadow shows a wall. That shadow was not real, and neither is its wall or camera.
+    flat = [look.replace(ground=look.ground.replace(wall_row=0, wall_slope=0)) for look in done]
+    pairs = zip(group, flat, strict=True)
+    return _solved([Sighting(x.frame, x.name, x.view, look, x.camera) for x, look in pairs], track)
 
 
 def _sightings(key: KeyEvidence, track: ShotTrack, on_progress: OnProgress) -> list[Sighting]:
