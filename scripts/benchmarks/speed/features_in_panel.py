@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from mvoc.bridge.base.errors import LayerId
+from mvoc.bridge.client.saved import parse_address
 from mvoc.ui.panel.model import matte_tool
 from mvoc.ui.panel.model.pinning import pin_selected
 from mvoc.ui.panel.model.rendering import HERE, Target
@@ -18,11 +19,12 @@ def panel_seconds(
 
     def timed(act: Callable[[], object], is_done: Callable[[], object] = lambda: True) -> float:
         def has_ended() -> object:
-            assert not session.message_is_error, session.message
-            return session.is_idle and is_done()
+            return session.message_is_error or (session.is_idle and is_done())
 
         session.notify("")
-        return seconds(lambda: (act(), wait(window, has_ended)))
+        taken = seconds(lambda: (act(), wait(window, has_ended)))
+        assert not session.message_is_error, session.message
+        return taken
 
     def render_on(target: Target) -> float:
         outputs.set_target(target)
@@ -30,7 +32,7 @@ def panel_seconds(
 
     yield "preview", timed(lambda: session.open(folder / "c.otio"), lambda: session.look)
     yield "key", timed(lambda: session.make_key(False))
-    yield "remote", render_on(Target(address, address))
+    yield "remote", render_on(Target(address, parse_address(address)))
     yield "carry", render_on(HERE)
     yield "export", timed(lambda: outputs.export(folder / "w_dpx", "dpx"), lambda: session.message)
     session.new_shot()

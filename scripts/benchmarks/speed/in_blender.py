@@ -13,7 +13,7 @@ import bpy
 
 FIRST = 1001
 # A corner pin lays the frame down to the right. These are its upper corners, and then its lower.
-_CORNERS = (0.25, 0.65, 0), (1.25, 0.65, 0), (-0.1, 0.1, 0), (0.9, 0.1, 0)
+_CORNERS = (0.25, 0.65), (1.25, 0.65), (-0.1, 0.1), (0.9, 0.1)
 
 
 def node(kind: str, *inputs: Any, **values: Any) -> Any:

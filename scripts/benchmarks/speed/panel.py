@@ -10,7 +10,8 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import pairwise
+from functools import partial
+from itertools import cycle, pairwise
 from pathlib import Path
 from statistics import median
 
@@ -28,6 +29,7 @@ from scripts.benchmarks.speed.footage import HD, PROFILED_SEED, make_footage
 
 RELEASE = "72222bd"
 _MOVES, _FRAMES, _WATCHED_S = 9, 24, 4
+_PATIENCE_S = 120
 
 
 @contextmanager
@@ -50,7 +52,8 @@ def wait(window: PanelWindow, condition: Callable[[], object]) -> None:
     signals = window.viewer_pane.canvas.painted, timer.timeout
     connections = [each.connect(lambda: condition() and loop.quit()) for each in signals]
     timer.start()
-    loop.exec()
+    QTimer.singleShot(_PATIENCE_S * 1000, loop, partial(loop.exit, 1))
+    assert loop.exec() == 0, f"the panel is stuck: {window.session.message}"
     for each, connection in zip(signals, connections, strict=True):
         each.disconnect(connection)
 
@@ -79,7 +82,8 @@ def pictures_a_second(window: PanelWindow) -> float:
 
 def while_dragging(window: PanelWindow) -> float:
     track, hand = window.look.sliders[DENSITY].track, QTimer(interval=16)
-    hand.timeout.connect(lambda: track.setValue((track.value() + 3) % 900))
+    steps = cycle(range(100, 900, 3))
+    hand.timeout.connect(lambda: track.setValue(next(steps)))
     hand.start()
     rate = pictures_a_second(window)
     hand.stop()

@@ -1,5 +1,6 @@
 """The viewer pane: the canvas, with its controls above and the timebar and playback below."""
 
+import time
 from collections.abc import Callable
 from functools import partial
 
@@ -41,7 +42,7 @@ class ViewerPane(QWidget):
         self.readout.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.readout.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self._play_timer = QTimer(self, timerType=Qt.TimerType.PreciseTimer)
-        self._play_timer.timeout.connect(viewer.advance)
+        self._play_timer.timeout.connect(self._play_on)
         self.canvas.view_changed.connect(self._refresh_labels)
         self._lay_out()
 
@@ -66,6 +67,14 @@ class ViewerPane(QWidget):
         self._refresh_labels()
         self.canvas.update()
         self.timebar.update()
+
+    def _play_on(self) -> None:
+        # A timer counts whole milliseconds, so aim each tick at the shot's next frame on the clock.
+        if shot := self._session.shot:
+            period = 1000 / float(shot.rate)
+            late = (1000 * time.monotonic() + period / 2) % period - period / 2
+            self._play_timer.setInterval(round(period - late))
+        self._session.viewer.advance()
 
     def _refresh_labels(self) -> None:
         viewer, info = self._session.viewer, []
