@@ -48,11 +48,11 @@ def render(engine):
     """Render through a real engine and return the output folder. Updates collect in `.events`.
 
     The cache is emptied after each render, so that two renders cannot match by sharing it. Solved
-    scenes stay, since most tests have the same one. test_task_cache.py solves one twice.
+    looks stay, since most tests have the same one. test_task_cache.py solves one twice.
     """
 
     def empty_cache():
-        for path in set(cache.glob("*.inversion")) - set(cache.glob("scene_*")):
+        for path in set(cache.glob("*.inversion")) - {*cache.glob("scene_*"), *cache.glob("key_*")}:
             path.unlink(missing_ok=True)
 
     def run(shot, out="out", frames=None, options=None, **flags):

@@ -53,7 +53,6 @@ def render(request: Render, reporter: Reporter) -> Done:
     ):
         if job.model and job.model.profile.licence:
             reporter.notice(f"{job.model.name}: {job.model.profile.licence}.")
-        share_cores(reader.size, job.frames.count)
         share_survey(job, decoder)
         run = _Run(job, snapshot, claim, reader, reporter)
         steps = [request.task] if request.task else plan_steps(job, run.method, MAX_FRAMES)
@@ -137,12 +136,15 @@ class _Run:
             needed = {x.name for x in needed_tasks(self._job, self.method, queue.frames[:1])}
             first = [task for task in pending if task.name in needed]
         if first:
+            # A key is one picture, so OpenCV gets every core for it.
+            share_cores(self._reader.size, 1)
             # Render frames while the model works, as the cores would otherwise be idle.
             analysis.run(first, lambda: queue.start_ready(self._analyses.has))
         if queue.frames:
             # A farm's task must not do the work of another that has failed.
             needs = (task.name for task in needed_tasks(self._job, self.method, queue.frames))
             analysis.require_and_report(name for name in needs if name not in names)
+            share_cores(self._reader.size, len(queue.frames))
             with self._reporter.stage("rendering frames") as on_progress:
                 queue.finish(analysis.catch_up, on_progress)
         if left := [task for task in pending if not self._analyses.has(task.name)]:

@@ -130,7 +130,8 @@ def write(path, pixels, depth=None, origin=None, display=None, channels=None, **
     if origin:
         (spec.x, spec.y), (spec.full_width, spec.full_height) = origin, display
     spec.attribute("oiio:UnassociatedAlpha", int(path.suffix == ".png"))
-    for name, value in attributes.items():
+    # With no date in them, equal pictures make equal files, whose solved scene is cached.
+    for name, value in ({"DateTime": ""} | attributes).items():
         spec.attribute(name, value)
     file = oiio.ImageOutput.create(str(path))
     assert file.open(str(path), spec), file.geterror()

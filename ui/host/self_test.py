@@ -112,6 +112,8 @@ def finished(number: int, shift: int = SHIFT) -> Pixels:
 def _write(path: Path, pixels: Pixels) -> None:
     with atomic.atomic_path(path) as draft:
         image = oiio.ImageBuf(np.ascontiguousarray(pixels))
+        # With no date in them, the files are the same each time, and their analysis is cached.
+        image.specmod().attribute("DateTime", "")
         if not image.write(str(draft), oiio.HALF):
             raise OSError(image.geterror())
 

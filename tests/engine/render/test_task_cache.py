@@ -1,5 +1,6 @@
 """A render repeats only the analysis that a change touches, and starts before that has all run."""
 
+import shutil
 from collections import Counter
 
 import numpy as np
@@ -36,13 +37,19 @@ def work_done(tmp_path, monkeypatch):
     return render
 
 
-def test_a_slider_repeats_nothing_and_a_repainted_key_tracks_nothing(work_done, tmp_path):
+def test_a_slider_repeats_nothing_and_a_repainted_key_tracks_nothing(
+    work_done, tmp_path, monkeypatch
+):
     stage, everything = Stage(tmp_path, frames=3), dict.fromkeys(WORK, 1)
     shot = stage.shot()
     assert work_done(shot, "out") == everything
     first = put_aside(tmp_path / "out")
     assert work_done(shot, "adjusted", adjust={"shadow.length": 2}, carry=0.5, split=True) == {}
     assert (work_done(shot, "out"), results(tmp_path / "out")) == ({}, first)
+    with monkeypatch.context() as patch:
+        patch.setenv("MVOC_CACHE", str(tmp_path / "another machine"))
+        shutil.rmtree(tmp_path / "out")
+        assert (work_done(shot, "out"), results(tmp_path / "out")) == (everything, first)
     write(tmp_path / "shot_key_1001.exr", stage.truth(1001, darkening=0.4))
     assert work_done(shot, "repainted") == {"learn_floors": 1, "analyse_key": 1}
     assert read_pass(tmp_path / "repainted", "shadow", 1003).min() == pytest.approx(0.6, abs=0.1)
