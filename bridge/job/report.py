@@ -19,7 +19,7 @@ class ColourSpaces(Value):
     working: str
     comp: str
     # Reports before version 0.5 do not name the plate's space.
-    plate: str | None = None
+    plate: str | None = Field(default=None, exclude_if=lambda space: space is None)
 
 
 class RenderReport(Value):

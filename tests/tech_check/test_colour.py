@@ -157,7 +157,8 @@ def test_a_ten_bit_log_plate_keeps_its_codes_and_works_in_its_own_primaries(tmp_
         "--element",
         write(tmp_path / "e.exr", element),
     )
-    assert report(out)["colour"] == {"working": "Linear ARRI Wide Gamut 4", "comp": "ARRI LogC4"}
+    spaces = {"working": "Linear ARRI Wide Gamut 4", "comp": "ARRI LogC4", "plate": "ARRI LogC4"}
+    assert report(out)["colour"] == spaces
     assert oiio.ImageBuf(str(out / "comp/comp.1001.dpx")).spec()["oiio:BitsPerSample"] == 10
     np.testing.assert_array_equal(read(out / "comp/comp.1001.dpx")[4:], read(plate)[4:])
     np.testing.assert_allclose(read_pass(out, "element/e", 1001)[0, 0], [9, 9, 9, 1], rtol=2e-3)

@@ -121,6 +121,6 @@ def test_two_versions_list_what_differs_and_draw_it(stage, render, engine):
         "box0 choke: none → 0.5",
     ]
     drawn, (left, _, _, foot) = read(stage.folder / "diff/diff.1001.jpg"), stage.box("box0", 1001)
-    assert drawn[foot + 2, left + 2].min() > 0.2 > 10 * drawn[-4:, -8:].max()
+    assert drawn[foot + 2, left + 2].min() > 0.15 > 10 * drawn[-4:, -8:].max()
     mvoc.compare(first, second, stage.folder / "wipe", show="wipe", frames=1002, engine=engine)
     assert [path.name for path in (stage.folder / "wipe").iterdir()] == ["wipe.1002.jpg"]

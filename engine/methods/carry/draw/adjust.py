@@ -51,7 +51,7 @@ class AdjustableCast:
         for name, each in adjustments.items():
             for total, (own, pixels) in zip(totals, self._changes[name], strict=True):
                 if own and (part := mapped(own, turns[name]).grown(2).within(box)):
-                    scaled = np.asarray(cv2.transform(pixels, np.diag(each.strength)))
+                    scaled = np.asarray(cv2.transform(pixels, np.diag(each.strength)), np.float32)
                     total[part.relative_to(box).slices] += _turned(scaled, own, turns[name], part)
         totals *= np.maximum(self._plate[box.slices], 0) + PEDESTAL
         return box, change, glow
