@@ -1,6 +1,7 @@
 """The manual must not drift from the code."""
 
 import re
+from importlib.util import find_spec
 from pathlib import Path
 from typing import get_args
 
@@ -73,5 +74,5 @@ def test_anchors_in_links_exist(path):
 def test_named_paths_and_scripts_exist(path):
     code = code_in(path)
     paths = [name.rstrip("./") for name in REPOSITORY_PATH.findall(code)]
-    scripts = [f"{module.replace('.', '/')}.py" for module in SCRIPT_MODULE.findall(code)]
-    assert [name for name in paths + scripts if not any(ROOT.glob(name))] == []
+    assert [name for name in paths if not any(ROOT.glob(name))] == []
+    assert [module for module in SCRIPT_MODULE.findall(code) if not find_spec(module)] == []

@@ -1,4 +1,4 @@
-"""The `diffusion` part of speed.py: counts operations on `duck_crane`, against the authors' code.
+"""The `diffusion` part of `speed`: counts operations on `duck_crane`, against the authors' code.
 
 In these renders, each of I2VGen-XL's full-size networks runs on torch's meta device,
 which counts operations without computing them, and returns zeros. A multiply-add counts as two.

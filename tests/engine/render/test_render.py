@@ -1,5 +1,7 @@
 """What a render leaves in its folder, and the rules for that folder."""
 
+import time
+
 import av
 import numpy as np
 import OpenImageIO as oiio
@@ -9,6 +11,7 @@ from support import Stage, assert_passes_rebuild, read, read_pass, report, write
 from mvoc.bridge.base.errors import InputError
 from mvoc.bridge.base.frames import FrameRange
 from mvoc.bridge.protocol.messages import Progress
+from mvoc.bridge.protocol.progress import REPORT_INTERVAL_S, Reporter
 
 
 def pictures(out):
@@ -33,7 +36,17 @@ def test_every_result_is_written(tmp_path, render):
     before, after = np.split(review[-1][30:], 2, axis=1)
     assert len(review) == 4
     assert after.mean() < before.mean() - 1
-    assert any(isinstance(news, Progress) and news.seconds_left for news in render.events)
+    ended = {news.stage for news in render.events if isinstance(news, Progress) and news.done == 1}
+    assert ended == {"checking inputs", "analysing", "rendering frames", "review movie"}
+
+
+def test_a_stage_estimates_its_time_left():
+    events = []
+    with Reporter(events.append).stage("working") as on_progress:
+        time.sleep(2 * REPORT_INTERVAL_S)
+        on_progress(0.25)
+    assert [each.done for each in events] == [0, 0.25, 1]
+    assert events[1].seconds_left > 5 * REPORT_INTERVAL_S
 
 
 def test_paste_is_the_elements_over_the_plate(tmp_path, render):
