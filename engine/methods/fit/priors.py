@@ -306,6 +306,19 @@ SUN_AGREEMENT, OTHER_SUN, LEAST_SUN_VOTES = 2, 60, 0.5
 # The plate says little of a shadow's length, so it has a usual one, and softens towards its end.
 GUESSED_LENGTH, GUESSED_SPREAD = 1.1, 0.22
 
+# A lamp's pool of light on the plate.
+# The ground is measured in this many cells across the frame, so that its pattern averages out. The
+# cells lie below the second share of the way from the horizon to the foot.
+POOL_CELLS, FARTHEST_POOL = 24, 0.6
+# A cell whose brightness is off by more than this logarithm has a shadow or a mark on it.
+POOL_OUTLIER = 0.08
+# The search starts at these values of nearness, and a lamp below the last is taken as a sun.
+POOL_GUESSES, FAINTEST_POOL = (0.1, 0.25, 0.5, 1), 0.1
+# A lamp has to leave less than this share of the unevenness that a sun leaves.
+POOL_MARGIN = 0.5
+# The shadows then move the lamp's nearness by about this share.
+POOL_DOUBT = 0.1
+
 
 class Effort(NamedTuple):
     """How a search runs, and how it weighs its priors against the key."""
@@ -354,6 +367,8 @@ LIGHT = {
 # supplies their means and deviations.
 EYE, FOCAL = Prior(0, 0, 0.06), Prior(0, 0, 0.15)
 LAMP = {"nearness": Prior(0.5, 1, 0.05)}
+# The pool of a lamp lies this near to where a shadow points from. The shadow supplies the means.
+POOL_DIRECTION = {"x": Prior(0, 0.1, 0.05), "z": Prior(0, 0.15, 0.05)}
 # `wall` is the share of the way from the foot up to the horizon at which a wall's base lies.
 WALL = {"wall": Prior(0.15, 0.3, 0.015), "wall_slope": Prior(0, 0.15, 0.03)}
 # `depth` is a logarithm. Most things are a little thicker than their outline is wide.

@@ -80,14 +80,13 @@ class Brush:
     def _ambient(self) -> np.ndarray:
         """Return the darkening under a hidden sky, which is all the light in the shade."""
         shadow, ambient = self._look.shadow, np.array(self._look.contact.ambient)
-        cover = self._cover(0, shadow) if shadow.on_element and any(shadow.density) else None
+        amount = shadow.on_element * shadow.merge
+        cover = self._cover(0, shadow) if amount and any(shadow.density) else None
         if cover is None:
             return ambient
         share = np.sum(cover.pixels * self._shaded(0, shadow)) / (cover.pixels.sum() + 1e-9)
         in_shade = np.minimum(ambient / np.maximum(1 - np.array(shadow.density), 0.2), 1)
-        return np.asarray(
-            ambient + (in_shade - ambient) * shadow.on_element * ramp(share, *priors.IN_SHADE)
-        )
+        return np.asarray(ambient + (in_shade - ambient) * amount * ramp(share, *priors.IN_SHADE))
 
     def _beside_first(self, box: Box) -> Pixels:
         """Return the share of the second shadow that is drawn, which is less within the first."""
@@ -100,7 +99,7 @@ class Brush:
 
     def _in_shade(self, shadow: Shadow) -> Pixels | None:
         """Return 1 on the parts of the body whose shadow falls into the plate's own shade."""
-        if (cover := self._cover(0, shadow)) is None:
+        if not shadow.merge or (cover := self._cover(0, shadow)) is None:
             return None
         body, shaded = self._body, self._shaded(0, shadow)
         if not shaded.any():
@@ -113,7 +112,8 @@ class Brush:
         landings = self._caster(priors.SOFT_CELLS).landings(shadow, *pixels)
         x, y = cv2.split(landings - np.add(cover.box[:2], 0.5, dtype=np.float32))
         found = cv2.remap(share, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-        return resized(soft(np.asarray(found, np.float32), 1), body.box.size)[..., None]
+        found = soft(np.asarray(found * shadow.merge, np.float32), 1)
+        return resized(found, body.box.size)[..., None]
 
     def _balls(self, cells: float) -> Balls:
         return self._memo.get(

@@ -108,7 +108,7 @@ def _relit(layers: Layers, name: str, body: Body, mix: Mix, gains: list[Pixels |
         shapes = layers.memo.get(("shapes", name), None, partial(light_shapes, own, body))
         lit = (
             blended(
-                relit(with_gain(own, gain), shapes, x.grade, x.light),
+                with_gain(relit(own, shapes, x.grade, x.light), gain),
                 plate,
                 body,
                 x.blend,

@@ -40,7 +40,7 @@ class Surround:
     """A box of the evidence around one element, scaled so that its size is at most `cells`."""
 
     def __init__(self, figure: Figure, evidence: Evidence, box: Box, cells: float) -> None:
-        body, self._whole, self._evidence = figure.body, figure, evidence
+        body, self._whole, self.evidence = figure.body, figure, evidence
         zoom = min(cells / body.size, 1)
         size = math.ceil(box.size[0] * zoom), math.ceil(box.size[1] * zoom)
         self._backdrop = Backdrop(evidence.plate, box, size, evidence.relief)
@@ -72,7 +72,7 @@ class Surround:
         """Return a view of `box` with the same other elements, and at most so many pixels."""
         affordable = self._whole.body.size * math.sqrt(pixels / math.prod(box.size))
         cells = max(min(cells, affordable), priors.SEARCH_SIZE)
-        return Surround(self._whole, self._evidence, box, cells).among(*self._company)
+        return Surround(self._whole, self.evidence, box, cells).among(*self._company)
 
     def among(self, others: list[Figure], known: list[tuple[Figure, Look]]) -> "Surround":
         """Take account of the other elements. The looks of some of them may be `known`."""

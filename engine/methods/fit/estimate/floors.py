@@ -91,7 +91,11 @@ def _sightings(key: KeyEvidence, track: ShotTrack, on_progress: OnProgress) -> l
         hints = [looks[name], *(look for each, look in looks.items() if each != name)]
         looks[name] = search(name).find(hints[:4])
     for name in largest_first:
-        looks[name] = with_second_light(among_others(name), looks[name])
+        look = looks[name] = with_second_light(among_others(name), looks[name])
+        # A second light would show on the larger element too. Without one there, a smaller
+        # element's second shadow would only mend what the larger one's shadow misses.
+        if any(look.shadow.density) and not any(look.second_shadow.density):
+            break
     return [
         Sighting(key.frame, name, _close_up(among_others(name), look), look, cameras[name])
         for name, look in looks.items()
@@ -119,7 +123,7 @@ def _close_up(wide: Surround, look: Look) -> Surround:
 
 def _with_merge(look: Look, figure: Figure, evidence: Evidence) -> Look:
     """Stop merging with the plate's own shadows, if the key's shadow darkens them further."""
-    doubled = look.replace(shadow=look.shadow.replace(merge=0, on_element=0))
+    doubled = look.replace(shadow=look.shadow.replace(merge=0))
     backdrop = Backdrop.of(evidence.plate, evidence.relief)
     merged_floor, doubled_floor = (floor_of(figure, each, backdrop) for each in (look, doubled))
     if merged_floor is None or doubled_floor is None:

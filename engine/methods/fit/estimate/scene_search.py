@@ -1,7 +1,7 @@
 """Refines rough looks into one scene: a camera, a light and any wall, for all elements and keys."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from mvoc.engine.methods.fit import priors
 from mvoc.engine.methods.fit.estimate import shapes, solve
 from mvoc.engine.methods.fit.estimate.densities import has_reflection
 from mvoc.engine.methods.fit.estimate.evidence import NO_SUN, Surround, in_grey
+from mvoc.engine.methods.fit.estimate.plate_lamp import lamp_in
 from mvoc.engine.methods.fit.estimate.shapes import Priors, Unknowns
 from mvoc.engine.methods.fit.estimate.solve import Search, left_over
 from mvoc.engine.methods.fit.scene.light import Beam, seen_from
@@ -61,19 +62,7 @@ class _Solution(NamedTuple):
 def solve_scene(sightings: list[Sighting], move: MoveOf) -> list[Look]:
     """Return each sighting's look. One keeps a light of its own only if the scene's misses it."""
     own = [_Scene([each], move).refined([each.look]).looks[0] for each in sightings]
-    if len(sightings) < 2:
-        return own
-    scene = _Scene(sightings, move)
-    best = scene.refined(own)
-    if lamps := list(scene.lamps(own)):
-        near = scene.refined(own, lamps)
-        best = (
-            near
-            if solve.beats(
-                near.error, best.error, sum(x.without for x in sightings), priors.LAMP_MARGIN
-            )
-            else best
-        )
+    best = _Scene(sightings, move).lit_by_one(own)
     # An element that shows little on its key must not get a light of its own from that little.
     least = float(np.mean([each.without for each in sightings]))
 
@@ -91,12 +80,29 @@ class _Scene:
         self._all, self._first, self._move = sightings, sightings[0], move
         self._frame, self._aspect = self._first.view.figure.body.frame, self._first.view.aspect
 
-    def refined(self, looks: list[Look], lights: list[Unknowns] | None = None) -> _Solution:
-        """Start from each look's scene, or from `lights` under the first look's camera."""
+    def lit_by_one(self, own: list[Look]) -> _Solution:
+        """Return the scene under a sun, or under a lamp. `own` has each sighting's own sun."""
+        is_alone, without = len(own) == 1, sum(each.without for each in self._all)
+        far = _Solution(own, self._first.error(own[0])) if is_alone else self.refined(own)
+        pool, lamps = lamp_in(self._first.view.evidence, own[0]), [*self._lamps(own)]
+        if pool:
+            # The plate shows a lamp, so that stands unless the shadows clearly speak for a sun.
+            near = self._in_pool(own, pool, lamps)
+            # A sun stands in for a lamp only roughly, so look at the plate again.
+            if pool := lamp_in(self._first.view.evidence, near.looks[0]):
+                near = self._in_pool(near.looks, pool, [])
+            return far if solve.beats(far.error, near.error, without, priors.LAMP_MARGIN) else near
+        near = self.refined(own, lamps, priors.LAMP) if lamps else far
+        return near if solve.beats(near.error, far.error, without, priors.LAMP_MARGIN) else far
+
+    def refined(
+        self, looks: list[Look], lights: Sequence[Unknowns] = (), lamp: Priors | None = None
+    ) -> _Solution:
+        """Start from each look's scene, or from `lights`. `lamp` has the priors of a near light."""
         scenes = [self._as_first(each, x) for each, x in zip(self._all, looks, strict=True)]
         has_sun = [any(look.shadow.density) for look in looks]
         scenes = [x for x, is_lit in zip(scenes, has_sun, strict=True) if is_lit] or scenes
-        bodies, known = Unknowns(), self._first.camera | (priors.LAMP if lights else {})
+        bodies, known = Unknowns(), self._first.camera | (lamp or {})
         known |= priors.LIGHT if any(has_sun) else {}
         for each, look in reversed([*zip(self._all, looks, strict=True)]):
             own = shapes.values_of(look, self._aspect)
@@ -126,7 +132,13 @@ class _Scene:
         found = Search(known, sum(each.without for each in self._all), effort).best(miss, starts)
         return _Solution(self._looks(found), solve.energy(miss(found)))
 
-    def lamps(self, looks: list[Look]) -> Iterator[Unknowns]:
+    def _in_pool(self, looks: list[Look], pool: Unknowns, lamps: list[Unknowns]) -> _Solution:
+        """Refine the plate's lamp, or one of `lamps`. Its nearness stays close to the plate's."""
+        usual = pool["nearness"]
+        nearness = priors.LAMP["nearness"]._replace(usual=usual, spread=priors.POOL_DOUBT * usual)
+        return self.refined(looks, [pool, *lamps], {"nearness": nearness})
+
+    def _lamps(self, looks: list[Look]) -> Iterator[Unknowns]:
         """Yield a lamp wherever the rays from two feet towards their own lights come closest."""
         view = Viewpoint.of(looks[0].ground, self._frame)
         rays = [

@@ -54,10 +54,25 @@ def test_two_keys_find_a_lamp_whose_shadow_swings_round(tmp_path, render):
     assert made.score(1) > 0.6
 
 
+def test_one_key_finds_a_lamp_from_its_pool_of_light_on_the_plate(tmp_path, render):
+    shot = WalkerShot(lamps=(Lamp((-4, 4, -1)),), frames=3, distance=2.8)
+    made = Rendered(shot, tmp_path, render)
+    assert made.look["shadow"]["nearness"] == pytest.approx(2.4 / 4.9, rel=0.4)
+    assert made.score(2) > 0.6
+
+
+def test_an_element_brightens_towards_a_lamp_that_one_key_found(tmp_path, render):
+    made = Rendered(WalkerShot(lamps=(Lamp((2, 4, -2)),), frames=3, distance=2.8), tmp_path, render)
+    (far, true_far), (near, true_near) = made.levels(0), made.levels(2)
+    assert true_near > 1.4 * true_far
+    assert near / far == pytest.approx(true_near / true_far, rel=0.15)
+
+
 def test_an_element_darkens_in_the_plates_shade_and_casts_no_shadow_there(tmp_path, render):
     made = Rendered(WalkerShot(frames=2, distance=4.2, shade_x=1), tmp_path, render)
     (lit, true_lit), (shaded, true_shaded) = made.levels(0), made.levels(1)
     assert true_shaded < 0.7 * true_lit
+    assert made.look["shadow"]["nearness"] == 0
     assert shaded / lit == pytest.approx(true_shaded / true_lit, rel=0.25)
     assert np.quantile(read_pass(made.out, "shadow", 1002), 0.001) > 0.8
 
