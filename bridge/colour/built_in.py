@@ -1,6 +1,6 @@
 """OpenColorIO's built-in ACES studio config, extended with the spaces that files describe."""
 
-from collections.abc import Iterable
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,11 +16,18 @@ LOG = "ACEScct"
 ACES, ACESCG = "ACES2065-1", "ACEScg"
 
 
-def open_built_in(extra: Iterable[DescribedSpace] = ()) -> Any:
+@lru_cache(maxsize=32)
+def open_built_in(extra: frozenset[DescribedSpace] = frozenset()) -> Any:
+    """Return the config with these spaces added. The whole process shares it, so never edit it."""
     config = ocio.Config.CreateFromFile("ocio://studio-config-latest")
     for space in extra:
         config.addColorSpace(ocio_space(space))
     return config
+
+
+@cache
+def built_in_text() -> str:
+    return str(open_built_in().serialize())
 
 
 def ocio_space(space: DescribedSpace) -> Any:

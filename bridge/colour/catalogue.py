@@ -5,14 +5,14 @@ spells out a curve and a gamut.
 """
 
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import PyOpenColorIO as ocio
 
 from mvoc.bridge.base.errors import InputError
 from mvoc.bridge.colour import described, studio
-from mvoc.bridge.colour.built_in import ocio_space, open_built_in
+from mvoc.bridge.colour.built_in import built_in_text, ocio_space, open_built_in
 from mvoc.bridge.colour.config import OCIO_ERRORS, config_error, open_config
 from mvoc.bridge.colour.described import DescribedSpace
 
@@ -21,9 +21,9 @@ class Catalogue:
     def __init__(self, name: str | None, relink: Callable[[Any], None]) -> None:
         self.name, self.built_in = name or "the built-in colour config", open_built_in()
         self.config = open_config(name) if name else self.built_in
-        self._studio_text = self.config.serialize() if name else ""
-        relink(self.config)
-        self._extended = cache(open_built_in)
+        self._studio_text = str(self.config.serialize()) if name else ""
+        if name:
+            relink(self.config)
 
     @property
     def has_studio_config(self) -> bool:
@@ -32,7 +32,7 @@ class Catalogue:
     @property
     def text(self) -> str:
         """Return the config's text, with its LUTs named as on the artist's machine."""
-        return str(self._studio_text or self.built_in.serialize())
+        return self._studio_text or built_in_text()
 
     @cached_property
     def interchange(self) -> studio.Interchange | None:
@@ -102,7 +102,7 @@ class Catalogue:
         return [(self.config, own, link.own), (self._supplier(other), other, link.built_in)]
 
     def _supplier(self, *names: str) -> Any:
-        """Return a built-in config that has these spaces. Threads share one, so none is edited."""
+        """Return a built-in config that has these spaces."""
         lacking = (name for name in names if self.built_in.getColorSpace(name) is None)
         extra = frozenset(filter(None, map(described.parse, lacking)))
-        return self._extended(extra) if extra else self.built_in
+        return open_built_in(extra) if extra else self.built_in
