@@ -5,12 +5,15 @@ INSTALLED := .venv/installed
 # Only what is imported gets compiled, and that once: torch alone takes each process many seconds.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint
+.PHONY: demo test test-all lint
 
 demo: $(INSTALLED)
 	$(BIN)/mvoc demo
 
 test: $(INSTALLED)
+	$(BIN)/pytest -n 2 -m "not exhaustive"
+
+test-all: $(INSTALLED)
 	$(BIN)/pytest -n 2
 
 lint: $(INSTALLED)

@@ -40,6 +40,12 @@ _CODEC_OPTIONS = {
 seeded = settings(derandomize=True, deadline=None, max_examples=60, database=None)
 
 
+def exhaustive(*cases):
+    """Return these cases of a parametrized test, marked so that only `make test-all` runs them."""
+    rows = (case if isinstance(case, tuple) else (case,) for case in cases)
+    return [pytest.param(*row, marks=pytest.mark.exhaustive) for row in rows]
+
+
 def unavailable(reason, **options):
     """Skip the test, or fail it in CI, where everything should be available."""
     pytest.fail(reason) if os.environ.get("CI") else pytest.skip(reason, **options)

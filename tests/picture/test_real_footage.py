@@ -6,7 +6,7 @@ import av
 import numpy as np
 import opentimelineio as otio
 import pytest
-from support import assert_passes_rebuild, cli, decode, read, read_pass, run
+from support import assert_passes_rebuild, cli, decode, exhaustive, read, read_pass, run
 
 from mvoc.bridge.base.frames import FrameRange
 
@@ -63,7 +63,8 @@ def test_both_shadows_follow_their_birds(shared_data, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["boat_surf", "crane_seal", "monkey_swan", "rider_deer", "robot_cat", "seal_bird"]
+    "name",
+    ["monkey_swan", *exhaustive("boat_surf", "crane_seal", "rider_deer", "robot_cat", "seal_bird")],
 )
 def test_the_other_clips_render_as_they_are(name, shared_data, tmp_path, render):
     clip = shared_data / "paper" / name

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
-from rig import VARIANTS, composed, wait
-from support import cli, read, report, run, wait_for
+from rig import composed, wait
+from support import cli, exhaustive, read, report, run, wait_for
 
 import mvoc
 from mvoc.ui.cli.commands.setup.doctor import check_host
@@ -17,7 +17,8 @@ from mvoc.ui.host.specs import HOSTS
 from mvoc.ui.host.tickets import send_to_host
 
 
-@pytest.fixture(params=[*HOSTS, *VARIANTS])
+# Blender 4.5 has its turn as the sequencer, and test_compositor.py runs both versions' compositors.
+@pytest.fixture(params=[*HOSTS, "compositor5", *exhaustive("compositor")])
 def host_name(request):
     return request.param
 

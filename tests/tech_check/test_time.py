@@ -7,7 +7,7 @@ import numpy as np
 import OpenImageIO as oiio
 import opentimelineio as otio
 import pytest
-from support import WHITE, Stage, cli, read, read_pass, report, write, write_movie
+from support import WHITE, Stage, cli, exhaustive, read, read_pass, report, write, write_movie
 
 from mvoc.bridge.base.errors import InputError
 from mvoc.bridge.base.frames import FrameRange
@@ -59,7 +59,7 @@ def test_numbers_are_kept_and_strays_ignored(pattern, frames, tmp_path, compose)
     assert set(urls) == {str(path) for path in (out / "comp").iterdir()}
 
 
-@pytest.mark.parametrize("length", [1, 2, 16, 17, 81, 82])
+@pytest.mark.parametrize("length", [1, 2, 16, 17, *exhaustive(81, 82)])
 def test_count_and_order_are_kept_at_any_length(length, tmp_path, render, method):
     frames = range(1001, 1001 + length)
     layers = counted(tmp_path, "p.{}.exr", frames)

@@ -152,6 +152,7 @@ def test_openjd_renders_by_fit_from_a_dry_run_with_its_own_path_mapping(
     assert standing(mount / "out").state == "done"
 
 
+@pytest.mark.exhaustive
 def test_openjd_renders_by_diffusion_with_a_task_killed(openjd, by_diffusion, render):
     out = render(by_diffusion)
     expected = put_aside(out)

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 import torch
 from diffusers import AutoencoderKL, I2VGenXLUNet
-from support import PARITY_MODEL, Stage, job_for, read_pass, report, run
+from support import PARITY_MODEL, Stage, exhaustive, job_for, read_pass, report, run
 from transformers import CLIPTextModel
 
 from mvoc.bridge.base.errors import InputError, MvocError
@@ -94,7 +94,12 @@ def test_a_second_try_runs_only_the_passes_that_it_must_and_gives_the_same_bits(
 
 @pytest.mark.parametrize(
     ("flags", "most"),
-    [({}, 45), ({"prompt": "two boxes", "inversion_steps": 20}, 120), ({"sources": "layers"}, 120)],
+    [
+        ({}, 45),
+        *exhaustive(
+            ({"prompt": "two boxes", "inversion_steps": 20}, 120), ({"sources": "layers"}, 120)
+        ),
+    ],
 )
 def test_a_window_takes_the_passes_that_were_forecast(flags, most, tmp_path, render):
     shot = Stage(tmp_path, frames=2, elements=2).shot()

@@ -6,6 +6,7 @@ from support import (
     Stage,
     assert_passes_rebuild,
     encode,
+    exhaustive,
     read,
     read_pass,
     report,
@@ -27,7 +28,7 @@ def window_facts(out):
 
 
 @pytest.mark.parametrize(
-    ("elements", "sources"), [(1, "comp"), (2, "layers"), (4, "comp"), (4, "layers")]
+    ("elements", "sources"), [(1, "comp"), (2, "layers"), *exhaustive((4, "comp"), (4, "layers"))]
 )
 def test_any_number_of_elements_goes_through_the_engine(
     elements, sources, tmp_path, render, tiny_model
@@ -66,8 +67,10 @@ def test_all_ones_costs_no_extra_pass(tmp_path, render, tiny_model):
         (2, (67, 45), "half", "pixels", {"sources": "layers", "inversion_steps": 2}),
         (2, (131, 75), "uint16", "frame", {"strength": {"box0": 0.5}, "prompt": "a box"}),
         (17, (67, 45), "uint8", "light", {"guidance": 3}),
-        (17, (67, 45), "half", "frame", {"inversion_steps": 2}),
-        (40, (67, 45), "uint8", "pixels", {"window": 16}),
+        *exhaustive(
+            (17, (67, 45), "half", "frame", {"inversion_steps": 2}),
+            (40, (67, 45), "uint8", "pixels", {"window": 16}),
+        ),
     ],
 )
 def test_an_unedited_key_changes_nothing(
