@@ -35,6 +35,7 @@ _PATIENCE_S = 120
 @contextmanager
 def open_window(config: Path, size: tuple[int, int]) -> Iterator[PanelWindow]:
     os.environ["MVOC_CONFIG"] = str(config)
+    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     application = QApplication([])
     apply_theme(application)
     window = PanelWindow()
