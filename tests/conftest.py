@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import signal
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,6 +14,8 @@ from mvoc.bridge.work.kinds import Render
 
 # The suite runs two tests at a time, and tiny tensors gain nothing from threads.
 os.environ["OMP_NUM_THREADS"] = "1"
+# A run that a shell starts in the background ignores Ctrl-C, and so would every process under test.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 QUICK = {"resolution": 64, "window": 8, "settings": {"steps": 2}}
 
