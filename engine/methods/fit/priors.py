@@ -310,8 +310,11 @@ GUESSED_LENGTH, GUESSED_SPREAD = 1.1, 0.22
 # The ground is measured in this many cells across the frame, so that its pattern averages out. The
 # cells lie below the second share of the way from the horizon to the foot.
 POOL_CELLS, FARTHEST_POOL = 24, 0.6
-# A cell whose brightness is off by more than this logarithm has a shadow or a mark on it.
-POOL_OUTLIER = 0.08
+# A cell whose brightness is off by more than this logarithm has a shadow or a mark on it. Such
+# cells are weighed down in this many rounds.
+POOL_OUTLIER, POOL_ROUNDS = 0.08, 3
+# With fewer cells of open ground than this, a pool cannot be told from the ground's pattern.
+LEAST_POOL_CELLS = 40
 # The search starts at these values of nearness, and a lamp below the last is taken as a sun.
 POOL_GUESSES, FAINTEST_POOL = (0.1, 0.25, 0.5, 1), 0.1
 # A lamp has to leave less than this share of the unevenness that a sun leaves.

@@ -21,13 +21,13 @@ from mvoc.engine.methods.fit.scene.view import Viewpoint
 from mvoc.engine.pixels.filters import BLACK
 from mvoc.engine.pixels.layers import frame_of, resized, size_of
 
-_LEAST_CELLS, _ROUNDS = 40, 3
-
 
 def lamp_in(evidence: Evidence, look: Look) -> Unknowns | None:
     """Return the values of a lamp that explains the ground's brightness, if one clearly does."""
+    if not any(look.shadow.density):
+        return None
     ground = _GroundLight(evidence, look)
-    if not any(look.shadow.density) or len(ground.levels) < _LEAST_CELLS:
+    if len(ground.levels) < priors.LEAST_POOL_CELLS:
         return None
     sun = shapes.values_of(look, evidence.plate.shape[0] / evidence.plate.shape[1])
     known = {name: x._replace(usual=sun[name]) for name, x in priors.POOL_DIRECTION.items()}
@@ -68,7 +68,7 @@ class _GroundLight:
         strength = Beam.of(look.shadow, self._view).strength(self._points, up)
         wanted = self.levels - np.log(1 - density + density * strength)
         weights = np.ones(len(wanted))
-        for _ in range(_ROUNDS):
+        for _ in range(priors.POOL_ROUNDS):
             causes = self._other_causes * weights[:, None]
             miss = wanted - self._other_causes @ np.linalg.lstsq(causes, wanted * weights)[0]
             weights = (1 + (miss / priors.POOL_OUTLIER) ** 2) ** -0.25
