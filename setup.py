@@ -53,6 +53,7 @@ setup(
         "numpy>=2,<3",
         "opencolorio>=2.6,<3",
         "opencv-python-headless>=5,<6",
+        "OpenEXR>=3.5.6,<4",
         "OpenImageIO>=3.2,<4",
         "OpenTimelineIO>=0.18,<0.19",
         "otio-aaf-adapter>=2,<3",

@@ -18,10 +18,11 @@ from mvoc.engine.pixels.layers import visibility
 from mvoc.engine.pixels.passes import Passes
 
 
-def comp_image(job: Job, frame: int, plate: Image, linear_plate: Pixels, passes: Passes) -> Image:
+def comp_image(job: Job, frame: int, plate: Image, linear: Pixels, passes: Passes) -> Image:
+    """`linear` is the part of the comp that the passes change, from `Passes.changed_part`."""
     stored = _plate_in_output_format(job, plate)
     shown = stored[plate.display_window.relative_to(plate.whole_window).slices]
-    bounds, linear = passes.bounds.slices, passes.changed_part(linear_plate)
+    bounds = passes.bounds.slices
     target = shown[bounds]
     values = job.colours.convert(linear, job.working_space, job.output_format.colour_space)
     if stored.shape[2] == 4:

@@ -17,6 +17,7 @@ from mvoc.bridge.media.channels import find_channels
 from mvoc.bridge.media.dpx import finish_dpx, read_padded_dpx
 from mvoc.bridge.media.image_header import damaged_file, open_image
 from mvoc.bridge.shot.shot import Alpha, ChannelChoice
+from mvoc.engine.files import exr
 from mvoc.engine.pixels.boxes import NOWHERE, Box, reframed
 from mvoc.engine.pixels.layers import frame_of
 
@@ -117,6 +118,8 @@ def read_image(path: Path, channel: ChannelChoice = None) -> Image:
         depth = depth if depth in _DEPTHS else "float"
         if file.format_name() == "dpx" and (padded := read_padded_dpx(path)) is not None:
             return Image(padded, spec).with_channels(wanted)
+        if (plain := exr.read_plain(path, file)) is not None:
+            return Image(plain, spec).with_channels(wanted)
         pixels = file.read_image(part, 0, first, max(wanted) + 1, depth)
         if pixels is None:
             raise damaged_file(path, file.geterror())
@@ -127,6 +130,9 @@ def write_image(path: Path, image: Image, atomic: AtomicPath = atomic_path) -> N
     """Write an image atomically, with no date or path added, so equal images give equal files."""
     spec, pixels = _spec(path, image), np.ascontiguousarray(image.pixels)
     with atomic(path) as draft:
+        if path.suffix == ".exr" and (data := exr.encode_plain(pixels, spec)):
+            draft.write_bytes(data)
+            return
         file = oiio.ImageOutput.create(str(draft))
         assert file
         written = file.open(str(draft), spec) and file.write_image(pixels)

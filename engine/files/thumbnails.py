@@ -6,7 +6,7 @@ from PIL import Image, ImageDraw, ImageFont
 from mvoc.bridge.colour.spaces import Pixels
 from mvoc.bridge.job.job import Job
 from mvoc.engine.files.images import to_stored
-from mvoc.engine.pixels.boxes import Box, Size
+from mvoc.engine.pixels.boxes import Box, PixelPatch, Size, reframed
 from mvoc.engine.pixels.layers import Layers, frame_of, resized, size_of
 from mvoc.engine.pixels.passes import Passes
 
@@ -15,30 +15,34 @@ _SMALLEST_SIDE = 320
 _LONGEST_SIDE = 960
 
 
-def before_and_after(job: Job, layers: Layers, passes: Passes) -> np.ndarray:
-    """Return the paste beside the comp. Pixels are square, and sizes are even, as H.264 needs."""
+def before_and_after(job: Job, layers: Layers, comp: PixelPatch) -> np.ndarray:
+    """Return the paste beside the comp, which is the plate outside its patch.
+
+    Pixels are square, and sizes are even, as H.264 needs.
+    """
     plate = job.plate_header
     width, height = plate.width * plate.pixel_aspect, plate.height
     scale = np.clip(max(width, height), _SMALLEST_SIDE, _LONGEST_SIDE) / max(width, height)
     size = max(round(width * scale / 2), 1) * 2, max(round(height * scale / 2), 1) * 2
     small = resized(layers.plate, size)
     codes = _codes(job, small)
-    halves = [codes, codes.copy()]
-    for half, result in zip(halves, (Passes.pasted(layers), passes), strict=True):
+    halves, pasted = [codes, codes.copy()], Passes.pasted(layers)
+    paste = PixelPatch(pasted.bounds, pasted.changed_part(layers.plate))
+    for half, result in zip(halves, (paste, comp), strict=True):
         box, change = _change(layers.plate, result, size)
         half[box.slices] = _codes(job, small[box.slices] + change)
     return np.hstack(halves)
 
 
-def _change(plate: Pixels, passes: Passes, size: Size) -> tuple[Box, Pixels]:
-    """Return the box of the small picture that the passes affect, and what they add within it."""
+def _change(plate: Pixels, patch: PixelPatch, size: Size) -> tuple[Box, Pixels]:
+    """Return the box of the small picture that a patch affects, and what it adds there."""
     zoom = np.tile(np.divide(size, size_of(plate)), 2)
-    box = Box.covering(*(passes.bounds * zoom)).grown(1).within(Box(0, 0, *size))
+    box = Box.covering(*(patch.box * zoom)).grown(1).within(Box(0, 0, *size))
     assert box
     source = Box.covering(*(box / zoom).round(3)).within(frame_of(plate))
     assert source
-    part = plate[source.slices]
-    return box, resized(passes.within(source).comp(part) - part, box.size)
+    change = reframed(patch.pixels - plate[patch.box.slices], patch.box, source)
+    return box, resized(change, box.size)
 
 
 def _codes(job: Job, linear: Pixels) -> np.ndarray:

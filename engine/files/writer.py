@@ -16,7 +16,7 @@ from mvoc.bridge.job.passes import comp_files, pass_files, review_files
 from mvoc.engine.files.comp import clip_to_format, comp_image, new_spec
 from mvoc.engine.files.images import Image, to_stored, write_image
 from mvoc.engine.files.thumbnails import before_and_after
-from mvoc.engine.pixels.boxes import Box
+from mvoc.engine.pixels.boxes import Box, PixelPatch
 from mvoc.engine.pixels.layers import Layers, frame_of
 from mvoc.engine.pixels.passes import FLOOR, Passes
 from mvoc.engine.pixels.split import split
@@ -46,8 +46,9 @@ class PassWriter:
         for name, pixels, box in _parts(layers, passes, with_split):
             image = _pass_image(name, pixels, box, plate, spec, job.settings.full_frame)
             yield self.passes[name].file(frame), image
-        yield self.review.file(frame), Image.plain(before_and_after(job, layers, passes))
-        yield self.comp.file(frame), comp_image(job, frame, plate, layers.plate, passes)
+        changed = PixelPatch(passes.bounds, passes.changed_part(layers.plate))
+        yield self.review.file(frame), Image.plain(before_and_after(job, layers, changed))
+        yield self.comp.file(frame), comp_image(job, frame, plate, changed.pixels, passes)
 
 
 def _parts(

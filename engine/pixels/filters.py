@@ -1,6 +1,7 @@
 """Small filters that the methods share."""
 
 import math
+from collections.abc import Callable
 
 import cv2
 import numpy as np
@@ -30,23 +31,42 @@ def inside(matte: Pixels) -> Pixels:
     return cv2.erode((matte > 0.99).astype(np.uint8), np.ones((3, 3))).astype(np.float32)
 
 
+def log(values: Pixels) -> Pixels:
+    """Return the logarithms of positive values, in half of numpy's time."""
+    return _by_opencv(cv2.log, values)
+
+
+def exp(values: Pixels) -> Pixels:
+    return _by_opencv(cv2.exp, values)
+
+
+def power(values: Pixels, exponent: float) -> Pixels:
+    """Raise values that are not negative to a power."""
+    return _by_opencv(lambda row: cv2.pow(row, exponent), values)
+
+
+def _by_opencv(function: Callable[[Pixels], np.ndarray], values: Pixels) -> Pixels:
+    # OpenCV takes only pictures, and no empty ones.
+    return function(values.reshape(1, -1)).reshape(values.shape) if values.size else values
+
+
 def to_display(linear: Pixels) -> Pixels:
     """Return values in which equal errors are about equally visible. Highlights are not clipped."""
-    return np.asarray((np.maximum(linear, 0) + np.float32(BLACK)) ** np.float32(1 / GAMMA))
+    return power(np.maximum(linear, 0) + np.float32(BLACK), 1 / GAMMA)
 
 
 def from_display(shown: Pixels) -> Pixels:
-    return np.asarray(np.maximum(shown, 0) ** np.float32(GAMMA) - np.float32(BLACK))
+    return power(np.maximum(shown, 0), GAMMA) - np.float32(BLACK)
 
 
 def visibility_of_error(level: np.ndarray) -> np.ndarray:
     """Return the change in display value per unit of linear light, at this level."""
-    return np.asarray((np.maximum(level, 0) + BLACK) ** np.float32(1 / GAMMA - 1) / GAMMA)
+    return power(np.maximum(level, 0) + BLACK, 1 / GAMMA - 1) / GAMMA
 
 
 def ramp(values: np.ndarray | float, start: float, end: float) -> np.ndarray:
     """Map `start` to 0 and `end` to 1, and clamp the result."""
-    return np.asarray(np.clip((values - start) / (end - start), 0, 1))
+    return np.asarray(np.asarray((values - start) / (end - start)).clip(0, 1))
 
 
 def without_sway(path: np.ndarray) -> np.ndarray:

@@ -198,6 +198,13 @@ def resized(pixels: Pixels, size: Size) -> Pixels:
     return np.asarray(result, np.float32).reshape(size[::-1] + pixels.shape[2:])
 
 
+def thinned(pixels: Pixels, step: int) -> Pixels:
+    """Copy one pixel in `step`, across and down, several times faster than numpy does."""
+    size = -(pixels.shape[1] // -step), -(pixels.shape[0] // -step)
+    result = cv2.resize(pixels, size, interpolation=cv2.INTER_NEAREST)
+    return np.asarray(result).reshape(size[::-1] + pixels.shape[2:])
+
+
 def blurred(pixels: Pixels, sigma_x: float, sigma_y: float | None = None) -> Pixels:
     # Avoid a sigma of 0, which OpenCV takes to mean "automatic".
     sigmas = max(sigma_x, 0.01), max(sigma_x if sigma_y is None else sigma_y, 0.01)

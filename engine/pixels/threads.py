@@ -45,3 +45,9 @@ def map_ahead(work: Callable[[T], R], frames: Iterable[T], size: Size) -> Iterat
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+
+def map_at_once(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """Work on the parts of one picture in parallel. `work` must not call this function too."""
+    with ThreadGroup("parts", usable_cores(), disable_ipp) as threads:
+        return [future.result() for future in [threads.submit(work, each) for each in items]]

@@ -70,7 +70,9 @@ class _Exporter:
             remedy = "Deliver that file, or move it away to export the frame without the change."
             retouched = InputError(f"{old}: was retouched, and its passes lack that.", remedy)
             raise retouched if is_same else self._other_plate(frame)
-        return comp_image(job, frame, self._reader.plate_image(frame), plate, passes)
+        return comp_image(
+            job, frame, self._reader.plate_image(frame), passes.changed_part(plate), passes
+        )
 
     def _other_plate(self, frame: int) -> InputError:
         cause = f"frame {frame} was not made on this plate, or was retouched since."

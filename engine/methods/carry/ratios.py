@@ -9,6 +9,7 @@ import numpy as np
 
 from mvoc.bridge.colour.spaces import Pixels
 from mvoc.engine.pixels.boxes import Box
+from mvoc.engine.pixels.filters import exp, log
 from mvoc.engine.pixels.layers import Layers, rgb_of, size_of, three_channels
 from mvoc.engine.pixels.passes import Passes
 
@@ -19,13 +20,25 @@ _ROUNDING = 2e-4
 
 
 def to_log(linear: Pixels) -> Pixels:
-    return np.asarray(np.log(np.maximum(linear, 0) + PEDESTAL))
+    return log(_raised(linear))
 
 
 def lit(linear: Pixels, gain: Pixels) -> Pixels:
     """Apply a gain. A gain of 0 changes no bit, and no gain makes a value negative."""
-    result = linear + (np.maximum(linear, 0) + PEDESTAL) * (np.exp(gain) - 1)
-    return np.asarray(np.maximum(result, np.minimum(linear, 0)))
+    result = linear + _raised(linear) * (exp(gain) - 1)
+    return np.asarray(np.maximum(result, np.minimum(linear, 0), out=result))
+
+
+def gain_between(before: Pixels, after: Pixels) -> Pixels:
+    ratio = _raised(after)
+    ratio /= _raised(before)
+    return log(ratio)
+
+
+def _raised(linear: Pixels) -> Pixels:
+    raised = linear.clip(0, np.inf)
+    raised += PEDESTAL
+    return raised
 
 
 def rounded(gain: Pixels) -> Pixels:
@@ -35,7 +48,7 @@ def rounded(gain: Pixels) -> Pixels:
 
 def floor_gain(layers: Layers, passes: Passes, box: Box) -> Pixels:
     """Return the gain that the shadow and light passes put on a box of the plate."""
-    return to_log(passes.floor(layers.plate, box)) - to_log(layers.plate[box.slices])
+    return gain_between(layers.plate[box.slices], passes.floor(layers.plate, box))
 
 
 def unpremultiplied(rgba: Pixels) -> Pixels:

@@ -7,7 +7,7 @@ import numpy as np
 
 from mvoc.bridge.colour.spaces import Pixels
 from mvoc.engine.methods.carry.draw.cast import CastGain
-from mvoc.engine.methods.carry.ratios import PEDESTAL, lit, times, to_log
+from mvoc.engine.methods.carry.ratios import PEDESTAL, gain_between, lit, times
 from mvoc.engine.methods.method import ShadowAdjustment
 from mvoc.engine.pixels.boxes import Box, PixelPatch
 from mvoc.engine.pixels.geometry import mapped, shift, warped
@@ -40,7 +40,7 @@ class AdjustableCast:
         below, floor = self._plate[box.slices], adjusted.floor(self._plate, box)
         # What erased the method's shadow must not brighten the plate where that shadow has left.
         after = np.minimum(floor + change, np.maximum(floor, below) + glow)
-        return PixelPatch(box, to_log(after) - to_log(floor))
+        return PixelPatch(box, gain_between(floor, after))
 
     def _moved(self, adjustments: dict[str, ShadowAdjustment]) -> tuple[Box, Pixels, Pixels]:
         """Return the adjusted casts' box, their change there, and the part of it that glows."""

@@ -1,7 +1,8 @@
 """Edits a frame's passes a box at a time, so that they still rebuild the comp."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
@@ -13,8 +14,8 @@ from mvoc.engine.pixels.passes import FLOOR, Passes
 
 # Where the floor comes this close to the plate, as a share of its value, it is the plate exactly.
 _SAME = 3e-4
-# The floor is edited in strips of this size, so that the work stays in the processor's cache.
-_STRIP_PIXELS = 40_000
+# The floor is edited in tiles of this size, so that the work stays in the processor's cache.
+_TILE = Box(0, 0, 384, 64)
 
 
 class PassEditor:
@@ -34,7 +35,9 @@ class PassEditor:
         return self._plate[box.slices] * self._shadow[box.slices] + self._light[box.slices]
 
     def light_floor(self, box: Box, gain: Pixels) -> None:
-        self._edit_floor(box, lambda floor, rows: lit(floor, gain[rows]))
+        used = ((Box.around(gain[tile.slices] != 0), tile) for tile in _tiles(box))
+        tiles = (part.moved(*tile[:2]) for part, tile in used if part)
+        self._edit_floor(box, tiles, lambda floor, tile: lit(floor, gain[tile.slices]))
 
     def change_plate(self, plate: Pixels, boxes: list[Box]) -> None:
         """Make the passes give the same floor on another plate, which differs only in `boxes`."""
@@ -77,19 +80,20 @@ class PassEditor:
                 self.add_to_element(name, part, own * (shows[part.slices] > 0))
 
     def _set_floor(self, box: Box, new: Pixels) -> None:
-        self._edit_floor(box, lambda _floor, rows: new[rows])
+        self._edit_floor(box, _tiles(box), lambda _floor, tile: new[tile.slices])
 
-    def _edit_floor(self, box: Box, edited: Callable[[Pixels, slice], Pixels]) -> None:
-        """Change a box of the floor. `edited` gets some of the box's rows, and which they are."""
+    def _edit_floor(
+        self, box: Box, tiles: Iterable[Box], edited: Callable[[Pixels, Box], Pixels]
+    ) -> None:
+        """Change some tiles within a box of the floor. `edited` gets a tile's floor and place."""
         self._own_floor(box)
-        height = _STRIP_PIXELS // max(box.size[0], 1) + 1
-        for top in range(0, box.size[1], height):
-            rows = slice(top, top + height)
+        for tile in tiles:
             plate, shadow, light = (
-                x[box.slices][rows] for x in (self._plate, self._shadow, self._light)
+                x[box.slices][tile.slices] for x in (self._plate, self._shadow, self._light)
             )
+            plate = plate.copy()
             old = plate * shadow + light
-            new = edited(old, rows)
+            new = edited(old, tile)
             if (is_changed := new != old).any():
                 for target, values in zip(
                     (shadow, light), _split(new, old, plate, light), strict=True
@@ -103,6 +107,13 @@ class PassEditor:
             shadow[own], light[own] = self._shadow[own], self._light[own]
             self._shadow, self._light = shadow, light
         self._floor_box = box if self._floor_box == NOWHERE else box.joined(self._floor_box)
+
+
+def _tiles(box: Box) -> Iterator[Box]:
+    """Divide a box into tiles, which are given relative to it."""
+    whole = box.relative_to(box)
+    corners = product(range(0, whole.bottom, _TILE.bottom), range(0, whole.right, _TILE.right))
+    return filter(None, (_TILE.moved(x, y).within(whole) for y, x in corners))
 
 
 def _split(new: Pixels, old: Pixels, plate: Pixels, light: Pixels) -> tuple[Pixels, Pixels]:

@@ -36,7 +36,7 @@ from mvoc.engine.methods.method import Analysis
 from mvoc.engine.pixels.body import Body, body_of
 from mvoc.engine.pixels.boxes import Box
 from mvoc.engine.pixels.layers import LayerSource, frame_of
-from mvoc.engine.pixels.threads import map_ahead
+from mvoc.engine.pixels.threads import map_ahead, map_at_once
 
 RUN_FRAMES = 32
 # These arrays have a row for each frame of a run. TRUST and SEEN have a column for each tracked
@@ -152,11 +152,10 @@ class _Tracker:
         }
 
     def follow(self, now: _Views, before: _Views, last: dict[str, Track]) -> dict[str, _Sighting]:
-        found = {
-            name: sighting
-            for name in self._names
-            if (sighting := self._follow_surface(name, now, before, last.get(name)))
-        }
+        sightings = map_at_once(
+            lambda name: self._follow_surface(name, now, before, last.get(name)), self._names
+        )
+        found = {name: each for name, each in zip(self._names, sightings, strict=True) if each}
         if now.plate and before.plate:
             step = camera_step(now.plate, before.plate)
             for name, tracker in self._plates.items():

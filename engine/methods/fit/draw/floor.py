@@ -1,9 +1,8 @@
 """Draws shadows and reflections, and combines them into the `shadow` and `light` passes."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from functools import reduce
-from itertools import combinations
 from typing import NamedTuple
 
 import cv2
@@ -16,12 +15,10 @@ from mvoc.engine.methods.fit.draw.backdrop import Backdrop
 from mvoc.engine.methods.fit.draw.brush import Brush, Stroke
 from mvoc.engine.methods.fit.scene.view import Stance
 from mvoc.engine.pixels.body import Body
-from mvoc.engine.pixels.boxes import Box, reframed
+from mvoc.engine.pixels.boxes import Box, PixelPatch, reframed
 from mvoc.engine.pixels.filters import ramp
 from mvoc.engine.pixels.layers import three_channels
 from mvoc.engine.pixels.memo import Memo
-
-_CHANNELS = {"sun": 3, "sky": 3, "hidden": 3, "mirror": 1, "light": 3}
 
 
 class Figure(NamedTuple):
@@ -32,49 +29,52 @@ class Figure(NamedTuple):
     rgba: Pixels
 
 
-@dataclass(frozen=True)
-class Floor:
-    """Effects on the plate within `box`. `sun` and `sky` are the shares of light that are lost."""
+class Floor(NamedTuple):
+    """One element's effects on the plate. Each lies in a box of its own, or is absent."""
 
-    box: Box
-    sun: Pixels
-    sky: Pixels
+    # These are the shares of the sun's and the sky's light that are lost.
+    sun: PixelPatch | None = None
+    sky: PixelPatch | None = None
     # A reflection has the alpha `mirror`, blocks the share `hidden` of the floor, and adds `light`.
-    hidden: Pixels
-    mirror: Pixels
-    light: Pixels
-
-    @classmethod
-    def bare(cls, box: Box) -> "Floor":
-        return cls(box, *(np.zeros((*box.size[::-1], n), np.float32) for n in _CHANNELS.values()))
+    hidden: PixelPatch | None = None
+    mirror: PixelPatch | None = None
+    light: PixelPatch | None = None
 
     @property
-    def shadow(self) -> Pixels:
-        clear, *others = (_clear(x) for x in (self.sun, self.sky, self.hidden))
-        for each in others:
-            clear *= each
-        return clear
+    def box(self) -> Box:
+        return _around([patch for patch in self if patch])
 
-    def within(self, box: Box) -> "Floor":
-        planes = (getattr(self, part) for part in _CHANNELS)
-        if box.within(self.box) == box:
-            return Floor(box, *(each[box.relative_to(self.box).slices] for each in planes))
-        return Floor(box, *(reframed(each, self.box, box) for each in planes))
 
-    def under(self, other: "Floor") -> "Floor":
-        """Put `other` over this floor. Where sun shadows cross, the darker shadow is kept."""
-        box = self.box.joined(other.box)
-        low, top = self.within(box), other.within(box)
-        behind = 1 - top.mirror
-        through = three_channels(behind)
-        return Floor(
-            box,
-            sun=np.maximum(low.sun, top.sun),
-            sky=low.sky + top.sky - low.sky * top.sky,
-            hidden=top.hidden + low.hidden * through,
-            mirror=top.mirror + low.mirror * behind,
-            light=top.light + low.light * through,
-        )
+def shadow_and_light(floors: Sequence[Floor], box: Box) -> tuple[Pixels, Pixels]:
+    """Combine floors, back to front, into the two passes for a box that holds them all."""
+    shadow = sunlight(floors, box)
+    light, mirrors = np.zeros_like(shadow), [floor for floor in floors if floor.mirror]
+    for sky in filter(None, (floor.sky for floor in floors)):
+        _part(shadow, box, sky.box)[:] *= _clear(sky.pixels)
+    if mirrors:
+        area = _around([floor.mirror for floor in mirrors if floor.mirror])
+        hidden = np.zeros((*area.size[::-1], 3), np.float32)
+        _reflect(mirrors, PixelPatch(area, hidden), PixelPatch(box, light))
+        _part(shadow, box, area)[:] *= _clear(hidden)
+    return shadow, light
+
+
+def sunlight(floors: Sequence[Floor], box: Box) -> Pixels:
+    """Return the share of the light that sun shadows leave. Where two cross, the darker is kept."""
+    left = np.ones((*box.size[::-1], 3), np.float32)
+    for sun in filter(None, (floor.sun for floor in floors)):
+        np.minimum(part := _part(left, box, sun.box), _clear(sun.pixels), out=part)
+    return left
+
+
+def _reflect(floors: list[Floor], hidden: PixelPatch, light: PixelPatch) -> None:
+    """Draw each reflection into `hidden` and `light`, over those before it."""
+    for index, floor in enumerate(floors):
+        for (box, total), own in ((hidden, floor.hidden), (light, floor.light)):
+            if index and floor.mirror:
+                _part(total, box, floor.mirror.box)[:] *= three_channels(1 - floor.mirror.pixels)
+            if own:
+                _part(total, box, own.box)[:] += own.pixels
 
 
 def _clear(lost: Pixels) -> Pixels:
@@ -82,13 +82,12 @@ def _clear(lost: Pixels) -> Pixels:
     return np.asarray(np.clip(clear, 0, 1, out=clear))
 
 
-def together(floors: list[Floor]) -> Iterator[Floor]:
-    """Yield each floor, then their merged overlap, which the caller must write over the others."""
-    yield from floors
-    meetings = [box for a, b in combinations(floors, 2) if (box := a.box.within(b.box))]
-    if meetings:
-        box = reduce(Box.joined, meetings)
-        yield reduce(Floor.under, (floor.within(box) for floor in floors))
+def _part(pixels: Pixels, whole: Box, box: Box) -> Pixels:
+    return pixels[box.relative_to(whole).slices]
+
+
+def _around(patches: list[PixelPatch]) -> Box:
+    return reduce(Box.joined, (patch.box for patch in patches))
 
 
 def floor_of(figure: Figure, look: Look, backdrop: Backdrop) -> Floor | None:
@@ -98,17 +97,24 @@ def floor_of(figure: Figure, look: Look, backdrop: Backdrop) -> Floor | None:
 
 
 def laid_down(drawn: Iterable[Stroke]) -> Floor | None:
-    strokes = [(part, patch, amount) for part, patch, amount in drawn if patch and np.any(amount)]
-    if not strokes:
-        return None
-    floor = Floor.bare(reduce(Box.joined, (patch.box for _, patch, _ in strokes)))
-    for part, patch, amount in strokes:
-        plane = getattr(floor, part)[patch.box.relative_to(floor.box).slices]
-        plane += _scaled(patch.pixels, np.broadcast_to(amount, plane.shape[2]))
-    if boxes := [patch.box for part, patch, _ in strokes if part == "sky"]:
-        sky = floor.sky[reduce(Box.joined, boxes).relative_to(floor.box).slices]
-        sky *= ramp(sky, *priors.FAINT_SKY)
-    return floor
+    strokes = defaultdict[str, list[PixelPatch]](list)
+    for part, patch, amount in drawn:
+        if patch and np.any(amount):
+            amounts = np.broadcast_to(amount, 1 if part == "mirror" else 3)
+            strokes[part].append(PixelPatch(patch.box, _scaled(patch.pixels, amounts)))
+    floor = Floor(**{part: _summed(patches) for part, patches in strokes.items()})
+    if floor.sky:
+        floor.sky.pixels[:] *= ramp(floor.sky.pixels, *priors.FAINT_SKY)
+    return floor if strokes else None
+
+
+def _summed(patches: list[PixelPatch]) -> PixelPatch:
+    """Add patches up. The first one's pixels may be changed."""
+    (first, *others), box = patches, _around(patches)
+    total = reframed(first.pixels, first.box, box)
+    for each in others:
+        _part(total, box, each.box)[:] += each.pixels
+    return PixelPatch(box, total)
 
 
 def _scaled(pixels: Pixels, amounts: np.ndarray) -> Pixels:

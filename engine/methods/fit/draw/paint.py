@@ -11,12 +11,12 @@ from mvoc.bridge.shot.look import Light, Look
 from mvoc.engine.methods.fit.draw.backdrop import Backdrop
 from mvoc.engine.methods.fit.draw.blend import blended
 from mvoc.engine.methods.fit.draw.brush import Brush
-from mvoc.engine.methods.fit.draw.floor import Floor, laid_down, together
+from mvoc.engine.methods.fit.draw.floor import Floor, laid_down, shadow_and_light
 from mvoc.engine.methods.fit.draw.relight import light_shapes, relit, with_gain
 from mvoc.engine.methods.fit.scene.light import seen_from
 from mvoc.engine.methods.fit.scene.view import CameraMove, Stance, foot_of
 from mvoc.engine.pixels.body import Body, body_of
-from mvoc.engine.pixels.boxes import Box, blank, reframed
+from mvoc.engine.pixels.boxes import Box, blank
 from mvoc.engine.pixels.layers import Layers
 from mvoc.engine.pixels.memo import Memo
 from mvoc.engine.pixels.passes import FLOOR, ElementWeights, Passes
@@ -56,13 +56,11 @@ def paint(layers: Layers, mixes: dict[str, Mix], relief: Pixels | None) -> Passe
     def element_weights(name: str) -> ElementWeights:
         if (own := floors.get(name)) is None:
             return ElementWeights(0, 0)
-        darkening, light = (reframed(x, own.box, backdrop.box) for x in (1 - own.shadow, own.light))
-        return ElementWeights(darkening, abs(light))
+        shadow, light = shadow_and_light([own], backdrop.box)
+        return ElementWeights(1 - shadow, abs(light))
 
     box = reduce(Box.joined, (floor.box for floor in floors.values()))
-    shadow, light = np.ones_like(layers.plate), np.zeros(layers.plate.shape, np.float32)
-    for part in together(list(floors.values())):
-        shadow[part.box.slices], light[part.box.slices] = part.shadow, part.light
+    shadow, light = shadow_and_light([*floors.values()], backdrop.box)
     return Passes(shadow, light, elements, layers.boxes | {FLOOR: box}, element_weights)
 
 

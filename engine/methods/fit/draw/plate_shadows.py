@@ -1,15 +1,19 @@
 """Finds where the plate is already in shadow, so that an element's shadow is not added on top."""
 
+import math
+
 import cv2
 import numpy as np
 
 from mvoc.bridge.colour.spaces import Pixels
 from mvoc.engine.methods.fit import priors
-from mvoc.engine.pixels.boxes import Box, PixelPatch, reframed
-from mvoc.engine.pixels.filters import BLACK, ramp, soft
-from mvoc.engine.pixels.layers import blurred, resized, size_of
+from mvoc.engine.pixels.boxes import Box, PixelPatch
+from mvoc.engine.pixels.filters import BLACK, log, ramp, soft
+from mvoc.engine.pixels.geometry import shift, stretch, warped
+from mvoc.engine.pixels.layers import blurred, frame_of, resized, size_of, thinned
 
 _CELLS = 96
+_SEARCHED_SIDE, _WIDEST_STEP = 200, 4
 
 
 def already_shaded(plate: Pixels, cover: PixelPatch, density: Pixels) -> Pixels:
@@ -17,24 +21,33 @@ def already_shaded(plate: Pixels, cover: PixelPatch, density: Pixels) -> Pixels:
     shade = np.log2(np.maximum(1 - density, 0.02))
     if -shade.mean() < priors.FAINTEST_SHADE:
         return np.zeros_like(cover.pixels)
-    levels = cv2.medianBlur(_stops(plate[cover.box.slices]), 3)
     tint, reach = shade - shade.mean(), max(cover.box.size)
-    along_shade, along_tint = (cv2.transform(levels, axis[None]) for axis in (shade, tint))
-    # Use the hue, averaged over a few pixels, to distinguish a shadow from a dark floor tile.
-    hues = soft(np.asarray(along_tint, np.float32), 1 + reach / 120)
-
-    def shaded_within(share: float) -> Pixels:
-        lit = _lit(plate, cover, reach * share)
-        depth = (along_shade - lit @ shade) / (shade @ shade)
-        hue = (hues - lit @ tint + 0.01 * depth) / (tint @ tint + 0.01)
-        return np.asarray(
-            ramp(depth, *priors.SHADE_DEPTH) * ramp(hue, *priors.SHADE_TINT), np.float32
-        )
-
-    shaded = shaded_within(priors.LIT_REACHES[0])
     # A wide shadow has no lit ground nearby, so look farther if the shadow has a clear tint.
-    if coloured := float(ramp(np.sqrt(tint @ tint), *priors.CLEAR_TINT)):
-        shaded = np.maximum(shaded, shaded_within(priors.LIT_REACHES[1]) * coloured)
+    weights = 1, float(ramp(np.sqrt(tint @ tint), *priors.CLEAR_TINT))
+    pairs = zip(priors.LIT_REACHES, weights, strict=True)
+    lits = [(_lit(plate, cover, reach * share), weight) for share, weight in pairs if weight]
+
+    def shaded_in(part: Pixels, hue_blur: float) -> Pixels:
+        levels = cv2.medianBlur(_stops(part), 3)
+        along_shade, along_tint = (cv2.transform(levels, axis[None]) for axis in (shade, tint))
+        # Use the hue, averaged over a few pixels, to distinguish a shadow from a dark floor tile.
+        hues = soft(np.asarray(along_tint, np.float32), hue_blur)
+        found = np.zeros(part.shape[:2], np.float32)
+        for lit, weight in lits:
+            depth = (along_shade - lit @ shade) / (shade @ shade)
+            hue = (hues - lit @ tint + 0.01 * depth) / (tint @ tint + 0.01)
+            own = ramp(depth, *priors.SHADE_DEPTH) * ramp(hue, *priors.SHADE_TINT)
+            np.maximum(found, own * weight, out=found)
+        return found
+
+    part, blur = plate[cover.box.slices], 1 + reach / 120
+    shaded, box = np.zeros(part.shape[:2], np.float32), frame_of(part)
+    # Under a large shadow, look at every pixel only where a smaller copy shows some shade.
+    if (step := min(reach // _SEARCHED_SIDE, _WIDEST_STEP)) > 1:
+        if (hits := Box.around(shaded_in(thinned(part, step), blur / step) > 0)) is None:
+            return shaded[..., None]
+        box = Box(*(each * step for each in hits)).grown(math.ceil(4 * blur)).within(box) or box
+    shaded[box.slices] = shaded_in(part[box.slices], blur)
     # The ground's pattern leaves holes in the mask, which would show as scraps of shadow.
     around = share_of(shaded[..., None], cover.pixels, priors.SHADE_HOLES * reach)
     return np.asarray(np.maximum(shaded[..., None], ramp(around, *priors.MOSTLY_SHADE)))
@@ -47,7 +60,7 @@ def share_of(shaded: Pixels, cover: Pixels, blur: float) -> Pixels:
 
 
 def _stops(pixels: Pixels) -> Pixels:
-    return np.asarray(np.log2(np.maximum(pixels, 0) + BLACK))
+    return log(np.maximum(pixels, 0) + BLACK) * np.float32(1 / math.log(2))
 
 
 def _lit(plate: Pixels, cover: PixelPatch, reach: float) -> Pixels:
@@ -55,12 +68,13 @@ def _lit(plate: Pixels, cover: PixelPatch, reach: float) -> Pixels:
     around = cover.box.grown(round(2 * reach)).within(Box(0, 0, *size_of(plate))) or cover.box
     zoom = min(_CELLS / max(around.size), 1)
     size = max(round(around.size[0] * zoom), 1), max(round(around.size[1] * zoom), 1)
-    near = resized(reframed(cover.pixels, cover.box, around), size)
+    to_cells = stretch(*np.divide(size, around.size)) @ shift(*cover.box.relative_to(around)[:2])
+    near = warped(cover.pixels, to_cells, size)
     # Look mostly sideways, since walls and sky may lie above the shadow.
     near = blurred(near, reach * zoom, reach * zoom / 3).ravel() + 1e-9
     # A few samples in each cell are enough.
-    stride = max(int(1 / (4 * zoom)), 1)
-    colours = _stops(resized(plate[around.slices][::stride, ::stride], size)).reshape(-1, 3)
+    samples = thinned(plate[around.slices], max(int(1 / (4 * zoom)), 1))
+    colours = _stops(resized(samples, size)).reshape(-1, 3)
     brightness = colours.mean(axis=1)
     lit = np.quantile(brightness, 0.75, weights=near, method="inverted_cdf")
     weights = near * np.exp(-(((brightness - lit) / 0.2) ** 2))

@@ -4,7 +4,6 @@ A *term* is one effect's change to display values, at full strength.
 """
 
 import math
-from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ from mvoc.bridge.shot.look import Look, Shadow
 from mvoc.engine.methods.fit import priors
 from mvoc.engine.methods.fit.draw.backdrop import Backdrop
 from mvoc.engine.methods.fit.draw.cast import Caster
-from mvoc.engine.methods.fit.draw.floor import Figure, Floor, floor_of
+from mvoc.engine.methods.fit.draw.floor import Figure, Floor, floor_of, shadow_and_light, sunlight
 from mvoc.engine.methods.fit.draw.mirror import mirrored
 from mvoc.engine.methods.fit.scene.balls import Balls
 from mvoc.engine.pixels.boxes import Box, PixelPatch, reframed
@@ -78,8 +77,8 @@ class Surround:
         """Take account of the other elements. The looks of some of them may be `known`."""
         self._company = others, known
         drawn = (floor_of(figure, look, self._backdrop) for figure, look in known)
-        floor = reduce(Floor.under, filter(None, drawn), Floor.bare(self.canvas.box))
-        self.before = self._bare * floor.shadow + floor.light
+        floors = [*filter(None, drawn)]
+        self.before = self._with_floors(self._bare, floors)
         self.weight = visibility_of_error((self.before + self.key) / 2) * np.sqrt(self.shows)
         is_nearest = np.ones_like(self.from_foot, bool)
         for other in others:
@@ -89,7 +88,8 @@ class Surround:
         self.weight *= 1 - 0.9 * ramp(self._sheen[1].mean(axis=2, keepdims=True), 0, 0.4)
         self.wanted = (self.key - self.before) * self.weight
         self.darkening = -self._bare * self.weight
-        self._unshaded = 1 - floor.sun[..., 1:2] / max(floor.sun[..., 1].max(), 0.05)
+        lost = 1 - sunlight(floors, self.canvas.box)[..., 1:2]
+        self._unshaded = 1 - lost / max(lost.max(), 0.05)
         return self
 
     def sun(self, look: Look, shadow: Shadow) -> Pixels:
@@ -118,13 +118,16 @@ class Surround:
 
     def drawn(self, look: Look) -> Pixels:
         floor = floor_of(self.figure, look, self._backdrop)
-        whole = floor.within(self.canvas.box) if floor else Floor.bare(self.canvas.box)
-        return np.asarray(self.before * whole.shadow + whole.light, np.float32)
+        return self._with_floors(self.before, [floor] if floor else [])
 
     def detail(self, term: Pixels) -> Pixels:
         """Remove most low frequencies, since only fine detail identifies a reflection."""
         broad = soft(term.astype(np.float32), self._broad) / self._shown_nearby
         return np.asarray(term - 0.8 * broad * self.shows, np.float32)
+
+    def _with_floors(self, picture: Pixels, floors: list[Floor]) -> Pixels:
+        shadow, light = shadow_and_light(floors, self.canvas.box)
+        return picture * shadow + light
 
     def _cover(self, look: Look, shadow: Shadow) -> Pixels:
         if shadow == NO_SUN:

@@ -8,7 +8,7 @@ from mvoc.bridge.protocol.progress import OnProgress, part_of
 from mvoc.bridge.shot.look import Ground, Look
 from mvoc.engine.methods.fit import priors
 from mvoc.engine.methods.fit.draw.backdrop import Backdrop
-from mvoc.engine.methods.fit.draw.floor import Figure, floor_of
+from mvoc.engine.methods.fit.draw.floor import Figure, floor_of, shadow_and_light, sunlight
 from mvoc.engine.methods.fit.estimate import shapes
 from mvoc.engine.methods.fit.estimate.densities import has_reflection
 from mvoc.engine.methods.fit.estimate.evidence import NO_SUN, Evidence, Surround
@@ -128,12 +128,13 @@ def _with_merge(look: Look, figure: Figure, evidence: Evidence) -> Look:
     merged_floor, doubled_floor = (floor_of(figure, each, backdrop) for each in (look, doubled))
     if merged_floor is None or doubled_floor is None:
         return look
-    box = merged_floor.box.slices
-    differ = (doubled_floor.sun - merged_floor.sun > 0.05) & (evidence.open[box] > 0.99)
-    key, before = evidence.key[box][differ], evidence.before[box][differ]
+    box, floors = merged_floor.box, ([merged_floor], [doubled_floor])
+    darker = sunlight(floors[0], box) - sunlight(floors[1], box)
+    differ = (darker > 0.05) & (evidence.open[box.slices] > 0.99)
+    key, before = evidence.key[box.slices][differ], evidence.before[box.slices][differ]
     weight = visibility_of_error(before)
     merged_miss, doubled_miss = (
-        np.sum(((key - before * each.shadow[differ] - each.light[differ]) * weight) ** 2)
-        for each in (merged_floor, doubled_floor)
+        np.sum(((key - before * shadow[differ] - light[differ]) * weight) ** 2)
+        for shadow, light in (shadow_and_light(each, box) for each in floors)
     )
     return doubled if doubled_miss < priors.DOUBLING_MARGIN * merged_miss else look
