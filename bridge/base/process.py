@@ -15,6 +15,9 @@ from typing import BinaryIO
 
 ASK_TIMEOUT_S = 3.0
 TERMINATE_TIMEOUT_S = 1.0
+# A line of this prefix and a number is followed by that many bytes, which may hold anything. The
+# parent receives the prefix and those bytes.
+BINARY = b"\0binary "
 
 CHILD_ENVIRONMENT = {
     # Make glibc keep the memory of freed images, so that the next image causes no page faults.
@@ -37,8 +40,6 @@ class ChildProcess:
             # -P keeps a stray `numpy.py` in the working folder from being imported.
             [sys.executable, "-P", *arguments],
             env=CHILD_ENVIRONMENT | os.environ,
-            # Use a large buffer, since one line may hold a whole picture.
-            bufsize=2**20,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=None if debugging() else subprocess.DEVNULL,
@@ -64,7 +65,8 @@ class ChildProcess:
         with self._process.stdout as output:
             for line in output:
                 if line.endswith(b"\n"):
-                    receive(line)
+                    is_binary = line.startswith(BINARY)
+                    receive(BINARY + output.read(int(line[len(BINARY) :])) if is_binary else line)
         receive(None)
 
     def send(self, line: bytes) -> None:
@@ -113,9 +115,15 @@ class ParentPipe:
         return not self._inbox.empty()
 
     def send(self, line: bytes) -> None:
+        self._write(line + b"\n")
+
+    def send_binary(self, data: bytes) -> None:
+        self._write(b"%b%d\n" % (BINARY, len(data)), data)
+
+    def _write(self, *parts: bytes) -> None:
         # Ignore a broken pipe: the parent has gone, so `on_leave` is about to be called.
         with suppress(OSError), self._write_lock:
-            self._output.write(line + b"\n")
+            self._output.writelines(parts)
             self._output.flush()
 
 

@@ -49,7 +49,9 @@ class Passes:
 
     def floor(self, plate: Pixels, box: Box) -> Pixels:
         """Return a box of the plate with the shadow and light on it."""
-        return plate[box.slices] * self.shadow[box.slices] + self.light[box.slices]
+        floor = plate[box.slices] * self.shadow[box.slices]
+        floor += self.light[box.slices]
+        return floor
 
     def comp(self, plate: Pixels) -> Pixels:
         ground, box = plate.copy(), self.box(FLOOR)

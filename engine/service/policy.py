@@ -17,8 +17,6 @@ ALIVE = b"alive"
 NEEDS_RESTART = b"spent"
 # A worker sends this in place of an outcome, to move its job to the lane "long preview".
 TOO_LONG = b"too long"
-# A line with this prefix holds the pixels of the next outcome, in base 64.
-PAYLOAD = b"payload "
 
 
 class TooLongError(Exception):

@@ -4,7 +4,6 @@ import os
 import threading
 import time
 import traceback
-from binascii import b2a_base64
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,7 +15,6 @@ from mvoc.bridge.protocol.progress import Reporter
 from mvoc.engine.service.policy import (
     ALIVE,
     NEEDS_RESTART,
-    PAYLOAD,
     STOP,
     TOO_LONG,
     TooLongError,
@@ -88,7 +86,7 @@ def main() -> None:
         if (line := broker.receive()) != STOP:
             outcome = _run(broker, WorkerPolicy.model_validate_json(line), broker.receive())
             if outcome and outcome.payload:
-                broker.send(PAYLOAD + b2a_base64(outcome.payload, newline=False))
+                broker.send_binary(outcome.payload)
             broker.send(outcome.model_dump_json().encode() if outcome else TOO_LONG)
 
 

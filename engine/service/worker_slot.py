@@ -1,7 +1,6 @@
 """Supervises one worker process, which is kept between jobs so that its model stays loaded."""
 
 import threading
-from binascii import a2b_base64
 from collections.abc import Callable
 from functools import partial
 
@@ -9,10 +8,10 @@ from pydantic import TypeAdapter
 
 from mvoc.bridge.base.cores import Post
 from mvoc.bridge.base.errors import interrupted
-from mvoc.bridge.base.process import ChildProcess, describe_exit
+from mvoc.bridge.base.process import BINARY, ChildProcess, describe_exit
 from mvoc.bridge.protocol.messages import Cancelled, Event, Failed, Notice, Outcome, Progress
 from mvoc.engine.service.job_queue import JobQueue, QueuedJob
-from mvoc.engine.service.policy import ALIVE, NEEDS_RESTART, PAYLOAD, STOP, TOO_LONG, WorkerPolicy
+from mvoc.engine.service.policy import ALIVE, NEEDS_RESTART, STOP, TOO_LONG, WorkerPolicy
 
 # These timeouts use the seconds passed to `tick`, so they pause while the machine sleeps.
 STOP_TIMEOUT_S = 3
@@ -76,8 +75,8 @@ class WorkerSlot:
         self._silent_s = 0
         if line is None:
             self._stop_worker(_crash)
-        elif line.startswith(PAYLOAD):
-            self._payload = a2b_base64(memoryview(line)[len(PAYLOAD) :])
+        elif line.startswith(BINARY):
+            self._payload = line.removeprefix(BINARY)
         elif line.strip() == NEEDS_RESTART:
             self._needs_restart = True
         elif line.strip() == TOO_LONG:

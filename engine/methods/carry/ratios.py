@@ -20,25 +20,26 @@ _ROUNDING = 2e-4
 
 
 def to_log(linear: Pixels) -> Pixels:
-    return log(_raised(linear))
+    return log(raised(linear))
 
 
 def lit(linear: Pixels, gain: Pixels) -> Pixels:
     """Apply a gain. A gain of 0 changes no bit, and no gain makes a value negative."""
-    result = linear + _raised(linear) * (exp(gain) - 1)
+    result = linear + raised(linear) * (exp(gain) - 1)
     return np.asarray(np.maximum(result, np.minimum(linear, 0), out=result))
 
 
 def gain_between(before: Pixels, after: Pixels) -> Pixels:
-    ratio = _raised(after)
-    ratio /= _raised(before)
+    ratio = raised(after)
+    ratio /= raised(before)
     return log(ratio)
 
 
-def _raised(linear: Pixels) -> Pixels:
-    raised = linear.clip(0, np.inf)
-    raised += PEDESTAL
-    return raised
+def raised(linear: Pixels) -> Pixels:
+    """Return a picture as it enters a ratio: with no negative values, and on the pedestal."""
+    level = linear.clip(0, np.inf)
+    level += PEDESTAL
+    return level
 
 
 def rounded(gain: Pixels) -> Pixels:

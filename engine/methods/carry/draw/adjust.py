@@ -7,9 +7,9 @@ import numpy as np
 
 from mvoc.bridge.colour.spaces import Pixels
 from mvoc.engine.methods.carry.draw.cast import CastGain
-from mvoc.engine.methods.carry.ratios import PEDESTAL, gain_between, lit, times
+from mvoc.engine.methods.carry.ratios import gain_between, lit, raised, times
 from mvoc.engine.methods.method import ShadowAdjustment
-from mvoc.engine.pixels.boxes import Box, PixelPatch
+from mvoc.engine.pixels.boxes import Box, PixelPatch, reframed
 from mvoc.engine.pixels.geometry import mapped, shift, warped
 from mvoc.engine.pixels.layers import Matrix, frame_of, resized
 from mvoc.engine.pixels.memo import Memo
@@ -22,7 +22,7 @@ class AdjustableCast:
     def __init__(self, carried: CastGain, plate: Pixels, plain: Passes) -> None:
         self._casts, self._plate, (self._box, gain) = carried.casts, plate, carried.patch
         below, floor = plate[self._box.slices], plain.floor(plate, self._box)
-        after, level = lit(floor, gain), np.maximum(below, 0) + PEDESTAL
+        after, level = lit(floor, gain), raised(below)
         # These are the whole change, and the part of it that is brighter than the plate. Both are
         # shares of the plate, so that they can be moved onto other ground.
         changes = after - floor, np.maximum(after - np.maximum(floor, below), 0)
@@ -37,10 +37,11 @@ class AdjustableCast:
         """Return the casts' gain on the floor of `adjusted`."""
         inputs = [(name, x.strength.tolist(), x.turn.tolist()) for name, x in adjustments.items()]
         box, change, glow = self._memo.get("moved", inputs, partial(self._moved, adjustments))
-        below, floor = self._plate[box.slices], adjusted.floor(self._plate, box)
+        floor = adjusted.floor(self._plate, box)
         # What erased the method's shadow must not brighten the plate where that shadow has left.
-        after = np.minimum(floor + change, np.maximum(floor, below) + glow)
-        return PixelPatch(box, gain_between(floor, after))
+        most = np.maximum(floor, self._plate[box.slices])
+        most += glow
+        return PixelPatch(box, gain_between(floor, np.minimum(floor + change, most, out=most)))
 
     def _moved(self, adjustments: dict[str, ShadowAdjustment]) -> tuple[Box, Pixels, Pixels]:
         """Return the adjusted casts' box, their change there, and the part of it that glows."""
@@ -53,7 +54,7 @@ class AdjustableCast:
                 if own and (part := mapped(own, turns[name]).grown(2).within(box)):
                     scaled = np.asarray(cv2.transform(pixels, np.diag(each.strength)), np.float32)
                     total[part.relative_to(box).slices] += _turned(scaled, own, turns[name], part)
-        totals *= np.maximum(self._plate[box.slices], 0) + PEDESTAL
+        totals *= self._memo.get("level", box, lambda: raised(self._plate[box.slices]))
         return box, change, glow
 
 
@@ -73,4 +74,6 @@ def _tight(picture: Pixels, box: Box) -> tuple[Box | None, Pixels]:
 
 
 def _turned(picture: Pixels, source: Box, turn: Matrix, box: Box) -> Pixels:
+    if np.array_equal(turn, np.eye(3)):
+        return reframed(picture, source, box)
     return warped(picture, shift(-box.left, -box.top) @ turn @ shift(*source[:2]), box.size)

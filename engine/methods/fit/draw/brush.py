@@ -24,6 +24,8 @@ from mvoc.engine.pixels.memo import Memo
 
 # A stroke is the name of a `Floor` field, a patch to add to that field, and the patch's gain.
 Stroke = tuple[str, PixelPatch | None, float | tuple[float, ...] | np.ndarray]
+# These values of a shadow change neither its shape nor where it meets the plate's own shade.
+_AFTER_DRAWING = {"merge", "on_element"}
 
 
 class Brush:
@@ -84,7 +86,7 @@ class Brush:
         cover = self._cover(0, shadow) if amount and any(shadow.density) else None
         if cover is None:
             return ambient
-        share = np.sum(cover.pixels * self._shaded(0, shadow)) / (cover.pixels.sum() + 1e-9)
+        share = np.vdot(cover.pixels, self._shaded(0, shadow)) / (cover.pixels.sum() + 1e-9)
         in_shade = np.minimum(ambient / np.maximum(1 - np.array(shadow.density), 0.2), 1)
         return np.asarray(ambient + (in_shade - ambient) * amount * ramp(share, *priors.IN_SHADE))
 
@@ -128,7 +130,7 @@ class Brush:
         is_even = self._canvas.relief is None and not (
             shadow.nearness or self._look.ground.wall_row
         )
-        shape = shadow.model_dump(exclude={"merge", "on_element", *["density"] * is_even})
+        shape = shadow.model_dump(exclude={*_AFTER_DRAWING, *["density"] * is_even})
         return self._memo.get(
             ("sun", number), (shape, self._footing), lambda: self._caster(cells).sun(shadow)
         )
@@ -137,7 +139,8 @@ class Brush:
         cover, density = self._cover(number, shadow), np.array(shadow.density, np.float32)
         assert cover
         find = partial(already_shaded, self._backdrop.plate, cover, density)
-        return self._memo.get(("shaded", number), (shadow, self._footing), find)
+        inputs = shadow.model_dump(exclude=_AFTER_DRAWING), self._footing
+        return self._memo.get(("shaded", number), inputs, find)
 
     def _mirror(self, rgba: Pixels) -> tuple[PixelPatch, PixelPatch] | None:
         patch = mirrored(
