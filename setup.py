@@ -48,6 +48,7 @@ setup(
     install_requires=[
         "av>=18,<19",
         "click>=8.2,<9",
+        "cloudpickle>=3,<4",
         "filelock>=3.16,<5",
         "huggingface_hub>=2,<3",
         "numpy>=2,<3",

@@ -9,14 +9,14 @@ import queue
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import BinaryIO
+from typing import IO, BinaryIO
 
 ASK_TIMEOUT_S = 3.0
 TERMINATE_TIMEOUT_S = 1.0
 # A line of this prefix and a number is followed by that many bytes, which may hold anything. The
-# parent receives the prefix and those bytes.
+# other process receives the prefix and those bytes.
 BINARY = b"\0binary "
 
 CHILD_ENVIRONMENT = {
@@ -56,21 +56,23 @@ class ChildProcess:
         assert self._process.stdin
         # Ignore a broken pipe: `_read_lines` reports that the child has exited.
         with suppress(OSError), self._process.stdin as stdin:
-            for line in iter(self._outbox.get, None):
-                stdin.write(line + b"\n")
+            for message in iter(self._outbox.get, None):
+                stdin.write(message)
                 stdin.flush()
 
     def _read_lines(self, receive: Callable[[bytes | None], None]) -> None:
         assert self._process.stdout
         with self._process.stdout as output:
-            for line in output:
-                if line.endswith(b"\n"):
-                    is_binary = line.startswith(BINARY)
-                    receive(BINARY + output.read(int(line[len(BINARY) :])) if is_binary else line)
+            for message in _messages(output):
+                if message.endswith(b"\n") or message.startswith(BINARY):
+                    receive(message)
         receive(None)
 
     def send(self, line: bytes) -> None:
-        self._outbox.put(line)
+        self._outbox.put(line + b"\n")
+
+    def send_binary(self, data: bytes) -> None:
+        self._outbox.put(_binary(data))
 
     @property
     def status(self) -> int | None:
@@ -104,8 +106,8 @@ class ParentPipe:
         threading.Thread(target=self._read_lines, args=(stdin, on_leave), daemon=True).start()
 
     def _read_lines(self, stdin: BinaryIO, on_leave: Callable[[], None]) -> None:
-        for line in stdin:
-            self._inbox.put(line.strip())
+        for message in _messages(stdin):
+            self._inbox.put(message if message.startswith(BINARY) else message.strip())
         on_leave()
 
     def receive(self) -> bytes:
@@ -118,13 +120,28 @@ class ParentPipe:
         self._write(line + b"\n")
 
     def send_binary(self, data: bytes) -> None:
-        self._write(b"%b%d\n" % (BINARY, len(data)), data)
+        self._write(_binary(data))
 
-    def _write(self, *parts: bytes) -> None:
+    def _write(self, message: bytes) -> None:
         # Ignore a broken pipe: the parent has gone, so `on_leave` is about to be called.
         with suppress(OSError), self._write_lock:
-            self._output.writelines(parts)
+            self._output.write(message)
             self._output.flush()
+
+
+def _binary(data: bytes) -> bytes:
+    return b"%b%d\n%b" % (BINARY, len(data), data)
+
+
+def _messages(stream: IO[bytes]) -> Iterator[bytes]:
+    """Yield lines and binary messages. Drop a binary one that the sender's death has cut short."""
+    for line in stream:
+        if not line.startswith(BINARY):
+            yield line
+        elif line.endswith(b"\n"):
+            size = int(line.removeprefix(BINARY))
+            if len(data := stream.read(size)) == size:
+                yield BINARY + data
 
 
 def describe_exit(status: int | None) -> str:

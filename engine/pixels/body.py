@@ -41,6 +41,11 @@ class Body:
     # `tight` is `box` without its margin.
     tight: Box
 
+    def __getstate__(self) -> dict[str, object]:
+        """Give another process only the measurements, as the matte may be as large as a frame."""
+        own = {name: value for name, value in vars(self).items() if name != "matte"}
+        return own | {"_lower_outline": self._lower_outline}
+
     @classmethod
     def of(cls, alpha: Pixels, within: Box) -> "Body | None":
         found, frame = Box.around(alpha[within.slices] > _FAINT), frame_of(alpha)

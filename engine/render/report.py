@@ -13,7 +13,8 @@ from mvoc.bridge.shot.settings import GENERAL
 from mvoc.engine.files.writer import PassWriter
 from mvoc.engine.methods.method import Analysis
 
-_PACKAGES = ("mvoc", "numpy", "scipy", "opencv-python-headless", "OpenImageIO", "opencolorio", "av")
+_PACKAGES: tuple[str, ...] = ("mvoc", "numpy", "scipy", "opencv-python-headless")
+_PACKAGES += ("OpenImageIO", "OpenEXR", "opencolorio", "av")
 _MODEL_PACKAGES = ("torch", "diffusers", "transformers", "pillow")
 
 

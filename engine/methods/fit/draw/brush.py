@@ -144,7 +144,7 @@ class Brush:
 
     def _mirror(self, rgba: Pixels) -> tuple[PixelPatch, PixelPatch] | None:
         patch = mirrored(
-            rgba, self._body, self._look, self._footing[1], self._canvas, self._backdrop.whole
+            rgba, self._body, self._look, self._footing[1], self._canvas, self._backdrop.plate
         )
         if patch is None:
             return None

@@ -15,7 +15,7 @@ from mvoc.engine.pixels.body import Body
 from mvoc.engine.pixels.boxes import Box, PixelPatch, reframed
 from mvoc.engine.pixels.filters import BLACK, ramp, soft
 from mvoc.engine.pixels.geometry import mapped, shift, stretch
-from mvoc.engine.pixels.layers import Matrix, frame_of, resized, size_of
+from mvoc.engine.pixels.layers import Matrix, resized, size_of
 
 _TAIL = 0.002
 _TONE_WIDTH = 48
@@ -27,7 +27,8 @@ def mirrored(
 ) -> PixelPatch | None:
     """Return the reflection as premultiplied RGBA, or None if it is out of view.
 
-    `rgba` shows the body's box, at any resolution. A blurry reflection is drawn small and enlarged.
+    `rgba` shows the body's box, and `plate` the canvas, at any resolution. A blurry reflection is
+    drawn small and enlarged.
     """
     unit = body.size * canvas.view[0, 0]
     if (step := int(_least_blur(look.reflection, unit) / _CELLS_A_BLUR)) < 2:
@@ -66,7 +67,7 @@ def _drawn(
         return None
     x, y = canvas.positions(shown, shown.size)
     if mirror.ripple:
-        y = y + _ripples(plate, x, y, unit) * np.float32(mirror.ripple * body.size)
+        y = y + _ripples(plate, canvas, shown, unit) * np.float32(mirror.ripple * body.size)
     below = y - _mirror_line(x[0], body, mirror, stance.slope, lift) - mirror.offset * body.size
     # A camera that looks down is farther from the reflection than from the body, so it is smaller.
     larger = view.over_reflection(below * mirror.perspective)
@@ -93,10 +94,10 @@ def _mirror_line(x: Pixels, body: Body, look: Reflection, slope: float, lift: fl
     return np.asarray(line + lift)
 
 
-def _ripples(plate: Pixels, x: Pixels, y: Pixels, unit: float) -> Pixels:
+def _ripples(plate: Pixels, canvas: Canvas, shown: Box, unit: float) -> Pixels:
     """Return the plate's pattern in stops. On water, it shows how the surface slopes."""
-    box = Box.covering(x[0, 0], y[0, 0], x[-1, -1], y[-1, -1]).within(frame_of(plate))
-    part = resized(plate[(box or frame_of(plate)).slices], size_of(x))
+    box = mapped(shown, stretch(*np.divide(size_of(plate), canvas.box.size)))
+    part = resized(plate[box.slices], shown.size)
     stops = np.log2(np.maximum(part.mean(axis=2), 0) + BLACK)
     fine, broad = (soft(stops, each * unit) for each in priors.RIPPLE_BLURS)
     return np.asarray((fine - broad).clip(-1, 1), np.float32)

@@ -100,21 +100,28 @@ class _Fit:
             if done:
                 excess = errors / (priors.COLOUR_OUTLIER * np.median(errors) + 1e-4)
                 weight = weight / np.sqrt(np.maximum(excess, 1))
-            slopes = self._jacobian(gain * weight, result * weight, shapes)
+            gram, push = self._normal(gain * weight, result * weight, shapes, miss * weight)
             restraint = self._restraint(weight, errors) * len(miss)
             pull = restraint * np.concatenate([(matrix - np.eye(3, 4)).ravel(), stops])
-            step = np.linalg.solve(
-                slopes.T @ slopes + np.diag(restraint), slopes.T @ (miss * weight).T.ravel() - pull
-            )
+            step = np.linalg.solve(gram + np.diag(restraint), push - pull)
             matrix, stops = matrix + step[:12].reshape(3, 4), stops + step[12:].clip(-1, 1)
         return matrix, stops
 
-    def _jacobian(self, gain: Matrix, result: Matrix, shapes: Matrix) -> Matrix:
-        slopes = np.zeros((3, len(shapes), 12 + shapes.shape[1]))
+    def _normal(
+        self, gain: Matrix, result: Matrix, shapes: Matrix, miss: Matrix
+    ) -> tuple[Matrix, Matrix]:
+        """Return the Jacobian's product with itself, and with `miss`."""
+        count, has_light = 12 + len(_TINTS), shapes.any()
+        gram, push = np.zeros((count, count)), np.zeros(count)
         for c in range(3):
-            slopes[c, :, 4 * c : 4 * c + 4] = self._rgba * gain[:, c, None]
-            slopes[c, :, 12:] = shapes * _TINTS[:, c] * result[:, c, None] * np.log(2)
-        return slopes.reshape(-1, slopes.shape[2])
+            # A channel depends only on its own row of the grade, and on the light.
+            own, slopes = np.arange(4 * c, 4 * c + 4), self._rgba * gain[:, c, None]
+            if has_light:
+                light = shapes * (result[:, c, None] * np.log(2)) * _TINTS[:, c]
+                own, slopes = np.r_[own, 12:count], np.hstack([slopes, light])
+            gram[np.ix_(own, own)] += slopes.T @ slopes
+            push[own] += miss[:, c] @ slopes
+        return gram, push
 
     def _weight(self, miss: Matrix) -> Matrix:
         return np.asarray(self._rgba[:, 3:] * visibility_of_error(self._key - miss / 2))

@@ -18,11 +18,13 @@ from mvoc.engine.methods.fit.draw.mirror import mirrored
 from mvoc.engine.methods.fit.scene.balls import Balls
 from mvoc.engine.pixels.boxes import Box, PixelPatch, reframed
 from mvoc.engine.pixels.filters import ramp, soft, visibility_of_error
-from mvoc.engine.pixels.layers import resized
+from mvoc.engine.pixels.layers import resized, rgb_of, three_channels
 
 # This is the shadow of a look whose key shows no sun. It is invisible until an artist gives it a
 # density. Merging is off, because a grey shadow cannot be told from dark patches of ground.
 NO_SUN = Shadow(merge=0)
+# A term's detail lacks this share of its blurred copy. That blur spans this many cells.
+_BROAD_SHARE, _BROAD_CELLS = 0.8, 1.5
 
 
 class Evidence(NamedTuple):
@@ -45,6 +47,7 @@ class Surround:
         self._backdrop = Backdrop(evidence.plate, box, size, evidence.relief)
         self.box, self.canvas, self.unit = box, self._backdrop.canvas, body.size * zoom
         self.aspect = body.frame[1] / body.frame[0]
+        self._plate = self._backdrop.plate
         self._sheen = self._backdrop.sheen(self.canvas.box)
         shows = np.square(np.square(evidence.open[box.slices]))
         self.shows = resized(shows, size)
@@ -55,9 +58,16 @@ class Surround:
         self.figure = figure._replace(rgba=resized(figure.rgba, body.grid(cells)))
         self._balls = Balls.of(body, self.unit), Balls.of(body, priors.SOFT_CELLS * 0.7)
         self._broad = 0.12 * self.unit
-        self._shown_nearby = np.maximum(soft(self.shows, self._broad), 0.05)
+        self._broad_share = three_channels(
+            _BROAD_SHARE * self.shows / np.maximum(self._broadened(self.shows), 0.05)
+        )
         self.from_foot = self._distance_from(body.foot) / self.unit
         self.among([], [])
+
+    def __getstate__(self) -> dict[str, object]:
+        """Leave the full-size pictures out of a search's copy, which only draws terms."""
+        large = "evidence", "_backdrop", "_whole", "_company"
+        return {name: value for name, value in vars(self).items() if name not in large}
 
     @classmethod
     def wide(cls, figure: Figure, evidence: Evidence) -> "Surround":
@@ -106,15 +116,16 @@ class Surround:
 
     def mirror(self, look: Look) -> Pixels:
         body, stance, rgba = self.figure
-        patch = mirrored(rgba, body, look, stance, self.canvas, self._backdrop.whole)
+        patch = mirrored(rgba, body, look, stance, self.canvas, self._plate)
         return self._on_canvas(patch, 4)
 
     def shadow_terms(self, look: Look) -> list[Pixels]:
         return [cover * self.darkening for cover in (self.sun(look, look.shadow), *self.sky(look))]
 
     def mirror_terms(self, look: Look) -> list[Pixels]:
-        rgb, alpha = np.split(self.mirror(look), [3], axis=2)
-        return [*(alpha * each * self.darkening for each in (1, *self._sheen)), rgb * self.weight]
+        rgba = self.mirror(look)
+        hidden = three_channels(rgba[..., 3]) * self.darkening
+        return [hidden, *(hidden * each for each in self._sheen), rgb_of(rgba) * self.weight]
 
     def drawn(self, look: Look) -> Pixels:
         floor = floor_of(self.figure, look, self._backdrop)
@@ -122,8 +133,11 @@ class Surround:
 
     def detail(self, term: Pixels) -> Pixels:
         """Remove most low frequencies, since only fine detail identifies a reflection."""
-        broad = soft(term.astype(np.float32), self._broad) / self._shown_nearby
-        return np.asarray(term - 0.8 * broad * self.shows, np.float32)
+        term = np.asarray(term, np.float32)
+        return term - self._broadened(term) * self._broad_share
+
+    def _broadened(self, pixels: Pixels) -> Pixels:
+        return soft(pixels, self._broad, cells=_BROAD_CELLS)
 
     def _with_floors(self, picture: Pixels, floors: list[Floor]) -> Pixels:
         shadow, light = shadow_and_light(floors, self.canvas.box)

@@ -77,7 +77,9 @@ class _Scene:
     """The scene's values are stated from the first sighting's foot. A body's have its name."""
 
     def __init__(self, sightings: list[Sighting], move: MoveOf) -> None:
-        self._all, self._first, self._move = sightings, sightings[0], move
+        self._all, self._first = sightings, sightings[0]
+        self._onwards = {x.frame: move(self._first.frame, x.frame) for x in sightings}
+        self._back = {x.frame: move(x.frame, self._first.frame) for x in sightings}
         self._frame, self._aspect = self._first.view.figure.body.frame, self._first.view.aspect
 
     def lit_by_one(self, own: list[Look]) -> _Solution:
@@ -156,14 +158,14 @@ class _Scene:
 
     def _ray(self, each: Sighting, look: Look, view: Viewpoint) -> tuple[Matrix, Matrix]:
         """Return a sighting's foot and the way to its light, in the first one's scene."""
-        back, width = self._move(each.frame, self._first.frame), self._frame[0]
+        back, width = self._back[each.frame], self._frame[0]
         pixel = back.ground @ (*np.divide(each.foot, width), 1) * (width, width, 1)
         x, z, scale = np.linalg.solve(view.from_ground, pixel)
         turned = seen_from(look, self._first.foot, self._frame, back).look.shadow
         return np.array([x / scale, 0, z / scale]), Beam.of(turned, view).axis
 
     def _as_first(self, each: Sighting, look: Look) -> Unknowns:
-        back = self._move(each.frame, self._first.frame)
+        back = self._back[each.frame]
         return shapes.values_of(
             seen_from(look, self._first.foot, self._frame, back).look, self._aspect
         )
@@ -175,7 +177,7 @@ class _Scene:
             [],
         )
         for each in self._all:
-            move = self._move(self._first.frame, each.frame)
+            move = self._onwards[each.frame]
             seen = (
                 scene
                 if each is self._first

@@ -12,6 +12,7 @@ from mvoc.bridge.shot.look import Rgb
 from mvoc.engine.methods.fit import priors
 from mvoc.engine.methods.fit.priors import Effort, Prior
 from mvoc.engine.pixels.layers import Matrix
+from mvoc.engine.pixels.processes import SharedFunction
 
 SHADOWS, SECOND = ("sun", "sky", "touch"), "second"
 REFLECTION = "hidden", "sheen", "glare", "mirror"
@@ -76,7 +77,11 @@ class Search(NamedTuple):
         misfit: Callable[[dict[str, float]], Pixels],
         starts: list[dict[str, float]],
     ) -> dict[str, float]:
-        """Refine the most promising of `starts`. `misfit` gives the error per pixel."""
+        """Refine the most promising of `starts`.
+
+        `misfit` gives the error per pixel. It is sent to other processes, so it must hold no large
+        pictures.
+        """
         (usual, spread, step), effort = np.transpose([*self.known.values()]), self.effort
 
         def named(vector: Matrix) -> dict[str, float]:
@@ -88,8 +93,10 @@ class Search(NamedTuple):
 
         vectors = [np.array([x.get(n, p.usual) for n, p in self.known.items()]) for x in starts]
         if len(vectors) > effort.kept:
-            vectors.sort(key=lambda vector: energy(residuals(vector)))
-        found = (_descended(residuals, x, step, effort) for x in vectors[: effort.kept])
+            costs = SharedFunction(lambda vector: energy(residuals(vector))).map(vectors)
+            vectors = [vectors[index] for index in np.argsort(costs, kind="stable")]
+        shared = SharedFunction(residuals)
+        found = (_descended(shared, x, step, effort) for x in vectors[: effort.kept])
         return named(min(found, key=lambda pair: pair[1])[0])
 
     def _penalties(self, deviations: Matrix, left: float) -> Matrix:
@@ -102,24 +109,23 @@ class Search(NamedTuple):
 
 
 def _descended(
-    residuals: Callable[[Matrix], Matrix], vector: Matrix, step: Matrix, effort: Effort
+    residuals: SharedFunction[Matrix, Matrix], vector: Matrix, step: Matrix, effort: Effort
 ) -> tuple[Matrix, float]:
     """Run Levenberg-Marquardt, in units of `step`. Return the best vector and its cost."""
-    here, damping = residuals(vector), 0.003
+    here, damping = residuals.call(vector), 0.003
     for done in range(effort.rounds):
         if effort.is_exact:
-            slopes = np.array(
-                [residuals(vector + x) - residuals(vector - x) for x in np.diag(step / 2)]
-            )
+            ends = residuals.map([*(vector + np.diag(step / 2)), *(vector - np.diag(step / 2))])
+            slopes = np.subtract(ends[: len(step)], ends[len(step) :])
         else:
             # The steps are wide, so measure to each side in turn, or the result would lean one way.
             side = -1 if done % 2 else 1
-            slopes = np.array([residuals(vector + side * x) - here for x in np.diag(step)]) * side
+            slopes = (residuals.map([*(vector + side * np.diag(step))]) - here) * side
         gram, pull, before = _gram(slopes), slopes @ here, energy(here)
         for _ in range(4):
             move = -np.linalg.solve(gram + np.eye(len(gram)) * (damping * before + 1e-12), pull)
             move *= min(_LONGEST_MOVE / (np.linalg.norm(move) + 1e-9), 1)
-            if energy(trial := residuals(vector + move * step)) < before:
+            if energy(trial := residuals.call(vector + move * step)) < before:
                 vector, here, damping = vector + move * step, trial, damping / 4
                 break
             damping *= 6
