@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from mvoc.bridge.colour.spaces import Pixels
+from mvoc.engine.pixels.bands import in_bands
 from mvoc.engine.pixels.layers import resized, size_of
 
 # Errors are measured in display values, which are about linear light to the power of 1 / GAMMA.
@@ -52,15 +53,18 @@ def _by_opencv(function: Callable[[Pixels], np.ndarray], values: Pixels) -> Pixe
     return function(values.reshape(1, -1)).reshape(values.shape) if values.size else values
 
 
+@in_bands()
 def to_display(linear: Pixels) -> Pixels:
     """Return values in which equal errors are about equally visible. Highlights are not clipped."""
     return power(np.maximum(linear, 0) + np.float32(BLACK), 1 / GAMMA)
 
 
+@in_bands()
 def from_display(shown: Pixels) -> Pixels:
     return power(np.maximum(shown, 0), GAMMA) - np.float32(BLACK)
 
 
+@in_bands()
 def visibility_of_error(level: np.ndarray) -> np.ndarray:
     """Return the change in display value per unit of linear light, at this level."""
     return power(np.maximum(level, 0) + BLACK, 1 / GAMMA - 1) / GAMMA

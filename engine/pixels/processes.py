@@ -54,6 +54,7 @@ class _Helper:
 
 
 _helpers: list[_Helper] = []
+_starting = threading.Lock()
 
 
 class SharedFunction(Generic[T, R]):
@@ -63,8 +64,8 @@ class SharedFunction(Generic[T, R]):
         self._pickled: bytes = cloudpickle.dumps(function)
         # Call a copy here too. Pickling can change how arrays lie in memory, and so the rounding.
         self.call: Callable[[T], R] = pickle.loads(self._pickled)
-        _helpers[:] = [each for each in _helpers if not each.has_ended]
-        with suppress(OSError):
+        with _starting, suppress(OSError):
+            _helpers[:] = [each for each in _helpers if not each.has_ended]
             while len(_helpers) < min(usable_cores() - 1, _MOST_HELPERS):
                 _helpers.append(_Helper(self._pickled))
 

@@ -1,5 +1,6 @@
 """Processes frames in parallel. Threads suffice, as decoding, OpenCV and numpy release the GIL."""
 
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
@@ -15,6 +16,8 @@ R = TypeVar("R")
 
 # A frame in progress takes about 60 bytes a pixel, so this limit keeps memory use to about 4 GB.
 _MAX_PIXELS_AT_ONCE = 70e6
+
+_own = threading.local()
 
 
 def disable_ipp() -> None:
@@ -32,7 +35,7 @@ def share_cores(size: Size, frames: int) -> None:
 
 
 def frame_threads(size: Size) -> ThreadGroup:
-    return ThreadGroup("frames", frames_at_once(size), disable_ipp)
+    return ThreadGroup("frames", frames_at_once(size), _join_pool)
 
 
 def map_ahead(work: Callable[[T], R], frames: Iterable[T], size: Size) -> Iterator[R]:
@@ -48,6 +51,13 @@ def map_ahead(work: Callable[[T], R], frames: Iterable[T], size: Size) -> Iterat
 
 
 def map_at_once(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    """Work on the parts of one picture in parallel. `work` must not call this function too."""
-    with ThreadGroup("parts", usable_cores(), disable_ipp) as threads:
+    """Work on the parts of one picture in parallel, unless this thread is itself one of a pool."""
+    if usable_cores() == 1 or getattr(_own, "is_pooled", False):
+        return [*map(work, items)]
+    with ThreadGroup("parts", usable_cores(), _join_pool) as threads:
         return [future.result() for future in [threads.submit(work, each) for each in items]]
+
+
+def _join_pool() -> None:
+    disable_ipp()
+    _own.is_pooled = True

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from mvoc.bridge.colour.spaces import Pixels
+from mvoc.engine.pixels.bands import in_bands
 from mvoc.engine.pixels.boxes import Box
 from mvoc.engine.pixels.filters import exp, log
 from mvoc.engine.pixels.layers import Layers, rgb_of, size_of, three_channels
@@ -19,16 +20,19 @@ PEDESTAL = np.float32(0.02)
 _ROUNDING = 2e-4
 
 
+@in_bands()
 def to_log(linear: Pixels) -> Pixels:
     return log(raised(linear))
 
 
+@in_bands()
 def lit(linear: Pixels, gain: Pixels) -> Pixels:
     """Apply a gain. A gain of 0 changes no bit, and no gain makes a value negative."""
     result = linear + raised(linear) * (exp(gain) - 1)
     return np.asarray(np.maximum(result, np.minimum(linear, 0), out=result))
 
 
+@in_bands()
 def gain_between(before: Pixels, after: Pixels) -> Pixels:
     ratio = raised(after)
     ratio /= raised(before)
@@ -42,6 +46,7 @@ def raised(linear: Pixels) -> Pixels:
     return level
 
 
+@in_bands()
 def rounded(gain: Pixels) -> Pixels:
     """Return a gain with its rounding errors set to 0."""
     return np.asarray(np.where(abs(gain) > _ROUNDING, gain, np.float32(0)))
@@ -52,6 +57,7 @@ def floor_gain(layers: Layers, passes: Passes, box: Box) -> Pixels:
     return gain_between(layers.plate[box.slices], passes.floor(layers.plate, box))
 
 
+@in_bands()
 def unpremultiplied(rgba: Pixels) -> Pixels:
     return rgb_of(rgba) / three_channels(np.maximum(rgba[..., 3], 1e-4))
 
@@ -63,10 +69,12 @@ def grey(pixels: Pixels, weights: tuple[float, ...] = (1 / 3,) * 3) -> Pixels:
     )
 
 
+@in_bands()
 def energy(rgb: Pixels) -> Pixels:
     return grey(rgb * rgb)
 
 
+@in_bands()
 def times(rgb: Pixels, plane: Pixels) -> Pixels:
     """Multiply each channel by a picture that has no channel axis."""
     return rgb * three_channels(np.asarray(plane, np.float32))
@@ -81,4 +89,9 @@ def filled(rgb: Pixels, known: Pixels) -> Pixels:
     share = np.asarray(cv2.pyrDown(known), np.float32)
     small = times(np.asarray(cv2.pyrDown(kept), np.float32), 1 / (share + 1e-9))
     large = cv2.pyrUp(filled(small, np.minimum(4 * share, 1)), dstsize=size_of(rgb))
-    return kept + times(np.asarray(large, np.float32), 1 - known)
+    return _under(np.asarray(large, np.float32), kept, known)
+
+
+@in_bands()
+def _under(rgb: Pixels, kept: Pixels, known: Pixels) -> Pixels:
+    return kept + times(rgb, 1 - known)

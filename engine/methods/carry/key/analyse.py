@@ -20,6 +20,7 @@ from mvoc.engine.methods.carry.parts import (
 from mvoc.engine.methods.carry.plate_grade import PlateGrade, fit_plate_grade
 from mvoc.engine.methods.carry.ratios import energy, times
 from mvoc.engine.methods.method import Analysis, Method, Results
+from mvoc.engine.pixels.bands import in_bands
 from mvoc.engine.pixels.boxes import Box, PixelPatch
 from mvoc.engine.pixels.filters import to_display
 from mvoc.engine.pixels.layers import Layers, size_of
@@ -70,9 +71,14 @@ def analyse_key(method: Method, results: Results, layers: Layers, neighbour: Lay
 
 
 def _patch(name: str, change: Pixels, level: Pixels) -> dict[str, Part]:
-    change = change * (abs(change) > _ROUNDING * abs(level))
+    change = _without_rounding(change, level)
     box = Box.around(change != 0)
     return {name: PixelPatch(box, change[box.slices])} if box else {}
+
+
+@in_bands()
+def _without_rounding(change: Pixels, level: Pixels) -> Pixels:
+    return np.asarray(change * (abs(change) > _ROUNDING * abs(level)))
 
 
 def _shares(key: Pixels, paste: Pixels, *results: Pixels) -> list[float]:

@@ -1,5 +1,6 @@
 """Removes from a key the noise that is not paint, and finds where its paint is opaque."""
 
+import math
 from typing import NamedTuple
 
 import cv2
@@ -13,8 +14,11 @@ from mvoc.engine.methods.carry.key.noise import (
     measure_noise,
     stands_out,
 )
-from mvoc.engine.methods.carry.ratios import energy, grey, times, to_log
+from mvoc.engine.methods.carry.ratios import energy, gain_between, grey, times, to_log
+from mvoc.engine.pixels.bands import in_bands
+from mvoc.engine.pixels.boxes import Box, reframed
 from mvoc.engine.pixels.filters import from_display, ramp, soft, to_display
+from mvoc.engine.pixels.layers import frame_of
 
 # Opacity is judged on the detail that a blur of _DETAIL_BLUR pixels removes, and averaged over a
 # blur of _OPACITY_BLUR pixels.
@@ -30,6 +34,8 @@ _COVERS = 1, 1.5
 _SOLID = 0.6
 # A speck's change lies this far outside that of the pixels around it, in display values.
 _SPECK = 0.04
+# A key is cleaned to at least this many pixels beyond its changes, in this many times their area.
+_MARGIN, _ROOM = 64, 3
 
 
 class CleanKey(NamedTuple):
@@ -45,20 +51,33 @@ class CleanKey(NamedTuple):
 
 def clean_key(key: Pixels, comp: Pixels, paste: Pixels, ground: np.ndarray) -> CleanKey:
     """Clean a key against `comp`, the method's picture. `ground` is a mask of the bare plate."""
+    frame = frame_of(key)
+    box = _worth_cleaning(_differs(key, paste) | _differs(comp, paste) | ~ground)
+    part = _cleaned_part(*(np.ascontiguousarray(x[box.slices]) for x in (key, comp, paste, ground)))
+    picture = comp.copy()
+    picture[box.slices] = part.picture
+    return CleanKey(picture, *(reframed(each, box, frame) for each in part[1:]))
+
+
+def _worth_cleaning(is_changed: np.ndarray) -> Box:
+    """Return a box round a mask, with enough untouched plate to show that the key has no noise."""
+    frame = frame_of(is_changed)
+    box, least = Box.around(is_changed) or frame, _ROOM * np.count_nonzero(is_changed)
+    while True:
+        box = box.grown(_MARGIN).within(frame) or frame
+        if box == frame or math.prod(box.size) >= least:
+            return box
+
+
+def _cleaned_part(key: Pixels, comp: Pixels, paste: Pixels, ground: np.ndarray) -> CleanKey:
     base, pasted = to_display(comp), to_display(paste)
     shown, spots = _despeckled(to_display(key), base)
-    # Where the key is the paste, its difference from the comp is the method's error, and no noise.
-    from_comp, from_paste = shown - base, shown - pasted
-    is_pasted = soft(energy(from_paste), 2) < soft(energy(from_comp), 2)
-    noise = measure_noise(
-        np.where(is_pasted[..., None], from_paste, from_comp), base, shown, ground
-    )
-    difference = _cleaned(from_comp, noise)
-    kept = feathered(stands_out(difference, base, noise, ~ground | (grey(abs(comp - paste)) > 0)))
+    noise = measure_noise(_nearer_difference(shown, base, pasted), base, shown, ground)
+    difference = _cleaned(shown - base, noise)
+    kept = feathered(stands_out(difference, base, noise, ~ground | _differs(comp, paste)))
     result = base + times(difference, kept)
-    in_key, in_comp = to_log(key), to_log(comp)
-    covers = ramp(grey(in_key - in_comp), *_COVERS) * ground
-    opacity = np.maximum(_opacity(in_key, to_log(paste), noise.quiet), covers) * kept
+    covers = ramp(grey(gain_between(comp, key)), *_COVERS) * ground
+    opacity = np.maximum(_opacity(key, paste, noise.quiet), covers) * kept
     # The edges of any light look a little opaque, so keep only the areas that are so throughout.
     opacity *= connected(opacity > 0, cv2.blur(opacity, (7, 7)) > _SOLID)
     opacity = np.maximum(opacity, spots * kept)
@@ -67,11 +86,30 @@ def clean_key(key: Pixels, comp: Pixels, paste: Pixels, ground: np.ndarray) -> C
         # footage's. So only the noise that the key has in plain areas is taken out of it.
         plain = np.full_like(noise.level, np.quantile(noise.level[::4, ::4], 0.1))
         result += times(denoised(shown, plain, noise.bands) - result, opacity)
-    picture = comp + (from_display(result) - from_display(base))
+    picture = _changed_like(comp, base, result)
     edited = np.sqrt(energy(result - pasted)) > noise.level + 1e-4
-    return CleanKey(picture, to_log(picture) - in_comp, opacity, feathered(edited))
+    return CleanKey(picture, gain_between(comp, picture), opacity, feathered(edited))
 
 
+@in_bands(margin=8)
+def _nearer_difference(key: Pixels, comp: Pixels, paste: Pixels) -> Pixels:
+    """Where the key is the paste, its difference from the comp is the method's, and is no noise."""
+    from_comp, from_paste = key - comp, key - paste
+    is_pasted = soft(energy(from_paste), 2) < soft(energy(from_comp), 2)
+    return np.where(is_pasted[..., None], from_paste, from_comp)
+
+
+@in_bands()
+def _differs(one: Pixels, other: Pixels) -> np.ndarray:
+    return grey(abs(one - other)) > 0
+
+
+@in_bands()
+def _changed_like(linear: Pixels, before: Pixels, after: Pixels) -> Pixels:
+    return linear + (from_display(after) - from_display(before))
+
+
+@in_bands(margin=4)
 def _despeckled(key: Pixels, comp: Pixels) -> tuple[Pixels, Pixels]:
     """Remove the key's specks, such as a firefly or a NaN. Thin lines are kept.
 
@@ -102,16 +140,22 @@ def feathered(mask: np.ndarray) -> Pixels:
 
 
 def _opacity(key: Pixels, paste: Pixels, quiet: np.ndarray) -> Pixels:
-    """Return the share of the paste's detail that is missing from the key. Both are logarithms."""
-    detail, change = (x - soft(x, _DETAIL_BLUR) for x in (paste, key - paste))
-    # Limit the change to the size of the detail, or the paint's own edges would drown the rest.
-    limit = 2 * abs(detail)
-    lost, had = grey(-detail * change.clip(-limit, limit)), energy(detail)
-    # Strong edges count no more than grain does, so that an edge does not speak for its neighbours.
-    weight = 1 / (cv2.blur(had, (3, 3)) + np.float32(_FLAT**2))
-    lost, had = lost * weight, had * weight
+    """Return the share of the paste's detail that is missing from the key."""
+    lost, had = _lost_detail(key, paste)
     # A compressed or regenerated key has lost some detail even where it was not painted.
     usual = min(lost[quiet].sum() / (had[quiet].sum() + 1e-6), 0.7)
     blur = _OPACITY_BLUR / (1 - max(usual, 0))
     share = soft(lost, blur) / (soft(had, blur) + np.float32(0.01))
     return np.asarray(ramp((share - usual) / (1 - usual), *_HIDES), np.float32)
+
+
+@in_bands(margin=6)
+def _lost_detail(key: Pixels, paste: Pixels) -> tuple[Pixels, Pixels]:
+    """Return how much of the paste's detail the key has lost, and how much there was."""
+    detail, change = (x - soft(x, _DETAIL_BLUR) for x in (to_log(paste), gain_between(paste, key)))
+    # Limit the change to the size of the detail, or the paint's own edges would drown the rest.
+    limit = 2 * abs(detail)
+    lost, had = grey(-detail * change.clip(-limit, limit)), energy(detail)
+    # Strong edges count no more than grain does, so that an edge does not speak for its neighbours.
+    weight = 1 / (cv2.blur(had, (3, 3)) + np.float32(_FLAT**2))
+    return lost * weight, had * weight

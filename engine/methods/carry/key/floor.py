@@ -15,6 +15,7 @@ from mvoc.engine.methods.carry.key.noise import connected
 from mvoc.engine.methods.carry.lookup import scaled_size
 from mvoc.engine.methods.carry.parts import Stand
 from mvoc.engine.methods.carry.ratios import energy, filled, floor_gain, rounded, times
+from mvoc.engine.pixels.bands import in_bands
 from mvoc.engine.pixels.body import Body
 from mvoc.engine.pixels.filters import inside, ramp, soft
 from mvoc.engine.pixels.layers import Layers, frame_of, resized, size_of, visibility
@@ -127,10 +128,15 @@ class KeyFloor:
 
 def _extended(gain: Pixels, known: Pixels) -> Pixels:
     """Fill a gain as `filled` does, but take the first two pixels from their neighbours alone."""
+    return filled(*_one_step_out(gain, known))
+
+
+@in_bands(margin=2)
+def _one_step_out(gain: Pixels, known: Pixels) -> tuple[Pixels, Pixels]:
     share = np.asarray(cv2.blur(known, (5, 5)), np.float32)
     nearby = times(np.asarray(cv2.blur(times(gain, known), (5, 5)), np.float32), 1 / (share + 1e-6))
     reached = np.maximum(known, ramp(share, 0.02, 0.1))
-    return filled(nearby + times(gain - nearby, known), reached)
+    return nearby + times(gain - nearby, known), reached
 
 
 def _grouped(mask: np.ndarray) -> list[np.ndarray]:

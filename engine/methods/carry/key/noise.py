@@ -11,6 +11,7 @@ import numpy as np
 
 from mvoc.bridge.colour.spaces import Pixels
 from mvoc.engine.methods.carry.ratios import energy, grey, times
+from mvoc.engine.pixels.bands import in_bands
 from mvoc.engine.pixels.filters import soft
 from mvoc.engine.pixels.layers import resized, size_of
 
@@ -48,8 +49,7 @@ class Noise(NamedTuple):
 
 def measure_noise(difference: Pixels, comp: Pixels, key: Pixels, ground: np.ndarray) -> Noise:
     """Measure the noise on the pixels `ground`, leaving out those that are clearly painted."""
-    size = np.sqrt(energy(soft(difference, 1)))
-    busy = soft(np.sqrt(energy(comp - soft(comp, 2))), 2)
+    size, busy = _fine_size(difference), _busyness(comp)
     rough = _typical(size, busy, ground, robust=True)
     painted = connected(size > 2.5 * rough + _CODE, size > 6 * rough + 4 * _CODE)
     quiet = ground & (cv2.dilate(painted.view(np.uint8), np.ones((5, 5))) == 0)
@@ -118,12 +118,27 @@ def _typical(sizes: Pixels, cue: Pixels, where: np.ndarray, robust: bool = False
         return np.zeros_like(sizes)
     chosen = chosen[np.argsort(cue.ravel()[chosen], kind="stable")]
     groups = np.split(chosen, (np.array(_GROUPS[1:-1]) * len(chosen)).astype(int))
-    cues, usual = [np.median(cue.ravel()[group]) for group in groups], list[float]()
+    cues, usual = [float(np.median(cue.ravel()[group])) for group in groups], list[float]()
     for values in (sizes.ravel()[group] for group in groups):
         value = float(np.median(values) if robust else np.sqrt(np.mean(values**2)))
         # Noise rises gradually. A sudden rise means that the busiest thing was painted over.
         usual.append(min(value, 2 * usual[-1] + _CODE / 2) if usual and robust else value)
-    return np.asarray(np.interp(cue, cues, usual), np.float32)
+    return _interpolated(cue, cues, usual)
+
+
+@in_bands()
+def _interpolated(picture: Pixels, points: list[float], values: list[float]) -> Pixels:
+    return np.asarray(np.interp(picture, points, values), np.float32)
+
+
+@in_bands(margin=4)
+def _fine_size(difference: Pixels) -> Pixels:
+    return np.asarray(np.sqrt(energy(soft(difference, 1))))
+
+
+@in_bands(margin=16)
+def _busyness(picture: Pixels) -> Pixels:
+    return soft(np.sqrt(energy(picture - soft(picture, 2))), 2)
 
 
 def _split(picture: Pixels) -> tuple[list[Pixels], Pixels]:

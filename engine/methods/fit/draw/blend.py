@@ -10,7 +10,8 @@ from mvoc.engine.methods.fit import priors
 from mvoc.engine.pixels.body import Body
 from mvoc.engine.pixels.filters import soft, visibility_of_error
 from mvoc.engine.pixels.grain import Grain, GrainSeed, correlation, neighbour_correlation, spread
-from mvoc.engine.pixels.layers import Layers, rgb_of, three_channels, with_alpha
+from mvoc.engine.pixels.layers import Layers, Matrix, rgb_of, three_channels, with_alpha
+from mvoc.engine.pixels.threads import map_at_once
 from mvoc.engine.pixels.treatment import treated
 
 _LEAST_SAMPLES = 200
@@ -50,18 +51,27 @@ def wrap_of(plate: Pixels, body: Body, width: float) -> Pixels:
 
 def fit_wrap(miss: Pixels, key: Pixels, plate: Pixels, body: Body, cover: Pixels) -> Blend:
     """Fit a light wrap to `miss`, the error after a plain grade. `cover` is the visible alpha."""
+    cover = three_channels(cover)
     weight = visibility_of_error(key) * cover**2
-    best, most = Blend(), priors.LEAST_WRAP_SHARE
-    for width in priors.WRAP_WIDTHS:
+    wanted, mass = miss * weight, _sums(weight * weight) + 1e-9
+
+    def fitted(width: float) -> tuple[float, float, float]:
+        """Return the share of the error that a wrap removes, its amount, and its width."""
         term = wrap_of(plate, body, width) * cover * weight
         # Remove the wrap's mean, which the grade has already absorbed.
-        mean = np.sum(term * weight, axis=(0, 1)) / (np.sum(weight**2, axis=(0, 1)) + 1e-9)
-        term -= weight * mean
-        match, energy = float(np.sum(term * miss * weight)), float(np.sum(term**2)) + 1e-9
-        share = match**2 / energy / (float(np.sum((miss * weight) ** 2)) + 1e-9)
-        if match / energy > priors.LEAST_WRAP and share > most:
-            best, most = Blend(wrap=round(min(match / energy, 1), 4), wrap_width=width), share
-    return best
+        term -= cv2.transform(weight, np.diag(_sums(term * weight) / mass))
+        match, energy = _sums(term * wanted).sum(), _sums(term * term).sum() + 1e-9
+        return match**2 / energy / error, float(match / energy), width
+
+    error = _sums(wanted * wanted).sum() + 1e-9
+    tries = (x for x in map_at_once(fitted, priors.WRAP_WIDTHS) if x[1] > priors.LEAST_WRAP)
+    share, amount, width = max(tries, default=(0, 0, 0))
+    is_clear = share > priors.LEAST_WRAP_SHARE
+    return Blend(wrap=round(min(amount, 1), 4), wrap_width=width) if is_clear else Blend()
+
+
+def _sums(rgb: Pixels) -> Matrix:
+    return np.array(cv2.sumElems(rgb)[:3])
 
 
 def fit_grain(blend: Blend, result: Pixels, key: Pixels, cover: Pixels) -> Blend:

@@ -16,7 +16,7 @@ from mvoc.engine.methods.fit.draw.relight import light_shapes, relit, with_gain
 from mvoc.engine.methods.fit.scene.light import seen_from
 from mvoc.engine.methods.fit.scene.view import CameraMove, Stance, foot_of
 from mvoc.engine.pixels.body import Body, body_of
-from mvoc.engine.pixels.boxes import Box, blank
+from mvoc.engine.pixels.boxes import Box, blank, reframed
 from mvoc.engine.pixels.layers import Layers
 from mvoc.engine.pixels.memo import Memo
 from mvoc.engine.pixels.passes import FLOOR, ElementWeights, Passes
@@ -56,8 +56,10 @@ def paint(layers: Layers, mixes: dict[str, Mix], relief: Pixels | None) -> Passe
     def element_weights(name: str) -> ElementWeights:
         if (own := floors.get(name)) is None:
             return ElementWeights(0, 0)
-        shadow, light = shadow_and_light([own], backdrop.box)
-        return ElementWeights(1 - shadow, abs(light))
+        shadow, light = shadow_and_light([own], own.box)
+        return ElementWeights(
+            *(reframed(x, own.box, backdrop.box) for x in (1 - shadow, abs(light)))
+        )
 
     box = reduce(Box.joined, (floor.box for floor in floors.values()))
     shadow, light = shadow_and_light([*floors.values()], backdrop.box)

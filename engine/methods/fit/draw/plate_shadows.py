@@ -60,7 +60,7 @@ def share_of(shaded: Pixels, cover: Pixels, blur: float) -> Pixels:
 
 
 def _stops(pixels: Pixels) -> Pixels:
-    return log(np.maximum(pixels, 0) + BLACK) * np.float32(1 / math.log(2))
+    return log(np.maximum(pixels, 0) + np.float32(BLACK)) * np.float32(1 / math.log(2))
 
 
 def _lit(plate: Pixels, cover: PixelPatch, reach: float) -> Pixels:

@@ -20,6 +20,7 @@ from mvoc.engine.methods.fit.scene.view import foot_of
 from mvoc.engine.methods.fit.tracking.shot import ShotTrack
 from mvoc.engine.pixels.boxes import Box
 from mvoc.engine.pixels.filters import visibility_of_error
+from mvoc.engine.pixels.threads import map_at_once
 
 
 class KeyEvidence(NamedTuple):
@@ -54,7 +55,7 @@ def learn_floors(
 def _solved(group: list[Sighting], track: ShotTrack) -> tuple[list[Look], list[Look]]:
     """Return the sightings' looks in one scene, and those looks finished."""
     solved = solve_scene(group, track.move)
-    done = list(map(finished, group, solved))
+    done = map_at_once(lambda pair: finished(*pair), zip(group, solved, strict=True))
     has_sun = any(any(look.shadow.density) for look in done)
     if has_sun or not any(look.ground.wall_row for look in done):
         return solved, done

@@ -93,7 +93,7 @@ class Search(NamedTuple):
 
         vectors = [np.array([x.get(n, p.usual) for n, p in self.known.items()]) for x in starts]
         if len(vectors) > effort.kept:
-            costs = SharedFunction(lambda vector: energy(residuals(vector))).map(vectors)
+            costs = SharedFunction[Matrix, float](lambda x: energy(residuals(x))).map(vectors)
             vectors = [vectors[index] for index in np.argsort(costs, kind="stable")]
         shared = SharedFunction(residuals)
         found = (_descended(shared, x, step, effort) for x in vectors[: effort.kept])
