@@ -1,10 +1,12 @@
 """Follows an object from frame to frame. To track backwards, reverse the frames.
 
-A frame with a prompt is seen whole, at the model's own size. Other frames are cropped to the
-object, and seen at a smaller size.
+A frame with a prompt is seen at the model's own size, and a large one is cropped to the artist's
+box. Other frames are cropped to the object, and seen at a smaller size.
 """
 
 import hashlib
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +15,7 @@ from mvoc.bridge.colour.spaces import Pixels
 from mvoc.engine.files.cache import DiskCache
 from mvoc.engine.matte.correction import corrected
 from mvoc.engine.matte.crop import crop_around, is_cut, resampled, subject_of, widened
-from mvoc.engine.matte.points import Points, has_box
+from mvoc.engine.matte.points import Points, box_around, has_box, in_crop
 from mvoc.engine.matte.sam import LOGITS, Sam, SamSession, TrackerState, logits_of
 from mvoc.engine.pixels.boxes import Box, PixelPatch
 from mvoc.engine.pixels.layers import frame_of
@@ -56,28 +58,38 @@ class MaskTracker:
         return TrackedMask(_mask(state), cached is not None)
 
     def _followed(self, shown: Pixels) -> TrackerState:
-        """Look where the object was, and widen the crop until it holds the whole object."""
-        crop = crop_around(self._subject, frame := frame_of(shown))
-        while True:
-            state = self._cropped.from_memory(shown[crop.slices]) | {_BOX: np.array(crop)}
-            subject = subject_of(_mask(state))
-            if crop == frame or (subject and not is_cut(subject, crop, frame)):
-                return state
-            crop = widened(crop, frame)
+        return _uncut(
+            lambda crop: self._cropped.from_memory(shown[crop.slices]), self._subject, shown
+        )
 
     def _prompted(self, shown: Pixels, points: Points) -> TrackerState:
-        def segment(some: Points) -> Pixels:
-            return logits_of(self._whole.from_points(shown, some))
-
         frame = frame_of(shown)
+
+        def segment(some: Points, crop: Box = frame) -> TrackerState:
+            return self._whole.from_points(shown[crop.slices], in_crop(some, crop, frame))
+
         if self._cropped.step and not has_box(points):
             tracked = resampled(_mask(self._followed(shown)), frame, _CELLS)
-            mask = PixelPatch(frame, corrected(tracked, points, segment))
+            mask = PixelPatch(frame, corrected(tracked, points, lambda x: logits_of(segment(x))))
         else:
-            mask = PixelPatch(frame, segment(points))
+            # A crop shows more detail only if the model would have to shrink the whole frame.
+            is_large = max(frame.size) > self._whole.side
+            around = box_around(points, frame) if has_box(points) and is_large else None
+            mask = _mask(_uncut(partial(segment, points), around, shown))
         crop = crop_around(subject_of(mask), frame)
         state = self._cropped.from_mask(shown[crop.slices], resampled(mask, crop, _CELLS))
-        return state | {LOGITS: mask.pixels[None, None], _BOX: np.array(frame)}
+        return state | {LOGITS: mask.pixels[None, None], _BOX: np.array(mask.box)}
+
+
+def _uncut(find: Callable[[Box], TrackerState], near: Box | None, shown: Pixels) -> TrackerState:
+    """Look for the object around `near`, and widen the crop until it holds the whole object."""
+    crop = crop_around(near, frame := frame_of(shown))
+    while True:
+        state = find(crop) | {_BOX: np.array(crop)}
+        subject = subject_of(_mask(state))
+        if crop == frame or (subject and not is_cut(subject, crop, frame)):
+            return state
+        crop = widened(crop, frame)
 
 
 def _mask(state: TrackerState) -> PixelPatch:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from mvoc.bridge.colour.spaces import Pixels
 from mvoc.bridge.work.matte import Prompt
-from mvoc.engine.pixels.boxes import Size
+from mvoc.engine.pixels.boxes import Box, Size
 
 
 class Label(IntEnum):
@@ -45,6 +45,22 @@ def to_points(prompts: list[Prompt], size: Size) -> Points:
 
 def has_box(points: Points) -> bool:
     return any(point.label == Label.TOP_LEFT for point in points)
+
+
+def box_around(points: Points, frame: Box) -> Box:
+    xs, ys = [point.x * frame.right for point in points], [x.y * frame.bottom for x in points]
+    return Box.covering(min(xs), min(ys), max(xs), max(ys))
+
+
+def in_crop(points: Points, crop: Box, frame: Box) -> Points:
+    """Restate a frame's points as fractions of a crop."""
+    width, height = crop.size
+    return [
+        PromptPoint(
+            (x * frame.right - crop.left) / width, (y * frame.bottom - crop.top) / height, label
+        )
+        for x, y, label in points
+    ]
 
 
 def unmet_clicks(points: Points, mask: Pixels) -> Points:

@@ -82,7 +82,7 @@ class SamSession:
         )
         self._session.obj_id_to_idx(_OBJECT)
         self._memory = self._session.output_dict_per_obj[_OBJECT]
-        self.step = 0
+        self.step, self.side = 0, int(network.config.image_size)
 
     def from_memory(self, shown: Pixels) -> TrackerState:
         return self._run(shown, _TRACKED)
@@ -91,8 +91,7 @@ class SamSession:
         positions = [(point.x, point.y) for point in points]
         coordinates = torch.tensor([[positions]], dtype=torch.float32)
         labels = torch.tensor([[[int(point.label) for point in points]]])
-        side = self._network.config.image_size
-        inputs = {"point_coords": coordinates * side, "point_labels": labels}
+        inputs = {"point_coords": coordinates * self.side, "point_labels": labels}
         self._session.add_point_inputs(_OBJECT, self.step, inputs)
         return self._run(shown, _PROMPTED)
 
@@ -137,5 +136,4 @@ class SamSession:
         return (self._to_model_size(planes) - mean) / deviation
 
     def _to_model_size(self, planes: torch.Tensor) -> torch.Tensor:
-        side = self._network.config.image_size
-        return torch.nn.functional.interpolate(planes, side, mode="bilinear", antialias=True)
+        return torch.nn.functional.interpolate(planes, self.side, mode="bilinear", antialias=True)

@@ -17,13 +17,11 @@ BLACK = 0.005
 _STRIDE_FRAMES = 11
 
 
-def soft(
-    pixels: Pixels, sigma: float, border: int = cv2.BORDER_REPLICATE, cells: float = 4
-) -> Pixels:
-    """Apply a Gaussian blur. A wide one runs on a smaller copy, where `sigma` spans `cells`."""
+def soft(pixels: Pixels, sigma: float, border: int = cv2.BORDER_REPLICATE) -> Pixels:
+    """Apply a Gaussian blur. A wide blur runs on a smaller copy, for speed."""
     if sigma < 0.2:
         return pixels
-    size, step = size_of(pixels), max(sigma / cells, 1)
+    size, step = size_of(pixels), max(sigma / 4, 1)
     small = resized(pixels, (math.ceil(size[0] / step), math.ceil(size[1] / step)))
     result = cv2.GaussianBlur(small, (0, 0), sigma / step, borderType=border)
     return resized(np.asarray(result, np.float32).reshape(small.shape), size)

@@ -23,8 +23,8 @@ from mvoc.engine.pixels.layers import resized, rgb_of, three_channels
 # This is the shadow of a look whose key shows no sun. It is invisible until an artist gives it a
 # density. Merging is off, because a grey shadow cannot be told from dark patches of ground.
 NO_SUN = Shadow(merge=0)
-# A term's detail lacks this share of its blurred copy. That blur spans this many cells.
-_BROAD_SHARE, _BROAD_CELLS = 0.8, 1.5
+# A term's detail lacks this share of its blurred copy.
+_BROAD_SHARE = 0.8
 
 
 class Evidence(NamedTuple):
@@ -59,7 +59,7 @@ class Surround:
         self._balls = Balls.of(body, self.unit), Balls.of(body, priors.SOFT_CELLS * 0.7)
         self._broad = 0.12 * self.unit
         self._broad_share = three_channels(
-            _BROAD_SHARE * self.shows / np.maximum(self._broadened(self.shows), 0.05)
+            _BROAD_SHARE * self.shows / np.maximum(soft(self.shows, self._broad), 0.05)
         )
         self.from_foot = self._distance_from(body.foot) / self.unit
         self.among([], [])
@@ -134,10 +134,7 @@ class Surround:
     def detail(self, term: Pixels) -> Pixels:
         """Remove most low frequencies, since only fine detail identifies a reflection."""
         term = np.asarray(term, np.float32)
-        return term - self._broadened(term) * self._broad_share
-
-    def _broadened(self, pixels: Pixels) -> Pixels:
-        return soft(pixels, self._broad, cells=_BROAD_CELLS)
+        return term - soft(term, self._broad) * self._broad_share
 
     def _with_floors(self, picture: Pixels, floors: list[Floor]) -> Pixels:
         shadow, light = shadow_and_light(floors, self.canvas.box)
