@@ -1,7 +1,6 @@
 """Small filters that the methods share."""
 
 import math
-from collections.abc import Callable
 
 import cv2
 import numpy as np
@@ -32,40 +31,28 @@ def inside(matte: Pixels) -> Pixels:
     return cv2.erode((matte > 0.99).astype(np.uint8), np.ones((3, 3))).astype(np.float32)
 
 
-def log(values: Pixels) -> Pixels:
-    """Return the logarithms of positive values, in half of numpy's time."""
-    return _by_opencv(cv2.log, values)
-
-
-def exp(values: Pixels) -> Pixels:
-    return _by_opencv(cv2.exp, values)
-
-
-def power(values: Pixels, exponent: float) -> Pixels:
-    """Raise values that are not negative to a power."""
-    return _by_opencv(lambda row: cv2.pow(row, exponent), values)
-
-
-def _by_opencv(function: Callable[[Pixels], np.ndarray], values: Pixels) -> Pixels:
-    # OpenCV takes only pictures, and no empty ones.
-    return function(values.reshape(1, -1)).reshape(values.shape) if values.size else values
+def _power(values: Pixels, exponent: float) -> Pixels:
+    """Raise values that are not negative to a power, in half of numpy's time."""
+    # OpenCV's log and exp are as quick, but write nothing once IPP has been used and turned off.
+    row = values.reshape(1, -1)
+    return np.asarray(cv2.pow(row, exponent)).reshape(values.shape) if values.size else values
 
 
 @in_bands()
 def to_display(linear: Pixels) -> Pixels:
     """Return values in which equal errors are about equally visible. Highlights are not clipped."""
-    return power(np.maximum(linear, 0) + np.float32(BLACK), 1 / GAMMA)
+    return _power(np.maximum(linear, 0) + np.float32(BLACK), 1 / GAMMA)
 
 
 @in_bands()
 def from_display(shown: Pixels) -> Pixels:
-    return power(np.maximum(shown, 0), GAMMA) - np.float32(BLACK)
+    return _power(np.maximum(shown, 0), GAMMA) - np.float32(BLACK)
 
 
 @in_bands()
 def visibility_of_error(level: np.ndarray) -> np.ndarray:
     """Return the change in display value per unit of linear light, at this level."""
-    return power(np.maximum(level, 0) + BLACK, 1 / GAMMA - 1) / GAMMA
+    return np.asarray((np.maximum(level, 0) + BLACK) ** np.float32(1 / GAMMA - 1) / GAMMA)
 
 
 def ramp(values: np.ndarray | float, start: float, end: float) -> np.ndarray:

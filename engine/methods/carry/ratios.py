@@ -10,7 +10,6 @@ import numpy as np
 from mvoc.bridge.colour.spaces import Pixels
 from mvoc.engine.pixels.bands import in_bands
 from mvoc.engine.pixels.boxes import Box
-from mvoc.engine.pixels.filters import exp, log
 from mvoc.engine.pixels.layers import Layers, rgb_of, size_of, three_channels
 from mvoc.engine.pixels.passes import Passes
 
@@ -22,13 +21,13 @@ _ROUNDING = 2e-4
 
 @in_bands()
 def to_log(linear: Pixels) -> Pixels:
-    return log(raised(linear))
+    return np.asarray(np.log(raised(linear)))
 
 
 @in_bands()
 def lit(linear: Pixels, gain: Pixels) -> Pixels:
     """Apply a gain. A gain of 0 changes no bit, and no gain makes a value negative."""
-    result = linear + raised(linear) * (exp(gain) - 1)
+    result = linear + raised(linear) * (np.exp(gain) - 1)
     return np.asarray(np.maximum(result, np.minimum(linear, 0), out=result))
 
 
@@ -36,7 +35,7 @@ def lit(linear: Pixels, gain: Pixels) -> Pixels:
 def gain_between(before: Pixels, after: Pixels) -> Pixels:
     ratio = raised(after)
     ratio /= raised(before)
-    return log(ratio)
+    return np.asarray(np.log(ratio, out=ratio))
 
 
 def raised(linear: Pixels) -> Pixels:

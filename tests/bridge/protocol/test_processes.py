@@ -10,7 +10,7 @@ import zmq
 from support import MVOC, Stage, alive, read, report, run, wait_for
 
 from mvoc.bridge.base.errors import MvocError
-from mvoc.bridge.base.process import ChildProcess
+from mvoc.bridge.base.process import BINARY, ChildProcess
 from mvoc.bridge.client.client import private_engine
 from mvoc.bridge.protocol import messages
 from mvoc.bridge.protocol.keys import for_zmq
@@ -83,6 +83,24 @@ def test_a_child_that_ignores_everything_is_killed(monkeypatch):
     lines.get(timeout=20)
     child.stop()
     assert child.status == -signal.SIGKILL
+
+
+def test_any_bytes_cross_the_pipes_and_a_message_that_is_cut_short_is_dropped():
+    echo = """if True:
+        import os
+        from mvoc.bridge.base.process import BINARY, ParentPipe
+        parent = ParentPipe(lambda: None)
+        for _ in range(3):
+            parent.send_binary(parent.receive().removeprefix(BINARY))
+        parent.send(BINARY + b"100")
+        os._exit(0)
+    """
+    messages, sent = queue.Queue(), [b"", b" \n\0 \n", (BINARY + b"3\n") * 99_999]
+    child = ChildProcess(["-c", echo], messages.put)
+    for data in sent:
+        child.send_binary(data)
+    assert list(iter(lambda: messages.get(timeout=20), None)) == [BINARY + x for x in sent]
+    child.stop()
 
 
 def test_the_engine_listens_on_this_machine_only():

@@ -73,6 +73,18 @@ def test_it_tracks_both_ways_and_a_correction_redoes_only_its_own_frames(tmp_pat
     np.testing.assert_array_equal(element(23), tracked[23])
 
 
+def test_a_box_on_a_large_frame_is_segmented_in_a_crop(tmp_path):
+    fetch_sam()
+    robot, plate = layer("robot", 22), read(TERRACE / "plate.exr")
+    # The robot lies far from the origin, so a crop that was misplaced would miss it.
+    room = (1080 - len(plate), 0), (1920 - plate.shape[1], 0), (0, 0)
+    write(tmp_path / "clip/clip.0001.exr", np.pad(over(robot, plate), room, "edge"))
+    box = f"{275 + room[1][0]},118,{402 + room[1][0]},406"
+    cli("matte", tmp_path / "clip", "-o", tmp_path / "hero", "--box", box)
+    cut = read(tmp_path / "hero/element/hero/hero.0001.exr")
+    assert overlap(cut[..., 3], np.pad(robot, room)[..., 3]) > 0.9
+
+
 def test_a_track_holds_no_more_after_many_frames_than_after_a_few():
     """Every frame comes from the cache, which feeds the model's memory just as tracking does."""
     network = SimpleNamespace(device="cpu", config=Sam2VideoConfig())

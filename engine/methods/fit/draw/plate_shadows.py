@@ -8,7 +8,7 @@ import numpy as np
 from mvoc.bridge.colour.spaces import Pixels
 from mvoc.engine.methods.fit import priors
 from mvoc.engine.pixels.boxes import Box, PixelPatch
-from mvoc.engine.pixels.filters import BLACK, log, ramp, soft
+from mvoc.engine.pixels.filters import BLACK, ramp, soft
 from mvoc.engine.pixels.geometry import shift, stretch, warped
 from mvoc.engine.pixels.layers import blurred, frame_of, resized, size_of, thinned
 
@@ -60,7 +60,7 @@ def share_of(shaded: Pixels, cover: Pixels, blur: float) -> Pixels:
 
 
 def _stops(pixels: Pixels) -> Pixels:
-    return log(np.maximum(pixels, 0) + np.float32(BLACK)) * np.float32(1 / math.log(2))
+    return np.asarray(np.log2(np.maximum(pixels, 0) + BLACK))
 
 
 def _lit(plate: Pixels, cover: PixelPatch, reach: float) -> Pixels:

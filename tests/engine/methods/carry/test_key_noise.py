@@ -8,8 +8,9 @@ from support import cli, decode, encode, read_pass, report, write
 from scripts.footage.painted import PaintedShot, kept
 
 SHOT = PaintedShot(seed=5, size=(320, 180))
-# Nothing is painted in these corners of the first frames. The first holds a lamp.
-FAR = np.s_[:25, :150], np.s_[150:, :20]
+# Nothing is painted in these corners of the first frames, and the figure's contact shadow cannot
+# reach them. The first holds a lamp.
+FAR = np.s_[:25, :150], np.s_[160:, :20]
 RANDOM = np.random.default_rng(0)
 
 
