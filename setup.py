@@ -25,7 +25,7 @@ MODELS = [
 
 setup(
     name="mvoc",
-    version="0.5.0",
+    version="0.6.0",
     description="Make one frame of a composite look right, and the whole shot follows.",
     long_description=Path("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",

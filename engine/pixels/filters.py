@@ -35,7 +35,8 @@ def _power(values: Pixels, exponent: float) -> Pixels:
     """Raise values that are not negative to a power, in half of numpy's time."""
     # OpenCV's log and exp are as quick, but write nothing once IPP has been used and turned off.
     row = values.reshape(1, -1)
-    return np.asarray(cv2.pow(row, exponent)).reshape(values.shape) if values.size else values
+    result = cv2.pow(row, exponent) if values.size else row
+    return np.asarray(result, values.dtype).reshape(values.shape)
 
 
 @in_bands()

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
+import OpenEXR
 import OpenImageIO as oiio
 
 from mvoc.bridge.base.cores import usable_cores
@@ -34,12 +35,20 @@ def copy_frame(folder: Path, frame: int) -> None:
     assert out.close()
 
 
-def floor_s(folder: Path) -> float:
+def copy_frame_quickly(folder: Path, frame: int) -> None:
+    """Do the same through OpenEXR's own package, which is quicker."""
+    plate, *_ = [OpenEXR.File(str(folder / x / f"{x}.{frame}.exr")) for x in ("plate", "a", "b")]
+    header = {"type": OpenEXR.scanlineimage, "compression": OpenEXR.ZIP_COMPRESSION}
+    copy = OpenEXR.File(header, {"RGB": plate.channels()["RGB"].pixels})
+    copy.write(str(folder / f"floor.{frame}.exr"))
+
+
+def floor_s(copy: Callable[[Path, int], None], folder: Path) -> float:
     """Return the seconds of bare I/O per frame, copying serially or in parallel if quicker."""
 
     def copy_all(threads: int) -> None:
         with ThreadPoolExecutor(threads) as pool:
-            list(pool.map(partial(copy_frame, folder), range(FIRST, FIRST + LONG - SHORT)))
+            list(pool.map(partial(copy, folder), range(FIRST, FIRST + LONG - SHORT)))
 
     return min(seconds(partial(copy_all, n)) for n in (1, usable_cores())) / (LONG - SHORT)
 
@@ -56,9 +65,11 @@ def added_frames(scratch: Path) -> None:
         make_footage(folder := scratch / name, size, LONG)
         look = rendered(shot_of(folder, 1), {}).out
         short, long = (render_s(shot_of(folder, frames), {}) for frames in (SHORT, LONG))
-        added, floor = (long - short) / (LONG - SHORT), floor_s(folder)
+        added = (long - short) / (LONG - SHORT)
+        floor, lower = (floor_s(copy, folder) for copy in (copy_frame, copy_frame_quickly))
         key = short - render_s(shot_of(folder, SHORT, None), {"look": str(look)})
-        row(f"An added frame at {name}", f"{added / floor:.1f} floors of {floor:.2f} s", "2 floors")
+        floors = f"{added / floor:.1f} floors of {floor:.2f} s, or {added / lower:.1f} of OpenEXR's"
+        row(f"An added frame at {name}", floors, "2 floors")
         row(f"Solving a key at {name}", f"{key / added:.0f} frames, or {key:.0f} s", target)
         shutil.rmtree(folder)
 
