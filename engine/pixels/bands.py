@@ -19,7 +19,7 @@ def in_bands(margin: int = 0) -> Callable[[Function], Function]:
     """Decorate a function whose pixels depend only on those within `margin` rows of them.
 
     It returns a picture or a tuple of them. Its first argument is a picture, and each other
-    argument of that size is divided too. The bands do not depend on the number of cores.
+    picture of that height is divided too. The bands do not depend on the number of cores.
     """
 
     def decorate(function: Function) -> Function:
@@ -39,11 +39,13 @@ def in_bands(margin: int = 0) -> Callable[[Function], Function]:
 def _joined(
     function: Callable[..., Any], arguments: tuple[Any, ...], rows: int, margin: int
 ) -> Any:
-    shape = arguments[0].shape[:2]
+    height = len(arguments[0])
 
     def band(top: int) -> list[np.ndarray]:
         seen = slice(max(top - margin, 0), top + rows + margin)
-        found = function(*(x[seen] if np.shape(x)[:2] == shape else x for x in arguments))
+        found = function(
+            *(x[seen] if np.ndim(x) > 1 and len(x) == height else x for x in arguments)
+        )
         pictures = found if isinstance(found, tuple) else (found,)
         return [each[top - seen.start :][:rows] for each in pictures]
 
@@ -52,7 +54,7 @@ def _joined(
             result[top : top + rows] = part
 
     first = band(0)
-    results = [np.empty((shape[0], *each.shape[1:]), each.dtype) for each in first]
+    results = [np.empty((height, *each.shape[1:]), each.dtype) for each in first]
     store(0, first)
-    map_at_once(lambda top: store(top, band(top)), range(rows, shape[0], rows))
+    map_at_once(lambda top: store(top, band(top)), range(rows, height, rows))
     return tuple(results) if len(results) > 1 else results[0]

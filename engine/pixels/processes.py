@@ -44,13 +44,13 @@ class _Helper:
 
     def _receive(self, message: bytes | None) -> None:
         with self._lock:
-            if message is not None:
+            if message is None:
+                self.has_ended = True
+                while self._answers:
+                    self._answers.popleft().set_result(None)
+            # A library may print a line while the helper starts, which is no answer.
+            elif message.startswith(BINARY):
                 self._answers.popleft().set_result(message.removeprefix(BINARY))
-                return
-            self.has_ended = True
-            while self._answers:
-                self._answers.popleft().set_result(None)
-        self._process.stop()
 
 
 _helpers: list[_Helper] = []
@@ -64,7 +64,8 @@ class SharedFunction(Generic[T, R]):
         self._pickled: bytes = cloudpickle.dumps(function)
         # Call a copy here too. Pickling can change how arrays lie in memory, and so the rounding.
         self.call: Callable[[T], R] = pickle.loads(self._pickled)
-        with _starting, suppress(OSError):
+        # With no memory for another process or its threads, the work is done without it.
+        with _starting, suppress(OSError, RuntimeError):
             _helpers[:] = [each for each in _helpers if not each.has_ended]
             while len(_helpers) < min(usable_cores() - 1, _MOST_HELPERS):
                 _helpers.append(_Helper(self._pickled))
