@@ -20,8 +20,8 @@ from mvoc.engine.pixels.body import body_of
 from mvoc.engine.pixels.boxes import Size
 from mvoc.engine.pixels.layers import Layers, resized, size_of
 from mvoc.engine.pixels.memo import Memo
+from mvoc.engine.pixels.parallel.threads import disable_ipp
 from mvoc.engine.pixels.passes import Passes
-from mvoc.engine.pixels.threads import disable_ipp
 
 
 class _OpenFootage:

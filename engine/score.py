@@ -13,7 +13,7 @@ from mvoc.bridge.protocol.messages import Done
 from mvoc.bridge.protocol.progress import Reporter
 from mvoc.bridge.work.score import SCORE_NAMES_BY_GAP, Score
 from mvoc.engine.files.decoder import Decoder
-from mvoc.engine.pixels.threads import disable_ipp
+from mvoc.engine.pixels.parallel.threads import disable_ipp
 
 # Following the optical flow to the later frame and back should return a pixel to its start. If the
 # squared miss exceeds _MOTION_SLACK × squared motion + _PIXEL_SLACK, the pixel counts as occluded.

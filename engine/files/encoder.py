@@ -26,7 +26,7 @@ from mvoc.engine.files.images import Image, read_image, to_stored
 from mvoc.engine.files.movies import LIMITED_WHITE
 from mvoc.engine.files.thumbnails import labelled
 from mvoc.engine.files.writer import PassWriter
-from mvoc.engine.pixels.threads import map_ahead
+from mvoc.engine.pixels.parallel.threads import map_ahead
 
 _RANGE = ColorRange.MPEG
 # ProRes defines only these matrices.

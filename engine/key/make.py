@@ -26,8 +26,8 @@ from mvoc.engine.key.exported import remember_export
 from mvoc.engine.methods.choose import choose_method
 from mvoc.engine.methods.method import Analysis, Workspace
 from mvoc.engine.pixels.layers import Layers
+from mvoc.engine.pixels.parallel.threads import disable_ipp
 from mvoc.engine.pixels.passes import Passes
-from mvoc.engine.pixels.threads import disable_ipp
 from mvoc.engine.render.planning import needed_tasks
 from mvoc.engine.render.task_cache import TaskCache
 

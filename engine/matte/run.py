@@ -23,7 +23,7 @@ from mvoc.engine.matte.review import review_picture
 from mvoc.engine.matte.screen import Screen
 from mvoc.engine.pixels.boxes import Box, PixelPatch, blank, reframed
 from mvoc.engine.pixels.layers import frame_of, resized
-from mvoc.engine.pixels.threads import disable_ipp, map_ahead, share_cores
+from mvoc.engine.pixels.parallel.threads import disable_ipp, map_ahead, share_cores
 
 
 class _Written(NamedTuple):

@@ -11,7 +11,7 @@ from mvoc.bridge.colour.spaces import Pixels
 from mvoc.bridge.protocol.progress import OnProgress
 from mvoc.engine.pixels.camera import Glimpse, GroundTracker
 from mvoc.engine.pixels.layers import LayerSource, Matrix, size_of
-from mvoc.engine.pixels.threads import map_ahead
+from mvoc.engine.pixels.parallel.threads import map_ahead
 
 # A spot is a point in the plate's pixels, with y down.
 Spot = tuple[float, float]

@@ -14,7 +14,7 @@ from mvoc.engine.pin.curves import pinned_placement
 from mvoc.engine.pin.ground import Spot, track_ground
 from mvoc.engine.pixels.body import body_of, lowest_rows
 from mvoc.engine.pixels.layers import Matrix
-from mvoc.engine.pixels.threads import disable_ipp, share_cores
+from mvoc.engine.pixels.parallel.threads import disable_ipp, share_cores
 
 
 def pin_element(work: PinElement, reporter: Reporter) -> Done:

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from mvoc.bridge.colour.spaces import Pixels
-from mvoc.engine.pixels.bands import in_bands
 from mvoc.engine.pixels.layers import resized, size_of
+from mvoc.engine.pixels.parallel.bands import in_bands
 
 # Errors are measured in display values, which are about linear light to the power of 1 / GAMMA.
 GAMMA = 2.2

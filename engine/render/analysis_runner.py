@@ -17,7 +17,7 @@ from mvoc.bridge.job.snapshot import InputSnapshot
 from mvoc.bridge.protocol.progress import OnProgress, Reporter
 from mvoc.engine.files.analyses import Analyses
 from mvoc.engine.methods.method import AnalysisTask, Method
-from mvoc.engine.pixels.threads import disable_ipp
+from mvoc.engine.pixels.parallel.threads import disable_ipp
 from mvoc.engine.render.planning import with_dependencies
 from mvoc.engine.render.task_cache import TaskCache
 

@@ -26,7 +26,7 @@ from mvoc.engine.files.reader import ShotReader
 from mvoc.engine.files.writer import PassWriter
 from mvoc.engine.methods.choose import choose_method
 from mvoc.engine.methods.method import Workspace
-from mvoc.engine.pixels.threads import disable_ipp, frame_threads, map_ahead, share_cores
+from mvoc.engine.pixels.parallel.threads import disable_ipp, frame_threads, map_ahead, share_cores
 from mvoc.engine.render.analysis_runner import RESUBMIT_ADVICE, AnalysisRunner
 from mvoc.engine.render.frame_queue import FrameQueue, outwards
 from mvoc.engine.render.patch import PatchSource

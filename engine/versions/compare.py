@@ -10,7 +10,7 @@ from mvoc.bridge.work.compare import ComparedComp, DrawComparison
 from mvoc.engine.files.images import Image, read_image, to_stored, write_image
 from mvoc.engine.files.thumbnails import labelled
 from mvoc.engine.pixels.layers import size_of
-from mvoc.engine.pixels.threads import map_ahead
+from mvoc.engine.pixels.parallel.threads import map_ahead
 
 
 def draw_comparison(work: DrawComparison, reporter: Reporter) -> Done:

@@ -17,7 +17,7 @@ from mvoc.engine.files.images import Image, read_image, write_image
 from mvoc.engine.files.reader import ShotReader
 from mvoc.engine.files.stored_passes import read_passes, rebuilds
 from mvoc.engine.pixels.layers import size_of
-from mvoc.engine.pixels.threads import disable_ipp, map_ahead
+from mvoc.engine.pixels.parallel.threads import disable_ipp, map_ahead
 
 
 def export_comp(work: ExportComp, reporter: Reporter) -> Done:

@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 
 from mvoc.bridge.colour.spaces import Pixels
-from mvoc.engine.pixels.bands import in_bands
 from mvoc.engine.pixels.boxes import Box
 from mvoc.engine.pixels.layers import Layers, rgb_of, size_of, three_channels
+from mvoc.engine.pixels.parallel.bands import in_bands
 from mvoc.engine.pixels.passes import Passes
 
 # This is added to both sides of every ratio, so that black can be lit.

@@ -10,8 +10,8 @@ import pytest
 from support import run
 
 from mvoc.engine.methods.carry.key import clean
-from mvoc.engine.pixels import bands, processes
-from mvoc.engine.pixels.processes import SharedFunction
+from mvoc.engine.pixels.parallel import bands, processes
+from mvoc.engine.pixels.parallel.processes import SharedFunction
 from scripts.footage.painted import PaintedShot
 
 
@@ -43,7 +43,9 @@ def test_an_error_in_a_helper_is_raised_by_the_caller(three_cores):
 
 
 def test_helpers_end_with_a_parent_that_is_killed():
-    start = "from mvoc.engine.pixels.processes import *; SharedFunction(abs); print(); input()"
+    start = (
+        "from mvoc.engine.pixels.parallel.processes import *; SharedFunction(abs); print(); input()"
+    )
     env, pipe = os.environ | {"OMP_NUM_THREADS": "3"}, subprocess.PIPE
     with psutil.Popen([sys.executable, "-uc", start], env=env, stdin=pipe, stdout=pipe) as parent:
         parent.stdout.readline()

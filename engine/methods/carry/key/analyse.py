@@ -20,10 +20,10 @@ from mvoc.engine.methods.carry.parts import (
 from mvoc.engine.methods.carry.plate_grade import PlateGrade, fit_plate_grade
 from mvoc.engine.methods.carry.ratios import energy, times
 from mvoc.engine.methods.method import Analysis, Method, Results
-from mvoc.engine.pixels.bands import in_bands
 from mvoc.engine.pixels.boxes import Box, PixelPatch
 from mvoc.engine.pixels.filters import to_display
 from mvoc.engine.pixels.layers import Layers, size_of
+from mvoc.engine.pixels.parallel.bands import in_bands
 
 # A grade of the whole frame is reported if it moves the picture by more than this display value.
 _NOTABLE_GRADE = 0.008

@@ -15,10 +15,10 @@ from mvoc.engine.methods.carry.key.noise import (
     stands_out,
 )
 from mvoc.engine.methods.carry.ratios import energy, gain_between, grey, times, to_log
-from mvoc.engine.pixels.bands import in_bands
 from mvoc.engine.pixels.boxes import Box, reframed
 from mvoc.engine.pixels.filters import from_display, ramp, soft, to_display
 from mvoc.engine.pixels.layers import frame_of
+from mvoc.engine.pixels.parallel.bands import in_bands
 
 # Opacity is judged on the detail that a blur of _DETAIL_BLUR pixels removes, and averaged over a
 # blur of _OPACITY_BLUR pixels.

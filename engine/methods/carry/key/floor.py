@@ -15,10 +15,10 @@ from mvoc.engine.methods.carry.key.noise import connected
 from mvoc.engine.methods.carry.lookup import scaled_size
 from mvoc.engine.methods.carry.parts import Stand
 from mvoc.engine.methods.carry.ratios import energy, filled, floor_gain, rounded, times
-from mvoc.engine.pixels.bands import in_bands
 from mvoc.engine.pixels.body import Body
 from mvoc.engine.pixels.filters import inside, ramp, soft
 from mvoc.engine.pixels.layers import Layers, frame_of, resized, size_of, visibility
+from mvoc.engine.pixels.parallel.bands import in_bands
 from mvoc.engine.pixels.passes import Passes
 
 # Islands are judged on a copy whose longer side has at most this many pixels.

@@ -11,9 +11,9 @@ import numpy as np
 
 from mvoc.bridge.colour.spaces import Pixels
 from mvoc.engine.methods.carry.ratios import energy, grey, times
-from mvoc.engine.pixels.bands import in_bands
 from mvoc.engine.pixels.filters import soft
 from mvoc.engine.pixels.layers import resized, size_of
+from mvoc.engine.pixels.parallel.bands import in_bands
 
 # Detail is split into this many octaves.
 _BANDS = 4

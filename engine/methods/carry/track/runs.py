@@ -36,7 +36,7 @@ from mvoc.engine.methods.method import Analysis
 from mvoc.engine.pixels.body import Body, body_of
 from mvoc.engine.pixels.boxes import Box
 from mvoc.engine.pixels.layers import LayerSource, frame_of
-from mvoc.engine.pixels.threads import map_ahead, map_at_once
+from mvoc.engine.pixels.parallel.threads import map_ahead, map_at_once
 
 RUN_FRAMES = 32
 # These arrays have a row for each frame of a run. TRUST and SEEN have a column for each tracked

@@ -15,7 +15,7 @@ from mvoc.engine.methods.digest import footage_digest
 from mvoc.engine.pixels.boxes import Box, Size
 from mvoc.engine.pixels.geometry import shift, stretch
 from mvoc.engine.pixels.layers import Layers, Matrix, over, resized, size_of
-from mvoc.engine.pixels.threads import map_ahead
+from mvoc.engine.pixels.parallel.threads import map_ahead
 
 # With `--sources layers`, the model sees each element on its own, over this grey.
 _BACKING = np.full(3, 0.18, np.float32)

@@ -16,7 +16,7 @@ from mvoc.engine.methods.method import Analysis
 from mvoc.engine.pixels.boxes import Box, Size
 from mvoc.engine.pixels.filters import inside, ramp
 from mvoc.engine.pixels.layers import Layers, LayerSource, Matrix, blurred
-from mvoc.engine.pixels.threads import map_ahead
+from mvoc.engine.pixels.parallel.threads import map_ahead
 
 # The feather, margins, spread and _ATTACHED_WITHIN are in units of an element's size, √area.
 _FEATHER = 0.4

@@ -11,7 +11,7 @@ from mvoc.engine.pixels.body import Body
 from mvoc.engine.pixels.filters import soft, visibility_of_error
 from mvoc.engine.pixels.grain import Grain, GrainSeed, correlation, neighbour_correlation, spread
 from mvoc.engine.pixels.layers import Layers, Matrix, rgb_of, three_channels, with_alpha
-from mvoc.engine.pixels.threads import map_at_once
+from mvoc.engine.pixels.parallel.threads import map_at_once
 from mvoc.engine.pixels.treatment import treated
 
 _LEAST_SAMPLES = 200

@@ -20,7 +20,7 @@ from mvoc.engine.methods.fit.scene.view import foot_of
 from mvoc.engine.methods.fit.tracking.shot import ShotTrack
 from mvoc.engine.pixels.boxes import Box
 from mvoc.engine.pixels.filters import visibility_of_error
-from mvoc.engine.pixels.threads import map_at_once
+from mvoc.engine.pixels.parallel.threads import map_at_once
 
 
 class KeyEvidence(NamedTuple):

@@ -12,7 +12,7 @@ from mvoc.bridge.shot.look import Rgb
 from mvoc.engine.methods.fit import priors
 from mvoc.engine.methods.fit.priors import Effort, Prior
 from mvoc.engine.pixels.layers import Matrix
-from mvoc.engine.pixels.processes import SharedFunction
+from mvoc.engine.pixels.parallel.processes import SharedFunction
 
 SHADOWS, SECOND = ("sun", "sky", "touch"), "second"
 REFLECTION = "hidden", "sheen", "glare", "mirror"

@@ -12,7 +12,7 @@ from mvoc.engine.methods.method import Analysis
 from mvoc.engine.pixels.body import body_of
 from mvoc.engine.pixels.camera import Glimpse, GroundTracker
 from mvoc.engine.pixels.layers import LayerSource, Matrix
-from mvoc.engine.pixels.threads import map_ahead
+from mvoc.engine.pixels.parallel.threads import map_ahead
 
 # An element's name cannot start with a dot, so this array has a name of its own.
 _TO_FIRST = ".ground"

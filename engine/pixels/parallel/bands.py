@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from mvoc.engine.pixels.threads import map_at_once
+from mvoc.engine.pixels.parallel.threads import map_at_once
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -26,7 +26,7 @@ class _Helper:
     def __init__(self, function: bytes) -> None:
         self._lock, self._answers = threading.Lock(), deque[Future[bytes | None]]()
         self._function, self.has_ended = b"", False
-        self._process = ChildProcess(["-m", "mvoc.engine.pixels.helper"], self._receive)
+        self._process = ChildProcess(["-m", "mvoc.engine.pixels.parallel.helper"], self._receive)
         # Loading the first function takes a second, as it imports the libraries.
         self.loaded = self.ask(function, [])
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import cv2
 
 from mvoc.bridge.base.process import BINARY, ParentPipe
-from mvoc.engine.pixels.threads import disable_ipp
+from mvoc.engine.pixels.parallel.threads import disable_ipp
 
 
 def main() -> None:
