@@ -30,12 +30,13 @@ from scripts.benchmarks.speed.footage import HD, PROFILED_SEED, make_footage
 RELEASE = "72222bd"
 _MOVES, _FRAMES, _WATCHED_S = 9, 24, 4
 _PATIENCE_S = 120
+_NO_SCREEN = {"QT_QPA_PLATFORM": "offscreen"}
 
 
 @contextmanager
 def open_window(config: Path, size: tuple[int, int]) -> Iterator[PanelWindow]:
     os.environ["MVOC_CONFIG"] = str(config)
-    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+    os.environ |= _NO_SCREEN | os.environ
     application = QApplication([])
     apply_theme(application)
     window = PanelWindow()
@@ -102,7 +103,7 @@ def released_latency_ms(folder: Path) -> float:
         [sys.executable, source / "scripts/benchmark_panel.py"],
         {"PYTHONPATH": str(site)},
     )
-    said = subprocess.check_output(command, env=os.environ | env, text=True)
+    said = subprocess.check_output(command, env=_NO_SCREEN | os.environ | env, text=True)
     return float(re.findall(r"changes: (\d+) ms", said)[0])
 
 
