@@ -51,6 +51,12 @@ def from_display(shown: Pixels) -> Pixels:
 
 
 @in_bands()
+def shown_as(linear: Pixels, shown: Pixels, wanted: Pixels) -> Pixels:
+    """Change `linear` from its display values `shown` to `wanted`, but keep its negative values."""
+    return linear + (from_display(wanted) - from_display(shown))
+
+
+@in_bands()
 def visibility_of_error(level: np.ndarray) -> np.ndarray:
     """Return the change in display value per unit of linear light, at this level."""
     return np.asarray((np.maximum(level, 0) + BLACK) ** np.float32(1 / GAMMA - 1) / GAMMA)

@@ -8,7 +8,7 @@ import numpy as np
 from mvoc.bridge.colour.spaces import Pixels
 from mvoc.engine.methods.carry.lookup import scaled_size
 from mvoc.engine.pixels.boxes import Box, Size
-from mvoc.engine.pixels.filters import BLACK, from_display, to_display
+from mvoc.engine.pixels.filters import BLACK, shown_as, to_display
 from mvoc.engine.pixels.layers import Matrix, resized, size_of
 
 # The grade is fitted to copies with this longer side, in which noise has averaged out.
@@ -45,7 +45,7 @@ class PlateGrade(NamedTuple):
             return linear
         shown = to_display(linear)
         gradient = self._gradient(frame)[(box or Box(0, 0, *frame)).slices]
-        return _moved(linear, shown, shown + self._lift(shown, gradient))
+        return shown_as(linear, shown, shown + self._lift(shown, gradient))
 
     def undone(self, linear: Pixels) -> Pixels:
         if self.mix.any():
@@ -54,7 +54,7 @@ class PlateGrade(NamedTuple):
             inverse = np.linalg.pinv(np.eye(3) + self.mix[:, :3])
             for _ in range(_UNDOING_ROUNDS):
                 guess = guess + cv2.transform(shown - guess - self._lift(guess, gradient), inverse)
-            linear = _moved(linear, shown, guess)
+            linear = shown_as(linear, shown, guess)
         return linear / self.gain
 
     def _lift(self, shown: Pixels, gradient: Pixels) -> Pixels:
@@ -115,8 +115,3 @@ def _bend(shown: Pixels) -> Pixels:
 def _places(size: Size) -> Matrix:
     x, y = np.meshgrid(*((2 * np.arange(count) + 1) / count - 1 for count in size))
     return np.dstack([x, y, x * x, x * y, y * y])
-
-
-def _moved(linear: Pixels, shown: Pixels, wanted: Pixels) -> Pixels:
-    """Change `linear` so that it shows as `wanted`, but keep its negative values."""
-    return linear + (from_display(wanted) - from_display(shown))

@@ -16,7 +16,7 @@ from mvoc.engine.methods.carry.key.noise import (
 )
 from mvoc.engine.methods.carry.ratios import energy, gain_between, grey, times, to_log
 from mvoc.engine.pixels.boxes import Box, reframed
-from mvoc.engine.pixels.filters import from_display, ramp, soft, to_display
+from mvoc.engine.pixels.filters import ramp, shown_as, soft, to_display
 from mvoc.engine.pixels.layers import frame_of
 from mvoc.engine.pixels.parallel.bands import in_bands
 
@@ -51,9 +51,9 @@ class CleanKey(NamedTuple):
 
 def clean_key(key: Pixels, comp: Pixels, paste: Pixels, ground: np.ndarray) -> CleanKey:
     """Clean a key against `comp`, the method's picture. `ground` is a mask of the bare plate."""
-    frame = frame_of(key)
-    box = _worth_cleaning(_differs(key, paste) | _differs(comp, paste) | ~ground)
-    part = _cleaned_part(*(np.ascontiguousarray(x[box.slices]) for x in (key, comp, paste, ground)))
+    frame, near = frame_of(key), ~ground | _differs(comp, paste)
+    box, pictures = _worth_cleaning(near | _differs(key, paste)), (key, comp, paste, ground, near)
+    part = _cleaned_part(*(np.ascontiguousarray(x[box.slices]) for x in pictures))
     picture = comp.copy()
     picture[box.slices] = part.picture
     return CleanKey(picture, *(reframed(each, box, frame) for each in part[1:]))
@@ -69,12 +69,15 @@ def _worth_cleaning(is_changed: np.ndarray) -> Box:
             return box
 
 
-def _cleaned_part(key: Pixels, comp: Pixels, paste: Pixels, ground: np.ndarray) -> CleanKey:
+def _cleaned_part(
+    key: Pixels, comp: Pixels, paste: Pixels, ground: np.ndarray, near: np.ndarray
+) -> CleanKey:
+    """`near` is a mask of the elements, the holdout, and all that the method has changed."""
     base, pasted = to_display(comp), to_display(paste)
     shown, spots = _despeckled(to_display(key), base)
     noise = measure_noise(_nearer_difference(shown, base, pasted), base, shown, ground)
     difference = _cleaned(shown - base, noise)
-    kept = feathered(stands_out(difference, base, noise, ~ground | _differs(comp, paste)))
+    kept = feathered(stands_out(difference, base, noise, near))
     result = base + times(difference, kept)
     covers = ramp(grey(gain_between(comp, key)), *_COVERS) * ground
     opacity = np.maximum(_opacity(key, paste, noise.quiet), covers) * kept
@@ -86,7 +89,7 @@ def _cleaned_part(key: Pixels, comp: Pixels, paste: Pixels, ground: np.ndarray) 
         # footage's. So only the noise that the key has in plain areas is taken out of it.
         plain = np.full_like(noise.level, np.quantile(noise.level[::4, ::4], 0.1))
         result += times(denoised(shown, plain, noise.bands) - result, opacity)
-    picture = _changed_like(comp, base, result)
+    picture = shown_as(comp, base, result)
     edited = np.sqrt(energy(result - pasted)) > noise.level + 1e-4
     return CleanKey(picture, gain_between(comp, picture), opacity, feathered(edited))
 
@@ -102,11 +105,6 @@ def _nearer_difference(key: Pixels, comp: Pixels, paste: Pixels) -> Pixels:
 @in_bands()
 def _differs(one: Pixels, other: Pixels) -> np.ndarray:
     return grey(abs(one - other)) > 0
-
-
-@in_bands()
-def _changed_like(linear: Pixels, before: Pixels, after: Pixels) -> Pixels:
-    return linear + (from_display(after) - from_display(before))
 
 
 @in_bands(margin=4)

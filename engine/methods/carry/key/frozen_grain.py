@@ -5,7 +5,7 @@ import numpy as np
 
 from mvoc.bridge.colour.spaces import Pixels
 from mvoc.engine.methods.carry.key.noise import band_levels, denoised
-from mvoc.engine.methods.carry.ratios import PEDESTAL, energy, grey, lit, times
+from mvoc.engine.methods.carry.ratios import energy, grey, lit, raised, times
 from mvoc.engine.pixels.filters import soft, visibility_of_error
 from mvoc.engine.pixels.grain import Grain
 
@@ -52,4 +52,4 @@ def _strength(noise: Pixels) -> Pixels:
 
 
 def _display_per_gain(linear: Pixels) -> Pixels:
-    return grey(visibility_of_error(linear) * (np.maximum(linear, 0) + PEDESTAL))
+    return grey(visibility_of_error(linear) * raised(linear))
