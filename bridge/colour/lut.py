@@ -37,4 +37,6 @@ def tabulate_curve(curve: Callable[[Any], Any]) -> Callable[[Any], Any]:
     # The table's index is the high bits of a float32. Each entry samples the middle of its range.
     middles = (2 * np.arange(_HALF_MAX_BITS >> _LOW_BITS, dtype=np.int32) + 1) << (_LOW_BITS - 1)
     table = curve(np.repeat(middles.view(np.float32)[:, None], 3, axis=1))[:, 0].copy()
-    return lambda light: table.take(light.view(np.int32) >> _LOW_BITS, mode="clip")
+    return lambda light: table.take(
+        np.right_shift(light.view(np.int32), _LOW_BITS, dtype=np.intp), mode="clip"
+    )

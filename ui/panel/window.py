@@ -57,8 +57,8 @@ class PanelWindow(QMainWindow):
         for verb, step in (("Undo", history.undo_label), ("Redo", history.redo_label)):
             self.commands[verb].setText(f"{verb} {step}".strip().replace("&", "&&"))
             self.commands[verb].setEnabled(bool(step))
-        tabs = self.look, self.notes, self.settings
-        for pane in (self.viewer_pane, self.layers, *tabs, self.render_pane, self.status):
+        tab = (self.look, self.notes, self.settings)[self.tabs.currentIndex()]
+        for pane in (self.viewer_pane, self.layers, tab, self.render_pane, self.status):
             pane.refresh()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
@@ -104,6 +104,8 @@ class PanelWindow(QMainWindow):
         self.tabs.addTab(scrolled(self.look), "Look")
         self.tabs.addTab(scrolled(self.notes), "Notes")
         self.tabs.addTab(scrolled(self.settings), "Settings")
+        # A hidden tab is not kept up to date.
+        self.tabs.currentChanged.connect(self.refresh)
         splitter = QSplitter(childrenCollapsible=False, handleWidth=2)
         for pane in (self.layers, self.viewer_pane, boxed(column(self.tabs, self.render_pane))):
             splitter.addWidget(pane)

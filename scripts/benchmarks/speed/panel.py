@@ -8,12 +8,13 @@ import re
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import cycle, pairwise
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
 # Load the model before Qt, whose import hook fails on pydantic's lazily loaded modules.
 from mvoc.ui.panel.model.editing.sliders import DENSITY, SLIDERS, LookSlider
@@ -22,6 +23,8 @@ from mvoc.ui.panel.model.editing.sliders import DENSITY, SLIDERS, LookSlider
 from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication
 
+from mvoc.ui.panel.model.preview.estimate import is_proportional
+from mvoc.ui.panel.model.preview.loader import Picture
 from mvoc.ui.panel.widgets.theme import apply_theme
 from mvoc.ui.panel.window import PanelWindow
 from scripts.benchmarks.common import row
@@ -60,16 +63,44 @@ def wait(window: PanelWindow, condition: Callable[[], object]) -> None:
         each.disconnect(connection)
 
 
-def latency_ms(window: PanelWindow, slider: LookSlider, step: int) -> float:
-    viewer, painted = window.session.viewer, list[bool]()
+class SliderMove(NamedTuple):
+    first_ms: float
+    exact_ms: float
+    # The first picture is at most this many code values from the exact one.
+    error: int
+
+
+def move_slider(window: PanelWindow, slider: LookSlider, step: int) -> SliderMove:
+    """Time the first picture for a new value, which may be an estimate, and the exact one."""
+    viewer, painted = window.session.viewer, list[tuple[float, Picture, bool]]()
     before, start = viewer.pictures[0], time.perf_counter()
-    connection = window.viewer_pane.canvas.painted.connect(
-        lambda: painted.append(viewer.is_up_to_date and viewer.pictures[0] is not before)
-    )
+
+    def on_painted() -> None:
+        if (picture := viewer.pictures[0]) and picture is not before:
+            painted.append((1000 * (time.perf_counter() - start), picture, viewer.is_up_to_date))
+
+    connection = window.viewer_pane.canvas.painted.connect(on_painted)
     window.look.sliders[slider].track.setValue(step)
-    wait(window, lambda: any(painted))
+    wait(window, lambda: painted and painted[-1][2])
     window.viewer_pane.canvas.painted.disconnect(connection)
-    return 1000 * (time.perf_counter() - start)
+    (first_ms, first, _), (exact_ms, exact, _) = painted[0], painted[-1]
+    return SliderMove(first_ms, exact_ms, abs(first.codes.astype(int) - exact.codes).max())
+
+
+def report_sliders(window: PanelWindow, before_ms: float) -> None:
+    for slider in SLIDERS:
+        move_slider(window, slider, 333)
+    moves = [(x, move_slider(window, x, 250 + 20 * n)) for x in SLIDERS for n in range(_MOVES)]
+
+    def share(times: Iterable[float]) -> str:
+        return f"{median(times) / before_ms:.2f}"
+
+    every = share(move.first_ms for _, move in moves)
+    row("Slider to picture", f"{every} of {RELEASE}'s {before_ms:.0f} ms", "0.33")
+    others = share(move.first_ms for x, move in moves if not is_proportional(x.target))
+    row("The same, for a slider that moves or blurs an effect", others, "0.33")
+    exact, error = share(move.exact_ms for _, move in moves), max(x.error for _, x in moves)
+    row("Slider to the exact picture", f"{exact}; estimates are within {error} of 255", "none")
 
 
 def pictures_a_second(window: PanelWindow) -> float:
@@ -115,10 +146,7 @@ def measure(folder: Path) -> None:
         session.drop([folder / name for name in ("plate", "a", "b", "key.exr")])
         wait(window, lambda: session.look and session.is_idle)
         session.select(None)
-        for slider in SLIDERS:
-            latency_ms(window, slider, 333)
-        now = median(latency_ms(window, x, 250 + 20 * n) for x in SLIDERS for n in range(_MOVES))
-        row("Slider to picture", f"{now / before:.2f} of {RELEASE}'s {before:.0f} ms", "0.33")
+        report_sliders(window, before)
         row("Dragging a slider", f"{while_dragging(window):.0f} pictures a second", "none")
         wait(window, lambda: len(viewer.loader.cached_frames()) == _FRAMES)
         viewer.play(1)

@@ -2,6 +2,7 @@ import os
 
 import psutil
 import pytest
+from desk import Desk
 from support import Stage, alive, wait_for
 
 # Draw offscreen, so that the tests need no display and open no windows.
@@ -40,3 +41,11 @@ def artist(qapp, qtbot, tmp_path, monkeypatch):
 @pytest.fixture
 def stage(tmp_path):
     return Stage(tmp_path / "show é <b>", frames=6, elements=2)
+
+
+@pytest.fixture
+def open_desk():
+    desks = []
+    yield lambda path=None: desks.append(Desk(path)) or desks[-1]
+    for desk in desks:
+        desk.session.close()

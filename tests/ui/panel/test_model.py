@@ -1,10 +1,8 @@
 """Tests the panel's model, without widgets."""
 
 import itertools
-import queue
 import subprocess
 import sys
-import time
 from functools import partial
 from itertools import permutations
 
@@ -43,37 +41,6 @@ from mvoc.ui.panel.model.editing.shot_file import (
 from mvoc.ui.panel.model.keying import KeyWatch
 from mvoc.ui.panel.model.layer_rows import rows
 from mvoc.ui.panel.model.preview.content import RESULT, ViewerSource
-from mvoc.ui.panel.model.session import Session
-
-
-class Desk:
-    """A session with a stand-in for the window's event loop."""
-
-    def __init__(self, path=None):
-        self._calls = queue.SimpleQueue()
-        self.session = Session(self._calls.put)
-        self.session.open(path)
-        self.until(lambda: not self.session.io.tasks)
-
-    def until(self, condition):
-        deadline = time.monotonic() + 120
-        while not condition():
-            assert time.monotonic() < deadline, self.session.message
-            try:
-                self._calls.get(timeout=0.05)()
-            except queue.Empty:
-                self.session.outputs.tick()
-
-    def settle(self):
-        self.until(lambda: self.session.is_idle)
-
-
-@pytest.fixture
-def open_desk():
-    desks = []
-    yield lambda path=None: desks.append(Desk(path)) or desks[-1]
-    for desk in desks:
-        desk.session.close()
 
 
 def dropped(*paths, shot=None, role=None, frame=None, selected=None):
@@ -381,11 +348,11 @@ def test_the_preview_shows_the_carry_and_the_panel_reports_it(open_desk, tmp_pat
 
 def test_a_drag_that_outruns_the_viewer_gets_small_pictures_and_ends_sharp(open_desk, tmp_path):
     desk = open_desk(Stage(tmp_path, frames=1, size=(640, 360)).shot("--auto-key", keys={}))
-    session, widths, densities = desk.session, set(), itertools.cycle(np.linspace(0.1, 0.9, 99))
+    session, widths, lengths = desk.session, set(), itertools.cycle(np.linspace(0.1, 0.9, 99))
     desk.until(lambda: session.look and session.is_idle)
 
     def drag():
-        session.dial({"box0": {"shadow.density": float(next(densities))}}, "drag")
+        session.dial({"box0": {"shadow.length": float(next(lengths))}}, "drag")
         widths.add(session.viewer.pictures[0].codes.shape[1])
         return 480 in widths
 

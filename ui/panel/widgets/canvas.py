@@ -189,10 +189,10 @@ class ViewerCanvas(QWidget):
         names = viewer.a, viewer.b
         for name, picture, part in zip(names, viewer.pictures, parts, strict=False):
             painter.setClipRect(part)
-            painter.fillRect(part, "black")
             if picture:
                 self._draw_picture(painter, picture, frame)
             else:
+                painter.fillRect(part, "black")
                 self._draw_text(painter, part, viewer.placeholder_text(name))
         painter.setClipping(False)
 

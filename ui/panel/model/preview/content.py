@@ -5,8 +5,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from mvoc.bridge.job.job import Job
+from mvoc.bridge.shot.notes import plain_values
 from mvoc.bridge.work.preview import FrameFile, PreviewRequest
 from mvoc.ui.panel.model.editing.edits import nearest_key
+from mvoc.ui.panel.model.preview.estimate import Dialled, is_proportional
 from mvoc.ui.panel.model.versions import Version
 
 # A source is something that the viewer can show: one of these four, or a rendered version.
@@ -15,6 +17,8 @@ RESULT, PASTE, KEY, PLATE = "result", "paste", "key", "plate"
 COMP = "comp"
 # Pictures have the first size just after an edit, and the second while a drag outruns them.
 PROXY_SIDE, DRAG_SIDE = 960, 480
+# These fields of a job hold what the artist has dialled.
+_DIALLED = {"shot": {"settings", "dialled_keys"}, "settings": {"adjust"}}
 
 
 class ViewerSource(NamedTuple):
@@ -45,12 +49,26 @@ class ViewerContent:
     @cached_property
     def hashes(self) -> dict[str, int]:
         """Return, for each source, a hash of everything that its pictures depend on."""
-        job, shot, fitted = self.job, self.job.shot, self.fitted_job
+        job, shot = self.job, self.job.shot
         plate = hash((shot.plate, job.settings.ocio, job.working_space, self.side, self.revision))
         paste = hash((plate, shot.model_dump_json(include={"elements", "holdouts"})))
-        looks = fitted and fitted.model_dump_json(include={"shot", "settings", "out"})
-        key, result = hash((paste, shot.keys)), hash((paste, looks))
-        return {PLATE: plate, PASTE: paste, KEY: key, RESULT: result}
+        # Numbers are hashed as text, since Python gives -1 and -2 the same hash.
+        result = hash((paste, str(self.dialled)))
+        return {PLATE: plate, PASTE: paste, KEY: hash((paste, shot.keys)), RESULT: result}
+
+    @cached_property
+    def dialled(self) -> Dialled:
+        """Return what the result depends on, at any size and on any frame."""
+        if (job := self.fitted_job) is None:
+            return Dialled({}, 0)
+        keys, adjust = job.shot.dialled_keys, job.settings.adjust
+        entries = {(frame, x): y for frame, own in keys.items() for x, y in own.items()}
+        plain = entries | {(None, x): y for x, y in plain_values(adjust).items()}
+        values = {x: y for x, y in plain.items() if is_proportional(x[1])}
+        entries |= {(None, x): y for x, y in adjust.items()}
+        others = job.model_dump_json(include={"shot", "settings", "out"}, exclude=_DIALLED)
+        rest = others, self.revision, *keys, *(x for x in entries.items() if x[0] not in values)
+        return Dialled(values, hash(str(rest)))
 
     @cached_property
     def proxies(self) -> dict[int, "ViewerContent"]:
@@ -71,6 +89,13 @@ class ViewerContent:
         version = self.versions.get(source.name)
         file = version and version.frame_file(source.shown, frame)
         return PictureId(self.hashes[PLATE], file, frame) if file else None
+
+    def dialled_in(self, picture_id: PictureId) -> Dialled | None:
+        """Return what a picture depends on, whatever its size, if it is of the result."""
+        if picture_id.input_hash != self.hashes[RESULT]:
+            return None
+        values, rest = self.dialled
+        return Dialled(values, hash(f"{rest} {picture_id.show} {picture_id.frame}"))
 
     def request(self, picture_id: PictureId, is_current: bool) -> PreviewRequest:
         job = self.job

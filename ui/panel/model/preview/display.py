@@ -3,6 +3,7 @@
 from functools import lru_cache
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -23,11 +24,14 @@ class Display(NamedTuple):
     channel: str | None = None
 
     def codes(self, linear: HalfPixels, job: Job) -> Codes:
+        if not linear.size:
+            return np.empty((*linear.shape[:2], 3), np.uint8)
         if self.channel == "A":
             alpha = linear[..., 3:] if linear.shape[2] == 4 else np.ones_like(linear[..., :1])
             return _rounded(np.repeat(alpha.astype(np.float32), 3, axis=2))
         encode = job.quick_display(self.view)
-        shown = encode(_exposed(self.exposure).take(linear[..., :3].view(np.uint16)))
+        exposed = cv2.LUT(linear[..., :3].view(np.uint16), _exposed(self.exposure))
+        shown = encode(np.asarray(exposed, np.float32))
         return _rounded(shown[..., [CHANNELS.index(self.channel)] * 3] if self.channel else shown)
 
 
@@ -39,4 +43,4 @@ def _exposed(stops: float) -> NDArray[np.float32]:
 
 
 def _rounded(shown: np.ndarray) -> Codes:
-    return np.ascontiguousarray(shown.clip(0, 1) * 255 + 0.5, np.uint8)
+    return np.asarray(cv2.addWeighted(shown, 255, shown, 0, 0, dtype=cv2.CV_8U), np.uint8)

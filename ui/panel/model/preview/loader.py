@@ -22,6 +22,7 @@ from mvoc.ui.panel.model.preview.content import (
     ViewerSource,
 )
 from mvoc.ui.panel.model.preview.display import Codes, Display
+from mvoc.ui.panel.model.preview.estimate import Estimator
 from mvoc.ui.panel.model.runner import Callback, PrivateEngine
 
 CACHE_BYTES = 2 * 2**30
@@ -72,8 +73,9 @@ class PreviewLoader:
         self._condition, self._is_closed = threading.Condition(), False
         self._request: ViewRequest | None = None
         self._edited_at = self._dragged_at = 0.0
-        self._is_fetching_edit = False
-        # `shown` has the picture to draw for each source. It may be stale until a new one arrives.
+        self._is_fetching_edit, self._estimator = False, Estimator()
+        # `shown` has the picture to draw for each source. Until the right one arrives, that is an
+        # estimate or a stale one.
         self.shown: dict[ViewerSource, Picture] = {}
         threading.Thread(target=self._fetch_loop).start()
 
@@ -87,6 +89,7 @@ class PreviewLoader:
             old, self._request = self._request, request
             if not (old and request) or old.content.hashes != request.content.hashes:
                 self._forget_stale(request)
+                self._note_edit(old, request)
             self._condition.notify()
         self._update_shown({})
 
@@ -115,17 +118,46 @@ class PreviewLoader:
         contents = (request.content, *request.content.proxies.values()) if request else ()
         valid = {each for content in contents for each in content.hashes.values()}
         self._cache = OrderedDict(x for x in self._cache.items() if x[0].input_hash in valid)
-        self._errors, self._edited_at = {}, time.monotonic()
+        self._errors = {}
+
+    def _note_edit(self, old: ViewRequest | None, new: ViewRequest | None) -> None:
+        self._edited_at = time.monotonic()
+        # Estimates keep up with the drag of a proportional value, so it needs no smaller pictures.
+        if old and new and new.content.dialled.is_step_from(old.content.dialled):
+            return
         if self._is_fetching_edit or self._edited_at < self._dragged_at + _DRAG_PAUSE_S:
             self._dragged_at = self._edited_at
 
     def _update_shown(self, arrived: dict[ViewerSource, Picture]) -> None:
         # Show a picture even if a later edit has made it stale. During a drag every picture is
         # stale by the time that it arrives, so the viewer would otherwise freeze.
-        latest = self.shown | arrived | self.current_pictures()
+        latest, current = self.shown | arrived, self.current_pictures()
+        latest |= {
+            x: self._estimated(x, y) for x, y in latest.items() if x not in current
+        } | current
         usable = (source for source, each in self._ids().items() if each not in self._errors)
         self.shown = {source: latest[source] for source in usable if source in latest}
         self._changed()
+
+    def _estimated(self, source: ViewerSource, stale: Picture) -> Picture:
+        """Return an estimate of a source's picture if one can be made, and otherwise `stale`."""
+        request, wanted = self._request, self._ids().get(source)
+        if not (request and wanted and (dialled := request.content.dialled_in(wanted))):
+            return stale
+        is_estimated = (stale.id, stale.display_key) == (wanted, request.display_key)
+        if is_estimated or (linear := self._estimator.estimate(dialled)) is None:
+            return stale
+        codes = request.display.codes(linear, request.content.job)
+        return replace(
+            stale, id=wanted, linear=linear, codes=codes, display_key=request.display_key
+        )
+
+    def _on_arrival(self, content: ViewerContent, arrived: dict[ViewerSource, Picture]) -> None:
+        for picture in arrived.values():
+            is_proxy = content.side != DRAG_SIDE and max(picture.linear.shape) <= PROXY_SIDE
+            if is_proxy and (dialled := content.dialled_in(picture.id)):
+                self._estimator.hold(dialled, picture.linear)
+        self._update_shown(arrived)
 
     def _fetch_loop(self) -> None:
         while found := self._wait_for_work():
@@ -137,7 +169,7 @@ class PreviewLoader:
             except Exception as error:
                 self._errors[picture_id], arrived = self._engine.handle_error(error), {}
             self._is_fetching_edit = False
-            self._post(partial(self._update_shown, arrived))
+            self._post(partial(self._on_arrival, request.content, arrived))
         self._engine.close()
 
     def _wait_for_work(self) -> tuple[ViewRequest, ViewerSource, int] | None:
