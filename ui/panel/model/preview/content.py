@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from mvoc.bridge.job.job import Job
-from mvoc.bridge.shot.notes import plain_values
+from mvoc.bridge.shot.notes import notes_in, plain_values
 from mvoc.bridge.work.preview import FrameFile, PreviewRequest
 from mvoc.ui.panel.model.editing.edits import nearest_key
 from mvoc.ui.panel.model.preview.estimate import Dialled, is_proportional
@@ -61,13 +61,17 @@ class ViewerContent:
         """Return what the result depends on, at any size and on any frame."""
         if (job := self.fitted_job) is None:
             return Dialled({}, 0)
-        keys, adjust = job.shot.dialled_keys, job.settings.adjust
-        entries = {(frame, x): y for frame, own in keys.items() for x, y in own.items()}
-        plain = entries | {(None, x): y for x, y in plain_values(adjust).items()}
-        values = {x: y for x, y in plain.items() if is_proportional(x[1])}
-        entries |= {(None, x): y for x, y in adjust.items()}
-        others = job.model_dump_json(include={"shot", "settings", "out"}, exclude=_DIALLED)
-        rest = others, self.revision, *keys, *(x for x in entries.items() if x[0] not in values)
+        adjust = job.settings.adjust
+        plain = {None: plain_values(adjust), **job.shot.dialled_keys}
+        numbers = {(frame, x): y for frame, own in plain.items() for x, y in own.items()}
+        values = {x: y for x, y in numbers.items() if is_proportional(x[1])}
+        rest = (
+            job.model_dump_json(include={"shot", "settings", "out"}, exclude=_DIALLED),
+            [x for x in numbers.items() if x[0] not in values],
+            notes_in(adjust),
+            list(plain),
+            self.revision,
+        )
         return Dialled(values, hash(str(rest)))
 
     @cached_property

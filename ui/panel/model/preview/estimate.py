@@ -71,7 +71,8 @@ class Estimator:
         for (newer, start), (older, before) in combinations(like, 2):
             if (reach := _reach(older, newer, wanted)) is not None:
                 step = cv2.subtract(start, before, dtype=cv2.CV_32F)
-                return cv2.add(cv2.multiply(step, (*reach, 0)), start, dtype=cv2.CV_16F)
+                onward = cv2.multiply(step, np.array([*reach, 0.0]))
+                return np.asarray(cv2.add(onward, start, dtype=cv2.CV_16F), np.float16)
         return None
 
 
