@@ -62,14 +62,14 @@ class ViewerContent:
         if (job := self.fitted_job) is None:
             return Dialled({}, 0)
         adjust = job.settings.adjust
-        plain = {None: plain_values(adjust), **job.shot.dialled_keys}
-        numbers = {(frame, x): y for frame, own in plain.items() for x, y in own.items()}
+        plain = [(None, plain_values(adjust)), *job.shot.dialled_keys.items()]
+        numbers = {(frame, x): y for frame, own in plain for x, y in own.items()}
         values = {x: y for x, y in numbers.items() if is_proportional(x[1])}
         rest = (
             job.model_dump_json(include={"shot", "settings", "out"}, exclude=_DIALLED),
             [x for x in numbers.items() if x[0] not in values],
             notes_in(adjust),
-            list(plain),
+            list(job.shot.dialled_keys),
             self.revision,
         )
         return Dialled(values, hash(str(rest)))
