@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from mvoc.bridge.base.errors import InputError, about_layer
@@ -85,8 +86,9 @@ class Decoder:
         """Return the file's values as floats: RGB, then alpha unless it is absent or ignored."""
         image = self.image(clip, frame)
         values = _floats(image, 3 if self._job.header(clip).alpha == "none" else 4, window)
-        is_float = image.pixels.dtype.kind == "f"
-        if is_float and (bad := values.size - np.count_nonzero(np.isfinite(values))):
+        # A sum is finite only if all of its values are, and is much quicker than testing each.
+        is_suspect = image.pixels.dtype.kind == "f" and not np.isfinite(cv2.sumElems(values)).all()
+        if is_suspect and (bad := values.size - np.count_nonzero(np.isfinite(values))):
             path = clip.footage.file(clip.source_frame(frame))
             text = f"{path}: {bad} values are NaN or infinite, and were read as 0."
             self._notice(text, self._job.shot.layer_of(clip))

@@ -61,7 +61,9 @@ class Body:
         box = tight.grown(2 + math.ceil(0.3 * math.sqrt(area)))
         box = box.within(frame) or frame
         matte = reframed(shape, everything, box)
-        columns, rows = matte.sum(axis=0, dtype=np.float64), matte.sum(axis=1, dtype=np.float64)
+        columns, rows = (
+            cv2.reduce(matte, x, cv2.REDUCE_SUM, dtype=cv2.CV_64F).ravel() for x in (0, 1)
+        )
         x = np.average(np.arange(len(columns)) + 0.5, weights=columns)
         y = np.interp((1 - _BELOW_FOOT) * rows.sum(), np.cumsum(rows), np.arange(len(rows)) + 1)
         return cls(

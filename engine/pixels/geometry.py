@@ -53,8 +53,8 @@ def placement_matrix(
 def warped(pixels: Pixels, matrix: Matrix, size: Size) -> Pixels:
     """Resample bilinearly, after averaging down along any axis that the matrix shrinks."""
     source = size_of(pixels)
-    if size == source and np.array_equal(matrix, np.eye(3)):
-        return pixels
+    if np.array_equal(matrix, shift(*(moved := matrix[:2, 2].round()))):
+        return reframed(pixels, Box(0, 0, *source).moved(*map(int, moved)), Box(0, 0, *size))
     shape = size[::-1] + pixels.shape[2:]
     if abs(np.linalg.det(matrix)) < 1e-9:
         return np.zeros(shape, np.float32)

@@ -17,6 +17,21 @@ from mvoc.engine.pixels.layers import Matrix, resized, size_of
 
 # A picture that is shown at less than this scale is averaged down first, so that it does not alias.
 _LEAST_SCALE = 0.7
+# On a grid, an element's size is at most this many cells.
+_CELLS = 48
+
+
+class Grid(NamedTuple):
+    """A coarse grid over a box of a frame. On it, an element's size is `cells`."""
+
+    box: Box
+    size: Size
+    cells: float
+
+    @classmethod
+    def over(cls, box: Box, element_size: float) -> "Grid":
+        size = scaled_size(box.size, min(_CELLS / element_size, 1))
+        return cls(box, size, element_size * size[0] / box.size[0])
 
 
 class Lookup(NamedTuple):

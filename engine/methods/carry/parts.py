@@ -62,13 +62,21 @@ class Stand(NamedTuple):
         )
 
 
+class Shortfall(NamedTuple):
+    """What a method missed of a painted cast: its sum of squares, and its share of the whole."""
+
+    energy: float
+    share: float
+
+
 class Cast(NamedTuple):
     """An element's shadows and reflections on the key, as the artist painted them."""
 
     paint: Paint
     stand: Stand
-    # This is the gain that the method drew in the paint's box.
+    # This small picture is the gain that the method drew in the paint's box.
     drawn: Pixels
+    missed: Shortfall
     # These small pictures cover the whole frame. `territory` is 1 where the plate's change is this
     # element's doing. `misled` is 1 where the method took paint on the plate for something cast.
     # `ground` is the logarithm of the plate.

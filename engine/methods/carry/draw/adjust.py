@@ -9,7 +9,7 @@ from mvoc.bridge.colour.spaces import Pixels
 from mvoc.engine.methods.carry.draw.cast import CastGain
 from mvoc.engine.methods.carry.ratios import gain_between, lit, raised, times
 from mvoc.engine.methods.method import ShadowAdjustment
-from mvoc.engine.pixels.boxes import Box, PixelPatch, reframed
+from mvoc.engine.pixels.boxes import Box, PixelPatch
 from mvoc.engine.pixels.geometry import mapped, shift, warped
 from mvoc.engine.pixels.layers import Matrix, frame_of, resized
 from mvoc.engine.pixels.memo import Memo
@@ -74,6 +74,4 @@ def _tight(picture: Pixels, box: Box) -> tuple[Box | None, Pixels]:
 
 
 def _turned(picture: Pixels, source: Box, turn: Matrix, box: Box) -> Pixels:
-    if np.array_equal(turn, np.eye(3)):
-        return reframed(picture, source, box)
     return warped(picture, shift(-box.left, -box.top) @ turn @ shift(*source[:2]), box.size)

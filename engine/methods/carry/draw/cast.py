@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mvoc.bridge.colour.spaces import Pixels
-from mvoc.engine.methods.carry.draw.moved_cast import Grid, MovedCast
+from mvoc.engine.methods.carry.draw.moved_cast import MovedCast
+from mvoc.engine.methods.carry.lookup import Grid
 from mvoc.engine.methods.carry.ratios import energy, floor_gain, times, to_log
 from mvoc.engine.pixels.boxes import NOWHERE, Box, PixelPatch, reframed
 from mvoc.engine.pixels.filters import ramp, soft
@@ -113,7 +114,7 @@ def _weight(
         # What a good method misses is fine detail, which does not stay in place for long.
         stale += share * error * is_good * (cast.travel / _SLIP) ** 2
         # Once the pose has changed, the key's shadow would be a ghost beside a fair method's.
-        is_fair = ramp(min(missed, cast.share_missed), *_FAIR_METHOD)
+        is_fair = ramp(min(missed, cast.cast.missed.share), *_FAIR_METHOD)
         is_ghost = is_fair * ramp(1 - cast.footing.least_likeness, *_NEW_POSE)
         on_ground += share * math.exp(-abs(cast.footing.rise) / _JUMP) * (1 - is_ghost * beside)
     wrong = soft(error, _REACH * grid.cells) + 1e-5

@@ -3,14 +3,13 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from mvoc.bridge.colour.spaces import Pixels
 from mvoc.engine.methods.carry.draw.paint import moved_paint
-from mvoc.engine.methods.carry.lookup import Lookup, centres, scaled_size
+from mvoc.engine.methods.carry.lookup import Grid, Lookup, centres
 from mvoc.engine.methods.carry.parts import Cast, Footing
 from mvoc.engine.methods.carry.ratios import energy, times
 from mvoc.engine.pixels.boxes import Box, PixelPatch, Size
@@ -19,8 +18,6 @@ from mvoc.engine.pixels.geometry import shift, stretch
 from mvoc.engine.pixels.grain import GrainSeed
 from mvoc.engine.pixels.layers import Matrix, resized
 
-# On a grid, an element's size is at most this many cells.
-_CELLS = 48
 # A shadow that the key's frame cut off goes on for this many element sizes, and fades.
 _BORDER = 1
 # An element's shadows fade as the share of it that is in frame falls below this.
@@ -30,19 +27,6 @@ _LEAVING = 0.3
 _MOST_PERSPECTIVE = 0.06
 # A shadow that lies within about this many sizes of the foot has no direction to follow.
 _SHORTEST = 0.4
-
-
-class Grid(NamedTuple):
-    """A coarse grid over a box of this frame. On it, an element's size is `cells`."""
-
-    box: Box
-    size: Size
-    cells: float
-
-    @classmethod
-    def over(cls, box: Box, element_size: float) -> "Grid":
-        size = scaled_size(box.size, min(_CELLS / element_size, 1))
-        return cls(box, size, element_size * size[0] / box.size[0])
 
 
 @dataclass(frozen=True)
@@ -77,13 +61,6 @@ class MovedCast:
     @property
     def is_still(self) -> bool:
         return not self.travel and self.footing.likeness > 0.999
-
-    @property
-    def share_missed(self) -> float:
-        """The share of the key's whole cast that the method missed, whatever is in frame now."""
-        grid = Grid.over(self.cast.paint.box, self.cast.stand.size)
-        painted, drawn = (resized(x, grid.size) for x in (self.cast.paint.gain, self.cast.drawn))
-        return float(energy(painted - drawn).sum() / (energy(painted).sum() + 1e-6))
 
     @cached_property
     def lookup(self) -> Lookup | None:

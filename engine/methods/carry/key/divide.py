@@ -11,6 +11,7 @@ from mvoc.engine.methods.carry.key.clean import CleanKey
 from mvoc.engine.methods.carry.key.floor import KeyFloor
 from mvoc.engine.methods.carry.key.frozen_grain import without_added_grain
 from mvoc.engine.methods.carry.key.paint import Backing, cut_paint
+from mvoc.engine.methods.carry.lookup import Grid
 from mvoc.engine.methods.carry.parts import (
     CAST,
     ELEMENT,
@@ -20,9 +21,11 @@ from mvoc.engine.methods.carry.parts import (
     Cast,
     Paint,
     Part,
+    Shortfall,
     Stand,
 )
 from mvoc.engine.methods.carry.ratios import (
+    energy,
     filled,
     floor_gain,
     rounded,
@@ -80,8 +83,11 @@ class KeyDivider:
             body, share = self._bodies[name], resized(territory, size_of(plate))
             gain, blur = times(floor.cast, share), max(_CAST_DETAIL * body.size, 1.5)
             if paint := cut_paint(gain, opacity * share, backing, blur, reach & (share > 0)):
-                own = times(drawn, share)[paint.box.slices]
-                yield CAST + name, Cast(paint, Stand.of(body), own, territory, misled, ground)
+                own = times(drawn[paint.box.slices], share[paint.box.slices])
+                stand, missed = Stand.of(body), _shortfall(paint, own, body.size)
+                # Frames read this only on their grids, so it is kept at twice a grid's detail.
+                small = resized(own, Grid.over(paint.box, body.size / 2).size)
+                yield CAST + name, Cast(paint, stand, small, missed, territory, misled, ground)
 
     def edges(self) -> Pixels:
         """Return a matte of the pixels that hold more than one layer, and of the holdout."""
@@ -129,3 +135,10 @@ class KeyDivider:
     @cached_property
     def _floor_opacity(self) -> Pixels:
         return filled(three_channels(self._opacity), self._floor.is_ground)[..., 0]
+
+
+def _shortfall(paint: Paint, drawn: Pixels, element_size: float) -> Shortfall:
+    grid = Grid.over(paint.box, element_size)
+    wanted, got = (resized(x, grid.size) for x in (paint.gain, drawn))
+    share = energy(wanted - got).sum() / (energy(wanted).sum() + 1e-6)
+    return Shortfall(float(energy(paint.gain - drawn).sum()), float(share))

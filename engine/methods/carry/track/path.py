@@ -94,5 +94,5 @@ def _path(footings: list[Footing | None], lifts: Matrix, rises: Matrix, least: M
 
 def _strength(part: Part) -> float:
     if isinstance(part, Cast):
-        return float(energy(part.paint.gain - part.drawn).sum())
+        return part.missed.energy
     return float(energy(part.gain).sum()) if isinstance(part, Paint) else 0
