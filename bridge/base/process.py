@@ -21,7 +21,7 @@ BINARY = b"\0binary "
 
 CHILD_ENVIRONMENT = {
     # Make glibc keep the memory of freed images, so that the next image causes no page faults.
-    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_MMAP_MAX_": "0",
     "MALLOC_TRIM_THRESHOLD_": str(2**28),
     # Its threads share that memory, or each would keep and release its own.
     "MALLOC_ARENA_MAX": "1",

@@ -11,6 +11,7 @@ from mvoc.bridge.job.job import Job
 from mvoc.bridge.protocol.progress import OnNotice
 from mvoc.bridge.shot.shot import Clip
 from mvoc.engine.pixels.layers import resized, size_of, three_channels
+from mvoc.engine.pixels.parallel.bands import in_bands
 
 _HALF_PRECISION = 2**-10
 _SMALLEST_HALF = 2**-14
@@ -49,21 +50,25 @@ class Key:
 
     def cleaned(self) -> Pixels:
         """Return the key, with the paste's values where only rounding or clipping differs."""
-        before, painted = self._before, self._encoding.decode(self._codes)
+        edit = in_bands()(self._edit)(self._codes, self._before)
+        return self._paste + resized(edit, size_of(self._paste))
+
+    def _edit(self, codes: Pixels, before: Pixels) -> Pixels:
+        painted = self._encoding.decode(codes)
         same = abs(painted - before) <= np.maximum(abs(before), _SMALLEST_HALF) * _HALF_PRECISION
         edit = painted - before
         if step := self._header.code_value:
             exported = self._encoding.encode(before).clip(0, 1)
-            same |= abs(self._codes - exported) <= step + 2e-6
+            same |= abs(codes - exported) <= step + 2e-6
             # A channel that clips in both pictures is unedited, even if other channels are painted.
-            edit[np.minimum(self._codes, exported) >= 1 - step] = 0
+            edit[np.minimum(codes, exported) >= 1 - step] = 0
             # Compression pulls a clipped highlight a little below white, which must not flatten it.
-            is_dimmed = (exported >= 1) & (self._codes >= _NEARLY_WHITE) & (self._codes < 1 - step)
+            is_dimmed = (exported >= 1) & (codes >= _NEARLY_WHITE) & (codes < 1 - step)
             if is_dimmed.any():
                 white = self._encoding.decode(exported)
                 edit[is_dimmed] = np.maximum(edit, painted - white)[is_dimmed]
         edit *= three_channels(~(same[..., 0] & same[..., 1] & same[..., 2]) * np.float32(1))
-        return self._paste + resized(edit, size_of(self._paste))
+        return edit
 
     def _best_export(self, exports: dict[str, Encoding]) -> str | None:
         """Name the encoding that best turns the paste into the key, if one is clearly right."""

@@ -1,6 +1,8 @@
 """A worker process: reads jobs from the engine's broker, and writes events back, as JSON lines."""
 
+import ctypes
 import os
+import platform
 import threading
 import time
 import traceback
@@ -22,6 +24,7 @@ from mvoc.engine.service.policy import (
 )
 
 _MIN_CPU_S = 0.0005
+_KEEP_MEMORY_S = 5
 
 
 class _Cancel(BaseException):
@@ -62,19 +65,25 @@ def _run(broker: ParentPipe, policy: WorkerPolicy, text: bytes) -> Outcome | Non
         return Failed.of(explain(error))
 
 
-def _send_heartbeats(broker: ParentPipe) -> None:
-    """Send heartbeats only while other threads use the CPU, so that a hung job times out."""
-    used = 0.0
+def _watch_activity(broker: ParentPipe) -> None:
+    """Send heartbeats only while other threads use the CPU, so that a hung job times out.
+
+    Once they have been idle for a while, return the memory of their freed images to the system.
+    """
+    used, idle_s = 0.0, 0
     while True:
         before, used = used, time.process_time() - time.thread_time()
-        if used - before > _MIN_CPU_S:
+        idle_s = 0 if used - before > _MIN_CPU_S else idle_s + 1
+        if not idle_s:
             broker.send(ALIVE)
+        elif idle_s == _KEEP_MEMORY_S and platform.libc_ver()[0] == "glibc":
+            ctypes.CDLL(None).malloc_trim(0)
         time.sleep(1)
 
 
 def main() -> None:
     broker = ParentPipe(on_leave=_exit_now)
-    threading.Thread(target=_send_heartbeats, args=(broker,), daemon=True).start()
+    threading.Thread(target=_watch_activity, args=(broker,), daemon=True).start()
     os.environ["HF_HUB_OFFLINE"] = "1"
     # torch's threads would spin while they wait, which is many times slower on a busy machine.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")

@@ -142,6 +142,10 @@ class MovedCast:
         """Move positions beyond the key's frame towards the foot, until they are on its border."""
         last = np.subtract(self.key_frame.size, 0.5, dtype=np.float32)
         foot = np.clip(np.array(self.cast.stand[:2], np.float32), 1, last - 0.5)
-        arms = positions - foot
-        across, down = cv2.split(np.maximum(arms / (last - foot), arms / (0.5 - foot)))
-        return np.asarray(foot + arms / np.maximum(np.maximum(across, down), 1)[..., None])
+        arms = [each - middle for each, middle in zip(cv2.split(positions), foot, strict=True)]
+        across, down = (
+            np.maximum(arm / (end - middle), arm / (0.5 - middle))
+            for arm, middle, end in zip(arms, foot, last, strict=True)
+        )
+        beyond = np.maximum(np.maximum(across, down), 1)
+        return np.asarray(cv2.merge([x + arm / beyond for x, arm in zip(foot, arms, strict=True)]))

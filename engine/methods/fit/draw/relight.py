@@ -48,9 +48,8 @@ def light_shapes(rgba: Pixels, body: Body) -> Pixels:
     shapes |= {"edge_side": -inward[1], "edge_top": inward[0], "edge": 2 * (1 - near)}
     shapes |= {"underside": _gradients(far)[0] * -0.3 * body.size, "gradient": _height(body)}
     shapes["contrast"], shapes["shading"] = _tones(rgba)
-    return np.dstack(
-        [np.broadcast_to(shapes[name], side.shape) for name in Light.model_fields]
-    ).astype(np.float32)
+    planes = (np.broadcast_to(shapes[name], side.shape) for name in Light.model_fields)
+    return np.asarray(cv2.merge([np.ascontiguousarray(x, np.float32) for x in planes]))
 
 
 def fit_light(
