@@ -11,9 +11,12 @@ import cv2
 import numpy as np
 
 from mvoc.bridge.colour.spaces import Pixels
-from mvoc.engine.matte.points import Label, Points, PromptPoint, grid_index, unmet_clicks
+from mvoc.engine.matte.points import Label, Points, PromptPoint, grid_index, has_box, unmet_clicks
 
 _KERNEL = np.ones((3, 3), np.uint8)
+# SAM is unsure of a cell whose logit lies between these. With a lower bound, a loose box would take
+# in look-alikes behind the object.
+_UNLIKELY, _SURE = -1.5, np.float32(2.5)
 
 
 def corrected(logits: Pixels, points: Points, segment: Callable[[Points], Pixels]) -> Pixels:
@@ -28,6 +31,22 @@ def corrected(logits: Pixels, points: Points, segment: Callable[[Points], Pixels
     if wrong := unmet_clicks(clicks, logits):
         logits = np.maximum(logits, _islands_under(wrong, segment(wrong + exclusions)))
     return logits
+
+
+def with_doubtful_parts(logits: Pixels, points: Points) -> Pixels:
+    """Add the parts inside the artist's box that SAM is unsure of, such as the load on a truck.
+
+    SAM leaves such a part as specks, and then drops it. An edge is too thin to count as a part.
+    """
+    if not has_box(points):
+        return logits
+    (top, left), (bottom, right) = (grid_index(corner, logits) for corner in points[:2])
+    box, unsure = np.s_[top : bottom + 1, left : right + 1], np.zeros(logits.shape, np.uint8)
+    unsure[box] = (logits[box] > _UNLIKELY) & (logits[box] < _SURE)
+    parts = cv2.morphologyEx(unsure, cv2.MORPH_OPEN, _KERNEL)
+    _, islands = cv2.connectedComponents(parts)
+    excluded = [islands[grid_index(x, logits)] for x in _with_label(points, Label.EXCLUDE)]
+    return np.where(np.isin(islands, [0, *excluded]), logits, _SURE)
 
 
 def _with_label(points: Points, label: Label) -> Points:

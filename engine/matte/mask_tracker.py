@@ -13,7 +13,7 @@ import numpy as np
 
 from mvoc.bridge.colour.spaces import Pixels
 from mvoc.engine.files.cache import DiskCache
-from mvoc.engine.matte.correction import corrected
+from mvoc.engine.matte.correction import corrected, with_doubtful_parts
 from mvoc.engine.matte.crop import crop_around, is_cut, resampled, subject_of, widened
 from mvoc.engine.matte.points import Points, box_around, has_box, in_crop
 from mvoc.engine.matte.sam import LOGITS, Sam, SamSession, TrackerState, logits_of
@@ -66,7 +66,9 @@ class MaskTracker:
         frame = frame_of(shown)
 
         def segment(some: Points, crop: Box = frame) -> TrackerState:
-            return self._whole.from_points(shown[crop.slices], in_crop(some, crop, frame))
+            own = in_crop(some, crop, frame)
+            state = self._whole.from_points(shown[crop.slices], own)
+            return state | {LOGITS: with_doubtful_parts(logits_of(state), own)[None, None]}
 
         if self._cropped.step and not has_box(points):
             tracked = resampled(_mask(self._followed(shown)), frame, _CELLS)

@@ -11,7 +11,7 @@ from mvoc.bridge.base.errors import InputError
 from mvoc.bridge.media.lineup.specs import FootageSpec
 from mvoc.bridge.shot.settings import Settings
 from mvoc.bridge.work.matte import Prompt, prepare_matte
-from mvoc.engine.matte.correction import corrected
+from mvoc.engine.matte.correction import corrected, with_doubtful_parts
 from mvoc.engine.matte.edge import soft_matte
 from mvoc.engine.matte.folder import replacing
 from mvoc.engine.matte.fringe import cut_out
@@ -123,6 +123,16 @@ def test_a_click_adds_its_part_unless_it_is_on_the_object_already(x, right):
         bar(5, 20), [PromptPoint(x, 0.5, Label.CLICK)], lambda _: part_and_look_alike
     )
     np.testing.assert_array_equal(logits > 0, bar(5, right) > 0)
+
+
+def test_a_box_takes_in_a_part_that_the_model_is_unsure_of_but_not_an_edge_or_an_exclusion():
+    logits = bar(5, 15)
+    logits[10:30, 4], logits[10:30, 15:35] = -1, -1
+    box = [PromptPoint(0, 0, Label.TOP_LEFT), PromptPoint(0.61, 1, Label.BOTTOM_RIGHT)]
+    np.testing.assert_array_equal(with_doubtful_parts(logits, box) > 0, bar(5, 25) > 0)
+    exclusion, click = PromptPoint(0.5, 0.5, Label.EXCLUDE), PromptPoint(0.2, 0.5, Label.CLICK)
+    for points in ([*box, exclusion], [click]):
+        np.testing.assert_array_equal(with_doubtful_parts(logits, points), logits)
 
 
 def red_on_green(softness=2.0):

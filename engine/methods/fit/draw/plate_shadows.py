@@ -18,39 +18,49 @@ _SEARCHED_SIDE, _WIDEST_STEP = 200, 4
 
 def already_shaded(plate: Pixels, cover: PixelPatch, density: Pixels) -> Pixels:
     """Return a mask, in `cover`'s box, of where the plate already has a shadow of this density."""
-    shade = np.log2(np.maximum(1 - density, 0.02))
+    shade, reach = np.log2(np.maximum(1 - density, 0.02)), max(cover.box.size)
     if -shade.mean() < priors.FAINTEST_SHADE:
         return np.zeros_like(cover.pixels)
-    tint, reach = shade - shade.mean(), max(cover.box.size)
-    # A wide shadow has no lit ground nearby, so look farther if the shadow has a clear tint.
-    weights = 1, float(ramp(np.sqrt(tint @ tint), *priors.CLEAR_TINT))
-    pairs = zip(priors.LIT_REACHES, weights, strict=True)
-    lits = [(_lit(plate, cover, reach * share), weight) for share, weight in pairs if weight]
+    finder, part, blur = _ShadeFinder(plate, cover, shade), plate[cover.box.slices], 1 + reach / 120
+    shaded = np.zeros((*part.shape[:2], 1), np.float32)
+    if (box := finder.worth_searching(part, blur)) is None:
+        return shaded
+    shaded[box.slices][..., 0] = finder.shade_in(part[box.slices], blur)
+    # The ground's pattern leaves holes in the mask, which would show as scraps of shadow.
+    around = share_of(shaded, cover.pixels, priors.SHADE_HOLES * reach)
+    return np.asarray(np.maximum(shaded, ramp(around, *priors.MOSTLY_SHADE)))
 
-    def shaded_in(part: Pixels, hue_blur: float) -> Pixels:
-        levels = cv2.medianBlur(_stops(part), 3)
+
+class _ShadeFinder:
+    """Finds ground that is darker, by the stops `shade`, than the lit ground near `cover`."""
+
+    def __init__(self, plate: Pixels, cover: PixelPatch, shade: Pixels) -> None:
+        self._shade, self._tint = shade, shade - shade.mean()
+        # A wide shadow has no lit ground nearby, so look farther if the shadow has a clear tint.
+        weights = 1, float(ramp(np.sqrt(self._tint @ self._tint), *priors.CLEAR_TINT))
+        pairs, reach = zip(priors.LIT_REACHES, weights, strict=True), max(cover.box.size)
+        self._lits = [(_lit(plate, cover, reach * x), weight) for x, weight in pairs if weight]
+
+    def worth_searching(self, part: Pixels, hue_blur: float) -> Box | None:
+        """Return the box of a large picture in which a smaller copy shows some shade."""
+        whole, step = frame_of(part), min(max(size_of(part)) // _SEARCHED_SIDE, _WIDEST_STEP)
+        if step <= 1:
+            return whole
+        hits = Box.around(self.shade_in(thinned(part, step), hue_blur / step) > 0)
+        return hits and Box(*(x * step for x in hits)).grown(math.ceil(4 * hue_blur)).within(whole)
+
+    def shade_in(self, part: Pixels, hue_blur: float) -> Pixels:
+        shade, tint, levels = self._shade, self._tint, cv2.medianBlur(_stops(part), 3)
         along_shade, along_tint = (cv2.transform(levels, axis[None]) for axis in (shade, tint))
         # Use the hue, averaged over a few pixels, to distinguish a shadow from a dark floor tile.
         hues = soft(np.asarray(along_tint, np.float32), hue_blur)
         found = np.zeros(part.shape[:2], np.float32)
-        for lit, weight in lits:
+        for lit, weight in self._lits:
             depth = (along_shade - lit @ shade) / (shade @ shade)
             hue = (hues - lit @ tint + 0.01 * depth) / (tint @ tint + 0.01)
             own = ramp(depth, *priors.SHADE_DEPTH) * ramp(hue, *priors.SHADE_TINT)
             np.maximum(found, own * weight, out=found)
         return found
-
-    part, blur = plate[cover.box.slices], 1 + reach / 120
-    shaded, box = np.zeros(part.shape[:2], np.float32), frame_of(part)
-    # Under a large shadow, look at every pixel only where a smaller copy shows some shade.
-    if (step := min(reach // _SEARCHED_SIDE, _WIDEST_STEP)) > 1:
-        if (hits := Box.around(shaded_in(thinned(part, step), blur / step) > 0)) is None:
-            return shaded[..., None]
-        box = Box(*(each * step for each in hits)).grown(math.ceil(4 * blur)).within(box) or box
-    shaded[box.slices] = shaded_in(part[box.slices], blur)
-    # The ground's pattern leaves holes in the mask, which would show as scraps of shadow.
-    around = share_of(shaded[..., None], cover.pixels, priors.SHADE_HOLES * reach)
-    return np.asarray(np.maximum(shaded[..., None], ramp(around, *priors.MOSTLY_SHADE)))
 
 
 def share_of(shaded: Pixels, cover: Pixels, blur: float) -> Pixels:
