@@ -11,6 +11,7 @@ from mvoc.engine.methods.carry.key.noise import (
     Noise,
     connected,
     denoised,
+    is_exact,
     measure_noise,
     stands_out,
 )
@@ -75,7 +76,10 @@ def _cleaned_part(
     """`near` is a mask of the elements, the holdout, and all that the method has changed."""
     base, pasted = to_display(comp), to_display(paste)
     shown, spots = _despeckled(to_display(key), base)
-    noise = measure_noise(_nearer_difference(shown, base, pasted), base, shown, ground)
+    if is_exact(shown, base, ~near):
+        noise = Noise.absent(near.shape)
+    else:
+        noise = measure_noise(_nearer_difference(shown, base, pasted), base, shown, ground)
     difference = _cleaned(shown - base, noise)
     kept = feathered(stands_out(difference, base, noise, near))
     result = base + times(difference, kept)

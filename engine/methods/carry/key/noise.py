@@ -32,6 +32,9 @@ _BROAD = 8
 _MOST_SAMPLES = 200_000
 # Detail is removed if its energy is below this many times that of the noise.
 _DOUBT = 2.5
+# A key has no noise if it leaves this share of the plate's detail exactly as it was.
+_UNTOUCHED = 0.9
+_LEAST_SAMPLES = 200
 
 
 class Noise(NamedTuple):
@@ -42,9 +45,24 @@ class Noise(NamedTuple):
     # This is a mask of the pixels that the noise was measured on.
     quiet: np.ndarray
 
+    @classmethod
+    def absent(cls, shape: tuple[int, ...]) -> "Noise":
+        return cls(np.zeros(shape, np.float32), [], np.zeros(shape, bool))
+
     @property
     def is_absent(self) -> bool:
         return float(self.level.max()) < _CLEAN
+
+
+def is_exact(key: Pixels, comp: Pixels, bare: np.ndarray) -> bool:
+    """Return whether the key is the comp on the pixels `bare`, as a losslessly saved key is.
+
+    Flat pixels are left out, since compression may keep those exactly too.
+    """
+    key, comp = key[::4], comp[::4]
+    has_detail = bare[::4, 1:] & (energy(np.diff(comp, axis=1)) > (_CODE / 2) ** 2)
+    is_same = (energy(key - comp) < _CLEAN**2)[:, 1:][has_detail]
+    return len(is_same) >= _LEAST_SAMPLES and bool(is_same.mean() > _UNTOUCHED)
 
 
 def measure_noise(difference: Pixels, comp: Pixels, key: Pixels, ground: np.ndarray) -> Noise:
@@ -114,7 +132,7 @@ def _typical(sizes: Pixels, cue: Pixels, where: np.ndarray, robust: bool = False
     """Return, for each pixel, the usual size among the pixels of `where` that have a like cue."""
     chosen = np.flatnonzero(where)
     chosen = chosen[:: len(chosen) // _MOST_SAMPLES + 1]
-    if len(chosen) < 200:
+    if len(chosen) < _LEAST_SAMPLES:
         return np.zeros_like(sizes)
     chosen = chosen[np.argsort(cue.ravel()[chosen], kind="stable")]
     groups = np.split(chosen, (np.array(_GROUPS[1:-1]) * len(chosen)).astype(int))

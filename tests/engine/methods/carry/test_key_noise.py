@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from support import cli, decode, encode, read_pass, report, write
 
+from mvoc.engine.methods.carry.key.clean import clean_key
 from scripts.footage.painted import PaintedShot, kept
 
 SHOT = PaintedShot(seed=5, size=(320, 180))
@@ -76,3 +77,14 @@ def test_a_grade_of_the_whole_frame_is_carried_only_when_asked_for(kind, tmp_pat
             read_pass(out, "comp", 1003)[far], graded(last.truth)[far], rtol=0.04
         )
     assert report(out)["notices"] == []
+
+
+def test_a_methods_misfit_is_not_taken_for_the_noise_of_a_lossless_key():
+    paste = np.random.default_rng(1).normal(0.3, 0.003, (128, 192, 3)).astype(np.float32)
+    ground = np.ones((128, 192), bool)
+    paste[40:68, 20:36], ground[40:68, 20:36] = 0.6, False
+    key, comp = paste.copy(), paste.copy()
+    key[68:84, 20:44] *= 0.4
+    comp[68:84, 20:44] *= np.random.default_rng(2).normal(0.4, 0.02, (16, 24, 1))
+    key[45, 21:35] = 0.57
+    assert np.allclose(clean_key(key, comp, paste, ground).picture[45], key[45], atol=1e-3)
