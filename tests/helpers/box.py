@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 import psutil
 from support import MVOC, wait_for
@@ -40,7 +40,13 @@ class Box:
         return (self.folder / "log").read_text()
 
     def workers(self):
-        return self.broker.children()
+        """Leave out a child that is still a fork of the broker, which waits until it is not."""
+
+        def is_fork(child):
+            with suppress(psutil.NoSuchProcess):
+                return child.cmdline() == self.broker.cmdline()
+
+        return [child for child in self.broker.children() if not is_fork(child)]
 
     def secret(self, name):
         """Return an artist's secret key, and admit the artist on first use."""

@@ -301,9 +301,8 @@ def test_frames_show_as_they_finish_and_a_render_that_stops_is_resumed(fate, art
         worker.resume()
     else:
         worker.kill()
-        for process in psutil.Process().children():
-            if "mvoc.engine" in process.cmdline() and process not in artist.others:
-                process.kill()
+        for engine in set(psutil.Process().children()) - set(artist.others):
+            engine.kill()
     artist.until(lambda: outputs.task is None)
     assert ("Try again" in window.status.message.text()) == (fate == "killed")
     # If the viewer's engine was killed too, it is replaced automatically.
